@@ -1,0 +1,49 @@
+import type { Json } from "./wire"
+
+export type Config = Record<string, Json>
+
+/** The scripted model and nothing else: the built-in providers would probe local ports and cloud endpoints. */
+export const isolated = (baseURL: string): Config => ({
+  plugins: ["-opencode.provider.*", "-opencode.websearch.*", "-opencode.wellknown"],
+  model: "lab/m",
+  providers: {
+    lab: {
+      package: "@opencode/ai/providers/openai-compatible",
+      settings: { baseURL, apiKey: "none" },
+      models: { m: {} },
+    },
+  },
+})
+
+/** Lets children of the agent `manager` have children of their own, which `general` may not. */
+export const nesting: Config = {
+  experimental: { subagent_depth: 4 },
+  agents: { manager: { mode: "subagent", description: "Delegates to subagents of its own" } },
+}
+
+export const stallAfter = (duration: string | false): Config => ({ experimental: { subagent_stall_timeout: duration } })
+
+export const rules = (effect: "allow" | "ask" | "deny", ...actions: string[]): Config => ({
+  permissions: actions.map((action) => ({ action, resource: "*", effect })),
+})
+
+/** A plugin that replaces opencode's back-off of 2, 4, 8... seconds by the delay that `Step.fail` names, or by none. */
+export const quickRetries = `export default {
+  id: "lab.retry",
+  async setup(ctx) {
+    await ctx.session.hook("retry", (event) => {
+      if (event.decision.retry) event.decision.delay = Number(/retry after (\\d+) ms/.exec(event.error.message)?.[1] ?? 0)
+    })
+  },
+}`
+
+/** Merges objects deeply and joins arrays, so that an added plugin cannot undo the isolation. */
+export const merge = (...configs: Config[]): Config => configs.reduce(combine, {})
+
+function combine(base: Json, extra: Json): Json {
+  if (Array.isArray(base) && Array.isArray(extra)) return [...base, ...extra]
+  if (!isObject(base) || !isObject(extra)) return extra
+  return { ...base, ...Object.fromEntries(Object.keys(extra).map((key) => [key, combine(base[key], extra[key])])) }
+}
+
+const isObject = (value: unknown) => typeof value === "object" && value !== null && !Array.isArray(value)

@@ -1,0 +1,26 @@
+/** What opencode sends over HTTP, typed as far as the lab itself reads it. */
+
+// oxlint-disable-next-line typescript/no-explicit-any -- the payloads are opencode's, and tests assert on their shape
+export type Json = any
+
+export interface Event {
+  id: string
+  type: string
+  data: Json
+  metadata?: Json
+  location?: { directory: string }
+}
+
+export interface Notice {
+  id: string
+  text: string
+  childID: string
+  state: string
+  /** False while it waits in the parent's inbox. */
+  delivered: boolean
+}
+
+export const isRunEnd = (event: Event) => /^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type)
+
+export const sessionOf = (event: Event): string | undefined =>
+  event.data?.sessionID ?? event.data?.form?.sessionID ?? event.data?.info?.metadata?.sessionID

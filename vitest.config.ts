@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config"
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts", "packages/*/test/**/*.test.ts"],
+    // Longer than the lab's own deadline, whose failure says what it was waiting for.
+    testTimeout: 180_000,
+    hookTimeout: 60_000,
+    // The default leaves a core free, but a worker mostly waits for its server.
+    maxWorkers: "100%",
+  },
+})
