@@ -1,0 +1,93 @@
+import { parse } from "acorn"
+import { analyze, type Scope, type Variable } from "eslint-scope"
+import type { Identifier, Node, Program } from "estree"
+
+/** Acorn's nodes have a `range` too; this is the shorter way to read it. */
+export function span(node: Node) {
+  const [start, end] = node.range ?? [0, 0]
+  return { start, end }
+}
+
+/** One script of the release. It is parsed, and its scopes are worked out, only when something asks. */
+export class Chunk {
+  #tree?: { program: Program; parents: Map<Node, Node> }
+  #scopes?: ReturnType<typeof analyze>
+
+  constructor(
+    readonly name: string,
+    readonly source: string,
+  ) {}
+
+  get program() {
+    return this.#parsed().program
+  }
+
+  /** Every node, in source order. */
+  nodes() {
+    return this.#parsed().parents.keys()
+  }
+
+  parent(node: Node) {
+    return this.#parsed().parents.get(node)
+  }
+
+  /** The nodes that enclose this one, nearest first. */
+  ancestors(node: Node): Node[] {
+    const parent = this.parent(node)
+    return parent ? [parent, ...this.ancestors(parent)] : []
+  }
+
+  /** The variable that `name` means at `node`. */
+  lookup(name: string, node: Node): Variable | undefined {
+    this.#scopes ??= analyze(this.program, { ecmaVersion: 2022, sourceType: "module", fallback: "iteration" })
+    const scopes = this.#scopes
+    const from = (scope: Scope | null | undefined): Variable | undefined =>
+      scope ? (scope.set.get(name) ?? from(scope.upper)) : undefined
+    const owner = this.ancestors(node).find((ancestor) => scopes.acquire(ancestor, true))
+    return from(owner && scopes.acquire(owner, true))
+  }
+
+  /** The variable that an identifier declares or refers to. */
+  variable(identifier: Identifier) {
+    const inner = this.lookup(identifier.name, identifier)
+    const definition = inner?.defs[0]
+    // A class declaration binds its name twice: inside the class, and around it.
+    if (definition?.node.type === "ClassDeclaration") return this.lookup(identifier.name, definition.node)
+    const parent = this.parent(identifier)
+    if (parent?.type === "FunctionDeclaration" && parent.id === identifier) return this.lookup(identifier.name, parent)
+    return inner
+  }
+
+  #parsed() {
+    if (this.#tree) return this.#tree
+    const program = parse(this.source, { ecmaVersion: "latest", sourceType: "module", ranges: true }) as Program
+    const parents = new Map<Node, Node>()
+    walk(program, (node, parent) => parents.set(node, parent))
+    return (this.#tree = { program, parents })
+  }
+}
+
+/** Visits everything below `root`, in source order. */
+export function walk(root: Node, visit: (node: Node, parent: Node) => void) {
+  const enter = (child: unknown) => {
+    if (!isNode(child)) return
+    visit(child, root)
+    walk(child, visit)
+  }
+  for (const value of Object.values(root)) {
+    if (Array.isArray(value)) value.forEach(enter)
+    else enter(value)
+  }
+}
+
+function isNode(value: unknown): value is Node {
+  return typeof value === "object" && value !== null && "type" in value
+}
+
+/** The name of a property or member that is written out: `a` in `{ a: 1 }`, `{ "a": 1 }`, `x.a` and `x["a"]`. */
+export function keyOf(node: Node) {
+  if (node.type !== "Property" && node.type !== "MemberExpression") return
+  const key = node.type === "Property" ? node.key : node.property
+  if (key.type === "Literal") return String(key.value)
+  if (key.type === "Identifier" && !node.computed) return key.name
+}

@@ -1,0 +1,14 @@
+import { property, type Patch } from "#patcher/seam"
+import { unofficialBuild } from "./unofficial-build/seams"
+
+/** In order. The first is for our binary alone; each of the others is one pull request. Any prefix builds. */
+export const series: readonly Patch[] = [unofficialBuild]
+
+/** The releases on which the tests run. package.json pins the one that is built by default. */
+export const testedReleases = ["2.2.5", "2.1.2"]
+
+/** Where a release lists the packages that it lends to plugins. Our imports of those get the release's own copy. */
+export const moduleTables = {
+  "effect and @opencode/plugin": property("effect/Effect").up("object"),
+  "solid-js and @opentui/solid": property("solid-js/store").up("object"),
+}

@@ -1,0 +1,33 @@
+// Runs scripts/<name>.ts, also in a bare clone: `node scripts/run.js <name> [arguments]`.
+// It is plain JavaScript because nothing is installed yet.
+import { spawnSync } from "node:child_process"
+import { existsSync, readFileSync } from "node:fs"
+import { join } from "node:path"
+import { fileURLToPath } from "node:url"
+
+const project = fileURLToPath(new URL("..", import.meta.url))
+const readJson = (...path) => JSON.parse(readFileSync(join(project, ...path), "utf8"))
+
+function installed() {
+  const { dependencies, devDependencies } = readJson("package.json")
+  return Object.entries({ ...dependencies, ...devDependencies }).every(
+    ([name, version]) =>
+      existsSync(join(project, "node_modules", name, "package.json")) &&
+      readJson("node_modules", name, "package.json").version === version,
+  )
+}
+
+function install() {
+  console.error("Installing dependencies, among them opencode and Bun (about 500 MB on disk)")
+  const args = ["ci", "--include=dev", "--include=optional", "--ignore-scripts", "--no-audit", "--no-fund"]
+  // On Windows npm is a batch file, which only a shell can start.
+  const npm = spawnSync("npm", args, { cwd: project, stdio: ["ignore", 2, 2], shell: process.platform === "win32" })
+  if (npm.status === 0) return
+  console.error(`npm ci failed${npm.error ? `: ${npm.error.message}` : ""}. Fix that, then run this command again.`)
+  process.exit(1)
+}
+
+const [name] = process.argv.splice(2, 1)
+if (!installed()) install()
+const { runScript } = await import("./typescript.js")
+await runScript(name)
