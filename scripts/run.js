@@ -19,11 +19,21 @@ function installed() {
 
 function install() {
   console.error("Installing dependencies, among them opencode and Bun (about 500 MB on disk)")
-  const args = ["ci", "--include=dev", "--include=optional", "--ignore-scripts", "--no-audit", "--no-fund"]
+  const args = [
+    "install",
+    "--no-save",
+    "--include=dev",
+    "--include=optional",
+    "--ignore-scripts",
+    "--no-audit",
+    "--no-fund",
+  ]
   // On Windows npm is a batch file, which only a shell can start.
   const npm = spawnSync("npm", args, { cwd: project, stdio: ["ignore", 2, 2], shell: process.platform === "win32" })
   if (npm.status === 0) return
-  console.error(`npm ci failed${npm.error ? `: ${npm.error.message}` : ""}. Fix that, then run this command again.`)
+  console.error(
+    `npm install failed${npm.error ? `: ${npm.error.message}` : ""}. Fix that, then run this command again.`,
+  )
   process.exit(1)
 }
 

@@ -1,4 +1,4 @@
-import type { Bundle, Match } from "./bundle"
+import { importsOf, type Bundle, type Match } from "./bundle"
 import { span, type Chunk } from "./chunk"
 import { Editor } from "./editor"
 import { BuildError, messageOf } from "./error"
@@ -53,26 +53,33 @@ export class Edits {
     const { module, name, host } = seam.edit.call
     const getters = Object.entries(host).map(([key, query]) => {
       try {
-        return `get ${JSON.stringify(key)}(){return ${this.#reference(one(query, { bundle, site }), site)}}`
+        return `get ${JSON.stringify(key)}(){return ${this.#reference(key, one(query, { bundle, site }), site)}}`
       } catch (error) {
         throw new BuildError(`host value ${key}: ${messageOf(error)}`, { cause: error })
       }
     })
-    const callee = this.#unique(`${module} ${name}`)
-    const editor = this.editor(site.chunk)
-    editor.declare(`import{${name} as ${callee}}from${JSON.stringify(module)}`)
-    editor.edit(site.node, seam.edit, { callee, host: `{${getters.join(",")}}` })
+    const callee = this.#import(site.chunk, module, name)
+    this.editor(site.chunk).edit(site.node, seam.edit, { callee, host: `{${getters.join(",")}}` })
   }
 
   /** The code that reads a host value at the site. */
-  #reference(value: Match, site: Match) {
+  #reference(key: string, value: Match, site: Match) {
     const binding = this.bundle.binding(value)
     if (!binding) throw new BuildError(`it matches a ${value.node.type} that no variable names: ${excerpt(value)}`)
     const { name, scope } = binding.variable
     if (value.chunk === site.chunk && site.chunk.lookup(name, site.node) === binding.variable) return name
     if (scope.type !== "module") throw new BuildError(`it is a local variable that the seam's place cannot see`)
-    const alias = this.expose(value.chunk, name)
-    this.editor(site.chunk).declare(`import{${alias}}from"${this.bundle.root}${value.chunk.name}"`)
+    const path = this.bundle.root + value.chunk.name
+    if (value.chunk === site.chunk || importsOf(site.chunk).some((entry) => entry.path === path))
+      return this.#import(site.chunk, path, this.expose(value.chunk, name))
+    const id = JSON.stringify(`${value.chunk.name} ${name}`)
+    this.editor(value.chunk).begin(`${this.#import(value.chunk, "#patcher/late", "provide")}(${id},()=>${name});`)
+    return `${this.#import(site.chunk, "#patcher/late", "read")}(${id},${JSON.stringify(key)})`
+  }
+
+  #import(chunk: Chunk, module: string, name: string) {
+    const alias = this.#unique(`import ${module} ${name}`)
+    this.editor(chunk).declare(`import{${name} as ${alias}}from${JSON.stringify(module)}`)
     return alias
   }
 

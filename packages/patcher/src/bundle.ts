@@ -1,4 +1,4 @@
-import type { Variable } from "eslint-scope"
+import type { Scope } from "eslint"
 import type { Identifier, Literal, Node } from "estree"
 import { Chunk } from "./chunk"
 import { textOf } from "./graph"
@@ -11,7 +11,7 @@ export interface Match {
 
 export interface Binding {
   readonly chunk: Chunk
-  readonly variable: Variable
+  readonly variable: Scope.Variable
 }
 
 /** The scripts of a release, and how names travel between them. */
@@ -28,7 +28,7 @@ export class Bundle {
 
   static of(release: Release) {
     const scripts = release.graph.modules.filter((module) => module.kind === "script")
-    const chunks = scripts.map((module) => new Chunk(module.name, textOf(module)))
+    const chunks = scripts.map((module) => new Chunk(module.name, withoutPragma(textOf(module))))
     return new Bundle(release.version, release.graph.root, chunks)
   }
 
@@ -113,4 +113,9 @@ function nameOf(node: Node, parent: Node | undefined) {
   if (node.type === "Identifier") return node
   if (node.type === "ClassDeclaration" || node.type === "FunctionDeclaration") return node.id
   if (parent?.type === "VariableDeclarator" && parent.id.type === "Identifier") return parent.id
+}
+
+// Bun takes a file that starts with this comment as final, and would not bundle it.
+function withoutPragma(source: string) {
+  return source.replace(/^(#!.*\n)?\/\/ @bun.*\n/, "")
 }

@@ -1,5 +1,6 @@
 import { parse } from "acorn"
-import { analyze, type Scope, type Variable } from "eslint-scope"
+import type { Scope } from "eslint"
+import { analyze } from "eslint-scope"
 import type { Identifier, Node, Program } from "estree"
 
 /** Acorn's nodes have a `range` too; this is the shorter way to read it. */
@@ -38,10 +39,10 @@ export class Chunk {
   }
 
   /** The variable that `name` means at `node`. */
-  lookup(name: string, node: Node): Variable | undefined {
+  lookup(name: string, node: Node): Scope.Variable | undefined {
     this.#scopes ??= analyze(this.program, { ecmaVersion: 2022, sourceType: "module", fallback: "iteration" })
     const scopes = this.#scopes
-    const from = (scope: Scope | null | undefined): Variable | undefined =>
+    const from = (scope: Scope.Scope | null | undefined): Scope.Variable | undefined =>
       scope ? (scope.set.get(name) ?? from(scope.upper)) : undefined
     const owner = this.ancestors(node).find((ancestor) => scopes.acquire(ancestor, true))
     return from(owner && scopes.acquire(owner, true))

@@ -20,6 +20,7 @@ interface Insertion {
 export class Editor {
   #insertions: Insertion[] = []
   #replacements: { node: Node; code: string }[] = []
+  #header = new Set<string>()
   #footer = new Set<string>()
   #functions = new Map<Node, Invocation[]>()
   #tails = new Map<Node, string[]>()
@@ -30,6 +31,11 @@ export class Editor {
   /** Adds a top-level import or export. */
   declare(statement: string) {
     this.#footer.add(statement)
+  }
+
+  /** Adds a statement that runs before the chunk's own. */
+  begin(statement: string) {
+    this.#header.add(statement)
   }
 
   replace(node: Node, code: string) {
@@ -67,7 +73,7 @@ export class Editor {
       if (suffix) output.appendLeft(span(node).end, suffix)
     }
     this.#tails.forEach((items, node) => output.appendRight(span(node).end - 1, this.#tail(node, items)))
-    return [output.toString(), ...this.#footer].join("\n;")
+    return [...this.#header, output.toString(), ...this.#footer].join("\n;")
   }
 
   #wrap(node: Node, ours: Invocation) {

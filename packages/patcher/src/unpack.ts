@@ -15,7 +15,7 @@ export function unpack(graph: Graph, edits: Edits, folder: string) {
   for (const chunk of edits.bundle.chunks.values()) restoreRequires(chunk, paths, edits)
   // Bun goes by the extension, and the entry point is named like the executable.
   const fileName = (name: string) => (name === graph.entry.name ? `${name}.js` : name)
-  for (const chunk of edits.bundle.chunks.values()) write(fileName(chunk.name), withoutPragma(edits.source(chunk)))
+  for (const chunk of edits.bundle.chunks.values()) write(fileName(chunk.name), edits.source(chunk))
   // Code names these by path alone. An import that is kept makes Bun embed them again.
   const files = graph.modules.filter((module) => module.kind === "file")
   const imports = files.map(
@@ -44,9 +44,4 @@ function restoreRequires(chunk: Chunk, assets: ReadonlySet<string>, edits: Edits
     const path = String(node.arguments[0].value)
     if (assets.has(path) || edits.bundle.chunkAt(path)) edits.editor(chunk).replace(node.callee, "require")
   }
-}
-
-// Bun takes a file that starts with this comment as final, and would not bundle it.
-function withoutPragma(source: string) {
-  return source.replace(/^(#!.*\n)?\/\/ @bun.*\n/, "")
 }
