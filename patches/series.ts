@@ -11,4 +11,5 @@ export const testedReleases = ["2.2.5", "2.1.2"]
 export const moduleTables = {
   "effect and @opencode/plugin": property("effect/Effect").up("object"),
   "solid-js and @opentui/solid": property("solid-js/store").up("object"),
+  "@opentui/core": property("preserveKey").up("object").get("core").definition().child("right"),
 }

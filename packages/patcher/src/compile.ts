@@ -44,8 +44,19 @@ const plugin: BunPlugin = {
 
 async function toJavaScript(path: string) {
   const source = readFileSync(path, "utf8")
+  if (extname(path) === ".tsx") return compileSolid(source, path)
   if (extname(path) !== ".ts") return source
   return new Bun.Transpiler({ loader: "ts", target: "bun", trimUnusedImports: true }).transformSync(source)
+}
+
+// Solid's JSX is reactive only after Solid's own compiler. These are the settings that opencode uses for plugins.
+async function compileSolid(source: string, filename: string) {
+  const { transformAsync } = await import("@babel/core")
+  const presets = [
+    [require.resolve("babel-preset-solid"), { moduleName: "@opentui/solid", generate: "universal" }],
+    [require.resolve("@babel/preset-typescript")],
+  ]
+  return (await transformAsync(source, { filename, presets, configFile: false, babelrc: false }))?.code ?? ""
 }
 
 const result = await Bun.build({

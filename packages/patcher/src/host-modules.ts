@@ -2,6 +2,7 @@ import type { Node } from "estree"
 import { one, type Edits } from "./apply"
 import { exportsOf, importsOf, type Bundle } from "./bundle"
 import { keyOf, type Chunk } from "./chunk"
+import { BuildError } from "./error"
 import type { Query } from "./query"
 
 export interface Export {
@@ -16,8 +17,9 @@ export type HostModule =
 /**
  * Reads a table in which the release offers its own packages to plugins, so that our code can share them.
  * An entry is `"name": () => import.meta.require(chunk)`, the same with `.Member` after it, or `"name": namespace`.
+ * A query that matches one such value, not a table, gives the package that is named like its label.
  */
-export function hostModules(table: Query, edits: Edits): Record<string, HostModule> {
+export function hostModules(label: string, table: Query, edits: Edits): Record<string, HostModule> {
   const { bundle } = edits
   const { chunk, node } = one(table, { bundle })
 
@@ -40,9 +42,13 @@ export function hostModules(table: Query, edits: Edits): Record<string, HostModu
     return target && { chunk: target.name, reexports: reexports(bundle, target) }
   }
 
-  const properties = node.type === "ObjectExpression" ? node.properties : []
+  if (node.type !== "ObjectExpression") {
+    const module = read(node)
+    if (!module) throw new BuildError(`it matches a ${node.type}, not a table of modules or a module`)
+    return { [label]: module }
+  }
   return Object.fromEntries(
-    properties.flatMap((entry) => {
+    node.properties.flatMap((entry) => {
       const module = entry.type === "Property" && read(entry.value)
       return module ? [[keyOf(entry), module]] : []
     }),

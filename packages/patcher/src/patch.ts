@@ -19,7 +19,7 @@ export function patchRelease(release: Release, recipe: Recipe) {
   const tables = Object.entries(recipe.moduleTables)
   const failures = tables.flatMap(([why, table]) => {
     try {
-      Object.assign(modules, hostModules(table, edits))
+      Object.assign(modules, hostModules(why, table, edits))
       return []
     } catch (error) {
       return [{ why, reason: messageOf(error) }]
