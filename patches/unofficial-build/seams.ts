@@ -1,4 +1,7 @@
-import { call, literal, version, wrap, type Patch } from "#patcher/seam"
+import { call, literal, property, site, version, wrap, type Patch } from "#patcher/seam"
+
+/** The function that `Effect.fn(name)(...)` makes. */
+const traced = (name: string) => literal(name).up("call").up("call")
 
 export const unofficialBuild: Patch = {
   name: "unofficial-build",
@@ -7,6 +10,35 @@ export const unofficialBuild: Patch = {
       why: "The version says that this is our build",
       at: version.up("declaration").containing(literal("latest")).find(version),
       edit: wrap(call("#stock/version", "label")),
+    },
+    {
+      why: "A client warns when the background service is another build",
+      at: traced("cli.server-connection.resolve"),
+      edit: wrap(
+        call("#stock/service", "warnOfOtherBuild", {
+          options: site.find(property("checkVersion")).up("call").callee(),
+        }),
+      ),
+    },
+    {
+      why: "A store that a newer opencode has migrated is refused",
+      at: literal("database migration started").up("function").up("function"),
+      edit: wrap(call("#stock/store", "refuseNewer")),
+    },
+    {
+      why: "The updater neither looks for nor installs an official release",
+      at: literal("cli.updater.check").up("function").find("object").having("run", "check", "apply", "upgrade"),
+      edit: wrap(call("#stock/updates", "updater")),
+    },
+    {
+      why: "`upgrade` says how to update this build",
+      at: traced("cli.upgrade"),
+      edit: wrap(call("#stock/updates", "upgrade")),
+    },
+    {
+      why: "`uninstall` leaves the official install alone",
+      at: traced("cli.uninstall"),
+      edit: wrap(call("#stock/updates", "uninstall")),
     },
   ],
 }

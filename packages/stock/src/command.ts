@@ -1,0 +1,12 @@
+import { sep } from "node:path"
+
+/** Whether this binary is the one that the installed package keeps in the user's cache folder. */
+export function isInstalled() {
+  return process.execPath.includes(["", "opencode-supervise", "bin", ""].join(sep))
+}
+
+/** What the user types to run this binary. */
+export function command() {
+  if (isInstalled()) return "opencode-supervise"
+  return /\s/.test(process.execPath) ? `"${process.execPath}"` : process.execPath
+}
