@@ -3,6 +3,10 @@ import { call, literal, property, site, version, wrap, type Patch } from "#patch
 /** The function that `Effect.fn(name)(...)` makes. */
 const traced = (name: string) => literal(name).up("call").up("call")
 
+const migrate = literal("database migration started").up("function").up("function")
+const migrations = migrate.uses().parent().argument(1).definition()
+const newest = migrations.element(-1).definition().get("id")
+
 export const unofficialBuild: Patch = {
   name: "unofficial-build",
   seams: [
@@ -22,8 +26,13 @@ export const unofficialBuild: Patch = {
     },
     {
       why: "A store that a newer opencode has migrated is refused",
-      at: literal("database migration started").up("function").up("function"),
-      edit: wrap(call("#stock/store", "refuseNewer")),
+      at: migrate,
+      edit: wrap(call("#stock/store", "refuseNewer", { newest })),
+    },
+    {
+      why: "A client says why that store is refused",
+      at: traced("cli.server-connection.resolve"),
+      edit: wrap(call("#stock/store", "explainNewer", { newest })),
     },
     {
       why: "The updater neither looks for nor installs an official release",

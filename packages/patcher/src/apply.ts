@@ -65,6 +65,7 @@ export class Edits {
   /** The code that reads a host value at the site. */
   #reference(key: string, value: Match, site: Match) {
     const binding = this.bundle.binding(value)
+    if (!binding && value.node.type === "Literal") return value.node.raw
     if (!binding) throw new BuildError(`it matches a ${value.node.type} that no variable names: ${excerpt(value)}`)
     const { name, scope } = binding.variable
     if (value.chunk === site.chunk && site.chunk.lookup(name, site.node) === binding.variable) return name

@@ -61,6 +61,17 @@ export class Bundle {
     return next ? this.origin(next) : binding
   }
 
+  /** The class, function or first value that a name stands for, through imports and `var a = b`. */
+  definition(match: Match, seen: readonly Node[] = []): Match | undefined {
+    const binding = seen.includes(match.node) ? undefined : this.binding(match)
+    if (!binding) return
+    const { chunk, variable } = this.origin(binding)
+    const declared: Node | undefined = variable.defs[0]?.type === "Parameter" ? undefined : variable.defs[0]?.node
+    const node = declared?.type === "VariableDeclarator" ? declared.init : declared
+    if (!node) return
+    return (node.type === "Identifier" && this.definition({ chunk, node }, [...seen, match.node])) || { chunk, node }
+  }
+
   /** Every place that reads the variable, in any chunk. */
   uses(binding: Binding): Match[] {
     const { chunk, variable } = binding

@@ -84,6 +84,11 @@ export class Query {
     return this.map(`argument(${index})`, ({ node }) => ("arguments" in node ? node.arguments.at(index) : undefined))
   }
 
+  /** An element of an array literal. A negative index counts from the end. */
+  element(index: number) {
+    return this.map(`element(${index})`, ({ node }) => ("elements" in node && node.elements.at(index)) || undefined)
+  }
+
   /** What a call calls. */
   callee() {
     return this.map("callee()", ({ node }) => ("callee" in node ? node.callee : undefined))
@@ -106,16 +111,7 @@ export class Query {
 
   /** From a name to the class, function or first value that it stands for, in whichever chunk. */
   definition() {
-    return this.next("definition()", (input, { bundle }) =>
-      input.flatMap((match) => {
-        const binding = bundle.binding(match)
-        if (!binding) return []
-        const { chunk, variable } = bundle.origin(binding)
-        const declared: Node | undefined = variable.defs[0]?.type === "Parameter" ? undefined : variable.defs[0]?.node
-        const node = declared?.type === "VariableDeclarator" ? declared.init : declared
-        return node ? [{ chunk, node }] : []
-      }),
-    )
+    return this.next("definition()", (input, { bundle }) => input.flatMap((match) => bundle.definition(match) ?? []))
   }
 
   /** From a name, or from the class, function or value that it stands for, to every place that reads it. */

@@ -23,7 +23,7 @@ export interface Call {
   /** As our own code would import it: `#package/file`. */
   readonly module: string
   readonly name: string
-  /** Each query must match exactly one variable, or the class, function or value that a variable stands for. */
+  /** Each query must match exactly one literal or variable, or the class, function or value that a variable stands for. */
   readonly host: Readonly<Record<string, Query>>
 }
 

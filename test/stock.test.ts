@@ -1,0 +1,84 @@
+import { execFileSync } from "node:child_process"
+import { expect, test } from "vitest"
+import { stockBinary } from "#binary/index"
+import { built } from "#lab/binary"
+import { ownLab } from "#lab/vitest"
+
+const stock = stockBinary()
+const ours = built()
+
+/** The official binary doubles as a Bun, and so as an SQLite client. */
+function sql(lab, statement) {
+  const script = `console.log(JSON.stringify(new (require("bun:sqlite").Database)(process.env.DB).query(process.env.SQL).all()))`
+  const env = { BUN_BE_BUN: "1", HOME: lab.sandbox.home, DB: lab.sandbox.database, SQL: statement }
+  return JSON.parse(execFileSync(stock, ["-e", script], { env, encoding: "utf8" }))
+}
+
+async function history(lab, answer) {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  await child.finish(answer)
+  await root.notice(child)
+  await lab.until("the notice to be read", async () => (await root.notices(child))[0].delivered)
+  await root.idle()
+  return { root, child, messages: [await root.messages(), await child.messages()] }
+}
+
+test("each build opens the other's store with every session, message and table as it was", async () => {
+  const lab = await ownLab({ binary: stock })
+  const theirs = await history(lab, "Written by stock")
+  const schema = sql(lab, "SELECT sql FROM sqlite_master")
+
+  await lab.restart({ binary: ours })
+  expect([await theirs.root.messages(), await theirs.child.messages()]).toEqual(theirs.messages)
+  const mine = await history(lab, "Written by our build")
+
+  await lab.restart({ binary: stock })
+  for (const { root, child, messages } of [theirs, mine]) {
+    expect([await root.messages(), await child.messages()]).toEqual(messages)
+    expect((await child.info()).parentID).toBe(root.id)
+  }
+  expect(sql(lab, "SELECT sql FROM sqlite_master")).toEqual(schema)
+})
+
+test("a store that a newer opencode has migrated is refused and left as it is", async () => {
+  const lab = await ownLab()
+  await lab.root()
+  await lab.server.stop()
+  sql(lab, "INSERT INTO migration VALUES ('20990101000000_future', 0), ('20200101000000_dropped_upstream', 0)")
+  const sessions = sql(lab, "SELECT * FROM session_v2")
+
+  for (const flags of [["--standalone"], []]) {
+    const refused = await lab.run(["run", ...flags, "Hello"])
+    expect(refused.code).not.toBe(0)
+    expect(refused.stderr).toContain("upgraded by a newer opencode (migration 20990101000000_future)")
+  }
+  expect(sql(lab, "SELECT * FROM session_v2")).toEqual(sessions)
+
+  const apart = await lab.run(["run", "--standalone", "Hello"], { env: { OPENCODE_DB: "supervise.db" } })
+  expect(apart.stdout).toContain("Noted.")
+  await lab.restart({ env: { OPENCODE_SUPERVISE_ALLOW_NEWER_STORE: "1" } })
+  expect((await lab.http.list("/session")).length).toBe(1)
+})
+
+test("run warns when it uses a stock service, and the command that it names ends that", async () => {
+  const lab = await ownLab({ binary: stock, service: true })
+  const warned = await lab.run(["run", "Hello"], { binary: ours })
+  expect(warned.stdout).toContain("Noted.")
+  expect(warned.stderr).toMatch(/the background service is stock opencode 2\.\d+\.\d+, which has none of/)
+  expect(warned.stderr).toContain(" service restart")
+
+  expect((await lab.run(["service", "restart"], { binary: ours })).code).toBe(0)
+  const quiet = await lab.run(["run", "Hello"], { binary: ours })
+  expect(quiet.stdout).toContain("Noted.")
+  expect(quiet.stderr).not.toContain("Warning")
+})
+
+test("upgrade and uninstall change nothing and say what to do instead", async () => {
+  const lab = await ownLab({ serve: false, files: { "~/.cache/opencode/shared.txt": "stock's" } })
+  const upgrade = await lab.run(["upgrade"])
+  expect(upgrade).toMatchObject({ code: 1, stderr: expect.stringContaining("`git pull` and `npm run build`") })
+  const uninstall = await lab.run(["uninstall", "--force"])
+  expect(uninstall).toMatchObject({ code: 1, stderr: expect.stringContaining("Nothing was changed") })
+  expect(lab.sandbox.read("~/.cache/opencode/shared.txt")).toBe("stock's")
+})
