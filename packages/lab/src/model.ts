@@ -73,16 +73,20 @@ export class Model {
   }
 
   /** Takes the next step that matches, of any session. */
-  take(matches: Taker["matches"] = () => true, what = `a model request matching ${matches}`) {
-    return this.waits.for(what, (signal) => {
-      const step = [...this.held].find((step) => matches(step.request))
-      if (step && this.held.delete(step)) return Promise.resolve(step)
-      return new Promise<Step>((take) => {
-        const taker = { matches, take }
-        this.takers.add(taker)
-        signal.addEventListener("abort", () => this.takers.delete(taker))
-      })
-    })
+  take(matches: Taker["matches"] = () => true, what = `a model request matching ${matches}`, timeout?: number) {
+    return this.waits.for(
+      what,
+      (signal) => {
+        const step = [...this.held].find((step) => matches(step.request))
+        if (step && this.held.delete(step)) return Promise.resolve(step)
+        return new Promise<Step>((take) => {
+          const taker = { matches, take }
+          this.takers.add(taker)
+          signal.addEventListener("abort", () => this.takers.delete(taker))
+        })
+      },
+      timeout,
+    )
   }
 
   /** The sessions that have a step which nobody has taken. */

@@ -60,9 +60,9 @@ export class Session {
     return this
   }
 
-  /** Has the session's model call a tool. A root is prompted for it; a child uses its next step. */
-  call(name: string, input: unknown = {}) {
-    return detached(this.begin(name, input).then((call) => call.result))
+  /** Has the session's model call a tool. A root is prompted for it; a child uses its next step, unless given one. */
+  call(name: string, input: unknown = {}, step?: Step) {
+    return detached(this.begin(name, input, step).then((call) => call.result))
   }
 
   /** Calls `subagent`, and resolves as soon as the child exists. */
@@ -205,8 +205,8 @@ export class Session {
     )
   }
 
-  private async begin(name: string, input: unknown) {
-    const step = await this.turn(name)
+  private async begin(name: string, input: unknown, taken?: Step) {
+    const step = taken ?? (await this.turn(name))
     const since = this.server.events.mark()
     const [callID = ""] = step.call(name, input).end().sent.callIDs
     const result = this.server.around.waits.for(`the result of ${name} in ${this.id}`, (signal) =>

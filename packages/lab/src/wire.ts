@@ -6,6 +6,7 @@ export type Json = any
 export interface Event {
   id: string
   type: string
+  created: number
   data: Json
   metadata?: Json
   location?: { directory: string }
