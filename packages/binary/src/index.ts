@@ -80,6 +80,6 @@ function patchesUpTo(name: string | undefined) {
 }
 
 function sources() {
-  const names = readdirSync(join(project, "packages")).filter((name) => name !== "lab" && !name.startsWith("."))
+  const names = readdirSync(join(project, "packages")).filter((name) => !/^(\.|(lab|demo|bench)$)/.test(name))
   return ["package.json", "patches", ...names.map((name) => join("packages", name, "src"))]
 }
