@@ -1,0 +1,49 @@
+import os from "node:os"
+import { Lab } from "#lab/lab"
+import { scoreOutcome } from "./outcome"
+import type { Results } from "./report"
+import { children, idle, waves } from "./rows/children"
+import { page, request, status } from "./rows/reads"
+import { serve, version } from "./rows/start"
+import { deltas, stream } from "./rows/streams"
+import { runRow } from "./run"
+
+const ROWS = [version, serve, deltas, children, waves, stream, status, page, idle, request]
+export const NAMES = [...ROWS.map((row) => row.name), "outcome"]
+
+export interface Options {
+  stock: string
+  ours: string
+  names: string[]
+  rounds?: number
+  scale: number
+  progress: (message: string) => void
+}
+
+/** Yields the results so far after each row, so that a late failure loses none of them. */
+export async function* bench({ stock, ours, names, rounds, scale, progress }: Options) {
+  const size = (full: number) => Math.max(2, Math.round(full * scale))
+  const plan = {
+    stock: { binary: stock, supervised: false, size },
+    ours: { binary: ours, supervised: true, size },
+    rounds,
+    progress,
+  }
+  const results: Results = { setting: await setting(stock, ours, scale), rows: [], outcome: [] }
+  for (const row of ROWS.filter((row) => names.includes(row.name))) {
+    results.rows.push(await runRow(row, plan))
+    yield results
+  }
+  if (names.includes("outcome")) yield { ...results, outcome: await scoreOutcome({ stock, ours }, progress) }
+}
+
+function setting(stock: string, ours: string, scale: number) {
+  return Lab.with({ serve: false }, async (lab) => {
+    const named = async (binary: string) => `\`${(await lab.run(["--version"], { binary })).stdout.trim()}\``
+    const machine = `${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, ${Math.round(os.totalmem() / 2 ** 30)} GB`
+    return (
+      `${await named(ours)} beside ${await named(stock)}, on ${os.type()} ${process.arch} with ${machine}.` +
+      (scale === 1 ? "" : ` A trial at ${scale} of the sizes named: the targets do not apply.`)
+    )
+  })
+}

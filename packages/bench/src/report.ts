@@ -1,0 +1,67 @@
+import { format } from "prettier"
+import { TOTAL } from "#demo/findings"
+import type { Score } from "./outcome"
+import type { Target } from "./row"
+import type { RowResult } from "./run"
+
+export interface Results {
+  setting: string
+  rows: RowResult[]
+  outcome: Score[]
+}
+
+export function markdown({ setting, rows, outcome }: Results) {
+  const parts = [setting, rows.length > 0 && costs(rows), outcome.length > 0 && scores(outcome)]
+  return format(parts.filter(Boolean).join("\n\n"), { parser: "markdown" })
+}
+
+const costs = (rows: RowResult[]) =>
+  table(
+    ["Work", "Measure", "Rounds", "Stock", "Ours", "Ours ÷ stock", "Stock ÷ stock", "Target", "Verdict"],
+    rows.flatMap(({ title, rounds, metrics }) =>
+      metrics.map((metric, index) => [
+        index === 0 ? title : "",
+        metric.label,
+        index === 0 ? rounds : "",
+        figure(metric.stock, metric.unit),
+        figure(metric.ours, metric.unit),
+        ratio(metric.ratio),
+        Number.isFinite(metric.selfRatio)
+          ? `${ratio(metric.selfRatio)} ± ${ratio(Math.abs(metric.noise / metric.stock.median))}`
+          : "",
+        metric.target ? bound(metric.target) : "",
+        metric.verdict === "unclear" ? "too noisy to judge" : (metric.verdict ?? ""),
+      ]),
+    ),
+  )
+
+const scores = (outcome: Score[]) =>
+  table(
+    ["Harness", "Findings are in", "Parent told", "Parent read", "In the file", "Calls", "Hung step"],
+    outcome.map((score) => [
+      score.name,
+      score.where,
+      score.told,
+      `${score.read} of ${TOTAL}`,
+      `${score.written} of ${TOTAL}`,
+      score.calls.length,
+      score.stillHung ? "goes on" : "stopped",
+    ]),
+  )
+
+const table = (head: string[], body: (string | number)[][]) =>
+  [head, head.map(() => "---"), ...body].map((cells) => `| ${cells.join(" | ")} |`).join("\n")
+
+const number = (value: number) =>
+  value.toLocaleString("en-US", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 })
+
+const figure = ({ median, spread }: { median: number; spread: number }, unit: string) =>
+  `${number(median)}${spread > 0 ? ` ± ${number(Number(spread.toPrecision(2)))}` : ""} ${unit}`.trim()
+
+const ratio = (value: number) => (Number.isFinite(value) ? value.toFixed(2) : "")
+
+function bound(target: Target) {
+  if ("ratio" in target) return `≤ ${target.ratio} × stock`
+  if ("value" in target) return `≤ ${target.value}`
+  return target.extra === 0 ? "≤ stock" : `≤ stock + ${number(target.extra)}`
+}

@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto"
+import type { Lab } from "#lab/lab"
+import type { Session } from "#lab/session"
+import { inLab, range, repeat, row, timed, warmUp, type Subject } from "../row"
+import { mean, median } from "../statistics"
+
+export const status = row({
+  name: "status",
+  title: "`session_status`, beside stock's HTTP list",
+  budget: 50,
+  metrics: {
+    hundred: { label: "100 children", unit: "ms", target: { ratio: 3 } },
+    thousand: { label: "1,000 children", unit: "ms", target: { ratio: 3 } },
+  },
+  measure: (subject) =>
+    inLab(subject, async (lab) => {
+      await warmUp(lab)
+      const list = async (count: number) => {
+        const root = await lab.root()
+        await repeat(count, () => importChild(lab, root, 2))
+        return read(subject, root, ["session_status", {}], `/session?parentID=${root.id}&limit=${count}`)
+      }
+      return { hundred: await list(subject.size(100)), thousand: await list(subject.size(1000)) }
+    }),
+})
+
+export const page = row({
+  name: "page",
+  title: "The newest page, beside stock's whole context",
+  budget: 40,
+  metrics: {
+    long: { label: "2,000 messages", unit: "ms", target: { ratio: 0.1 } },
+    growth: { label: "2,000 ÷ 200 messages", unit: "×", target: { value: 1.5 } },
+  },
+  measure: (subject) =>
+    inLab(subject, async (lab) => {
+      await warmUp(lab)
+      const newest = async (messages: number) => {
+        const root = await lab.root()
+        const sessionID = await importChild(lab, root, messages)
+        return read(subject, root, ["session_messages", { sessionID }], `/session/${sessionID}/context`)
+      }
+      const short = await newest(subject.size(200))
+      const long = await newest(subject.size(2000))
+      return { long, growth: long / short }
+    }),
+})
+
+export const request = row({
+  name: "request",
+  title: "A root's first model request",
+  budget: 0,
+  metrics: { bytes: { label: "size", unit: "bytes", target: { extra: 5500 } } },
+  measure: (subject) =>
+    inLab(subject, async (lab) => {
+      const root = (await lab.root()).hold()
+      await root.prompt("Hello.")
+      return { bytes: (await root.step()).request.bytes }
+    }),
+})
+
+/** The time of the tool on our build, and of the HTTP route on stock, once both are warm. */
+async function read(subject: Subject, root: Session, [tool, input]: [string, object], route: string) {
+  const once = subject.supervised ? () => toolTime(root, tool, input) : () => timed(() => root.server.http.get(route))
+  const times = (await repeat(9, once)).slice(3)
+  // The server's clock has whole milliseconds, so the faster half is averaged in place of a median.
+  return mean(times.filter((time) => time <= median(times)))
+}
+
+/** From the event that says the tool was called to the one that says it succeeded, by the server's clock. */
+async function toolTime(root: Session, tool: string, input: object) {
+  const result = await root.call(tool, input)
+  if (result.error) throw new Error(`${tool} failed: ${result.text}`)
+  const at = (type: string) => root.events(type).find((event) => event.data.id === result.callID)?.created ?? NaN
+  return at("session.tool.success") - at("session.tool.called")
+}
+
+/** A finished child with 3 KB messages, put into the store through opencode's import route. */
+async function importChild(lab: Lab, parent: Session, length: number): Promise<string> {
+  const id = (prefix: string) => `${prefix}_${randomBytes(13).toString("hex")}`
+  const now = Date.now()
+  const text = "A line of the child's transcript.\n".repeat(88)
+  const model = { id: "m", providerID: "lab" }
+  const messages = range(length).map((index) => {
+    const created = now - length + index
+    if (index % 2 === 0) return { id: id("msg"), type: "user", time: { created }, text }
+    const answer = { agent: "general", model, content: [{ type: "text", text }], finish: "stop" }
+    return { id: id("msg"), type: "assistant", time: { created, completed: created }, ...answer }
+  })
+  const info = {
+    ...(await parent.info()),
+    id: id("ses"),
+    parentID: parent.id,
+    agent: "general",
+    title: "A small task",
+    outcome: "succeeded",
+    time: { created: now - length, updated: now, busy: now - length, idle: now },
+  }
+  return (await lab.http.post("/experimental/session/import", { info, messages, location: info.location })).data.id
+}

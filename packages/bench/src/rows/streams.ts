@@ -1,0 +1,72 @@
+import { setImmediate, setTimeout } from "node:timers/promises"
+import type { Lab } from "#lab/lab"
+import { inLab, range, repeat, row, warmUp } from "../row"
+import { cost } from "../usage"
+
+export const deltas = row({
+  name: "deltas",
+  title: "A root streams 20,000 deltas",
+  budget: 50,
+  metrics: { cpu: { label: "CPU", unit: "ms", target: { ratio: 1.05 } } },
+  measure: (subject) =>
+    inLab(subject, async (lab) => {
+      const root = (await lab.root()).hold()
+      const stream = async (count: number) => {
+        const since = lab.events.mark()
+        await root.prompt("Talk.")
+        const step = await root.step()
+        await repeat(count, (index) => setImmediate(step.text(`word${index} `)))
+        step.end()
+        await root.event("session.execution.succeeded", { since })
+      }
+      await stream(10)
+      return cost(lab, () => stream(subject.size(20_000)))
+    }),
+})
+
+const LINE = `${"Streamed text. ".repeat(67).slice(0, 999)}\n`
+
+export const stream = row({
+  name: "stream",
+  title: "A child streams 1 MB, then 10 MB",
+  budget: 60,
+  metrics: {
+    small: { label: "CPU for 1 MB", unit: "ms", target: { ratio: 1.1 } },
+    large: { label: "CPU for 10 MB", unit: "ms", target: { ratio: 1.1 } },
+    cpuGrowth: { label: "CPU a MB, 10 MB ÷ 1 MB", unit: "×", target: { value: 1.2 } },
+    written: { label: "written for 10 MB", unit: "MB" },
+    writeGrowth: { label: "written a MB, 10 MB ÷ 1 MB", unit: "×", target: { value: 1.2 } },
+  },
+  measure: (subject) =>
+    inLab(subject, async (lab) => {
+      await warmUp(lab)
+      const small = await streamChild(lab, subject.size(1000))
+      const large = await streamChild(lab, subject.size(1000) * 10)
+      return {
+        small: small.cpu,
+        large: large.cpu,
+        cpuGrowth: large.cpu / 10 / small.cpu,
+        written: large.written,
+        writeGrowth: large.written / 10 / small.written,
+      }
+    }),
+})
+
+/** Streams 1 MB a second, since checkpoints go by the clock, and then rests for the last of them. */
+async function streamChild(lab: Lab, lines: number) {
+  const child = await (await lab.root()).spawn({ background: true })
+  const step = await child.step()
+  return cost(lab, async () => {
+    await repeat(Math.ceil(lines / 10), () =>
+      setTimeout(
+        10,
+        range(10).forEach(() => step.text(LINE)),
+      ),
+    )
+    await step.received()
+    await setTimeout(2000)
+    // An interrupt stores the text as an answer would, without sending 10 MB on to the parent's model.
+    await child.interrupt()
+    await child.idle()
+  })
+}

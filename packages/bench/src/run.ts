@@ -1,0 +1,39 @@
+import type { Row, Sample, Subject } from "./row"
+import { compare } from "./statistics"
+
+export interface Plan {
+  stock: Subject
+  ours: Subject
+  /** A fixed number, in place of each row's budget. */
+  rounds?: number
+  progress: (message: string) => void
+}
+
+const TURNS = ["stock", "ours", "again"] as const
+/** Fewer rounds say too little about the noise to stop on. */
+const ENOUGH = 5
+
+export type RowResult = Awaited<ReturnType<typeof runRow>>
+
+/** Each round runs stock, ours and stock again, and starts one place further on, so that drift favours none. */
+export async function runRow(row: Row, plan: Plan) {
+  const samples = { stock: [] as Sample[], ours: [] as Sample[], again: [] as Sample[] }
+  const start = performance.now()
+  for (let rounds = 1; ; rounds++) {
+    const shift = (rounds - 1) % TURNS.length
+    for (const turn of [...TURNS.slice(shift), ...TURNS.slice(0, shift)])
+      samples[turn].push(await row.measure(turn === "ours" ? plan.ours : plan.stock))
+
+    const metrics = Object.entries(row.metrics).map(([key, metric]) => {
+      const of = (turn: (typeof TURNS)[number]) => samples[turn].map((sample) => sample[key] ?? NaN)
+      const series = { stock: of("stock"), ours: of("ours"), again: of("again") }
+      return { key, ...metric, ...compare(series, metric.target), series }
+    })
+    const seconds = (performance.now() - start) / 1000
+    plan.progress(`${row.name}: round ${rounds} done after ${seconds.toFixed(0)} s`)
+    const clear = rounds >= ENOUGH && metrics.every((metric) => metric.verdict !== "unclear")
+    const spent = seconds + seconds / rounds > row.budget
+    if (plan.rounds ? rounds >= plan.rounds : clear || spent)
+      return { name: row.name, title: row.title, rounds, metrics }
+  }
+}

@@ -1,0 +1,32 @@
+import { readdirSync, readFileSync } from "node:fs"
+import type { Lab } from "#lab/lab"
+
+const read = (pid: number | undefined, file: string) => readFileSync(`/proc/${pid}/${file}`, "utf8")
+const field = (text: string, name: string) => Number(new RegExp(`^${name}:\\s+(\\d+)`, "m").exec(text)?.[1])
+
+/** Peak resident memory in MB. NaN once the process has exited. */
+export const peakMemory = (pid: number | undefined) => field(read(pid, "status"), "VmHWM") / 1024
+
+/** User and system time of all threads in ms. The kernel counts it in hundredths of a second. */
+function cpu(pid: number | undefined) {
+  const fields = read(pid, "stat").split(") ")[1]?.split(" ") ?? []
+  return (Number(fields[11]) + Number(fields[12])) * 10
+}
+
+/** What the server spends on `work`: CPU in ms, MB written to disk, and events. */
+export async function cost(lab: Lab, work: () => Promise<unknown>) {
+  const { pid } = lab.server
+  const meter = () => ({
+    cpu: cpu(pid),
+    written: field(read(pid, "io"), "write_bytes") / 1e6,
+    events: lab.events.mark(),
+  })
+  const before = meter()
+  await work()
+  const after = meter()
+  return { cpu: after.cpu - before.cpu, written: after.written - before.written, events: after.events - before.events }
+}
+
+/** CPU in ms to the nanosecond, of the threads that exist now. For amounts that `cost` would round to nothing. */
+export const threadCpu = (pid: number | undefined) =>
+  readdirSync(`/proc/${pid}/task`).reduce((sum, id) => sum + parseFloat(read(pid, `task/${id}/schedstat`)) / 1e6, 0)

@@ -1,0 +1,24 @@
+import { expect, test } from "vitest"
+import { compare, quantile } from "#bench/statistics"
+
+const steady = { stock: [100, 101, 99], again: [101, 100, 100] }
+const noisy = { stock: [100, 120, 85], again: [118, 95, 100] }
+
+test("quantiles interpolate between values in any order", () => {
+  expect([0, 0.25, 0.5, 1].map((q) => quantile([40, 10, 30, 20], q))).toEqual([10, 17.5, 25, 40])
+})
+
+test("a target is met or missed only by more than stock differs from itself", () => {
+  const verdict = (series, ours) => compare({ ...series, ours: [ours, ours, ours] }, { ratio: 1.05 }).verdict
+  expect([verdict(steady, 102), verdict(steady, 105), verdict(steady, 108)]).toEqual(["met", "unclear", "missed"])
+  expect([verdict(noisy, 102), verdict(noisy, 108), verdict(noisy, 200)]).toEqual(["unclear", "unclear", "missed"])
+})
+
+test("a count that is zero on stock can be judged", () => {
+  const verdict = (ours) => compare({ stock: [0], again: [0], ours: [ours] }, { extra: 0 }).verdict
+  expect([verdict(0), verdict(1)]).toEqual(["met", "missed"])
+})
+
+test("a figure that could not be measured meets no target", () => {
+  expect(compare({ ...steady, ours: [NaN] }, { value: 1.5 }).verdict).toBe("unclear")
+})
