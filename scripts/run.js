@@ -38,6 +38,17 @@ function install() {
 }
 
 const [name] = process.argv.splice(2, 1)
-if (!installed()) install()
-const { runScript } = await import("./typescript.js")
-await runScript(name)
+// An installed package has no lockfile, and npm has already given it what it needs.
+if (existsSync(join(project, "package-lock.json")) && !installed()) install()
+
+const { register } = await import("tsx/esm/api")
+// Left to itself, tsx would read the tsconfig.json of whichever folder the user is in.
+register({ tsconfig: false })
+const script = new URL(`${name}.ts`, import.meta.url)
+process.argv[1] = fileURLToPath(script)
+await import(script.href).catch((error) => {
+  // These are written for the user, and need no stack trace.
+  if (error.name !== "BuildError" && !error.code?.startsWith?.("ERR_PARSE_ARGS")) throw error
+  console.error(error.message)
+  process.exit(1)
+})

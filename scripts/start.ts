@@ -1,5 +1,4 @@
-import { spawnSync } from "node:child_process"
 import { ensureBuild } from "#binary/index"
+import { runChild } from "./hand-over.js"
 
-const result = spawnSync(await ensureBuild(), process.argv.slice(2), { stdio: "inherit", cwd: process.env.INIT_CWD })
-process.exitCode = result.status ?? 1
+await runChild(await ensureBuild(), process.argv.slice(2), { cwd: process.env.INIT_CWD })

@@ -1,20 +1,22 @@
-import { readdirSync, readFileSync } from "node:fs"
+import { existsSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
 import { build } from "#patcher/build"
 import { BuildError } from "#patcher/error"
 import { packageFolder } from "#patcher/npm"
 import { digest, identity, produce } from "#patcher/output"
-import { executableName, parsePlatform, platformName, thisMachine } from "#patcher/platform"
+import { executableName, parsePlatform, platformName, sameSystem, thisMachine } from "#patcher/platform"
 import { readRelease, type Release } from "#patcher/release"
 import { label } from "#stock/version"
 import { moduleTables, series, testedReleases } from "../../../patches/series"
+import { notice } from "./notice"
 
 export const project = fileURLToPath(new URL("../../..", import.meta.url))
 
+const manifest = JSON.parse(readFileSync(join(project, "package.json"), "utf8"))
+
 /** The release that package.json pins. */
-export const pinnedRelease: string = JSON.parse(readFileSync(join(project, "package.json"), "utf8"))
-  .optionalDependencies["@opencode/cli-linux-x64"]
+export const pinnedRelease: string = manifest.optionalDependencies["@opencode/cli-linux-x64"]
 
 export interface Options {
   /** An official executable to start from, in place of the pinned release. */
@@ -31,15 +33,9 @@ export interface Options {
   readonly log?: (message: string) => void
 }
 
-const packages = (options: Options) => ({
-  project,
-  cache: options.cache ?? join(project, "node_modules", ".cache", "opencode-supervise"),
-  log: options.log ?? console.error,
-})
-
 /** The path of an official executable. One that is not installed is downloaded. */
 export function stockBinary(version = pinnedRelease, options: Options = {}) {
-  const platform = options.target ? parsePlatform(options.target) : thisMachine()
+  const platform = platformOf(options)
   const folder = packageFolder(`@opencode/cli-${platformName(platform)}`, version, packages(options))
   return join(folder, "bin", executableName("opencode", platform))
 }
@@ -47,29 +43,54 @@ export function stockBinary(version = pinnedRelease, options: Options = {}) {
 /** Builds our executable unless it is up to date, and returns its path. */
 export async function ensureBuild(options: Options = {}) {
   const { log } = packages(options)
-  const platform = options.target ? parsePlatform(options.target) : thisMachine()
   const patches = patchesUpTo(options.upto)
-  const from = options.from ? resolve(options.from) : stockBinary(pinnedRelease, options)
-  const name = executableName(options.target ? `opencode-${options.target}` : "opencode", platform)
-  const out = resolve(options.out ?? join(project, "dist", name))
+  const out = resolve(options.out ?? defaultOutput(options))
   const bytecode = !(options.fast ?? process.env.SUPERVISE_FAST === "1")
-  const inputs = JSON.stringify([digest(project, sources()), from, identity(from), patches.length, bytecode])
+  const source = options.from ? [resolve(options.from), identity(options.from)] : [pinnedRelease]
+  const inputs = [digest(project, sources()), source, platformName(platformOf(options)), patches.length, bytecode]
 
-  await produce(out, inputs, log, async (work) => {
+  await produce(out, JSON.stringify(inputs), log, async (work) => {
+    const from = options.from ?? stockBinary(pinnedRelease, options)
     const release = readRelease(from)
+    if (existsSync(out) && realpathSync(out) === realpathSync(from))
+      throw new BuildError(`${out} is the official binary that the build starts from. Give --out another path.`)
+    if (options.target && !sameSystem(release.platform, platformOf(options)))
+      throw new BuildError(
+        `${from} is for ${platformName(release.platform)}, not ${options.target}. Leave out --target.`,
+      )
     vet(release, log)
     const expectedVersion = `opencode v${label(release.version)}`
-    return build(release, { patches, moduleTables }, { ...packages(options), work, bytecode, expectedVersion })
+    const settings = { ...packages(options), work, bytecode, expectedVersion, notice: notice() }
+    return build(release, { patches, moduleTables }, settings)
   })
+  if (!existsSync(`${out}.LICENSE`)) writeFileSync(`${out}.LICENSE`, notice())
   return out
 }
 
 /** Refuses a release that cannot work, and warns of one that nobody has tried. */
 export function vet(release: Release, warn: (message: string) => void) {
-  if (release.version.includes("+supervise"))
-    throw new BuildError(`opencode ${release.version} is already patched. Start from an official binary.`)
+  if (!release.version.startsWith("2."))
+    throw new BuildError(`opencode ${release.version} cannot work: the patches are for the core of opencode 2.`)
+  if (release.graph.modules.some((module) => module.kind === "script" && module.bytes.includes("+supervise.")))
+    throw new BuildError(`This opencode ${release.version} is already patched. Start from an official binary.`)
   if (!testedReleases.includes(release.version))
     warn(`Warning: opencode ${release.version} is untested. The tested releases are ${testedReleases.join(" and ")}.`)
+}
+
+function platformOf(options: Options) {
+  return options.target ? parsePlatform(options.target) : thisMachine()
+}
+
+function packages(options: Options) {
+  const cache = options.cache ?? join(project, "node_modules", ".cache", "opencode-supervise")
+  return { project, cache, log: options.log ?? console.error }
+}
+
+// dist/opencode is always for this machine.
+function defaultOutput(options: Options) {
+  const platform = options.from ? readRelease(options.from).platform : platformOf(options)
+  const foreign = options.target ?? (sameSystem(platform, thisMachine()) ? undefined : platformName(platform))
+  return join(project, "dist", executableName(foreign ? `opencode-${foreign}` : "opencode", platform))
 }
 
 function patchesUpTo(name: string | undefined) {
@@ -80,6 +101,8 @@ function patchesUpTo(name: string | undefined) {
 }
 
 function sources() {
-  const names = readdirSync(join(project, "packages")).filter((name) => !/^(\.|(lab|demo|bench)$)/.test(name))
-  return ["package.json", "patches", ...names.map((name) => join("packages", name, "src"))]
+  const code = readdirSync(join(project, "packages"))
+    .filter((name) => !["bench", "demo", "lab"].includes(name))
+    .map((name) => join("packages", name, "src"))
+  return ["package.json", "patches", ...code].filter((path) => existsSync(join(project, path)))
 }

@@ -8,7 +8,7 @@ import type { Job } from "./compile"
 import { BuildError, messageOf } from "./error"
 import { packageFolder, type Packages } from "./npm"
 import { patchRelease, type Recipe } from "./patch"
-import { executableName, platformName, runsOn, thisMachine, type Platform } from "./platform"
+import { executableName, platformName, sameSystem, thisMachine, type Platform } from "./platform"
 import type { Release } from "./release"
 import { unpack } from "./unpack"
 
@@ -21,6 +21,8 @@ export interface Options extends Packages {
   readonly bytecode: boolean
   /** What the result's `--version` must print. */
   readonly expectedVersion: string
+  /** A licence notice, to keep inside the executable. */
+  readonly notice: string
 }
 
 /** Patches a release and compiles it again. Returns the path of the executable, inside `work`. */
@@ -39,7 +41,7 @@ export async function build(release: Release, recipe: Recipe, options: Options) 
     throw new BuildError(`Bun could not compile the patched release:\n${messageOf(error)}`)
   })
 
-  if (runsOn(release.platform, machine)) await smokeTest(job.out, options)
+  if (sameSystem(release.platform, machine)) await smokeTest(job.out, options)
   return job.out
 }
 
@@ -58,7 +60,7 @@ function prepare(release: Release, recipe: Recipe, options: Options): Job {
     folder,
     project: options.project,
     root: graph.root,
-    entries: unpack(graph, edits, folder),
+    entries: unpack(graph, edits, folder, options.notice),
     texts: graph.modules.filter((module) => module.kind === "text").map((module) => module.name),
     hostModules: modules,
     execArgv: graph.execArgv,

@@ -1,6 +1,7 @@
-import { createHash } from "node:crypto"
+import { createHash, randomUUID } from "node:crypto"
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { basename, dirname, join, relative } from "node:path"
+import { setTimeout } from "node:timers/promises"
 import { lock } from "proper-lockfile"
 import { BuildError, messageOf } from "./error"
 
@@ -40,13 +41,13 @@ export async function produce(
   prepareFolder(out, state)
   const unlock = await acquire(state, () => log(`Waiting for another build of ${out}`))
   // Named by process, so that the compiler of a build that was killed cannot write into this one.
-  const work = join(state, `work-${process.pid}`)
+  const work = join(state, `work-${process.pid}-${randomUUID().slice(0, 8)}`)
   try {
+    mkdirSync(work)
     if (fresh()) return false
     readdirSync(state)
-      .filter((name) => name !== "lock")
+      .filter((name) => name.startsWith("old-") || (name.startsWith("work-") && isAbandoned(name)))
       .forEach((name) => discard(join(state, name)))
-    mkdirSync(work)
     const made = await make(work)
     // Windows cannot replace a file that is running, but can move it away.
     if (process.platform === "win32" && existsSync(out)) renameSync(out, join(state, `old-${process.pid}`))
@@ -68,15 +69,31 @@ function prepareFolder(out: string, state: string) {
   }
 }
 
+// The lock only saves work. Two builds at once would each finish in a folder of its own.
 async function acquire(folder: string, onWait: () => void) {
-  // The holder refreshes the lock from its event loop, which parsing and downloads keep busy for a while.
-  const options = { lockfilePath: join(folder, "lock"), stale: 30_000, update: 2_000, onCompromised: () => {} }
-  const release = await lock(folder, options).catch((error) => {
-    if (error.code !== "ELOCKED") throw new BuildError(`Cannot write in ${folder}: ${messageOf(error)}.`)
-    onWait()
-    return lock(folder, { ...options, retries: { forever: true, minTimeout: 200, maxTimeout: 200 } })
-  })
-  return () => release().catch(() => {})
+  const lockfilePath = join(folder, "lock")
+  // Its holder refreshes it from the event loop, which parsing and downloads keep busy.
+  const options = { lockfilePath, stale: 120_000, update: 2_000, onCompromised: () => {} }
+  for (let waiting = false; ; waiting = true) {
+    const builds = readdirSync(folder).filter((name) => name.startsWith("work-"))
+    if (builds.length > 0 && builds.every(isAbandoned))
+      [...builds, "lock"].forEach((name) => discard(join(folder, name)))
+    const release = await lock(folder, options).catch((error) => {
+      if (error.code !== "ELOCKED") throw new BuildError(`Cannot write in ${folder}: ${messageOf(error)}.`)
+    })
+    if (release) return () => release().catch(() => {})
+    if (!waiting) onWait()
+    await setTimeout(200)
+  }
+}
+
+function isAbandoned(work: string) {
+  try {
+    process.kill(Number(work.split("-")[1]), 0)
+    return false
+  } catch (error) {
+    return error instanceof Error && "code" in error && error.code === "ESRCH"
+  }
 }
 
 function discard(path: string) {

@@ -31,7 +31,7 @@ export function parsePlatform(name: string) {
   throw new BuildError(`opencode has no release for ${name}. Choose one of: ${platforms.map(platformName).join(", ")}.`)
 }
 
-export function runsOn(platform: Platform, machine: Platform) {
+export function sameSystem(platform: Platform, machine: Platform) {
   return platform.os === machine.os && platform.arch === machine.arch && !platform.musl === !machine.musl
 }
 

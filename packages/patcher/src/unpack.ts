@@ -5,7 +5,7 @@ import type { Chunk } from "./chunk"
 import { textOf, type Graph } from "./graph"
 
 /** Writes the edited release to a folder, as sources that Bun can compile again. Returns the entry points. */
-export function unpack(graph: Graph, edits: Edits, folder: string) {
+export function unpack(graph: Graph, edits: Edits, folder: string, notice: string) {
   const write = (name: string, contents: string | Buffer) => {
     mkdirSync(dirname(join(folder, name)), { recursive: true })
     writeFileSync(join(folder, name), contents)
@@ -22,7 +22,7 @@ export function unpack(graph: Graph, edits: Edits, folder: string) {
     (file, index) => `import __file${index} from ${JSON.stringify(graph.root + file.name)} with { type: "file" };`,
   )
   const keep = `\n;${imports.join("")}globalThis[Symbol.for("embedded")]?.(${files.map((_, index) => `__file${index}`)})`
-  appendFileSync(join(folder, fileName(graph.entry.name)), keep)
+  appendFileSync(join(folder, fileName(graph.entry.name)), `${keep}\n/*! ${notice} */`)
   for (const module of graph.modules) {
     if (module.kind !== "script") write(module.name, module.kind === "text" ? textOf(module) : module.bytes)
   }
