@@ -11,6 +11,7 @@ import { patchRelease, type Recipe } from "./patch"
 import { executableName, platformName, sameSystem, thisMachine, type Platform } from "./platform"
 import type { Release } from "./release"
 import { unpack } from "./unpack"
+import { verify } from "./verify"
 
 const run = promisify(execFile)
 
@@ -41,6 +42,7 @@ export async function build(release: Release, recipe: Recipe, options: Options) 
     throw new BuildError(`Bun could not compile the patched release:\n${messageOf(error)}`)
   })
 
+  verify(release, job.out)
   if (sameSystem(release.platform, machine)) await smokeTest(job.out, options)
   return job.out
 }

@@ -3,7 +3,9 @@ import type { Scope } from "eslint"
 import { analyze } from "eslint-scope"
 import type { Identifier, Node, Program } from "estree"
 
-/** Acorn's nodes have a `range` too; this is the shorter way to read it. */
+// Kept on each node, because a map of a million nodes takes seconds to fill.
+const PARENT = Symbol("parent")
+
 export function span(node: Node) {
   const [start, end] = node.range ?? [0, 0]
   return { start, end }
@@ -11,7 +13,7 @@ export function span(node: Node) {
 
 /** One script of the release. It is parsed, and its scopes are worked out, only when something asks. */
 export class Chunk {
-  #tree?: { program: Program; parents: Map<Node, Node> }
+  #tree?: { program: Program; nodes: Node[] }
   #scopes?: ReturnType<typeof analyze>
 
   constructor(
@@ -23,13 +25,12 @@ export class Chunk {
     return this.#parsed().program
   }
 
-  /** Every node, in source order. */
   nodes() {
-    return this.#parsed().parents.keys()
+    return this.#parsed().nodes
   }
 
-  parent(node: Node) {
-    return this.#parsed().parents.get(node)
+  parent(node: Node): Node | undefined {
+    return Reflect.get(node, PARENT)
   }
 
   /** The nodes that enclose this one, nearest first. */
@@ -62,22 +63,22 @@ export class Chunk {
   #parsed() {
     if (this.#tree) return this.#tree
     const program = parse(this.source, { ecmaVersion: "latest", sourceType: "module", ranges: true }) as Program
-    const parents = new Map<Node, Node>()
-    walk(program, (node, parent) => parents.set(node, parent))
-    return (this.#tree = { program, parents })
+    const nodes: Node[] = []
+    walk(program, (node, parent) => nodes.push(Object.assign(node, { [PARENT]: parent })))
+    return (this.#tree = { program, nodes })
   }
 }
 
-/** Visits everything below `root`, in source order. */
+/** Visits everything below `root`. */
 export function walk(root: Node, visit: (node: Node, parent: Node) => void) {
-  const enter = (child: unknown) => {
-    if (!isNode(child)) return
-    visit(child, root)
-    walk(child, visit)
-  }
-  for (const value of Object.values(root)) {
-    if (Array.isArray(value)) value.forEach(enter)
-    else enter(value)
+  for (const key in root) {
+    const value: unknown = Reflect.get(root, key)
+    if (typeof value !== "object" || key === "range") continue
+    for (const child of Array.isArray(value) ? value : [value]) {
+      if (!isNode(child)) continue
+      visit(child, root)
+      walk(child, visit)
+    }
   }
 }
 

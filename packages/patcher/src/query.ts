@@ -105,7 +105,7 @@ export class Query {
   /** Any other child, by its ESTree field name: `child("object")` of `a.b` is `a`. */
   child(field: string) {
     return this.map(`child("${field}")`, ({ chunk, node }) =>
-      [Reflect.get(node, field)].flat().filter((each) => chunk.parent(each) === node),
+      [Reflect.get(node, field)].flat().filter((each) => each?.type && chunk.parent(each) === node),
     )
   }
 
@@ -179,7 +179,12 @@ class Anchor extends Query {
         found.get(bundle) ??
         [...bundle.chunks.values()]
           .filter((chunk) => chunk.source.includes(needle(bundle)))
-          .flatMap((chunk) => [...chunk.nodes()].filter((node) => test(node, bundle)).map((node) => ({ chunk, node })))
+          .flatMap((chunk) =>
+            chunk
+              .nodes()
+              .filter((node) => test(node, bundle))
+              .map((node) => ({ chunk, node })),
+          )
       found.set(bundle, matches)
       return matches
     })

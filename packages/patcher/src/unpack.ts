@@ -19,7 +19,7 @@ export function unpack(graph: Graph, edits: Edits, folder: string, notice: strin
   // Code names these by path alone. An import that is kept makes Bun embed them again.
   const files = graph.modules.filter((module) => module.kind === "file")
   const imports = files.map(
-    (file, index) => `import __file${index} from ${JSON.stringify(graph.root + file.name)} with { type: "file" };`,
+    (file, index) => `import __file${index} from ${JSON.stringify(`./${file.name}`)} with { type: "file" };`,
   )
   const keep = `\n;${imports.join("")}globalThis[Symbol.for("embedded")]?.(${files.map((_, index) => `__file${index}`)})`
   appendFileSync(join(folder, fileName(graph.entry.name)), `${keep}\n/*! ${notice} */`)
