@@ -1,0 +1,106 @@
+import { execFileSync, spawn } from "node:child_process"
+import { once } from "node:events"
+import { cpSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs"
+import { basename, join } from "node:path"
+import { pathToFileURL } from "node:url"
+import { beforeAll, expect, onTestFinished, test, vi } from "vitest"
+import { project } from "#binary/index"
+import { play, stage } from "#demo/rescue"
+import { ownLab } from "#lab/vitest"
+import { run, scratch } from "./command"
+
+vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 })
+
+const folder = scratch()
+const source = join(folder, "source")
+const cache = join(folder, "cache", "opencode-supervise")
+const env = { XDG_CACHE_HOME: join(folder, "cache") }
+const command = (prefix) => join(folder, prefix, "bin", "opencode-supervise")
+const tree = (path) => readdirSync(path, { recursive: true }).map((name) => join(path, name))
+const changes = (path) => tree(path).map((file) => `${file} ${statSync(file).ctimeMs}`)
+
+async function install(prefix, ...args) {
+  const flags = ["--global", "--prefix", join(folder, prefix), "--ignore-scripts", "--prefer-offline", "--no-audit"]
+  expect(await run("npm", ["install", ...flags, ...args], { cwd: folder })).toMatchObject({ code: 0 })
+}
+
+async function rescues(prefix) {
+  const outcome = await play(await ownLab({ ...stage, binary: command(prefix), env }))
+  expect(outcome).toMatchObject({ written: 40, stillHung: false })
+}
+
+let packed
+let firstUses
+let prefixBefore
+
+// One install of the tarball and one real build serve the whole file.
+beforeAll(async () => {
+  cpSync(project, source, {
+    recursive: true,
+    filter: (path) => ![".git", "node_modules", "dist"].includes(basename(path)),
+  })
+  packed = Object.values(JSON.parse((await run("npm", ["pack", "--json"], { cwd: source })).stdout))[0]
+  await install("tarball", join(source, packed.filename))
+  prefixBefore = changes(join(folder, "tarball"))
+
+  mkdirSync(join(cache, "bin"), { recursive: true })
+  writeFileSync(join(cache, "bin", "opencode"), "an old build")
+  const options = { cwd: folder, env: { ...env, PATH: process.env.PATH, HOME: join(folder, "home") } }
+  firstUses = await Promise.all([1, 2].map(() => run(command("tarball"), ["--version"], options)))
+})
+
+test("the package holds only our own sources and docs", () => {
+  expect(packed.files.filter((file) => !/(\.(tsx?|js|json|md)|^LICENSE)$/.test(file.path))).toEqual([])
+  expect(packed.files.filter((file) => file.size > 100_000 || /\btest\//.test(file.path))).toEqual([])
+})
+
+test("two first uses at once build once, with progress on stderr alone", () => {
+  const version = { code: 0, stdout: expect.stringMatching(/^opencode v[\d.]+\+supervise\.\d+\n$/) }
+  expect(firstUses).toMatchObject([version, version])
+  expect(firstUses.filter((use) => use.stderr.includes("Compiling"))).toHaveLength(1)
+})
+
+test("the build replaces the old one, leaves only itself and its notice, and writes nothing to the prefix", () => {
+  const large = tree(cache).filter((file) => statSync(file).size > 100_000)
+  expect(large).toEqual([join(cache, "bin", "opencode")])
+  expect(readdirSync(join(cache, "bin"))).toContain("opencode.LICENSE")
+  expect(changes(join(folder, "tarball"))).toEqual(prefixBefore)
+})
+
+test("later uses are silent, and pass on arguments and the exit code", async () => {
+  const lab = await ownLab({ binary: command("tarball"), env, serve: false })
+  const path = `${join(cache, "bin", "opencode")}\n`
+  expect(await lab.run(["--binary-path"])).toEqual({ code: 0, stdout: path, stderr: "" })
+  expect(await lab.run(["upgrade"])).toMatchObject({ code: 1, stderr: expect.stringContaining("npm install -g") })
+
+  const words = ["two  words", `"quoted" $HOME`, ""]
+  const script = "console.log(JSON.stringify(process.argv.slice(1))); process.exit(42)"
+  const echo = await lab.run(["-e", script, ...words], { env: { BUN_BE_BUN: "1" } })
+  expect(echo).toMatchObject({ code: 42, stdout: `${JSON.stringify(words)}\n` })
+})
+
+test.each([
+  ["SIGINT", [7, null]],
+  ["SIGTERM", [null, "SIGTERM"]],
+])("stdin and %s reach the binary, and the command ends as the binary does", async (signal, ending) => {
+  // As a plain Bun, the binary can be told what to do with each.
+  const script = `process.on("SIGINT", () => process.exit(7)); process.stdin.pipe(process.stdout)`
+  const options = { cwd: folder, env: { ...env, PATH: process.env.PATH, BUN_BE_BUN: "1" } }
+  const child = spawn(command("tarball"), ["-e", script], options)
+  onTestFinished(() => void child.stdin.end())
+  child.stdin.write("typed")
+  expect(String(await once(child.stdout, "data"))).toBe("typed")
+  child.kill(signal)
+  expect(await once(child, "close")).toEqual(ending)
+})
+
+test("the command from the tarball rescues the hung child", () => rescues("tarball"))
+
+test("the command from a git URL rescues the hung child", async () => {
+  const git = (...args) => execFileSync("git", args, { cwd: source, stdio: "pipe" })
+  git("init")
+  git("add", "--all")
+  git("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "-m", "test")
+  await install("git", "--install-links", `git+${pathToFileURL(source)}`)
+  await rescues("git")
+})

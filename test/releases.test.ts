@@ -1,0 +1,39 @@
+import { join } from "node:path"
+import { expect, test } from "vitest"
+import { stockBinary } from "#binary/index"
+import { rescue } from "#demo/rescue"
+import { ownLab } from "#lab/vitest"
+import { platformName } from "#patcher/platform"
+import { readRelease } from "#patcher/release"
+import { scratch, script } from "./command"
+
+const folder = scratch()
+
+// Bytecode changes only how fast a binary starts, and is half of a build's time.
+async function build(name, args) {
+  const result = await script("build", ["--fast", "--out", name, ...args], folder)
+  expect(result).toMatchObject({ code: 0, stderr: expect.not.stringContaining("Warning") })
+  return join(folder, name)
+}
+
+test("the same patches build 2.1.2, which rescues the hung child and refuses the store of 2.2.5", async () => {
+  const binary = await build("opencode 2.1.2", ["--from", stockBinary("2.1.2")])
+  expect(await rescue(binary)).toMatchObject({ written: 40, stillHung: false })
+
+  const lab = await ownLab({ binary: stockBinary("2.2.5") })
+  await lab.root()
+  const refused = await lab.run(["run", "--standalone", "Hello"], { binary })
+  expect(refused.stderr).toContain("upgraded by a newer opencode")
+}, 300_000)
+
+// The build itself compares each asset and setting of its output with the release.
+test.each(["darwin-arm64", "windows-x64"])(
+  "%s builds from here, with our code inside",
+  async (target) => {
+    const { platform, graph } = readRelease(await build(`${target}.exe`, ["--target", target]))
+    expect(platformName(platform)).toBe(target)
+    const scripts = graph.modules.filter((module) => module.kind === "script")
+    expect(scripts.some((module) => module.bytes.includes("subagent_fork"))).toBe(true)
+  },
+  300_000,
+)
