@@ -41,7 +41,12 @@ export class Chunk {
 
   /** The variable that `name` means at `node`. */
   lookup(name: string, node: Node): Scope.Variable | undefined {
-    this.#scopes ??= analyze(this.program, { ecmaVersion: 2022, sourceType: "module", fallback: "iteration" })
+    this.#scopes ??= analyze(this.program, {
+      ecmaVersion: 2022,
+      sourceType: "module",
+      fallback: "iteration",
+      ignoreEval: true,
+    })
     const scopes = this.#scopes
     const from = (scope: Scope.Scope | null | undefined): Scope.Variable | undefined =>
       scope ? (scope.set.get(name) ?? from(scope.upper)) : undefined
