@@ -1,8 +1,9 @@
 import { property, type Patch } from "#patcher/seam"
+import { pluginSession } from "./plugin-session/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
 
 /** In order. The first is for our binary alone; each of the others is one pull request. Any prefix builds. */
-export const series: readonly Patch[] = [unofficialBuild]
+export const series: readonly Patch[] = [unofficialBuild, pluginSession]
 
 /** The releases on which the tests run. package.json pins the one that is built by default. */
 export const testedReleases = ["2.2.5", "2.1.2"]

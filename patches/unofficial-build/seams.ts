@@ -1,7 +1,5 @@
 import { call, literal, property, site, version, wrap, type Patch } from "#patcher/seam"
-
-/** The function that `Effect.fn(name)(...)` makes. */
-const traced = (name: string) => literal(name).up("call").up("call")
+import { traced } from "../anchors"
 
 const migrate = literal("database migration started").up("function").up("function")
 const migrations = migrate.uses().parent().argument(1).definition()

@@ -1,0 +1,37 @@
+import type { MessageApi, SessionApi } from "@opencode/client/effect/api"
+import type { OpenCodeClient } from "@opencode/client/promise"
+import type { Context as StockEffectContext } from "@opencode/plugin/effect/plugin"
+import type { Context as StockPromiseContext } from "@opencode/plugin/promise/plugin"
+
+interface Calls {
+  readonly active: unknown
+  readonly inbox: unknown
+  readonly message: object
+  readonly fork: (input: never) => unknown
+}
+
+type ForkInput<Api extends Calls> = Parameters<Api["fork"]>[0] & { readonly sessionID: string }
+
+/** The HTTP client's calls, and a `fork` whose `parentID` makes the copy a child of that session. */
+type Domain<Api extends Calls, Messages> = Pick<Api, "active" | "inbox"> & {
+  readonly message: Api["message"] & Messages
+  readonly fork: (
+    input: ForkInput<Api> & { readonly parentID?: ForkInput<Api>["sessionID"] },
+  ) => ReturnType<Api["fork"]>
+}
+
+/** What this build adds to `ctx.session` of an Effect plugin. */
+export type EffectSessionDomain = Domain<SessionApi<unknown>, MessageApi<unknown>>
+
+/** What this build adds to `ctx.session` of a Promise plugin. */
+export type PromiseSessionDomain = Domain<OpenCodeClient["session"], OpenCodeClient["message"]>
+
+export type EffectContext = StockEffectContext & { readonly session: EffectSessionDomain }
+export type PromiseContext = StockPromiseContext & { readonly session: PromiseSessionDomain }
+
+/** Whether a plugin runs on this build. It narrows `ctx`, so that the added calls type-check. */
+export function supervised(ctx: StockEffectContext): ctx is EffectContext
+export function supervised(ctx: StockPromiseContext): ctx is PromiseContext
+export function supervised(ctx: StockEffectContext | StockPromiseContext): boolean {
+  return "inbox" in ctx.session && "fork" in ctx.session && "message" in ctx.session
+}

@@ -1,0 +1,17 @@
+import { Effect } from "effect"
+import { PluginSessionDomain } from "#core/plugin/session-domain"
+import { SessionChildFork } from "#core/session/child-fork"
+import { Session } from "#host/session"
+import { extend, type NodeOptions } from "./node"
+
+type MakeHost = (...args: unknown[]) => Effect.Effect<{ readonly session: object }, unknown, unknown>
+
+export const sessionNode = (node: NodeOptions): NodeOptions => extend(node, SessionChildFork.layer)
+
+export const pluginHost =
+  (make: MakeHost): MakeHost =>
+  (...args) =>
+    Effect.gen(function* () {
+      const host = yield* make(...args)
+      return { ...host, session: { ...host.session, ...PluginSessionDomain.make(yield* Session.Service) } }
+    })

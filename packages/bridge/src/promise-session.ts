@@ -1,0 +1,32 @@
+import type { PluginSessionDomain } from "#core/plugin/session-domain"
+import type { Session } from "#host/session"
+
+/** The locals of the host's adapter from Effect to Promise plugins. */
+interface Adapter {
+  /** Gives an Effect call the input and output of an HTTP endpoint. */
+  readonly adapt: <Input>(endpoint: unknown, call: (input: Input) => unknown) => (input?: object) => Promise<unknown>
+  readonly api: { readonly groups: Record<string, { readonly endpoints: Record<string, unknown> } | undefined> }
+  readonly host: { readonly session: ReturnType<typeof PluginSessionDomain.make> }
+}
+
+export function domain({ adapt, api, host }: Adapter): object {
+  const { session } = host
+  const endpoint = (name: string, group = "server.session") => api.groups[group]?.endpoints[`session.${name}`]
+  return {
+    active: adapt(endpoint("active"), session.active),
+    // The endpoint has no `parentID`, so its schema would drop it.
+    fork: (input: { readonly parentID?: Session.ID }) =>
+      adapt(endpoint("fork"), (decoded: Parameters<typeof session.fork>[0]) =>
+        session.fork({ ...decoded, parentID: input.parentID }),
+      )(input),
+    message: {
+      list: adapt(endpoint("messages", "server.message"), session.message.list),
+      get: adapt(endpoint("message"), session.message.get),
+    },
+    inbox: {
+      list: adapt(endpoint("inbox.list"), session.inbox.list),
+      cancel: adapt(endpoint("inbox.cancel"), session.inbox.cancel),
+      update: adapt(endpoint("inbox.update"), session.inbox.update),
+    },
+  }
+}

@@ -1,0 +1,44 @@
+export * as SessionChildFork from "./child-fork.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Context, Effect, Layer } from "effect"
+import { Bus } from "#host/bus"
+import { Database } from "#host/database"
+import type { Session } from "#host/session"
+import { SessionEvent } from "#host/session-event"
+
+// `session.forked` is durable and its `parentID` names the source, so the new parent travels with the fiber instead.
+const Parent = Context.Reference<Session.ID | undefined>("@opencode/SessionChildFork/Parent", {
+  defaultValue: () => undefined,
+})
+
+export interface Input {
+  readonly sessionID: Session.ID
+  readonly before?: SessionMessage.ID
+  readonly parentID?: Session.ID
+}
+
+/** Forks a session. With `parentID` the copy is a child of that session from its first moment. */
+export const fork = Effect.fn("SessionChildFork.fork")(function* (sessions: Session.Interface, input: Input) {
+  const source = { sessionID: input.sessionID, before: input.before }
+  if (input.parentID === undefined) return yield* sessions.fork(source)
+  yield* sessions.get(input.parentID)
+  const copy = yield* sessions.fork(source).pipe(Effect.provideService(Parent, input.parentID))
+  // Clients ignore `session.forked` but fetch a session that is renamed. Without this, the copy's asks stay hidden.
+  yield* sessions.rename({ sessionID: copy.id, title: copy.title ?? "Fork" })
+  return yield* sessions.get(copy.id)
+})
+
+/** Must be built after the session projector, which inserts the row. */
+export const layer = Layer.effectDiscard(
+  Effect.gen(function* () {
+    const bus = yield* Bus.Service
+    const sql = (yield* Database.Service).db.$client
+    yield* bus.project(SessionEvent.Forked, (event) =>
+      Effect.gen(function* () {
+        const parentID = yield* Parent
+        if (parentID) yield* sql`update session_v2 set parent_id = ${parentID} where id = ${event.data.sessionID}`
+      }).pipe(Effect.orDie),
+    )
+  }),
+)

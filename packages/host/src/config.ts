@@ -1,0 +1,19 @@
+export * as Config from "./config.js"
+
+import { Context, type Duration, type Effect } from "effect"
+
+export interface Info {
+  readonly experimental?: {
+    readonly subagent_depth?: number
+    readonly subagent_stall_timeout?: Duration.Duration | false
+  }
+}
+
+export type Entry = { readonly type: "document"; readonly info: Info } | { readonly type: "directory" }
+
+export interface Interface {
+  /** From the lowest priority to the highest. */
+  readonly entries: () => Effect.Effect<readonly Entry[]>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/Config") {}

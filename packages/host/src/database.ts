@@ -1,0 +1,10 @@
+export * as Database from "./database.js"
+
+import { Context } from "effect"
+import type { SqlClient } from "effect/sql"
+
+export interface Interface {
+  readonly db: { readonly $client: SqlClient.SqlClient }
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/storage/Database") {}

@@ -1,0 +1,16 @@
+export * as SessionRunner from "./session-runner.js"
+
+import { Context, type Effect } from "effect"
+import type { Session } from "./session.js"
+
+export interface DrainInput {
+  readonly sessionID: Session.ID
+  readonly force: boolean
+  readonly promotable?: "input" | "steer"
+}
+
+export interface Interface {
+  readonly drain: (input: DrainInput) => Effect.Effect<{ readonly _tag: "Complete" | "Moved" | "Reloaded" }, unknown>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/SessionRunner") {}

@@ -1,0 +1,76 @@
+export * as Session from "./session.js"
+
+import type { Permission } from "@opencode/schema/permission"
+import type { Session as SessionSchema } from "@opencode/schema/session"
+import type { SessionInbox } from "@opencode/schema/session-inbox"
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Context, Data, type Effect } from "effect"
+
+export type ID = SessionSchema.ID
+export type Info = SessionSchema.Info
+
+export class NotFoundError extends Data.TaggedError("Session.NotFoundError")<{ sessionID: ID }> {}
+export class MessageNotFoundError extends Data.TaggedError("Session.MessageNotFoundError")<{
+  sessionID: ID
+  messageID: SessionMessage.ID
+}> {}
+export class MessageDecodeError extends Data.TaggedError("Session.MessageDecodeError") {}
+export class ForkEmptyError extends Data.TaggedError("Session.ForkEmptyError")<{ sessionID: ID }> {}
+export class InboxConflictError extends Data.TaggedError("Session.InboxConflictError") {}
+export class PromptConflictError extends Data.TaggedError("Session.PromptConflictError") {}
+export class SyntheticConflictError extends Data.TaggedError("Session.SyntheticConflictError") {}
+
+type InboxEdit = (input: {
+  sessionID: ID
+  inboxID: SessionMessage.ID
+}) => Effect.Effect<void, NotFoundError | InboxConflictError>
+
+export interface Interface {
+  readonly get: (sessionID: ID) => Effect.Effect<Info, NotFoundError>
+  readonly active: Effect.Effect<ReadonlySet<ID>>
+  readonly fork: (input: {
+    sessionID: ID
+    before?: SessionMessage.ID
+  }) => Effect.Effect<Info, NotFoundError | MessageNotFoundError | ForkEmptyError>
+  readonly remove: (sessionID: ID) => Effect.Effect<void, NotFoundError>
+  readonly rename: (input: { sessionID: ID; title: string }) => Effect.Effect<void, NotFoundError>
+  readonly setPermissions: (input: {
+    sessionID: ID
+    permissions: Permission.Ruleset
+  }) => Effect.Effect<void, NotFoundError>
+  readonly messages: (input: {
+    sessionID: ID
+    limit?: number
+    order?: "asc" | "desc"
+    type?: SessionMessage.Info["type"]
+    cursor?: { id: SessionMessage.ID; direction: "previous" | "next" }
+  }) => Effect.Effect<SessionMessage.Info[], NotFoundError | MessageDecodeError>
+  readonly message: (input: {
+    sessionID: ID
+    messageID: SessionMessage.ID
+  }) => Effect.Effect<SessionMessage.Info | undefined>
+  readonly context: (sessionID: ID) => Effect.Effect<SessionMessage.Info[], NotFoundError | MessageDecodeError>
+  readonly inbox: (sessionID: ID) => Effect.Effect<SessionInbox.Info[], NotFoundError>
+  readonly cancelInbox: InboxEdit
+  readonly steerInbox: InboxEdit
+  readonly queueInbox: InboxEdit
+  readonly prompt: (input: {
+    sessionID: ID
+    text: string
+    delivery?: SessionInbox.Delivery
+  }) => Effect.Effect<SessionInbox.Info, NotFoundError | PromptConflictError>
+  /** Admits a message once for each `id`, and wakes the session unless `resume` is false. */
+  readonly synthetic: (input: {
+    id?: string
+    sessionID: ID
+    text: string
+    description?: string
+    metadata?: Record<string, unknown>
+    resume?: boolean
+  }) => Effect.Effect<SessionInbox.Info, NotFoundError | SyntheticConflictError>
+  /** Joins the current run, or starts one even when there is no input. */
+  readonly resume: (sessionID: ID) => Effect.Effect<void, unknown>
+  readonly interrupt: (sessionID: ID) => Effect.Effect<boolean>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/Session") {}

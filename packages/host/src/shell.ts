@@ -1,0 +1,12 @@
+export * as Shell from "./shell.js"
+
+import type { Shell as ShellSchema } from "@opencode/schema/shell"
+import { Context, type Effect } from "effect"
+
+export interface Interface {
+  /** The running shells of this location. */
+  readonly list: () => Effect.Effect<ShellSchema.Info[]>
+  readonly remove: (id: ShellSchema.ID) => Effect.Effect<void, unknown>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/Shell") {}
