@@ -1,0 +1,103 @@
+export * as Subagent from "./subagent.js"
+
+import { Schema } from "effect"
+
+export const State = Schema.Literals([
+  "running",
+  "stalled",
+  "retrying",
+  "needs_input",
+  "waiting",
+  "idle",
+  "claimed",
+  "unknown",
+])
+export type State = typeof State.Type
+
+export const Outcome = Schema.Literals(["succeeded", "failed", "interrupted"])
+export type Outcome = typeof Outcome.Type
+
+const AskKind = Schema.Literals(["permission", "question"])
+
+/** The status record of one descendant. Fields that do not apply are left out. */
+export const Status = Schema.Struct({
+  sessionID: Schema.String,
+  parentID: Schema.String,
+  rootSessionID: Schema.String,
+  agent: Schema.optionalKey(Schema.String),
+  description: Schema.optionalKey(Schema.String),
+  state: State,
+  /** Of the last run, once it has ended. */
+  outcome: Schema.optionalKey(Outcome),
+  /** An ISO time. */
+  lastActivity: Schema.String,
+  /** Time since `lastActivity`, while a run is unfinished. */
+  quietMs: Schema.optionalKey(Schema.Finite),
+  pendingInbox: Schema.Finite,
+  /** The running tool that started first. */
+  tool: Schema.optionalKey(Schema.Struct({ name: Schema.String, runningMs: Schema.Finite })),
+  retry: Schema.optionalKey(Schema.Struct({ attempt: Schema.Finite, error: Schema.String, inMs: Schema.Finite })),
+  needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
+  error: Schema.optionalKey(Schema.String),
+  /** Names of the tools that failed or were cut in the current or last run. */
+  failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
+  forkedFrom: Schema.optionalKey(Schema.String),
+  tokens: Schema.Struct({
+    input: Schema.Finite,
+    output: Schema.Finite,
+    reasoning: Schema.Finite,
+    cache: Schema.Struct({ read: Schema.Finite, write: Schema.Finite }),
+  }),
+  cost: Schema.Finite,
+})
+export type Status = typeof Status.Type
+
+export const StateChange = Schema.Struct({ ...Status.fields, previous: Schema.optionalKey(State) })
+export type StateChange = typeof StateChange.Type
+
+/** All that a status light needs to know about a root and its descendants. */
+export const Tree = Schema.Struct({
+  rootSessionID: Schema.String,
+  state: Schema.Literals(["needs_input", "working", "idle"]),
+  /** How many descendants are executing. */
+  active: Schema.Finite,
+  needsInput: Schema.Array(Schema.Struct({ sessionID: Schema.String, kind: AskKind, requestID: Schema.String })),
+})
+export type Tree = typeof Tree.Type
+
+/** Ties a tool call to the child that it started, reused or forked. */
+export const Link = Schema.Struct({
+  parentSessionID: Schema.String,
+  childSessionID: Schema.String,
+  rootSessionID: Schema.String,
+  assistantMessageID: Schema.String,
+  toolCallID: Schema.String,
+  agent: Schema.String,
+  description: Schema.String,
+  background: Schema.Boolean,
+  reused: Schema.Boolean,
+  forkedFrom: Schema.optionalKey(Schema.String),
+})
+export type Link = typeof Link.Type
+
+export const Snapshot = Schema.Struct({ tree: Tree, sessions: Schema.Array(Status) })
+export type Snapshot = typeof Snapshot.Type
+
+const SessionRef = Schema.Struct({ sessionID: Schema.String })
+
+/** For `client.rpc(Subagent.Rpc)` and `ctx.rpc(Subagent.Rpc)`, in the Effect and the Promise flavour. */
+export const Rpc = {
+  id: "subagent",
+  methods: {
+    snapshot: {
+      input: Schema.toStandardSchemaV1(SessionRef),
+      output: Schema.toStandardSchemaV1(Snapshot),
+      errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
+    },
+  },
+  events: {
+    linked: { schema: Schema.toStandardSchemaV1(Link) },
+    state: { schema: Schema.toStandardSchemaV1(StateChange) },
+    tree: { schema: Schema.toStandardSchemaV1(Tree) },
+  },
+} as const

@@ -1,0 +1,46 @@
+export * as SubagentHistory from "./history.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { DateTime, Effect } from "effect"
+import type { Session } from "#host/session"
+
+const BATCH = 20
+
+export const createdAt = (message: SessionMessage.Info): number => DateTime.toEpochMillis(message.time.created)
+
+export const toolCalls = (message: SessionMessage.Info): SessionMessage.AssistantTool[] =>
+  message.type === "assistant" ? message.content.filter((part) => part.type === "tool") : []
+
+export const text = (message: SessionMessage.Assistant): string =>
+  message.content.flatMap((part) => (part.type === "text" && part.text !== "" ? [part.text] : [])).join("\n\n")
+
+/** Its input never arrived whole, so it did not run. */
+export const isCut = (call: SessionMessage.AssistantTool): boolean => call.time.ran === undefined
+
+/** The model finished this step. After a crash, the next step closes the open one without a `finish`. */
+export const isWhole = (message: SessionMessage.Assistant): boolean =>
+  message.time.completed !== undefined && message.finish !== undefined && message.error === undefined
+
+/** Up to `limit` messages from before `before`, oldest first, and whether there are more. */
+export const page = Effect.fnUntraced(function* (
+  sessions: Session.Interface,
+  input: { sessionID: Session.ID; before?: SessionMessage.ID; limit?: number },
+) {
+  const limit = Math.min(input.limit ?? BATCH, BATCH)
+  const cursor = input.before && { id: input.before, direction: "next" as const }
+  const found = yield* sessions.messages({ sessionID: input.sessionID, order: "desc", limit: limit + 1, cursor })
+  return { messages: found.slice(0, limit).toReversed(), more: found.length > limit }
+})
+
+/** The messages of a session's last run, oldest first. What a fork copied, from before `since`, is no run of its own. */
+export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface, sessionID: Session.ID, since: number) {
+  const run: SessionMessage.Info[] = []
+  while (true) {
+    const older = yield* page(sessions, { sessionID, before: run.at(-1)?.id })
+    for (const message of older.messages.toReversed()) {
+      if (createdAt(message) < since || (message.type === "idle" && run.length > 0)) return run.toReversed()
+      run.push(message)
+    }
+    if (!older.more) return run.toReversed()
+  }
+})

@@ -1,0 +1,79 @@
+export * as SubagentStorage from "./storage.js"
+
+import { Effect, Option, Schema } from "effect"
+import type { SqlClient } from "effect/sql"
+
+export const PLUGIN_ID = "opencode.tool.supervise"
+export const VERSION = 1
+
+/** The plugin's own key space. Under it, each key starts with the ID of its session and a slash. */
+export const PREFIX = `plugin:${[...PLUGIN_ID].map((letter) => letter.charCodeAt(0).toString(16).padStart(4, "0")).join("")}:`
+
+// The smallest text above every key that starts with `prefix`, which ends in an ASCII character.
+const above = (prefix: string) => prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1)
+
+/** Decodes a stored value. One that is corrupt or of another version is skipped with a warning. */
+export const decoder = <Fields extends Schema.Struct.Fields>(
+  schema: Schema.Struct<Fields> & { readonly DecodingServices: never },
+) => {
+  const versioned = Schema.decodeUnknownOption(
+    Schema.fromJsonString(Schema.Struct({ version: Schema.Literal(VERSION) })),
+  )
+  const decode = Schema.decodeUnknownOption(Schema.fromJsonString(schema))
+  return (key: string, value: string): Effect.Effect<Schema.Struct.Type<Fields> | undefined> => {
+    const decoded = Option.flatMap(versioned(value), () => decode(value))
+    if (Option.isSome(decoded)) return Effect.succeed(decoded.value)
+    return Effect.as(Effect.logWarning("skipping unreadable subagent data", { key }), undefined)
+  }
+}
+
+/** Plain SQL on the key-value table, because `KV` has no atomic merge and no range delete. */
+export const make = (sql: SqlClient.SqlClient) => ({
+  /** Merges `value` into the stored object, at any depth. A null removes a field. */
+  merge: (key: string, value: object) =>
+    Effect.suspend(() => {
+      const patch = JSON.stringify({ ...value, version: VERSION })
+      const now = Date.now()
+      return sql`
+        insert into kv (key, value, time_created, time_updated)
+        values (${PREFIX + key}, json_patch('{}', ${patch}), ${now}, ${now})
+        on conflict (key) do update set time_updated = ${now}, value = json_patch(
+          case when not json_valid(value) then '{}' when value ->> '$.version' = ${VERSION} then value else '{}' end,
+          ${patch})`
+    }).pipe(Effect.orDie, Effect.asVoid),
+
+  put: (key: string, value: object) =>
+    Effect.suspend(() => {
+      const now = Date.now()
+      return sql`
+        insert or replace into kv (key, value, time_created, time_updated)
+        values (${PREFIX + key}, ${JSON.stringify({ version: VERSION, ...value })}, ${now}, ${now})`
+    }).pipe(Effect.orDie, Effect.asVoid),
+
+  /** In the order of their keys. */
+  scan: (prefix: string) =>
+    sql<{ key: string; value: string }>`
+      select substr(key, ${PREFIX.length + 1}) as key, value from kv
+      where kv.key >= ${PREFIX + prefix} and kv.key < ${above(PREFIX + prefix)} order by kv.key`.pipe(Effect.orDie),
+
+  keys: (prefix: string) =>
+    sql<{ key: string }>`
+      select substr(key, ${PREFIX.length + 1}) as key from kv
+      where kv.key >= ${PREFIX + prefix} and kv.key < ${above(PREFIX + prefix)} order by kv.key`.pipe(
+      Effect.map((rows) => rows.map((row) => row.key)),
+      Effect.orDie,
+    ),
+
+  /** Removes the keys that start with `prefix`, or only those of them that sort below `before`. */
+  clear: (prefix: string, before = above(prefix)) =>
+    sql`delete from kv where key >= ${PREFIX + prefix} and key < ${PREFIX + before}`.pipe(Effect.orDie, Effect.asVoid),
+
+  /** Removes what belongs to sessions that were deleted by an opencode without this feature. */
+  sweep: sql`
+    delete from kv where key >= ${PREFIX} and key < ${above(PREFIX)} and not exists (
+      select 1 from session_v2
+      where id = substr(key, ${PREFIX.length + 1}, instr(substr(key, ${PREFIX.length + 1}), '/') - 1))`.pipe(
+    Effect.orDie,
+    Effect.asVoid,
+  ),
+})

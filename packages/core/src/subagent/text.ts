@@ -1,0 +1,38 @@
+export * as SubagentText from "./text.js"
+
+const isLowSurrogate = (code: number) => code >= 0xdc00 && code <= 0xdfff
+
+/** The first `length` UTF-16 units of a text, never half a character. */
+export const head = (text: string, length: number): string =>
+  text.slice(0, isLowSurrogate(text.charCodeAt(length)) ? length - 1 : length)
+
+export const excerpt = (text: string, length: number): string =>
+  text.length <= length ? text : `${head(text, length - 1)}…`
+
+export interface Size {
+  readonly bytes: number
+  readonly lines: number
+}
+
+export const size = (text: string): Size => ({ bytes: Buffer.byteLength(text), lines: text.split("\n").length })
+
+/** The longest start or end of a text that fits, never half a character. Costs what it returns, not the whole text. */
+export function fit(text: string, room: Size, side: "start" | "end"): string {
+  const window = side === "start" ? head(text, Math.max(0, room.bytes)) : tail(text, Math.max(0, room.bytes))
+  const characters = side === "start" ? [...window] : [...window].toReversed()
+  const used = { bytes: 0, lines: 1, length: 0 }
+  for (const character of characters) {
+    used.bytes += Buffer.byteLength(character)
+    used.lines += character === "\n" ? 1 : 0
+    if (used.bytes > room.bytes || used.lines > room.lines) break
+    used.length += character.length
+  }
+  return side === "start" ? text.slice(0, used.length) : text.slice(text.length - used.length)
+}
+
+function tail(text: string, length: number): string {
+  const start = Math.max(0, text.length - length)
+  return text.slice(start > 0 && isLowSurrogate(text.charCodeAt(start)) ? start + 1 : start)
+}
+
+export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`

@@ -1,0 +1,47 @@
+import { addProperty, after, call, literal, property, site, text, wrap, type Patch } from "#patcher/seam"
+import { node, traced } from "../anchors"
+
+const handler = site.up("function")
+const publisher = handler.up("function")
+
+export const subagentState: Patch = {
+  name: "subagent-state",
+  seams: [
+    {
+      why: "Background jobs are followed until they have reported",
+      at: node("Job"),
+      edit: wrap(call("#bridge/subagent-state", "jobNode")),
+    },
+    {
+      why: "The state of subagents is kept and announced",
+      at: node("Session"),
+      edit: wrap(call("#bridge/subagent-state", "sessionNode")),
+    },
+    {
+      why: "Each location serves the `subagent` RPC",
+      at: traced("PluginInternal.list"),
+      edit: wrap(call("#bridge/subagent-state", "plugins")),
+    },
+    {
+      why: "A tool input that is being streamed counts as activity",
+      at: text("Tool input delta after end").up("if"),
+      edit: after(
+        call("#bridge/subagent-state", "toolInputDelta", {
+          bus: publisher.parameter(0),
+          step: publisher.parameter(1),
+          event: handler.parameter(0),
+        }),
+      ),
+    },
+    {
+      why: "The config has `experimental.subagent_stall_timeout`",
+      at: property("subagent_depth").up("object").having("location_idle_timeout"),
+      edit: addProperty("subagent_stall_timeout", call("#bridge/stall-config", "field")),
+    },
+    {
+      why: "The config's normalizer keeps that key",
+      at: literal("location_idle_timeout").up("function"),
+      edit: wrap(call("#bridge/stall-config", "normalizer")),
+    },
+  ],
+}
