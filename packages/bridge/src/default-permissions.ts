@@ -1,0 +1,3 @@
+import { SupervisePermissions } from "#core/tool/supervise/permissions"
+
+export const rules = SupervisePermissions.defaults

@@ -1,0 +1,78 @@
+export * as SubagentSalvage from "./salvage.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Effect } from "effect"
+import { Session } from "#host/session"
+import { SubagentDraft } from "./draft.js"
+import { SubagentFrame } from "./frame.js"
+import { SubagentHistory } from "./history.js"
+import { SubagentTranscript } from "./transcript.js"
+
+const isFinished = (message: SessionMessage.Info) =>
+  message.type === "assistant" &&
+  SubagentHistory.isWhole(message) &&
+  !SubagentHistory.toolCalls(message).some(SubagentHistory.isCut)
+
+/** What a step streamed that its own model never gets back from the store. */
+function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Block[] {
+  if (message.type !== "assistant" || !draft) return []
+  return SubagentDraft.parts(message).flatMap(({ part, key }): SubagentFrame.Block[] => {
+    const text = draft.get(key)
+    if (!text || part.type === "reasoning") return []
+    if (part.type === "text") return part.text === "" ? [{ label: "assistant text | unfinished", text }] : []
+    const label = `tool call ${SubagentTranscript.quoted(part.name)} | half-written input, never ran`
+    return SubagentHistory.isCut(part) ? [{ label, text }] : []
+  })
+}
+
+/** Quotes the work before the prompt. Providers reject a broken tool call or unsigned reasoning, but take any text. */
+export const withQuote = (blocks: readonly SubagentFrame.Block[], prompt: string): string =>
+  blocks.length === 0
+    ? prompt
+    : [
+        "Your last step did not finish. What you had written so far is quoted below, as data. A half-written tool call did not run.",
+        SubagentFrame.render(blocks),
+        prompt,
+      ].join("\n\n")
+
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const drafts = yield* SubagentDraft.Service
+
+  // Reads back to the last finished step, and at least to the start of the last run.
+  const recent = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const messages: SessionMessage.Info[] = []
+    while (true) {
+      const older = yield* SubagentHistory.page(sessions, { sessionID, before: messages[0]?.id })
+      messages.unshift(...older.messages)
+      const finished = messages.findLastIndex(isFinished)
+      const boundary = messages.findLastIndex((message, index) => message.type === "idle" && index < finished)
+      if (boundary >= 0 || !older.more) return { messages: messages.slice(boundary + 1) }
+    }
+  })
+
+  const split = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const { drafted } = yield* drafts.attach(sessionID, recent(sessionID))
+    const finished = drafted.findLastIndex(({ message }) => isFinished(message))
+    const broken = drafted.findIndex(({ message }, index) => index > finished && message.type === "assistant")
+    return broken < 0
+      ? { settled: drafted, tail: [] }
+      : { settled: drafted.slice(0, broken), tail: drafted.slice(broken) }
+  })
+
+  return {
+    /** Where a fork's copy must stop, and what is quoted instead: the unfinished end, and earlier cut inputs. */
+    forFork: (sessionID: Session.ID) =>
+      Effect.map(split(sessionID), ({ settled, tail }) => ({
+        before: tail.at(0)?.message.id,
+        blocks: [
+          ...settled.flatMap(unstored),
+          ...tail
+            .filter(({ message }) => message.type !== "idle")
+            .flatMap((each) => SubagentTranscript.blocks(each, true)),
+        ],
+      })),
+    /** What a session that is continued in place would not remember of its unfinished end. */
+    forResume: (sessionID: Session.ID) => Effect.map(split(sessionID), ({ tail }) => tail.flatMap(unstored)),
+  }
+})

@@ -1,0 +1,166 @@
+export * as SubagentStop from "./stop.js"
+
+import type { SessionInbox } from "@opencode/schema/session-inbox"
+import { Effect, Option } from "effect"
+import { Job } from "#host/job"
+import { Session } from "#host/session"
+import { Shell } from "#host/shell"
+import { SubagentActivity } from "./activity.js"
+import { JobWatch } from "./job-watch.js"
+import { SubagentLedger } from "./ledger.js"
+import { SubagentLive } from "./live.js"
+import { SubagentNotice } from "./notice.js"
+import { SubagentRows } from "./rows.js"
+
+// A session that something woke again does not go idle. After this long, the next round stops it.
+const ROUND = "250 millis"
+
+/** What stopping a subtree would end. */
+export interface Work {
+  /** The top of the subtree first. */
+  readonly sessions: readonly SubagentRows.Row[]
+  readonly running: readonly SubagentRows.Row[]
+  readonly claimed: readonly SubagentRows.Row[]
+  readonly shells: ReadonlyArray<{ readonly id: string; readonly command: string }>
+  readonly queued: readonly SessionInbox.Info[]
+}
+
+export const isEmpty = (work: Work): boolean =>
+  work.running.length + work.claimed.length + work.shells.length + work.queued.length === 0
+
+const union = <A extends { readonly id: string }>(first: readonly A[], second: readonly A[]) => [
+  ...new Map([...first, ...second].map((item) => [item.id, item])).values(),
+]
+
+const merge = (first: Work, second: Work): Work => ({
+  sessions: union(first.sessions, second.sessions),
+  running: union(first.running, second.running),
+  claimed: union(first.claimed, second.claimed),
+  shells: union(first.shells, second.shells),
+  queued: union(first.queued, second.queued),
+})
+
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const jobs = yield* Job.Service
+  const shell = yield* Shell.Service
+  const watch = yield* JobWatch.Service
+  const activity = yield* SubagentActivity.Service
+  const ledger = yield* SubagentLedger.Service
+
+  const survey = Effect.fn("SubagentStop.survey")(function* (sessionID: Session.ID) {
+    const before = yield* sessions.active
+    const rows = [...(yield* ledger.some([sessionID])), ...(yield* ledger.descendants(sessionID))]
+    const after = yield* sessions.active
+    const ids = new Set<unknown>(rows.map((row) => row.id))
+    const here = (row: SubagentRows.Row) => before.has(row.id) || after.has(row.id)
+    // The shell service knows this location only; a child that moved is found through its jobs.
+    const local = (yield* shell.list()).filter((info) => ids.has(info.metadata.sessionID))
+    const background = yield* Effect.forEach(
+      rows.flatMap((row) => [...(activity.get(row.id)?.jobs ?? [])]),
+      (id) => jobs.get(id),
+    )
+    const queued = yield* Effect.forEach(
+      rows.filter((row) => row.pending > 0),
+      (row) => sessions.inbox(row.id).pipe(Effect.orElseSucceed(() => [])),
+    )
+    const work: Work = {
+      sessions: rows,
+      running: rows.filter(here),
+      claimed: rows.filter((row) => !here(row) && SubagentRows.lastRun(row).unfinished),
+      shells: union<Work["shells"][number]>(
+        local,
+        background.flatMap((job) =>
+          job?.status === "running" ? [{ id: job.id, command: job.title ?? job.type }] : [],
+        ),
+      ),
+      queued: queued.flat(),
+    }
+    return work
+  })
+
+  // Interrupts all before waiting for any, so that no parent takes another step on seeing its child end.
+  const interrupt = Effect.fnUntraced(function* (ids: readonly Session.ID[]) {
+    const entries = (yield* Effect.forEach(ids, activity.stopping)).filter((entry) => entry !== undefined)
+    for (const id of ids) watch.mute(id)
+    yield* Effect.forEach(ids, (id) => sessions.interrupt(id))
+    return entries
+  })
+
+  const endShells = Effect.fnUntraced(function* (work: Work) {
+    for (const { id } of work.shells) watch.mute(id)
+    yield* Effect.forEach(work.shells, ({ id }) => jobs.cancel(id))
+    const left = (yield* shell.list()).filter((info) => work.shells.some(({ id }) => id === info.id))
+    yield* Effect.forEach(left, (info) => Effect.ignore(shell.remove(info.id)))
+  })
+
+  // A dead process left these behind. The rows would start the work again when the service next starts.
+  const releaseClaims = Effect.fnUntraced(function* (work: Work) {
+    for (const row of work.claimed) yield* ledger.release(row.id)
+    const ids = new Set(work.sessions.map((row) => row.id))
+    for (const job of yield* jobs.pendingBackground) {
+      const { recovery } = job
+      const recipient = recovery.kind === "subagent" ? recovery.parentSessionID : recovery.sessionID
+      const orphan = recovery.kind === "subagent" && ids.has(recovery.childSessionID) && job.status === "running"
+      const live = (yield* jobs.get(job.id))?.notificationID === job.notificationID
+      if (!live && (orphan || ids.has(recipient))) yield* jobs.completeBackground(job.notificationID)
+    }
+  })
+
+  const round = Effect.fnUntraced(function* (work: Work) {
+    const entries = yield* interrupt(work.sessions.map((row) => row.id))
+    yield* endShells(work)
+    yield* activity.until(() => !entries.some(SubagentLive.working)).pipe(Effect.timeoutOption(ROUND))
+    for (const item of work.queued)
+      yield* Effect.ignore(sessions.cancelInbox({ sessionID: item.sessionID, inboxID: item.id }))
+    yield* releaseClaims(work)
+  })
+
+  // Its parent waits for a result, unless it is the one who cancels or its `subagent` call is about to fail.
+  const tellParent = Effect.fnUntraced(function* (top: SubagentRows.Row, caller: Session.ID) {
+    const parent = top.parent_id && top.parent_id !== caller ? yield* ledger.get(top.parent_id) : undefined
+    if (!parent) return
+    const orphaned = SubagentRows.lastRun(parent).unfinished && !activity.get(parent.id)?.executing
+    yield* SubagentNotice.send(sessions, SubagentNotice.recovery(top, parent.id), {
+      state: "cancelled",
+      text: `Subagent cancelled by session ${caller}. It will not report again.`,
+      wake: top.ledger.background === true && !orphaned,
+    })
+  })
+
+  return {
+    survey,
+
+    /** Ends the current run of one session, and tells nobody. Call it in the scope that prompts the session again. */
+    replace: Effect.fn("SubagentStop.replace")(function* (sessionID: Session.ID) {
+      while (true) {
+        const entries = yield* interrupt([sessionID])
+        const idle = yield* activity.until(() => !entries.some(SubagentLive.working)).pipe(Effect.timeoutOption(ROUND))
+        if (Option.isSome(idle)) return
+      }
+    }),
+
+    /** Stops a subtree until nothing in it runs, is claimed or is queued. Returns all that it ended. */
+    subtree: Effect.fn("SubagentStop.subtree")(function* (sessionID: Session.ID, caller: Session.ID) {
+      const first = yield* survey(sessionID)
+      const top = first.sessions[0]
+      if (!top) return first
+      const job = yield* jobs.get(sessionID)
+      const blocking = job?.status === "running" && job.notificationID === undefined
+      const entry = activity.get(sessionID)
+      const waiting = entry !== undefined && SubagentLive.hasBackground(entry)
+      const rounds = [first]
+      for (const work of rounds) {
+        yield* round(work)
+        const left = yield* survey(sessionID)
+        if (!isEmpty(left)) rounds.push(left)
+      }
+      const ended = rounds.reduce(merge)
+      const cut =
+        activity.get(sessionID)?.ending?.outcome === "interrupted" &&
+        [...ended.running, ...ended.claimed].some((row) => row.id === sessionID)
+      if (cut ? !blocking : waiting) yield* tellParent(top, caller)
+      return ended
+    }, Effect.scoped),
+  }
+})

@@ -1,0 +1,115 @@
+export * as SubagentCancelTool from "./cancel.js"
+
+import type { Tool } from "@opencode/schema/tool"
+import { Effect, Schema } from "effect"
+import { Session } from "#host/session"
+import type { SubagentRows } from "../../subagent/rows.js"
+import { SubagentStop } from "../../subagent/stop.js"
+import { SubagentText } from "../../subagent/text.js"
+import { SuperviseAccess } from "./access.js"
+import { define } from "./define.js"
+import { SuperviseInput } from "./input.js"
+import { SuperviseOutput } from "./output.js"
+import { SessionStatusTool } from "./status.js"
+
+export const name = "subagent_cancel"
+
+// What a person agrees to lose. A notice between two of the sessions is nobody's input.
+const atStake = (work: SubagentStop.Work) =>
+  [...work.sessions, ...work.queued.filter((item) => item.type === "user")].map(({ id }) => id)
+
+/** Asks, and then stops a subtree. Shared with `subagent_remove`. */
+export const confirmedStop = Effect.gen(function* () {
+  const access = yield* SuperviseAccess.make
+  const stop = yield* SubagentStop.make
+
+  return Effect.fnUntraced(function* (
+    context: Tool.Context,
+    action: "subagent_cancel" | "subagent_remove",
+    row: SubagentRows.Row,
+  ) {
+    const approved = new Set<string>()
+    // An answer covers what its ask named. If more has come since, ask again.
+    while (true) {
+      const work = yield* stop.survey(row.id)
+      if (work.sessions.length === 0)
+        return yield* SuperviseAccess.unreadable(row.id)({ _tag: "Session.NotFoundError" })
+      const notes = yield* SuperviseAccess.takeOver(work.claimed)
+      if (action === "subagent_cancel" && SubagentStop.isEmpty(work)) return { ended: work, report: notes }
+      if (atStake(work).every((id) => approved.has(id))) {
+        const ended = yield* stop.subtree(row.id, context.sessionID)
+        return { ended, report: [...notes, ...report(ended)] }
+      }
+      yield* access.permit(context, action, SuperviseAccess.agentOf(row), {
+        sessionID: row.id,
+        description: row.title ?? undefined,
+        descendants: work.sessions.length - 1,
+        queued: work.queued.length,
+        shells: work.shells.length,
+        running: work.running.length + work.claimed.length,
+      })
+      for (const id of atStake(work)) approved.add(id)
+    }
+  })
+})
+
+const report = (ended: SubagentStop.Work) => [
+  ...[...ended.running, ...ended.claimed].map((row) => `Stopped ${SuperviseAccess.label(row)}`),
+  ...ended.shells.map((shell) => `Stopped shell ${JSON.stringify(SubagentText.excerpt(shell.command, 200))}`),
+  ...ended.queued.map(
+    (item) =>
+      `Dropped ${item.id} from the inbox of ${item.sessionID}: ${JSON.stringify(SessionStatusTool.inboxExcerpt(item))}`,
+  ),
+]
+
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const access = yield* SuperviseAccess.make
+  const stop = yield* SubagentStop.make
+  const stopSubtree = yield* confirmedStop
+
+  const withdraw = Effect.fnUntraced(function* (context: Tool.Context, row: SubagentRows.Row, inboxID: string) {
+    const work = yield* stop.survey(row.id)
+    const item = work.queued.find((each) => each.id === inboxID && each.sessionID === row.id)
+    const gone = `Nothing was withdrawn: that "inboxID" is not waiting in the inbox of ${row.id}. It was delivered or withdrawn already; session_status with this sessionID lists what is.`
+    if (!item) return gone
+    yield* SuperviseAccess.takeOver(work.claimed.filter((each) => each.id === row.id))
+    const excerpt = SessionStatusTool.inboxExcerpt(item)
+    const metadata = {
+      sessionID: row.id,
+      description: row.title ?? undefined,
+      descendants: 0,
+      queued: 1,
+      inboxID,
+      excerpt,
+    }
+    yield* access.permit(context, "subagent_cancel", SuperviseAccess.agentOf(row), metadata)
+    return yield* sessions.cancelInbox({ sessionID: row.id, inboxID: item.id }).pipe(
+      Effect.as(`Withdrew ${item.id} from the inbox of ${row.id}: ${JSON.stringify(excerpt)}. Nothing else changed.`),
+      Effect.orElseSucceed(() => gone),
+    )
+  })
+
+  return define({
+    name,
+    permission: "subagent_cancel",
+    description:
+      "Stop a subagent that is stuck or no longer needed, with all below it, their shells and their queued input. It stays readable and can be forked or continued. May ask the user.",
+    input: Schema.Struct({
+      sessionID: SuperviseInput.SessionID,
+      inboxID: Schema.optionalKey(
+        Schema.String.annotate({ description: "Withdraw only this queued message; stop nothing" }),
+      ),
+    }),
+    execute: Effect.fn("SubagentCancelTool.execute")(function* (input, context) {
+      const row = yield* access.descendant(context, input.sessionID)
+      if (input.inboxID !== undefined) return SuperviseOutput.result(yield* withdraw(context, row, input.inboxID))
+      const stopped = yield* stopSubtree(context, name, row)
+      const heading = SubagentStop.isEmpty(stopped.ended)
+        ? `Nothing to stop: ${row.id} has no run, shell or queued input.`
+        : `Cancelled ${row.id}. It will send no result.`
+      const text = [`${heading} Its work stays readable with session_messages.`, ...stopped.report].join("\n")
+      return SuperviseOutput.result(SuperviseOutput.shorten(text, "session_status lists every subagent."))
+    }),
+  })
+})

@@ -1,0 +1,100 @@
+export * as SubagentSendTool from "./send.js"
+
+import { Effect, Schema } from "effect"
+import { ToolFailure } from "#host/tool-failure"
+import { SubagentActivity } from "../../subagent/activity.js"
+import { SubagentNotice } from "../../subagent/notice.js"
+import { SubagentSalvage } from "../../subagent/salvage.js"
+import { SubagentStop } from "../../subagent/stop.js"
+import { SuperviseAccess } from "./access.js"
+import { define } from "./define.js"
+import { SuperviseInput } from "./input.js"
+import { SuperviseLaunch } from "./launch.js"
+import { SuperviseOutput } from "./output.js"
+
+export const name = "subagent_send"
+
+const Delivery = Schema.Literals(["steer", "queue", "interrupt"])
+
+const JOINED: Record<typeof Delivery.Type, string> = {
+  steer: "It reads this after its current step.",
+  queue: "It reads this when its current turn ends.",
+  interrupt: "Its step was interrupted. It keeps what it had written, and continues with this prompt.",
+}
+
+export const make = Effect.gen(function* () {
+  const activity = yield* SubagentActivity.Service
+  const access = yield* SuperviseAccess.make
+  const launch = yield* SuperviseLaunch.make
+  const salvage = yield* SubagentSalvage.make
+  const stop = yield* SubagentStop.make
+
+  // Of the child alone: what is below it goes on.
+  const inspect = Effect.fnUntraced(function* (sessionID: Parameters<typeof stop.survey>[0]) {
+    const work = yield* stop.survey(sessionID)
+    const notes = yield* SuperviseAccess.takeOver(work.claimed.filter((row) => row.id === sessionID))
+    return { notes, running: work.running.some((row) => row.id === sessionID) }
+  })
+
+  return define({
+    name,
+    permission: "subagent",
+    description:
+      "Send a follow-up to a subagent you started, running or not. It keeps its context. Returns at once; its result arrives as a notice.",
+    input: Schema.Struct({
+      sessionID: SuperviseInput.SessionID,
+      prompt: Schema.String,
+      delivery: Schema.optionalKey(
+        Delivery.annotate({
+          description:
+            "steer (default): after its current step. queue: after its current turn. interrupt: stop a hung step first, keeping what it wrote",
+        }),
+      ),
+    }),
+    execute: Effect.fn("SubagentSendTool.execute")(function* (input, context) {
+      const delivery = input.delivery ?? "steer"
+      const row = yield* access.descendant(context, input.sessionID)
+      if (row.parent_id !== context.sessionID)
+        return yield* new ToolFailure({
+          message: `"sessionID" must be a direct child, but ${row.id} belongs to ${row.parent_id}. Ask that subagent to pass it on, or copy it with subagent_fork.`,
+        })
+      yield* inspect(row.id)
+      const agent = yield* launch.authorize(context, row)
+      const interrupts = delivery === "interrupt" && (yield* inspect(row.id)).running
+      if (interrupts) {
+        const metadata = {
+          sessionID: row.id,
+          description: row.title ?? undefined,
+          descendants: 0,
+          queued: 0,
+          interrupt: true,
+        }
+        yield* access.permit(context, "subagent_cancel", agent.id, metadata)
+      }
+      const { notes, running } = yield* inspect(row.id)
+      if (interrupts) yield* stop.replace(row.id)
+
+      const joins = running && !interrupts
+      const stalled = joins && activity.get(row.id)?.run?.stalled
+      const quoted = joins
+        ? []
+        : yield* salvage.forResume(row.id).pipe(Effect.mapError(SuperviseAccess.unreadable(row.id)))
+      const recovery = { ...SubagentNotice.recovery(row, context.sessionID), agent: agent.name }
+      const item = yield* launch.prompt(context, recovery, {
+        text: SubagentSalvage.withQuote(quoted, input.prompt),
+        delivery: delivery === "queue" ? "queue" : "steer",
+        background: true,
+        reused: true,
+      })
+      const lines = [
+        `Sent to ${row.id} (inboxID: ${item.id}). ${running ? JOINED[interrupts || delivery !== "interrupt" ? delivery : "steer"] : "It continues in the background."}`,
+        ...notes,
+        ...(stalled
+          ? ['It is stalled, so this waits until its model answers. Use delivery "interrupt" to get through now.']
+          : []),
+        "You will be notified when it finishes; do not poll.",
+      ]
+      return SuperviseOutput.result(lines.join("\n"), { sessionID: row.id, status: "running", inboxID: item.id })
+    }, Effect.scoped),
+  })
+})

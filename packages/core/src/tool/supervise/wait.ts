@@ -1,0 +1,136 @@
+export * as SubagentWaitTool from "./wait.js"
+
+import { Effect, Option, Schema } from "effect"
+import { Session } from "#host/session"
+import { SubagentActivity } from "../../subagent/activity.js"
+import { SubagentLedger } from "../../subagent/ledger.js"
+import { SubagentLive } from "../../subagent/live.js"
+import { SubagentOwner } from "../../subagent/owner.js"
+import { SubagentRows } from "../../subagent/rows.js"
+import { SubagentStatus } from "../../subagent/status.js"
+import { SuperviseAccess } from "./access.js"
+import { define } from "./define.js"
+import { SuperviseOutput } from "./output.js"
+import { SessionStatusTool } from "./status.js"
+
+export const name = "subagent_wait"
+
+const DEFAULT_TIMEOUT = 120_000
+const MAX_TIMEOUT = 3_600_000
+// Another process sends us no events.
+const POLL_ELSEWHERE = "1 second"
+
+const ENDINGS = {
+  done: "Done waiting. The results of the finished subagents follow as notices, unless you have them already.",
+  stalled: "A subagent stalled. Read it with session_messages, or wait again.",
+  claimed: "A subagent is claimed: nothing here runs it. Continue it with subagent_send or subagent_fork.",
+  user: "The user wrote. Nothing was cancelled; answer them, then wait again if need be.",
+  timeout: "The time is up. Nothing was cancelled; wait again, or end your turn and be notified.",
+}
+
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const activity = yield* SubagentActivity.Service
+  const ledger = yield* SubagentLedger.Service
+  const status = yield* SubagentStatus.Service
+  const access = yield* SuperviseAccess.make
+
+  // Until its result is in the parent's inbox, and nothing below it goes on.
+  const busyHere = (sessionID: string) => {
+    const entry = activity.get(sessionID)
+    return entry !== undefined && (SubagentLive.working(entry) || SubagentLive.hasBackground(entry))
+  }
+  const stalled = (sessionID: string) => activity.get(sessionID)?.run?.stalled === true
+  const busyElsewhere = (rows: readonly SubagentRows.Row[]) =>
+    Effect.map(
+      Effect.filter(rows, (row) => SubagentOwner.elsewhere(row.ledger.owner)),
+      (found) => new Set<string>(found.map((row) => row.id)),
+    )
+
+  const wait = Effect.fnUntraced(function* (
+    caller: Session.ID,
+    rows: readonly SubagentRows.Row[],
+    until: "any" | "all",
+  ) {
+    const prompts = activity.get(caller)?.received.prompts
+    const inbox = yield* sessions.inbox(caller).pipe(Effect.orElseSucceed(() => []))
+    const written = inbox.some((item) => item.type === "user" && item.delivery === "steer")
+    const elsewhere = yield* busyElsewhere(rows)
+    const all = rows.map((row) => row.id)
+    // An orphan will never finish, so it neither ends the wait for the others nor holds it up.
+    const orphans = rows.filter(
+      (row) => SubagentRows.lastRun(row).unfinished && !busyHere(row.id) && !elsewhere.has(row.id),
+    )
+    const ids = all.filter((id) => !orphans.some((row) => row.id === id))
+    const wasStalled = new Set(ids.filter(stalled))
+    const seen = { ending: undefined as keyof typeof ENDINGS | undefined }
+    const over = () => {
+      for (const id of wasStalled) if (!stalled(id)) wasStalled.delete(id)
+      const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
+      if (left === 0 || (until === "any" && left < ids.length)) seen.ending = "done"
+      else if (ids.some((id) => stalled(id) && !wasStalled.has(id))) seen.ending = "stalled"
+      else if (written || activity.get(caller)?.received.prompts !== prompts) seen.ending = "user"
+      return seen.ending !== undefined
+    }
+    while (elsewhere.size > 0 && Option.isNone(yield* Effect.timeoutOption(activity.until(over), POLL_ELSEWHERE))) {
+      const polled = yield* ledger.some([...elsewhere])
+      const still = yield* busyElsewhere(polled)
+      if (polled.some((row) => !still.has(row.id) && SubagentRows.lastRun(row).unfinished)) return "claimed"
+      for (const id of elsewhere) if (!still.has(id)) elsewhere.delete(id)
+    }
+    if (!seen.ending) yield* activity.until(over)
+    return seen.ending === "done" && orphans.length > 0 ? "claimed" : (seen.ending ?? "done")
+  })
+
+  return define({
+    name,
+    permission: "subagent_read",
+    description:
+      "Wait for background subagents when you cannot go on without them. Returns their status when they finish, one stalls, the user writes or the time is up. Never cancels.",
+    input: Schema.Struct({
+      sessionIDs: Schema.optionalKey(
+        Schema.Array(Schema.String).annotate({ description: "Omit for all your unfinished subagents" }),
+      ),
+      until: Schema.optionalKey(Schema.Literals(["any", "all"]).annotate({ description: "Default all" })),
+      timeout: Schema.optionalKey(
+        Schema.Int.check(Schema.isGreaterThanOrEqualTo(0)).annotate({
+          description: `Milliseconds, default ${DEFAULT_TIMEOUT}, at most ${MAX_TIMEOUT}`,
+        }),
+      ),
+    }),
+    execute: Effect.fn("SubagentWaitTool.execute")(function* (input, context) {
+      const chosen = input.sessionIDs
+        ? yield* Effect.forEach(new Set(input.sessionIDs), (id) => access.descendant(context, id, "sessionIDs"))
+        : (yield* ledger.children(context.sessionID)).filter(
+            (row) => busyHere(row.id) || SubagentRows.lastRun(row).unfinished,
+          )
+      if (input.sessionIDs)
+        for (const agent of new Set(chosen.map(SuperviseAccess.agentOf)))
+          yield* access.permit(context, "subagent_read", agent)
+      const ids = (input.sessionIDs ? chosen : yield* access.onlyReadable(context, chosen)).map((row) => row.id)
+      if (ids.length === 0)
+        return SuperviseOutput.result("No subagent of yours is unfinished. session_status lists the finished ones.")
+
+      const waited = Effect.flatMap(ledger.some(ids), (rows) => wait(context.sessionID, rows, input.until ?? "all"))
+      const timeout = Math.max(1, Math.min(input.timeout ?? DEFAULT_TIMEOUT, MAX_TIMEOUT))
+      const ending = Option.getOrElse(yield* Effect.timeoutOption(waited, timeout), () => "timeout" as const)
+      const records = yield* Effect.forEach(yield* ledger.some(ids), status.of)
+      const lines = records
+        .toSorted((a, b) => Number(a.state === "idle") - Number(b.state === "idle"))
+        .map((record) => SessionStatusTool.line(record))
+      const shown = SuperviseOutput.fitting(lines)
+      const notes = [
+        ...(shown < lines.length
+          ? [`${lines.length - shown} more records did not fit; session_status lists them.`]
+          : []),
+        ...(records.length < ids.length
+          ? [`${ids.length - records.length} of them were deleted during the wait.`]
+          : []),
+      ]
+      return SuperviseOutput.result([...lines.slice(0, shown), ...notes, ENDINGS[ending]].join("\n"), {
+        ending,
+        timeout: ending === "timeout",
+      })
+    }),
+  })
+})

@@ -1,0 +1,23 @@
+import { call, literal, spread, wrap, type Patch } from "#patcher/seam"
+import { node, traced } from "../anchors"
+
+export const superviseTools: Patch = {
+  name: "supervise-tools",
+  seams: [
+    {
+      why: "What a subagent is streaming is kept",
+      at: node("Session"),
+      edit: wrap(call("#bridge/supervise-tools", "sessionNode")),
+    },
+    {
+      why: "The tools are a built-in plugin",
+      at: traced("PluginInternal.list"),
+      edit: wrap(call("#bridge/supervise-tools", "plugins")),
+    },
+    {
+      why: "Every agent asks before it cancels or removes",
+      at: literal("*.env.example").up("array").up("object").having("id", "mode", "permissions").get("permissions"),
+      edit: spread(call("#bridge/default-permissions", "rules")),
+    },
+  ],
+}
