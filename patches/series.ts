@@ -1,12 +1,20 @@
 import { property, type Patch } from "#patcher/seam"
 import { eventLineage } from "./event-lineage/seams"
 import { pluginSession } from "./plugin-session/seams"
+import { subagentNotices } from "./subagent-notices/seams"
 import { subagentState } from "./subagent-state/seams"
 import { superviseTools } from "./supervise-tools/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
 
 /** In order. The first is for our binary alone; each of the others is one pull request. Any prefix builds. */
-export const series: readonly Patch[] = [unofficialBuild, pluginSession, eventLineage, subagentState, superviseTools]
+export const series: readonly Patch[] = [
+  unofficialBuild,
+  pluginSession,
+  eventLineage,
+  subagentState,
+  superviseTools,
+  subagentNotices,
+]
 
 /** The releases on which the tests run. package.json pins the one that is built by default. */
 export const testedReleases = ["2.2.5", "2.1.2"]

@@ -1,0 +1,125 @@
+export * as SubagentOutcome from "./outcome.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import type { SubagentDraft } from "./draft.js"
+import { SubagentHistory } from "./history.js"
+import type { SubagentLive } from "./live.js"
+import { SubagentNotice } from "./notice.js"
+import { SubagentText } from "./text.js"
+import { SubagentTranscript } from "./transcript.js"
+
+const NAMED = 10
+const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "description"]
+
+export interface Facts {
+  readonly messages: readonly SubagentDraft.Drafted[]
+  readonly ending: Pick<SubagentLive.Ending, "outcome" | "error" | "declined">
+  /** Its background work that goes on, one line each. */
+  readonly background: readonly string[]
+  /** The parent has the supervision tools. */
+  readonly supervises: boolean
+}
+
+const ownsCalls = (message: SessionMessage.Assistant) =>
+  SubagentHistory.toolCalls(message).some((call) => call.executed !== true)
+
+/**
+ * The answers of a run: one for each turn that it ended. A stream cut or the output limit splits an answer over
+ * several steps, with only upstream's own "continue" message between them.
+ */
+export function answers(messages: readonly SessionMessage.Info[]): { text: string; whole: boolean }[] {
+  const found: { text: string; whole: boolean }[] = []
+  const open = { text: "" }
+  for (const message of messages) {
+    if (message.type !== "assistant") continue
+    if (ownsCalls(message)) {
+      open.text = ""
+      continue
+    }
+    open.text += SubagentHistory.text(message)
+    if (!SubagentHistory.isWhole(message) || message.finish === "length") continue
+    found.push({ text: open.text, whole: true })
+    open.text = ""
+  }
+  return open.text === "" ? found : [...found, { text: open.text, whole: false }]
+}
+
+/** What a call acts on. Of a cut call only the start of the input is known. */
+function target(call: SessionMessage.AssistantTool, partial: string | undefined): string | undefined {
+  const { input } = call.state
+  const values = TARGETS.map((key) => {
+    if (typeof input !== "string" && key in input) return JSON.stringify(input[key])
+    return partial?.match(new RegExp(`"${key}"\\s*:\\s*("(?:[^"\\\\]|\\\\.){0,2000}")`))?.[1]
+  })
+  return values.find((value) => value !== undefined)
+}
+
+/** The calls that failed or were cut, and that no later call of the same tool on the same target made good. */
+export function unredone(messages: readonly SubagentDraft.Drafted[]): string[] {
+  const calls = messages.flatMap(({ message, draft }) =>
+    SubagentHistory.toolCalls(message).map((call) => ({ call, target: target(call, draft?.get(`tool:${call.id}`)) })),
+  )
+  const lines = calls.flatMap(({ call, target: on }, index) => {
+    if (call.state.status === "completed") return []
+    const redone = calls
+      .slice(index + 1)
+      .some(
+        (later) =>
+          later.call.name === call.name && later.call.state.status === "completed" && (!on || later.target === on),
+      )
+    if (redone) return []
+    const error = call.state.status === "error" ? call.state.error.message.split("\n")[0] : "it did not finish"
+    const cause = SubagentHistory.isCut(call)
+      ? "was cut before its input was complete, and did not run"
+      : `failed: ${SubagentText.excerpt(error ?? "", 200)}`
+    return [`${SubagentTranscript.quoted(call.name)}${on ? ` on ${SubagentText.excerpt(on, 120)}` : ""} ${cause}`]
+  })
+  return [...new Set(lines)]
+}
+
+const list = (title: string, lines: readonly string[]) =>
+  lines.length === 0
+    ? []
+    : [
+        [
+          title,
+          ...lines.slice(0, NAMED).map((line) => `- ${line}`),
+          ...(lines.length > NAMED ? [`- and ${lines.length - NAMED} more`] : []),
+        ].join("\n"),
+      ]
+
+export const salvage = (supervises: boolean): string =>
+  supervises
+    ? "Its work so far is kept: read it with session_messages, then continue it with subagent_send or subagent_fork."
+    : "Its work so far is kept: call subagent with this sessionID to continue it."
+
+/** The result of a run, as its parent is to read it. A clean run gives its answer and nothing else. */
+export function describe(facts: Facts): SubagentNotice.Notice {
+  const found = answers(facts.messages.map(({ message }) => message))
+  const texts = found.filter((answer) => answer.text !== "").map((answer) => answer.text)
+  const failures = unredone(facts.messages)
+  const notes = [
+    ...list("Tool calls that failed or were cut, and were not redone:", failures),
+    ...list("Its background work goes on, and a later result will follow:", facts.background),
+  ]
+  const notice = (state: SubagentNotice.Notice["state"], paragraphs: readonly string[]) => ({
+    state,
+    text: SubagentNotice.escape(paragraphs.join("\n\n")),
+  })
+  const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []
+  if (facts.ending.outcome === "failed")
+    return notice("error", [facts.ending.error ?? "Subagent failed", salvage(facts.supervises), ...notes, ...earlier])
+  if (facts.ending.outcome !== "succeeded") {
+    const cause = facts.ending.declined ? "Subagent cancelled: the user rejected its request." : "Subagent cancelled"
+    return notice("cancelled", [cause, salvage(facts.supervises), ...earlier])
+  }
+  const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
+  const empty = found.at(-1)?.text
+    ? []
+    : [
+        `Subagent completed without a text response in its last step. Its work is in its transcript: get it with ${transcript}.`,
+      ]
+  const pointer =
+    failures.length > 0 && facts.supervises ? ["session_messages shows these calls with their input."] : []
+  return notice("completed", [...texts, ...empty, ...notes, ...pointer])
+}

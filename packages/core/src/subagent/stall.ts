@@ -1,0 +1,86 @@
+export * as SubagentStall from "./stall.js"
+
+import { Duration, Effect, Layer } from "effect"
+import { Job } from "#host/job"
+import { Session } from "#host/session"
+import { SessionRunner } from "#host/session-runner"
+import { SubagentActivity } from "./activity.js"
+import { SubagentLedger } from "./ledger.js"
+import { SubagentLive } from "./live.js"
+import { SubagentNotice } from "./notice.js"
+
+function text(quietMs: number, moved: boolean, supervises: boolean): string {
+  const quiet = Duration.format(Duration.seconds(Math.max(1, Math.round(quietMs / 1000))))
+  return [
+    `The subagent's model has sent nothing for ${quiet}. It may still be thinking: nothing was cancelled, and its result still follows if it finishes.`,
+    ...(moved ? ["It was moved to the background so that you can act."] : []),
+    ...(supervises
+      ? [
+          'Read what it has written with session_messages. Then call subagent_wait to give it more time, subagent_send with delivery "interrupt" to restart its step, or subagent_fork to finish from its work.',
+        ]
+      : []),
+  ].join("\n")
+}
+
+/** Tells the parent of a child that turns stalled, and frees a parent that is blocked on it. */
+export const layer = Layer.effectDiscard(
+  Effect.gen(function* () {
+    const sessions = yield* Session.Service
+    const jobs = yield* Job.Service
+    const activity = yield* SubagentActivity.Service
+    const ledger = yield* SubagentLedger.Service
+
+    activity.on(
+      "stalled",
+      Effect.fnUntraced(function* (entry) {
+        const row = yield* ledger.get(entry.id)
+        const job = yield* jobs.get(entry.id)
+        if (!row || !entry.parent || !entry.run?.stalled || entry.stopping > 0) return
+        const blocking = job?.status === "running" && job.notificationID === undefined
+        entry.moved ||= blocking
+        // The notice first, so that the step which the freed parent takes next has it.
+        yield* SubagentNotice.send(sessions, SubagentNotice.recovery(row, entry.parent.id), {
+          state: "stalled",
+          text: text(Date.now() - (entry.lastActivity ?? 0), blocking, entry.parent.supervises),
+          wake: row.ledger.background === true,
+        })
+        if (blocking && entry.run) yield* jobs.background(entry.id)
+      }),
+    )
+  }),
+)
+
+/**
+ * Keeps a run open while a child that was moved to the background goes on. The run would have been blocked on that
+ * child, and `opencode run` exits when it ends, which would kill a child that was only slow.
+ */
+export const runnerLayer = Layer.effect(
+  SessionRunner.Service,
+  Effect.gen(function* () {
+    const runner = yield* SessionRunner.Service
+    const sessions = yield* Session.Service
+    const activity = yield* SubagentActivity.Service
+    const held = (entry: SubagentLive.Entry) => entry.children.values().some((child) => child.moved)
+
+    const linger = (entry: SubagentLive.Entry, lingering: boolean) =>
+      Effect.suspend(() => {
+        if (entry.run) entry.run.lingering = lingering
+        return activity.changed(entry)
+      })
+
+    const drain: SessionRunner.Interface["drain"] = Effect.fnUntraced(function* (input) {
+      const result = yield* runner.drain(input)
+      const entry = activity.get(input.sessionID)
+      if (result._tag !== "Complete" || !entry || !held(entry)) return result
+      const seen = entry.received.items
+      if ((yield* sessions.inbox(entry.id)).length === 0)
+        yield* linger(entry, true).pipe(
+          Effect.andThen(activity.until(() => entry.received.items > seen || !held(entry))),
+          Effect.ensuring(linger(entry, false)),
+        )
+      return yield* drain({ sessionID: input.sessionID, force: false, promotable: "input" })
+    })
+
+    return SessionRunner.Service.of({ ...runner, drain })
+  }),
+)
