@@ -1,11 +1,17 @@
-// Builds the installed command's binary: `first-use <binary> <cache folder>`.
-import { rmSync } from "node:fs"
-import { join } from "node:path"
+// Builds the installed command's binary, at the path that is its argument.
+import { accessSync, constants, mkdirSync } from "node:fs"
+import { dirname } from "node:path"
 import { ensureBuild } from "#binary/index"
+import { BuildError, messageOf } from "#patcher/error"
 
-const [out, cache = ""] = process.argv.slice(2)
-// What had to be downloaded is of no use until the next version, which may need other packages.
-const downloads = join(cache, `downloads-${process.pid}`)
-process.on("exit", () => rmSync(downloads, { recursive: true, force: true }))
+const out = process.argv[2] ?? ""
+try {
+  mkdirSync(dirname(out), { recursive: true })
+  accessSync(dirname(out), constants.W_OK)
+} catch (error) {
+  throw new BuildError(
+    `Cannot build in the cache folder: ${messageOf(error)}. Set XDG_CACHE_HOME to a writable folder.`,
+  )
+}
 
-await ensureBuild({ out, cache: downloads, log: (message) => console.error(`opencode-supervise: ${message}`) })
+await ensureBuild({ out, discardDownloads: true, log: (message) => console.error(`opencode-supervise: ${message}`) })

@@ -41,7 +41,7 @@ function isChecked() {
 
 if (!isChecked()) {
   // In a process of its own, which gives its memory back. Our stdout and stdin belong to opencode.
-  await runChild(process.execPath, [join(project, "scripts", "run.js"), "first-use", binary, cache], {
+  await runChild(process.execPath, [join(project, "scripts", "run.js"), "first-use", binary], {
     stdio: ["ignore", 2, 2],
   })
   writeFileSync(marker, state())

@@ -10,6 +10,8 @@ const readJson = (...path) => JSON.parse(readFileSync(join(project, ...path), "u
 
 function installed() {
   const { dependencies, devDependencies } = readJson("package.json")
+  // npm writes this file last, so an install that was interrupted has none.
+  if (!existsSync(join(project, "node_modules", ".package-lock.json"))) return false
   return Object.entries({ ...dependencies, ...devDependencies }).every(
     ([name, version]) =>
       existsSync(join(project, "node_modules", name, "package.json")) &&

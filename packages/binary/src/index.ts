@@ -28,15 +28,15 @@ export interface Options {
   readonly upto?: string
   /** Leaves out the bytecode: quicker to build, slower to start. */
   readonly fast?: boolean
-  /** Where downloaded packages are kept. */
-  readonly cache?: string
+  /** Deletes what the build had to download, which is otherwise kept in node_modules/.cache. */
+  readonly discardDownloads?: boolean
   readonly log?: (message: string) => void
 }
 
 /** The path of an official executable. One that is not installed is downloaded. */
-export function stockBinary(version = pinnedRelease, options: Options = {}) {
+export function stockBinary(version = pinnedRelease, options: Options = {}, source = packages(options)) {
   const platform = platformOf(options)
-  const folder = packageFolder(`@opencode/cli-${platformName(platform)}`, version, packages(options))
+  const folder = packageFolder(`@opencode/cli-${platformName(platform)}`, version, source)
   return join(folder, "bin", executableName("opencode", platform))
 }
 
@@ -46,11 +46,12 @@ export async function ensureBuild(options: Options = {}) {
   const patches = patchesUpTo(options.upto)
   const out = resolve(options.out ?? defaultOutput(options))
   const bytecode = !(options.fast ?? process.env.SUPERVISE_FAST === "1")
-  const source = options.from ? [resolve(options.from), identity(options.from)] : [pinnedRelease]
-  const inputs = [digest(project, sources()), source, platformName(platformOf(options)), patches.length, bytecode]
+  const origin = options.from ? [resolve(options.from), identity(options.from)] : [pinnedRelease]
+  const inputs = [digest(project, sources()), origin, platformName(platformOf(options)), patches.length, bytecode]
 
   await produce(out, JSON.stringify(inputs), log, async (work) => {
-    const from = options.from ?? stockBinary(pinnedRelease, options)
+    const source = packages(options, options.discardDownloads ? work : undefined)
+    const from = options.from ?? stockBinary(pinnedRelease, options, source)
     const release = readRelease(from)
     if (existsSync(out) && realpathSync(out) === realpathSync(from))
       throw new BuildError(`${out} is the official binary that the build starts from. Give --out another path.`)
@@ -60,7 +61,7 @@ export async function ensureBuild(options: Options = {}) {
       )
     vet(release, log)
     const expectedVersion = `opencode v${label(release.version)}`
-    const settings = { ...packages(options), work, bytecode, expectedVersion, notice: notice() }
+    const settings = { ...source, work, bytecode, expectedVersion, notice: notice() }
     return build(release, { patches, moduleTables }, settings)
   })
   if (!existsSync(`${out}.LICENSE`)) writeFileSync(`${out}.LICENSE`, notice())
@@ -81,8 +82,7 @@ function platformOf(options: Options) {
   return options.target ? parsePlatform(options.target) : thisMachine()
 }
 
-function packages(options: Options) {
-  const cache = options.cache ?? join(project, "node_modules", ".cache", "opencode-supervise")
+function packages(options: Options, cache = join(project, "node_modules", ".cache", "opencode-supervise")) {
   return { project, cache, log: options.log ?? console.error }
 }
 

@@ -39,7 +39,13 @@ export function executableName(name: string, platform: Platform) {
   return platform.os === "windows" ? `${name}.exe` : name
 }
 
+let machine: Platform | undefined
+
 export function thisMachine() {
+  return (machine ??= detect())
+}
+
+function detect() {
   const os = process.platform === "win32" ? "windows" : process.platform
   const baseline = process.arch === "x64" && !hasAvx2()
   return parsePlatform([os, process.arch, baseline && "baseline", isMusl() && "musl"].filter(Boolean).join("-"))
