@@ -1,18 +1,11 @@
-import { execFileSync } from "node:child_process"
 import { expect, test } from "vitest"
 import { stockBinary } from "#binary/index"
 import { built } from "#lab/binary"
+import { sql } from "#lab/store"
 import { ownLab } from "#lab/vitest"
 
 const stock = stockBinary()
 const ours = built()
-
-/** The official binary doubles as a Bun, and so as an SQLite client. */
-function sql(lab, statement) {
-  const script = `console.log(JSON.stringify(new (require("bun:sqlite").Database)(process.env.DB).query(process.env.SQL).all()))`
-  const env = { BUN_BE_BUN: "1", HOME: lab.sandbox.home, DB: lab.sandbox.database, SQL: statement }
-  return JSON.parse(execFileSync(stock, ["-e", script], { env, encoding: "utf8" }))
-}
 
 async function history(lab, answer) {
   const root = await lab.root()
