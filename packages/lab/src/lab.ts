@@ -143,7 +143,11 @@ export class Lab {
 
   private async received({ request, sent, closed }: Step) {
     // A session of `run --standalone` has no stream that the lab could watch.
-    const server = this.servers.find((server) => server.running.has(request.sessionID))
+    if (!this.servers.some((server) => server.session(request.sessionID).events().length > 0)) return
+    // The request can overtake the event that says which server runs it.
+    const runs = () => this.servers.find((server) => server.running.has(request.sessionID))
+    const found = this.servers.map((server) => server.until(`a server to run ${request.sessionID}`, runs))
+    const server = await Promise.race([closed, ...found])
     if (!server) return
     const session = server.session(request.sessionID)
     const streamed = (kind: string) => session.events(`session.${kind}.delta`).map((event) => event.data.delta)

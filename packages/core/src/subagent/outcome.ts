@@ -88,31 +88,34 @@ const list = (title: string, lines: readonly string[]) =>
         ].join("\n"),
       ]
 
-export const salvage = (supervises: boolean): string =>
+const salvage = (supervises: boolean) =>
   supervises
-    ? "Its work so far is kept: read it with session_messages, then continue it with subagent_send or subagent_fork."
-    : "Its work so far is kept: call subagent with this sessionID to continue it."
+    ? "read it with session_messages, then continue it with subagent_send or subagent_fork."
+    : "call subagent with this sessionID to continue it."
+
+/** Deleting a session interrupts it first, so a cancel cannot know yet whether the work will still be there. */
+export const cancelled = (supervises: boolean): string =>
+  `Subagent cancelled\n\nUnless it was deleted, its work so far is kept: ${salvage(supervises)}`
 
 /** The result of a run, as its parent is to read it. A clean run gives its answer and nothing else. */
 export function describe(facts: Facts): SubagentNotice.Notice {
   const found = answers(facts.messages.map(({ message }) => message))
   const texts = found.filter((answer) => answer.text !== "").map((answer) => answer.text)
   const failures = unredone(facts.messages)
-  const notes = [
-    ...list("Tool calls that failed or were cut, and were not redone:", failures),
-    ...list("Its background work goes on, and a later result will follow:", facts.background),
-  ]
+  const going = list("Its background work goes on, and a later result will follow:", facts.background)
+  const notes = [...list("Tool calls that failed or were cut, and were not redone:", failures), ...going]
   const notice = (state: SubagentNotice.Notice["state"], paragraphs: readonly string[]) => ({
     state,
     text: SubagentNotice.escape(paragraphs.join("\n\n")),
   })
   const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []
+  const kept = `Its work so far is kept: ${salvage(facts.supervises)}`
   if (facts.ending.outcome === "failed")
-    return notice("error", [facts.ending.error ?? "Subagent failed", salvage(facts.supervises), ...notes, ...earlier])
-  if (facts.ending.outcome !== "succeeded") {
-    const cause = facts.ending.declined ? "Subagent cancelled: the user rejected its request." : "Subagent cancelled"
-    return notice("cancelled", [cause, salvage(facts.supervises), ...earlier])
-  }
+    return notice("error", [facts.ending.error ?? "Subagent failed", kept, ...notes, ...earlier])
+  if (facts.ending.declined)
+    return notice("cancelled", ["Subagent cancelled: the user rejected its request.", kept, ...notes, ...earlier])
+  if (facts.ending.outcome !== "succeeded")
+    return notice("cancelled", [cancelled(facts.supervises), ...going, ...earlier])
   const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
   const empty = found.at(-1)?.text
     ? []

@@ -94,7 +94,7 @@ export const layer = Layer.effect(
     const deliver = Effect.fnUntraced(function* (recovery: SubagentNotice.Recovery, info: Job.Info, run?: Run) {
       if (!info.notificationID || info.status === "running") return
       const known = run && Deferred.isDoneUnsafe(run.result) ? yield* Deferred.await(run.result) : undefined
-      const cancelled = `Subagent cancelled\n\n${SubagentOutcome.salvage(supervises(recovery.parentSessionID))}`
+      const cancelled = SubagentOutcome.cancelled(supervises(recovery.parentSessionID))
       const notice = known ?? { state: info.status, text: info.output ?? info.error ?? cancelled }
       yield* SubagentNotice.send(sessions, recovery, { ...notice, id: info.notificationID, wake: wakes(recovery) })
       yield* jobs.completeBackground(info.notificationID)

@@ -1,0 +1,188 @@
+import { expect, test } from "vitest"
+import { nesting, rules } from "#lab/config"
+import { sharedLab } from "#lab/vitest"
+import { allNotices, allStates, reaches } from "./tree"
+
+const relay = `export default {
+  id: "relay",
+  async setup(ctx) {
+    await ctx.session.hook("context", async (event) => {
+      const target = /Relay to (ses_\\w+)\\.$/.exec(event.messages.at(-1)?.content?.[0]?.text ?? "")?.[1]
+      if (target) await ctx.session.prompt({ sessionID: target, text: "From a plugin." })
+    })
+  },
+}`
+
+const lab = await sharedLab({
+  config: [nesting, rules("allow", "subagent_cancel", "subagent_remove"), rules("ask", "shell")],
+  files: { ".opencode/plugins/relay.js": relay },
+})
+
+async function finished(input = { background: true }) {
+  const root = await lab.root()
+  const child = await root.spawn(input)
+  await child.finish("First answer.")
+  await child.result
+  await allNotices(root, child)
+  return { root, child }
+}
+
+test("a finished background child that is prompted over HTTP wakes its parent with one notice", async () => {
+  const { root, child } = await finished()
+  await child.prompt("Once more.")
+  await child.finish("Second answer.")
+  const [, second, ...more] = await allNotices(root, child)
+  expect(second).toMatchObject({ state: "completed", delivered: true, text: expect.stringContaining("Second answer.") })
+  expect(second.text).not.toContain("First answer.")
+  expect(more).toEqual([])
+  expect(root.requests().at(-1).news).toContain("Second answer.")
+})
+
+test("so does one that a plugin prompts", async () => {
+  const { root, child } = await finished()
+  await (await lab.root()).prompt(`Relay to ${child.id}.`)
+  expect((await child.finish("Second answer.")).request.news).toContain("From a plugin.")
+  expect(await allStates(root, child)).toEqual(["completed", "completed"])
+})
+
+test("a foreground child that is prompted from outside leaves its notice for the parent's next turn", async () => {
+  const { root, child } = await finished({})
+  const steps = root.requests().length
+  await child.prompt("Once more.")
+  await child.finish("Second answer.")
+  expect(await allNotices(root, child)).toMatchObject([{ state: "completed", delivered: false }])
+  expect(root.requests().length).toBe(steps)
+
+  const step = root.step()
+  await root.prompt("Any news?")
+  expect((await step).request.text).toContain("Second answer.")
+})
+
+test("the last launch decides whether a run from outside wakes the parent", async () => {
+  const { root, child } = await finished()
+  const again = await root.spawn({ sessionID: child.id })
+  await child.finish("In the foreground.")
+  expect((await again.result).text).toContain("In the foreground.")
+  await child.prompt("Once more.")
+  await child.finish("From outside.")
+  expect((await allNotices(root, child)).map((notice) => notice.delivered)).toEqual([true, false])
+})
+
+test("a run from outside that fails, or that the user interrupts, is reported too", async () => {
+  const { root, child } = await finished()
+  await child.prompt("Once more.")
+  ;(await child.step()).fail(401)
+  await root.notice(child, { nth: 2 })
+  await child.prompt("And again.")
+  await child.step()
+  await child.interrupt()
+  expect(await allStates(root, child)).toEqual(["completed", "error", "cancelled"])
+})
+
+test("compacting a child is no work to report", async () => {
+  const { root, child } = await finished()
+  await child.compact()
+  expect(await allStates(root, child)).toEqual(["completed"])
+})
+
+test("a steered prompt shares its run's result", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  const step = await child.step()
+  await root.call("subagent_send", { sessionID: child.id, prompt: "Also check the docs." })
+  await child.prompt("And the tests.", { delivery: "steer" })
+  step.text("The code is fine.").end()
+  await child.finish("So are the docs and the tests.")
+  const notices = await allNotices(root, child)
+  expect(notices).toHaveLength(1)
+  expect(notices[0].text).toMatch(/The code is fine\.\s+So are the docs and the tests\./)
+})
+
+test("a run that is replaced by an interrupt has no result", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  await (await child.step()).text("Stuck").received()
+  await root.call("subagent_send", { sessionID: child.id, prompt: "Start again.", delivery: "interrupt" })
+  await child.finish("Unstuck.")
+  expect(await allStates(root, child)).toEqual(["completed"])
+})
+
+test.each(["subagent_send", "subagent"])(
+  "no answer is lost or doubled when a follow-up by %s lands just as the child ends",
+  async (tool) => {
+    const root = await lab.root()
+    const child = await root.spawn({ background: true })
+    const followUp = { sessionID: child.id, agent: "general", description: "Again", prompt: "Again.", background: true }
+    const answers = Array.from({ length: 12 }, (_, round) => `Answer ${round}.`)
+    root.hold()
+    await root.prompt("Keep it busy.")
+    for (const [round, answer] of answers.entries()) {
+      const [ending, turn] = await Promise.all([child.step(), root.step()])
+      // Each round shifts the two against each other a little more.
+      setTimeout(() => ending.text(answer).end(), round * 2)
+      await root.call(tool, followUp, turn)
+    }
+    const turn = await root.step()
+    root.respond()
+    turn.text("Done.").end()
+    await child.finish("The last answer.")
+    const notices = await allNotices(root, child)
+    expect(notices.flatMap((notice) => notice.text.match(/Answer \d+\./g) ?? [])).toEqual(answers)
+    expect(notices.length).toBe(child.events("session.execution.succeeded").length)
+  },
+)
+
+test("a cancel tells neither its caller nor a stopped session", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true, agent: "manager" })
+  const grandchild = await child.spawn({ background: true })
+  await grandchild.step()
+  await root.call("subagent_cancel", { sessionID: child.id })
+  expect([await allNotices(root, child), await allNotices(child, grandchild)]).toEqual([[], []])
+})
+
+test.each(["subagent_cancel", "subagent_remove"])(
+  "a parent that survives a %s gets one cancelled result",
+  async (tool) => {
+    const root = await lab.root()
+    const child = await root.spawn({ background: true, agent: "manager" })
+    const grandchild = await child.spawn({ background: true })
+    await child.finish("I delegated it.")
+    await root.call(tool, { sessionID: grandchild.id })
+    expect((await child.finish("It was cancelled.")).request.news).toContain('state="cancelled"')
+    expect(await allStates(child, grandchild)).toEqual(["cancelled"])
+  },
+)
+
+test("a parent that is blocked on the cancelled session gets that as its call's result, and no notice", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true, agent: "manager" })
+  const grandchild = await child.spawn()
+  await grandchild.step()
+  await root.call("subagent_cancel", { sessionID: grandchild.id })
+  expect(await grandchild.result).toMatchObject({ error: true, text: expect.stringContaining("cancelled") })
+  await child.finish()
+  expect(await allNotices(child, grandchild)).toEqual([])
+})
+
+test("a child whose ask the user rejects reports that once", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  ;(await child.step()).call("shell", { command: "echo hello" }).end()
+  await (await child.ask()).reject()
+  await reaches(child, "idle")
+  expect(await allNotices(root, child)).toMatchObject([
+    { state: "cancelled", text: expect.stringContaining("the user rejected") },
+  ])
+})
+
+test("a child that the user deletes while it runs reports once", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  await child.step()
+  await child.remove()
+  await root.notice(child)
+  const notices = await allNotices(root, child)
+  expect(notices).toMatchObject([{ state: "cancelled" }])
+  expect(notices[0].text).toContain("Unless it was deleted")
+})

@@ -1,0 +1,69 @@
+import { expect, test } from "vitest"
+import { stallAfter } from "#lab/config"
+import { sql } from "#lab/store"
+import { ownLab } from "#lab/vitest"
+import { announced } from "./tree"
+
+test("a bad time-out is reported by its key, and the rest of the config applies", async () => {
+  const bad = ["soon", 300, true, "0 seconds", "-5 seconds"]
+  const files = Object.fromEntries(
+    bad.map((value, index) => [
+      `bad-${index}/opencode.json`,
+      JSON.stringify({ experimental: { subagent_stall_timeout: value, subagent_depth: 2 } }),
+    ]),
+  )
+  const lab = await ownLab({ files })
+  for (const index of bad.keys()) {
+    const root = await lab.root({ location: { directory: `${lab.sandbox.project}/bad-${index}` } })
+    const child = await root.spawn({ background: true })
+    await child.finish()
+    expect((await root.notice(child)).state).toBe("completed")
+    const reported = await lab.poll("the config error", () =>
+      lab.sandbox
+        .log()
+        .split("\n")
+        .find((line) => line.includes(`bad-${index}`) && line.includes("subagent_stall_timeout")),
+    )
+    expect(reported).toContain("5 minutes")
+    const config = await lab.http.get(
+      `/config?location[directory]=${encodeURIComponent(`${lab.sandbox.project}/bad-${index}`)}`,
+    )
+    expect(JSON.stringify(config)).toContain('"experimental":{"subagent_depth":2}')
+  }
+})
+
+test("each project has its own time-out, and false turns stalls off", async () => {
+  const files = {
+    "off/opencode.json": JSON.stringify(stallAfter(false)),
+    "~/.config/opencode/opencode.json": JSON.stringify(stallAfter("200 millis")),
+  }
+  const lab = await ownLab({ files })
+  const patient = await lab.root({ location: { directory: `${lab.sandbox.project}/off` } })
+  const unwatched = await patient.spawn({ background: true })
+  await unwatched.step()
+  const root = await lab.root()
+  await root.notice(await root.spawn({ background: true }), { state: "stalled" })
+  expect(announced(unwatched)).toEqual(["running"])
+})
+
+test("`run --standalone` outlasts a foreground child that stalls and recovers, and prints the real answer", async () => {
+  const lab = await ownLab({ serve: false, config: stallAfter("300 millis") })
+  const run = lab.run(["run", "--standalone", "Delegate."])
+  const turn = () => lab.model.take((request) => !request.parentID)
+  ;(await turn()).call("subagent", { agent: "general", description: "Think", prompt: "Think." }).end()
+  const freed = turn()
+  const thinking = await lab.model.take((request) => Boolean(request.parentID))
+
+  // The model ignores the advice to wait, and ends its turn.
+  ;(await freed).text("It seems stuck.").end()
+  const woken = turn()
+  await lab.poll(
+    "the turn to be stored",
+    () =>
+      sql(lab, "select 1 from session_message where data like '%It seems stuck.%' and data like '%\"finish\"%'").length,
+  )
+  thinking.text("The answer is 42.").end()
+  expect((await woken).request.news).toContain("The answer is 42.")
+  ;(await woken).text("It is 42.").end()
+  expect(await run).toMatchObject({ code: 0, stdout: expect.stringContaining("It is 42.") })
+})
