@@ -9,7 +9,7 @@ import { SubagentActivity } from "../subagent/activity.js"
 import { SubagentStallTimeout } from "../subagent/stall-timeout.js"
 import { SubagentStatus } from "../subagent/status.js"
 
-/** The part of subagent state that belongs to a location: the RPC's method, and the config of each model request. */
+/** The part of subagent state that belongs to a location: the RPC's method, and the hooks. */
 export const Plugin = {
   id: "opencode.subagent.state",
   effect: Effect.fn("SubagentStatePlugin")(function* (ctx: Context) {
@@ -27,6 +27,13 @@ export const Plugin = {
         }),
       })
       .pipe(Effect.orDie)
+
+    yield* ctx.tool.hook("execute.before", (event) =>
+      Effect.sync(() => {
+        const call = activity.get(event.sessionID)?.run?.calls.get(event.id)
+        if (call) call.invocation = event
+      }),
+    )
 
     yield* ctx.session.hook("context", (event) =>
       SessionObserver.guard(() =>

@@ -1,18 +1,19 @@
 export * as SessionStatusPublisher from "./status-event.js"
 
-import { Effect, Layer } from "effect"
+import { Effect, Layer, Semaphore, Stream } from "effect"
 import type { SessionStatus } from "#api/lineage"
 import { Bus } from "#host/bus"
 import { SessionStatusEvent } from "#host/session-status-event"
 import { SessionLineage } from "./lineage.js"
 import { SessionObserver } from "./observer.js"
 
-/** Whether an event shows that the provider answers again. A failing attempt publishes `session.step.started` too. */
+/** Whether an event shows that a retry is over. A failing attempt publishes `session.step.started` too. */
 export const recovers = (event: Bus.Event): boolean =>
   event.type === "session.text.started" ||
   event.type === "session.reasoning.started" ||
   event.type === "session.tool.input.started" ||
-  event.type === "session.step.ended"
+  event.type === "session.step.ended" ||
+  event.type === "session.compaction.started"
 
 /** The status that an event changes a session to, if it changes it. */
 export function next(current: SessionStatus["type"], event: Bus.Event): SessionStatus | undefined {
@@ -35,27 +36,33 @@ export const layer = Layer.effectDiscard(
   Effect.gen(function* () {
     const bus = yield* Bus.Service
     const lineage = yield* SessionLineage.Service
-    const outbox = yield* SessionObserver.outbox
+    const lock = yield* Semaphore.make(1)
     const working = new Map<string, SessionStatus["type"]>()
 
-    const publish = Effect.fnUntraced(function* (sessionID: string, status: SessionStatus) {
-      const node = yield* lineage.get(sessionID)
-      if (!node || (node.deleted && status.type !== "idle")) return
+    const announce = Effect.fnUntraced(function* (sessionID: string, event: Bus.Event) {
+      const status = next(working.get(sessionID) ?? "idle", event)
+      const node = status && (yield* lineage.get(sessionID))
+      if (!status || !node || (node.deleted && event.type !== "session.deleted")) return
       if (status.type === "idle") working.delete(sessionID)
       else working.set(sessionID, status.type)
       const ancestry = node.parentID && { parentID: node.parentID, rootSessionID: node.rootSessionID }
-      outbox.push(() =>
-        bus.publish(SessionStatusEvent.Status, { sessionID, status, ...ancestry }, { location: node.location }),
-      )
-    })
+      yield* bus.publish(SessionStatusEvent.Status, { sessionID, status, ...ancestry }, { location: node.location })
+    }, Semaphore.withPermit(lock))
 
-    yield* SessionObserver.listen(bus, (event) => {
-      const sessionID = SessionLineage.subject(event.data, 0)
-      if (sessionID === undefined) return Effect.void
-      const status = next(working.get(sessionID) ?? "idle", event)
-      const published = status ? publish(sessionID, status) : Effect.void
-      // No status may follow the deletion.
-      return event.type === "session.deleted" ? Effect.andThen(published, outbox.flush) : published
-    })
+    // As a subscriber, so that a status follows its cause on the stream: a client has the error before the `idle`.
+    yield* bus.subscribe().pipe(
+      Stream.filter((event) => !event.type.endsWith(".delta")),
+      Stream.runForEach((event) =>
+        SessionObserver.guard(() => {
+          const sessionID = SessionLineage.subject(event.data, 0)
+          return sessionID === undefined ? Effect.void : announce(sessionID, event)
+        }),
+      ),
+      Effect.forkScoped({ startImmediately: true }),
+    )
+    // As a listener, so that the last status comes before the deletion.
+    yield* SessionObserver.listen(bus, (event) =>
+      event.type === "session.deleted" ? announce(event.data.sessionID, event) : Effect.void,
+    )
   }),
 )

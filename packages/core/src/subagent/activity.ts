@@ -1,6 +1,6 @@
 export * as SubagentActivity from "./activity.js"
 
-import { Context, Effect, FiberMap, FiberSet, Layer, type Scope } from "effect"
+import { Context, Effect, Exit, FiberMap, FiberSet, Layer, type Scope } from "effect"
 import { Bus } from "#host/bus"
 import { SessionExecution } from "#host/session-execution"
 import { SessionLineage } from "../session/lineage.js"
@@ -115,8 +115,18 @@ export const layer = Layer.effect(
       }
     })
 
+    // Listeners run in the fiber that asks. If that is interrupted, its ask is dropped without an event.
+    const followAsk = (entry: SubagentLive.Entry, requestID: string) =>
+      Effect.withFiber((asker) => {
+        asker.addObserver((exit) => {
+          if (Exit.hasInterrupts(exit) && entry.asks.delete(requestID)) fork(changed(entry))
+        })
+        return changed(entry)
+      })
+
     const apply = (entry: SubagentLive.Entry, event: Bus.Event) => {
       if (!SubagentLive.fold(entry, event)) return Effect.void
+      if (event.type === "permission.asked") return followAsk(entry, event.data.id)
       if (!event.type.startsWith("session.execution.")) return changed(entry)
       unsettled.add(entry)
       if (event.type === "session.execution.started") follow(entry)
@@ -129,10 +139,8 @@ export const layer = Layer.effect(
       if (sessionID === undefined) return Effect.void
       const entry = entries.get(sessionID)
       if (entry && event.type === "session.deleted") {
-        entry.run = undefined
-        entry.deleted = true
-        entry.asks.clear()
-        drop(entry)
+        SubagentLive.remove(entry)
+        entries.delete(sessionID)
         prune(entry.parent)
         return changed(entry)
       }
@@ -174,7 +182,8 @@ export const layer = Layer.effect(
     // A report may have woken the parent. Following it first keeps the tree from looking idle in between.
     const reported = (entry: SubagentLive.Entry) =>
       Effect.suspend(() => {
-        if (entry.parent) follow(entry.parent)
+        const parent = entry.parent && entries.get(entry.parent.id)
+        if (parent) follow(parent)
         entry.owed--
         return changed(entry)
       })

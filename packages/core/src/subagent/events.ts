@@ -1,7 +1,7 @@
 export * as SubagentEvents from "./events.js"
 
 import type { Tool } from "@opencode/schema/tool"
-import { Context, Effect, Layer } from "effect"
+import { Context, Effect, FiberSet, Layer, Predicate, Semaphore } from "effect"
 import { Subagent } from "#api/subagent"
 import { Bus } from "#host/bus"
 import type { Session } from "#host/session"
@@ -22,6 +22,22 @@ export interface Interface {
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentEvents") {}
 
+/** Publishes in order, and outside the listener that saw the change, which has a publisher waiting for it. */
+const makeOutbox = Effect.gen(function* () {
+  const fork = yield* FiberSet.makeRuntime()
+  const lock = yield* Semaphore.make(1)
+  const queue: Array<() => Effect.Effect<unknown>> = []
+  const flush = lock.withPermit(
+    Effect.suspend(() => Effect.forEach(queue.splice(0), SessionObserver.guard, { discard: true })),
+  )
+  return {
+    flush,
+    push(publish: () => Effect.Effect<unknown>): void {
+      if (queue.push(publish) === 1) fork(Effect.andThen(Effect.yieldNow, flush))
+    },
+  }
+})
+
 /**
  * Publishes the events of the `subagent` RPC. They come from here, once for the whole server, because a plugin exists
  * once for each location and a session can move. Each goes to the location of the tree's root.
@@ -33,8 +49,11 @@ export const layer = Layer.effect(
     const lineage = yield* SessionLineage.Service
     const activity = yield* SubagentActivity.Service
     const ledger = yield* SubagentLedger.Service
-    const outbox = yield* SessionObserver.outbox
-    const states = new WeakMap<SubagentLive.Entry, Subagent.State>()
+    const outbox = yield* makeOutbox
+    const ran = new WeakSet<SubagentLive.Entry>()
+    // The two differ where only the store knows: what looks idle here may be claimed.
+    const seen = new WeakMap<SubagentLive.Entry, Subagent.State>()
+    const published = new WeakMap<SubagentLive.Entry, Subagent.State>()
     const trees = new Map<Session.ID, string>()
 
     const publish = Effect.fnUntraced(function* (name: keyof typeof Subagent.Rpc.events, about: string, data: object) {
@@ -45,25 +64,28 @@ export const layer = Layer.effect(
       yield* bus.publish({ type: `rpc.${Subagent.Rpc.id}.${name}` }, data, options)
     })
 
+    const publishState = Effect.fnUntraced(function* (entry: SubagentLive.Entry, view: SubagentLive.View, now: number) {
+      const row = yield* ledger.get(entry.id)
+      if (!row) return
+      const context = { rootSessionID: SubagentLive.root(entry).id, now }
+      const status = SubagentStatus.record(row, view, context)
+      // The claim is that of a run which began after the view was taken, and has its own event.
+      if (status.state === "claimed" && !view.ending && activity.get(entry.id)?.run) return
+      const stored = ran.has(entry) ? entry.before : SubagentStatus.record(row, undefined, context).state
+      const previous = published.get(entry) ?? stored
+      published.set(entry, status.state)
+      if (status.state !== previous) yield* publish("state", entry.id, { ...status, ...(previous && { previous }) })
+    })
+
     const announceState = (entry: SubagentLive.Entry) => {
-      const previous = states.get(entry)
       const state = SubagentLive.state(entry) ?? "idle"
       // A wake-up is announced with its first event, and an entry that only links others has nothing to announce.
-      const fresh = entry.run !== undefined || entry.ending !== undefined || state === "waiting" || entry.asks.size > 0
-      if (state === previous || (previous === undefined && !fresh)) return
-      states.set(entry, state)
+      const due = seen.has(entry) || ran.has(entry) || state === "waiting" || state === "needs_input"
+      if (!due || state === seen.get(entry)) return
+      seen.set(entry, state)
       const view = SubagentLive.view(entry)
-      const context = { rootSessionID: SubagentLive.root(entry).id, now: Date.now() }
-      const before = previous ?? entry.before
-      outbox.push(
-        Effect.fnUntraced(function* () {
-          const row = yield* ledger.get(entry.id)
-          if (!row) return
-          const status = SubagentStatus.record(row, view, context)
-          if (status.state === before) return
-          yield* publish("state", entry.id, { ...status, ...(before && { previous: before }) })
-        }),
-      )
+      const now = Date.now()
+      outbox.push(() => publishState(entry, view, now))
     }
 
     const announceTree = (root: SubagentLive.Entry) => {
@@ -81,6 +103,9 @@ export const layer = Layer.effect(
       announce(entry.parent)
     }
     activity.watch(announce)
+    // After the ledger's handlers, which find out the state before the run.
+    activity.on("started", (entry) => Effect.sync(() => ran.add(entry)))
+    activity.on("ended", (entry) => Effect.sync(() => ran.add(entry)))
 
     const link: Interface["link"] = (call, child) =>
       SessionObserver.guard(
@@ -107,15 +132,16 @@ export const layer = Layer.effect(
       if (event.type === "session.deleted") return outbox.flush
       if (event.type !== "session.tool.progress") return Effect.void
       const { sessionID, assistantMessageID, id, metadata } = event.data
-      const call = activity.get(sessionID)?.run?.calls.get(id)
-      if (call?.name !== "subagent" || typeof metadata.sessionID !== "string") return Effect.void
+      const call = activity.get(sessionID)?.run?.calls.get(id)?.invocation
+      if (call?.tool !== "subagent" || typeof metadata.sessionID !== "string") return Effect.void
+      const input = Predicate.isObject(call.input) ? call.input : {}
       return link(
         { sessionID, messageID: assistantMessageID, id },
         {
           childSessionID: metadata.sessionID,
-          description: typeof call.input?.description === "string" ? call.input.description : undefined,
-          background: String(call.input?.background) === "true",
-          reused: call.input?.sessionID === metadata.sessionID,
+          description: typeof input.description === "string" ? input.description : undefined,
+          background: input.background === true,
+          reused: input.sessionID === metadata.sessionID,
         },
       )
     })

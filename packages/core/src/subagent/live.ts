@@ -10,13 +10,20 @@ export interface Ask {
   readonly kind: "permission" | "question"
   readonly requestID: string
   readonly summary: string
-  /** What withdraws it without an event: the end of this tool call, or of the run. */
-  readonly heldBy?: { readonly callID?: string }
+  /** The tool call that waits for it. The ask goes when that call ends, and no event says so. */
+  readonly callID?: string
+}
+
+export interface Call {
+  readonly name: string
+  ranAt?: number
+  /** What the `execute.before` hooks are given. Once they have run, it holds the tool and the input that count. */
+  invocation?: { readonly tool: string; readonly input: unknown }
 }
 
 export interface Run {
   readonly startedAt: number
-  readonly calls: Map<string, { name: string; ranAt?: number; input?: Readonly<Record<string, unknown>> }>
+  readonly calls: Map<string, Call>
   readonly failedTools: Set<string>
   retry?: { readonly attempt: number; readonly error: string; readonly at: number }
   /** A request is out, and its stream has not ended. */
@@ -83,8 +90,10 @@ export const make = (id: Session.ID, parent?: Entry): Entry => ({
 export const root = (entry: Entry): Entry => (entry.parent ? root(entry.parent) : entry)
 export const below = (entry: Entry): Entry[] => [...entry.children].flatMap((child) => [child, ...below(child)])
 
+const executes = (entry: Entry) => entry.executing > 0 && !entry.deleted
+
 /** It executes, or its parent has yet to get its result. */
-export const working = (entry: Entry): boolean => entry.executing > 0 || entry.owed > 0
+export const working = (entry: Entry): boolean => executes(entry) || entry.owed > 0
 
 /** Work that outlasts its own run. */
 export const hasBackground = (entry: Entry): boolean =>
@@ -133,9 +142,20 @@ export function tree(rootSessionID: string, entry: Entry | undefined): Subagent.
   return {
     rootSessionID,
     state: needsInput.length > 0 ? "needs_input" : busy,
-    active: all.filter((each) => each.parent && each.executing > 0).length,
+    active: all.filter((each) => each.parent && executes(each)).length,
     needsInput,
   }
+}
+
+/** Forgets all of a deleted session but a result that is on its way, which will wake the parent. */
+export function remove(entry: Entry): void {
+  // A run that began during the deletion never reports.
+  if (entry.run) entry.parent?.children.delete(entry)
+  entry.run = undefined
+  entry.deleted = true
+  entry.asks.clear()
+  entry.jobs.clear()
+  entry.children.clear()
 }
 
 /** Notes a sign of life. Returns whether it ended a stall. */
@@ -169,8 +189,8 @@ export function fold(entry: Entry, event: Bus.Event): boolean {
 }
 
 function foldAsks(entry: Entry, event: Bus.Event): void {
-  const withdraw = (held: (by: NonNullable<Ask["heldBy"]>) => boolean) => {
-    for (const ask of entry.asks.values()) if (ask.heldBy && held(ask.heldBy)) entry.asks.delete(ask.requestID)
+  const withdraw = (ended: (callID: string) => boolean) => {
+    for (const ask of entry.asks.values()) if (ask.callID && ended(ask.callID)) entry.asks.delete(ask.requestID)
   }
   const open = (ask: Ask) =>
     void entry.asks.set(ask.requestID, { ...ask, summary: SubagentText.excerpt(ask.summary, 200) })
@@ -180,7 +200,7 @@ function foldAsks(entry: Entry, event: Bus.Event): void {
         kind: "permission",
         requestID: event.data.id,
         summary: `${event.data.action}: ${event.data.resources.join(", ")}`,
-        heldBy: entry.run && { callID: event.data.source?.id },
+        callID: entry.run && event.data.source?.id,
       })
     case "form.created": {
       const first = event.data.form.fields[0]
@@ -194,10 +214,9 @@ function foldAsks(entry: Entry, event: Bus.Event): void {
       return void entry.asks.delete(event.data.id)
     case "session.tool.success":
     case "session.tool.failed":
-      return withdraw((by) => by.callID === event.data.id)
+      return withdraw((callID) => callID === event.data.id)
     case "session.step.ended":
     case "session.step.failed":
-      return withdraw((by) => by.callID !== undefined)
     case "session.execution.succeeded":
     case "session.execution.failed":
     case "session.execution.interrupted":
@@ -228,8 +247,8 @@ function foldStep(run: Run, event: Bus.Event): void {
     case "session.tool.input.started":
       return void run.calls.set(event.data.id, { name: event.data.name })
     case "session.tool.called": {
-      const name = run.calls.get(event.data.id)?.name ?? "tool"
-      return void run.calls.set(event.data.id, { name, ranAt: event.created, input: event.data.input })
+      const call = run.calls.get(event.data.id)
+      return void run.calls.set(event.data.id, { name: "tool", ...call, ranAt: event.created })
     }
     case "session.tool.success":
       return void run.calls.delete(event.data.id)
