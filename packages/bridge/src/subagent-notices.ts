@@ -1,17 +1,21 @@
 import { Layer } from "effect"
-import { SubagentRecovery } from "#core/subagent/recovery"
 import { SubagentReporting } from "#core/subagent/reporting"
+import { SubagentRestart } from "#core/subagent/restart"
 import { SubagentResults } from "#core/subagent/results"
 import { SubagentStall } from "#core/subagent/stall"
+import { SubagentJob } from "#host/subagent-job"
 import { extend, type NodeOptions } from "./node"
 
 export const sessionNode = (node: NodeOptions): NodeOptions => extend(node, SubagentReporting.layer)
 
-export const subagentJobNode = (node: NodeOptions): NodeOptions => ({ ...node, layer: SubagentResults.jobLayer })
+export const subagentJobNode = (node: NodeOptions): NodeOptions => ({
+  ...node,
+  layer: Layer.effect(SubagentJob.Service, SubagentResults.subagentJobs),
+})
 
 export const restartNode = (node: NodeOptions): NodeOptions => ({
   ...node,
-  layer: Layer.provide(node.layer, SubagentRecovery.restartJobs),
+  layer: Layer.provide(node.layer, SubagentRestart.layer),
 })
 
 export const runnerNode = (node: NodeOptions, host: { readonly sessionNode: unknown }): NodeOptions =>

@@ -70,25 +70,3 @@ export const layer = Layer.effectDiscard(
     )
   }),
 )
-
-/** The job service as the restart of the background service is to see it. */
-export const restartJobs = Layer.effect(
-  Job.Service,
-  Effect.gen(function* () {
-    const jobs = yield* Job.Service
-    const ledger = yield* SubagentLedger.Service
-    const results = yield* SubagentResults.Service
-    // What another server on this store is still running is not ours to resume.
-    const orphaned = ({ recovery }: Job.Background) =>
-      ledger.get(recovery.kind === "subagent" ? recovery.childSessionID : recovery.sessionID).pipe(
-        Effect.flatMap((row) => SubagentOwner.elsewhere(row?.ledger.owner)),
-        Effect.map((elsewhere) => !elsewhere),
-      )
-    return Job.Service.of({
-      ...jobs,
-      pendingBackground: Effect.flatMap(jobs.pendingBackground, (rows) => Effect.filter(rows, orphaned)),
-      start: (input) =>
-        input.recovery?.kind === "subagent" ? results.start(input.recovery, input.notificationID) : jobs.start(input),
-    })
-  }),
-)

@@ -4,7 +4,7 @@ import { Context, Deferred, Effect, Exit, FiberSet, Layer } from "effect"
 import { Job } from "#host/job"
 import { Session } from "#host/session"
 import { SessionExecution } from "#host/session-execution"
-import { SubagentJob } from "#host/subagent-job"
+import type { SubagentJob } from "#host/subagent-job"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentActivity } from "./activity.js"
 import { SubagentDraft } from "./draft.js"
@@ -205,13 +205,8 @@ export const layer = Layer.effect(
 )
 
 /** The jobs of the `subagent` tool and of commands. Each is watched from its start, so `notify` has nothing left to do. */
-export const jobLayer = Layer.effect(
-  SubagentJob.Service,
-  Effect.map(Service, (results) =>
-    SubagentJob.Service.of({
-      start: (recovery) => results.start(recovery),
-      background: results.background,
-      notify: () => Effect.void,
-    }),
-  ),
-)
+export const subagentJobs = Effect.map(Service, (results): SubagentJob.Interface => ({
+  start: (recovery) => results.start(recovery),
+  background: results.background,
+  notify: () => Effect.void,
+}))

@@ -1,0 +1,94 @@
+import { expect, test } from "vitest"
+import { stock } from "#lab/binary"
+import { rules } from "#lab/config"
+import { sql } from "#lab/store"
+import { ownLab } from "#lab/vitest"
+import { checkpointed, hung, saved } from "./crash"
+import { allNotices, allStates, record } from "./tree"
+
+const ours = (lab, child, kind = "") =>
+  sql(lab, `select key, value from kv where instr(key, '${child.id}/${kind}') order by key`)
+
+test("a checkpoint holds only what was added, and a finished step leaves none", async () => {
+  const lab = await ownLab()
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  const step = await child.step()
+  const pieces = ["a".repeat(50_000), "second piece"]
+  for (const piece of pieces) {
+    step.text(piece)
+    await checkpointed(lab, piece.slice(0, 12))
+  }
+  expect(ours(lab, child, "draft").map((row) => JSON.parse(row.value))).toEqual([
+    { version: 1, pieces: [{ part: "text:0", offset: 0, text: pieces[0] }] },
+    { version: 1, pieces: [{ part: "text:0", offset: 50_000, text: pieces[1] }] },
+  ])
+  step.end()
+  await allNotices(root, child)
+  expect(ours(lab, child, "draft")).toEqual([])
+  expect(ours(lab, root)).toEqual([])
+})
+
+test("a corrupt checkpoint, or one of an unknown version, is skipped with a warning", async () => {
+  const lab = await ownLab()
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  const step = await child.step()
+  for (const piece of ["First. ", "Second. ", "Third. ", "Fourth."]) {
+    step.text(piece)
+    await checkpointed(lab, piece)
+  }
+  await lab.server.kill()
+  sql(lab, `update kv set value = '{"version":1,"pie' where instr(value, 'Second.')`)
+  sql(lab, `update kv set value = json_set(value, '$.version', 99) where instr(value, 'Third.')`)
+  sql(lab, `update kv set value = 'not JSON' where instr(key, '${child.id}/ledger')`)
+  await lab.restart()
+
+  expect((await record(child)).state).toBe("claimed")
+  const read = await root.call("session_messages", { sessionID: child.id })
+  expect(read.text).toContain("First. [part of this text could not be read back]Fourth.")
+  for (const key of ["00000001", "00000002", "ledger"])
+    await lab.poll("a warning", () => new RegExp(`WARN.*skipping unreadable.*/${key}`).test(lab.sandbox.log()))
+  const sent = await root.call("subagent_send", { sessionID: child.id, prompt: "Go on." })
+  expect(sent.text).toContain("no owner on record")
+  await child.finish()
+  expect(await allStates(root, child)).toEqual(["completed"])
+})
+
+test("what we store goes with its session, also when stock deletes that", async () => {
+  const lab = await ownLab({ config: rules("allow", "subagent_remove") })
+  const [root, other] = [await lab.root(), await lab.root()]
+  const [removed, kept, orphaned] = [await hung(root), await hung(root), await hung(other)]
+  for (const child of [removed, kept, orphaned]) await saved(lab, child)
+  await root.call("subagent_remove", { sessionID: removed.id })
+  expect(ours(lab, removed)).toEqual([])
+
+  await lab.restart({ binary: stock() })
+  await other.remove()
+  expect(ours(lab, orphaned)).not.toEqual([])
+  await lab.restart()
+  expect((await root.call("session_messages", { sessionID: kept.id })).text).toContain(`Input of ${kept.id}`)
+  expect(ours(lab, orphaned)).toEqual([])
+})
+
+test("a result that a crash caught on its way is delivered at the next start, once", async () => {
+  const lab = await ownLab()
+  const root = await lab.root()
+  const child = await root.spawn()
+  await child.finish("The answer.")
+  await child.result
+  await child.prompt("Once more.")
+  await child.finish("The second answer.")
+  await allNotices(root, child)
+  const pid = lab.server.pid
+  await lab.server.kill()
+  // The store as it is between the end of the run and its notice.
+  sql(lab, `delete from session_inbox where session_id = '${root.id}'`)
+  const owner = JSON.stringify({ pid, since: 0 })
+  sql(lab, `update kv set value = json_set(value, '$.owner', json('${owner}')) where instr(key, '${child.id}/ledger')`)
+
+  for (const service of [false, true]) {
+    await lab.restart({ service })
+    expect(await allNotices(root, child)).toMatchObject([{ text: expect.stringContaining("The second answer.") }])
+  }
+})

@@ -1,0 +1,64 @@
+import { expect, test } from "vitest"
+import { rules } from "#lab/config"
+import { sql } from "#lab/store"
+import { ownLab } from "#lab/vitest"
+import { hung, saved, work } from "./crash"
+import { allStates, record } from "./tree"
+
+const config = rules("allow", "subagent_cancel", "subagent_remove")
+
+test.each([{ service: false }, { service: true }])(
+  "a second server (%o) reads and forks the first one's child, and refuses to change it",
+  async (options) => {
+    const lab = await ownLab({ config })
+    const root = await lab.root()
+    const child = await hung(root)
+    await saved(lab, child)
+    const stored = () => [
+      sql(lab, `select * from session_v2 where id = '${child.id}'`),
+      sql(lab, `select * from session_message where session_id = '${child.id}'`),
+      sql(lab, `select * from kv where instr(key, '${child.id}')`),
+    ]
+    const before = stored()
+
+    const second = await lab.serve(options)
+    const there = second.session(root.id)
+    const sessionID = child.id
+    expect((await record(second.session(sessionID))).state).toBe("claimed")
+    expect((await there.call("session_messages", { sessionID })).text).toMatch(work(child))
+    for (const tool of ["subagent_send", "subagent_cancel", "subagent_remove"]) {
+      const input = { sessionID, prompt: "Stop.", agent: "general", description: "Again", background: true }
+      const refused = await there.call(tool, input)
+      expect([tool, refused.error, refused.text]).toEqual([
+        tool,
+        true,
+        expect.stringContaining(`pid ${lab.server.pid}`),
+      ])
+    }
+    const fork = await there.launch("subagent_fork", { sessionID, prompt: "Go on." })
+    expect((await fork.finish()).request.text).toMatch(work(child))
+    expect((await fork.result).text).toContain("still running in another opencode process")
+    expect(stored()).toEqual(before)
+    expect(child.requests()).toHaveLength(1)
+
+    child.hanging.moreInput('"}').end()
+    await child.finish()
+    expect(await allStates(root, child)).toEqual(["completed"])
+  },
+)
+
+test("a wait ends when the other server dies, and the child can then be taken over", async () => {
+  const lab = await ownLab({ config })
+  const root = await lab.root()
+  const child = await hung(root)
+  const second = await lab.serve()
+  const there = second.session(root.id)
+  const waiting = there.call("subagent_wait")
+  await there.event("session.tool.called")
+  await lab.server.kill()
+  expect((await waiting).text).toContain("claimed")
+
+  await there.call("subagent_send", { sessionID: child.id, prompt: "Go on." })
+  await second.session(child.id).finish()
+  expect(await allStates(there, child)).toEqual(["completed"])
+})
