@@ -4,6 +4,7 @@ import { pluginSession } from "./plugin-session/seams"
 import { subagentNotices } from "./subagent-notices/seams"
 import { subagentState } from "./subagent-state/seams"
 import { superviseTools } from "./supervise-tools/seams"
+import { tuiSidebar } from "./tui-sidebar/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
 
 /** In order. The first is for our binary alone; each of the others is one pull request. Any prefix builds. */
@@ -14,6 +15,7 @@ export const series: readonly Patch[] = [
   subagentState,
   superviseTools,
   subagentNotices,
+  tuiSidebar,
 ]
 
 /** The releases on which the tests run. package.json pins the one that is built by default. */

@@ -1,0 +1,3 @@
+import Subagents from "../../tui/src/subagents/plugin"
+
+export const plugin = () => Subagents

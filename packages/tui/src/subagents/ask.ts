@@ -1,0 +1,77 @@
+import { count, fields, plain, quote } from "./text"
+
+export interface Request {
+  readonly action: string
+  readonly resources: ReadonlyArray<unknown>
+  readonly metadata?: unknown
+  /** Of the tool call that asks. */
+  readonly input?: unknown
+}
+
+export interface Presentation {
+  readonly icon: string
+  readonly title: string
+  readonly lines: string[]
+}
+
+const list = new Intl.ListFormat("en-GB")
+
+/** The wording of an ask of the supervision tools. Undefined for any other. */
+export function presentAsk(request: Request): Presentation | undefined {
+  const metadata = fields(request.metadata)
+  const input = fields(request.input)
+  const agent = fields(request).texts("resources")[0]
+  const sessionID = metadata.text("sessionID")
+  const description = metadata.text("description")
+  const kind = agent && agent !== "*" ? `${plain(agent)} subagent` : "subagent"
+  const child = `the ${kind} ${description ? quote(description) : (sessionID ?? "")}`.trimEnd()
+  const prompt = input.text("prompt")
+  const message = prompt ? [`Message: ${quote(prompt, 200)}`] : []
+
+  if (request.action === "subagent_read")
+    return { icon: "→", title: sessionID ? `Read ${child}` : "Read subagent activity", lines: ["Nothing is changed."] }
+  if (!sessionID) return
+  // The `subagent` tool always names an agent, and keeps its own wording. A send and a fork name none.
+  if (request.action === "subagent" && !input.text("agent") && prompt)
+    return { icon: "#", title: `Give more work to ${child}, or to a copy of it`, lines: message }
+
+  if (request.action === "subagent_remove")
+    return {
+      icon: "✗",
+      title: `Delete ${child}`,
+      lines: [...losses(metadata, "deletes"), "Its transcript is deleted for good. Files that it changed stay."],
+    }
+  if (request.action !== "subagent_cancel") return
+  if (metadata.text("inboxID"))
+    return {
+      icon: "■",
+      title: `Withdraw a queued message from ${child}`,
+      lines: [`Message: ${quote(metadata.text("excerpt") ?? "", 200)}`, "Nothing is stopped."],
+    }
+  if (metadata.flag("interrupt"))
+    return {
+      icon: "■",
+      title: `Interrupt ${child}`,
+      lines: ["Its current step stops. It keeps what it wrote, and goes on with a new message.", ...message],
+    }
+  return {
+    icon: "■",
+    title: `Stop ${child}`,
+    lines: [...losses(metadata, "stops"), "What it wrote stays readable, and it can be continued."],
+  }
+}
+
+function losses(metadata: ReturnType<typeof fields>, verb: "stops" | "deletes") {
+  const some = (key: string, words: (amount: number) => string) =>
+    metadata.number(key) > 0 ? [words(metadata.number(key))] : []
+  const along = [
+    ...some("descendants", (amount) => `${verb} ${count(amount, "subagent")} below it`),
+    ...some("shells", (amount) => `ends ${count(amount, "shell command")}`),
+    ...some("queued", (amount) => `drops ${count(amount, "queued message")}`),
+  ]
+  const total = metadata.number("descendants") + 1
+  const working = some("running", (amount) =>
+    total === 1 ? "It has not finished." : `${amount} of these ${total} ${amount === 1 ? "has" : "have"} not finished.`,
+  )
+  return [[...(along.length > 0 ? [`This also ${list.format(along)}.`] : []), ...working].join(" ")].filter(Boolean)
+}

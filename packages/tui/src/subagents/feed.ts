@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from "node:timers/promises"
+import type { OpenCodeEvent } from "@opencode/client"
+import type { Plugin } from "@opencode/plugin/tui"
+import { createEffect, createMemo, createSignal, on, onCleanup } from "solid-js"
+import { lineageOf } from "#api/lineage"
+import { Subagent } from "#api/subagent"
+import { describe } from "./look"
+import { createPulses } from "./pulse"
+
+export type Feed = ReturnType<typeof createFeed>
+
+/** The events after which a status record may read differently. */
+const CHANGES =
+  /^(rpc\.subagent|permission|form)\.|^session\.(created|deleted|renamed|status|agent\.selected|tool\.(called|success|failed))$/
+
+/** The least pause between two snapshots. A server that is slow to answer gets a longer one. */
+const PAUSE_MS = 200
+
+const NONE = { sessions: [], at: 0 }
+
+/**
+ * The status records of one tree. The server alone derives them: an event only says that they are stale, and a burst
+ * of events costs one snapshot. A server without the RPC sends no such events, and is asked once for each connection.
+ */
+export function createFeed(context: Plugin.Context, rootID: () => string | undefined) {
+  const [snapshot, setSnapshot] = createSignal<{ sessions: readonly Subagent.Status[]; at: number }>(NONE)
+  const [now, setNow] = createSignal(0)
+  const pulses = createPulses()
+
+  createEffect(
+    on(rootID, (sessionID) => {
+      setSnapshot(NONE)
+      pulses.clear()
+      if (!sessionID) return
+      const closed = new AbortController()
+      const refresh = coalesce(closed.signal, async () => {
+        const location = context.data.session.get(sessionID)?.location
+        // No tree is better than a stale one. The next event, or the next connection, brings it back.
+        const sessions = await context.client
+          .rpc(Subagent.Rpc)
+          .snapshot({ sessionID }, { location, signal: closed.signal })
+          .then((result) => result.sessions)
+          .catch(() => [])
+        if (!closed.signal.aborted) setSnapshot({ sessions, at: setNow(performance.now()) })
+      })
+      const unlisten = context.data.listen(({ details: event }) => {
+        if (event.type === "server.connected") {
+          pulses.clear()
+          return refresh()
+        }
+        const lineage = lineageOf(event)
+        if (lineage?.rootSessionID !== sessionID) return
+        pulses.note(lineage.sessionID, event)
+        if (CHANGES.test(event.type)) refresh()
+        forgetAsks(context, event)
+      })
+      onCleanup(() => {
+        unlisten()
+        closed.abort()
+      })
+      refresh()
+    }),
+  )
+
+  // Only the times on screen move with this clock. It asks nothing of the server.
+  const working = createMemo(() => snapshot().sessions.some((status) => status.state !== "idle"))
+  createEffect(() => {
+    if (!working()) return
+    const timer = setInterval(() => setNow(performance.now()), 1000)
+    onCleanup(() => clearInterval(timer))
+  })
+
+  return {
+    sessions: () => snapshot().sessions,
+    describe: (status: Subagent.Status) => describe(status, now() - snapshot().at, pulses.get(status.sessionID, now())),
+  }
+}
+
+/** Runs `task` at once. Calls that come while it runs, or in the pause after it, lead to one more run. */
+function coalesce(signal: AbortSignal, task: () => Promise<void>) {
+  const state = { stale: false, busy: false }
+  const drain = async () => {
+    state.busy = true
+    while (state.stale && !signal.aborted) {
+      state.stale = false
+      const started = performance.now()
+      await task()
+      await sleep(Math.min(2000, Math.max(PAUSE_MS, 2 * (performance.now() - started))), undefined, { ref: false })
+    }
+    state.busy = false
+  }
+  return () => {
+    state.stale = true
+    if (!state.busy) void drain()
+  }
+}
+
+/** An interrupt withdraws a session's asks without an event, so a stopped subagent's would stay on screen. */
+function forgetAsks(context: Plugin.Context, event: OpenCodeEvent) {
+  if (event.type !== "session.execution.interrupted") return
+  const { permission } = context.data.session
+  if (!permission.list(event.data.sessionID)?.length) return
+  permission.invalidate(event.data.sessionID)
+  permission.sync(event.data.sessionID).catch(() => {})
+}

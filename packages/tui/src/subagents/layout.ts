@@ -1,0 +1,81 @@
+import type { Subagent } from "#api/subagent"
+import { alarming, causeOf, kindOf, KINDS } from "./look"
+
+export interface Row {
+  readonly status: Subagent.Status
+  /** It needs attention. */
+  readonly urgent: boolean
+  /** In lines: the title, then the state unless it has finished, then the cause. */
+  readonly height: 1 | 2 | 3
+  /** The guides before its first line, and before the others. */
+  readonly branch: string
+  readonly trunk: string
+}
+
+export interface Options {
+  readonly parentID: string
+  /** When the user last wrote. A failure from before that no longer needs attention. */
+  readonly seenAt?: number
+  /** How many lines the rows may take. */
+  readonly lines?: number
+}
+
+/** Guides beyond this depth are left out, so that a title always has room. */
+const DEPTH = 4
+const ORDER = Object.keys(KINDS)
+
+/** The descendants of a session as a tree, most urgent first. Where not all fit, the least urgent are hidden. */
+export function layout(statuses: readonly Subagent.Status[], options: Options) {
+  const children = new Map<string, Subagent.Status[]>()
+  for (const status of statuses) children.set(status.parentID, [...(children.get(status.parentID) ?? []), status])
+
+  const entries = (parentID: string, above: readonly Entry[]): Entry[] =>
+    (children.get(parentID) ?? []).flatMap((status) => {
+      const entry = { ...measure(status, options.seenAt ?? 0), status, above }
+      return [entry, ...entries(status.sessionID, [...above, entry])]
+    })
+  const ranked = entries(options.parentID, []).toSorted(
+    // Those that work keep their places. Of those that have finished, the latest matter most.
+    (a, b) => a.rank - b.rank || (a.finished ? b.status.lastActivity.localeCompare(a.status.lastActivity) : 0),
+  )
+
+  // A row brings its ancestors along. The order of this set is that of the most urgent row in each branch.
+  const shown = new Set<Entry>()
+  const room = { lines: options.lines ?? Infinity }
+  for (const entry of ranked) {
+    const added = [...entry.above, entry].filter((each) => !shown.has(each))
+    room.lines -= added.reduce((sum, each) => sum + each.height, 0)
+    if (room.lines < 0 && shown.size > 0) break
+    added.forEach((each) => shown.add(each))
+  }
+
+  const rows = (parent: Entry | undefined, guides: readonly string[]): Row[] =>
+    [...shown]
+      .filter((entry) => entry.above.at(-1) === parent)
+      .flatMap((entry, index, siblings) => {
+        const last = index === siblings.length - 1
+        const draw = (own: string) => (parent ? [...guides, own].slice(-DEPTH) : [])
+        const trunk = draw(last ? "  " : "│ ")
+        const below = rows(entry, trunk)
+        const { status, urgent, height } = entry
+        const branch = draw(last ? "└ " : "├ ").join("")
+        return [
+          { status, urgent, height, branch, trunk: `${trunk.join("")}${below.length > 0 ? "│ " : "  "}` },
+          ...below,
+        ]
+      })
+  return { rows: rows(undefined, []), hidden: ranked.filter((entry) => !shown.has(entry)).map(({ status }) => status) }
+}
+
+interface Entry extends ReturnType<typeof measure> {
+  readonly status: Subagent.Status
+  readonly above: readonly Entry[]
+}
+
+function measure(status: Subagent.Status, seenAt: number) {
+  const kind = kindOf(status)
+  const urgent = alarming(kind) && !(kind === "failed" && Date.parse(status.lastActivity) < seenAt)
+  const finished = status.state === "idle" && !urgent
+  const height: Row["height"] = finished ? 1 : causeOf(status) ? 3 : 2
+  return { urgent, finished, height, rank: finished ? ORDER.length : ORDER.indexOf(kind) }
+}

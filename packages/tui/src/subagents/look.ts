@@ -1,0 +1,76 @@
+import type { Subagent } from "#api/subagent"
+import { dotted, duration } from "./text"
+
+/** How each kind of subagent is shown and counted, most urgent first. */
+export const KINDS = {
+  needs_input: { icon: "?", tone: "warning", word: "asking" },
+  stalled: { icon: "!", tone: "error", word: "stalled" },
+  claimed: { icon: "!", tone: "error", word: "unfinished" },
+  unknown: { icon: "!", tone: "error", word: "unreadable" },
+  failed: { icon: "✗", tone: "error", word: "failed" },
+  retrying: { icon: "↻", tone: "warning", word: "retrying" },
+  running: { icon: "●", tone: "info", word: "running" },
+  waiting: { icon: "○", tone: "info", word: "waiting" },
+  interrupted: { icon: "■", tone: "muted", word: "stopped" },
+  succeeded: { icon: "✓", tone: "success", word: "done" },
+  idle: { icon: "·", tone: "muted", word: "idle" },
+} as const
+export type Kind = keyof typeof KINDS
+export type Tone = (typeof KINDS)[Kind]["tone"]
+
+export const kindOf = (status: Subagent.Status): Kind =>
+  status.state === "idle" ? (status.outcome ?? "idle") : status.state
+
+export const alarming = (kind: Kind) => KINDS[kind].tone === "error" || KINDS[kind].tone === "warning"
+
+/** "1 stalled", "3 running" and so on, most urgent first. */
+export const tally = (statuses: readonly Subagent.Status[]) =>
+  Object.entries(KINDS).flatMap(([kind, { word, tone }]) => {
+    const amount = statuses.filter((status) => kindOf(status) === kind).length
+    return amount > 0 ? [{ text: `${amount} ${word}`, tone }] : []
+  })
+
+/** Why it is in its state, where that takes a line of its own. */
+export const causeOf = (status: Subagent.Status) =>
+  status.needsInput?.summary ?? (status.state === "retrying" ? status.retry?.error : status.error)
+
+/** What the event stream has shown of a session since the client connected. */
+export interface Pulse {
+  /** When it last gave a sign of life. */
+  readonly ageMs: number
+  /** The tool whose input the model is writing. Those deltas are not published, so silence then means nothing. */
+  readonly preparing?: string
+}
+
+/** Shorter pauses are normal, and would only flicker. */
+const QUIET_MS = 10_000
+
+/** The state in words. `ageMs` is the age of the record, so the times in it go on without another request. */
+export function describe(status: Subagent.Status, ageMs: number, pulse?: Pulse) {
+  const kind = kindOf(status)
+  const quietMs = Math.min((status.quietMs ?? 0) + ageMs, pulse?.ageMs ?? Infinity)
+  switch (kind) {
+    case "needs_input":
+      return status.needsInput?.kind === "question" ? "needs an answer" : "needs permission"
+    case "stalled":
+      return dotted("stalled", `quiet ${duration(quietMs)}`)
+    case "claimed":
+      return "unfinished, not running here"
+    case "retrying": {
+      const left = (status.retry?.inMs ?? 0) - ageMs
+      const when = left > 0 ? ` in ${duration(left + 999)}` : ""
+      return dotted(`retrying${when}`, status.retry && `attempt ${status.retry.attempt}`)
+    }
+    case "running": {
+      if (status.tool) return dotted("running", `${status.tool.name} ${duration(status.tool.runningMs + ageMs)}`)
+      if (pulse?.preparing) return dotted("running", `preparing ${pulse.preparing}`)
+      // Without a pulse, a tool's input may have been under way before the client connected.
+      const known = pulse ? quietMs : (status.quietMs ?? 0)
+      return dotted("running", known >= QUIET_MS && `quiet ${duration(quietMs)}`)
+    }
+    case "waiting":
+      return "waiting for background work"
+    default:
+      return KINDS[kind].word
+  }
+}

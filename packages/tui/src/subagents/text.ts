@@ -1,0 +1,48 @@
+import { stripVTControlCharacters } from "node:util"
+
+/** Titles, errors and prompts come from a model. None may move the cursor, break the line or turn the text round. */
+export const plain = (text: string) =>
+  stripVTControlCharacters(text)
+    .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ")
+    .trim()
+
+const graphemes = new Intl.Segmenter()
+
+/** One line of at most `width` terminal cells. */
+export function clip(text: string, width: number) {
+  const line = plain(text)
+  if (Bun.stringWidth(line) <= width) return line
+  const kept = { text: "", width: 0 }
+  for (const { segment } of graphemes.segment(line)) {
+    kept.width += Bun.stringWidth(segment)
+    if (kept.width >= width) break
+    kept.text += segment
+  }
+  return `${kept.text.trimEnd()}…`
+}
+
+export const quote = (text: string, width = 60) => `"${clip(text, width)}"`
+
+export const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? "" : "s"}`
+
+export function duration(ms: number) {
+  const seconds = Math.max(0, Math.floor(ms / 1000))
+  const minutes = Math.floor(seconds / 60)
+  const hours = Math.floor(minutes / 60)
+  if (minutes === 0) return `${seconds}s`
+  if (hours === 0) return `${minutes}m ${seconds % 60}s`
+  return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`
+}
+
+export const dotted = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(" · ")
+
+/** Reads a tool's input or an ask's metadata, which nothing has validated. */
+export function fields(value: unknown) {
+  const get = (key: string): unknown => (typeof value === "object" && value ? Reflect.get(value, key) : undefined)
+  return {
+    text: (key: string) => [get(key)].find((each): each is string => typeof each === "string" && each.trim() !== ""),
+    texts: (key: string) => [get(key)].flat().filter((each): each is string => typeof each === "string" && each !== ""),
+    number: (key: string) => Number(get(key)) || 0,
+    flag: (key: string) => String(get(key)) === "true",
+  }
+}

@@ -1,0 +1,138 @@
+import type { Plugin } from "@opencode/plugin/tui"
+import { useTerminalDimensions } from "@opentui/solid"
+import { createMemo, createSignal, Index, Show } from "solid-js"
+import type { Subagent } from "#api/subagent"
+import type { Feed } from "./feed"
+import { layout, type Row } from "./layout"
+import { causeOf, kindOf, KINDS, tally, type Tone } from "./look"
+import { clip, dotted } from "./text"
+
+export interface Props {
+  readonly context: Plugin.Context
+  readonly feed: Feed
+  readonly sessionID: string
+}
+
+/** The sidebar's width, less its padding and its scroll bar. */
+const WIDTH = 37
+
+const titleOf = (status: Subagent.Status) => status.description ?? status.sessionID
+
+const colour = ({ theme }: Plugin.Context, tone: Tone) =>
+  tone === "muted" ? theme.text.muted : theme.text.feedback[tone].base
+
+const arrange = (props: Props, lines?: number) =>
+  layout(props.feed.sessions(), {
+    parentID: props.sessionID,
+    seenAt: props.context.data.session.message.list(props.sessionID).findLast((message) => message.type === "user")
+      ?.time.created,
+    lines,
+  })
+
+const open = (context: Plugin.Context, sessionID: string) => context.ui.router.navigate({ type: "session", sessionID })
+
+/** Every descendant in a list that can be searched, for the keyboard and for what the sidebar has no room for. */
+export async function pick(props: Props) {
+  const sessionID = await props.context.ui.dialog.select({
+    title: "Subagents",
+    options: arrange(props).rows.map(({ status, branch }) => ({
+      value: status.sessionID,
+      title: `${branch}${KINDS[kindOf(status)].icon} ${clip(titleOf(status), 40)}`,
+      description: status.agent && clip(status.agent, 20),
+      footer: KINDS[kindOf(status)].word,
+    })),
+  })
+  if (sessionID) open(props.context, sessionID)
+}
+
+export function Tree(props: Props) {
+  const terminal = useTerminalDimensions()
+  // The rest is left to the title, the footer and the sections below.
+  const tree = createMemo(() => arrange(props, Math.max(6, Math.floor((terminal().height - 12) * 0.7))))
+  const total = () => tree().rows.length + tree().hidden.length
+  const more = () => dotted(`+${tree().hidden.length} more`, ...tally(tree().hidden).map((part) => part.text))
+  return (
+    <Show when={total() > 0}>
+      <box>
+        <text fg={props.context.theme.text.base} selectable={false} onMouseUp={() => void pick(props)}>
+          <b>Subagents</b>
+          <span style={{ fg: props.context.theme.text.muted }}> {total()}</span>
+        </text>
+        <Index each={tree().rows}>{(row) => <Item context={props.context} feed={props.feed} row={row()} />}</Index>
+        <Show when={tree().hidden.length > 0}>
+          <text fg={props.context.theme.text.muted} selectable={false} onMouseUp={() => void pick(props)}>
+            {more()}
+          </text>
+        </Show>
+      </box>
+    </Show>
+  )
+}
+
+function Item(props: Omit<Props, "sessionID"> & { readonly row: Row }) {
+  const [hover, setHover] = createSignal(false)
+  const theme = () => props.context.theme
+  const status = () => props.row.status
+  const kind = () => KINDS[kindOf(status())]
+  const tone = () => colour(props.context, kind().tone)
+  const room = () => WIDTH - props.row.trunk.length
+  const aside = () => dotted(clip(status().agent ?? "", 10), props.row.height === 1 && kind().word)
+  const title = () => clip(titleOf(status()), room() - Bun.stringWidth(aside()) - 1)
+  return (
+    <box
+      backgroundColor={hover() ? theme().background.raised.high : undefined}
+      onMouseOver={() => setHover(true)}
+      onMouseOut={() => setHover(false)}
+      onMouseUp={() => open(props.context, status().sessionID)}
+    >
+      <box flexDirection="row">
+        <text fg={theme().text.muted} flexGrow={1} wrapMode="none" selectable={false}>
+          {props.row.branch}
+          <span style={{ fg: tone() }}>{kind().icon} </span>
+          <span style={{ fg: props.row.height > 1 ? theme().text.base : theme().text.muted, bold: props.row.urgent }}>
+            {title()}
+          </span>
+        </text>
+        <text fg={theme().text.muted} flexShrink={0} wrapMode="none" selectable={false}>
+          {aside()}
+        </text>
+      </box>
+      <Show when={props.row.height > 1}>
+        <text fg={theme().text.muted} wrapMode="none" selectable={false}>
+          {props.row.trunk}
+          <span style={{ fg: props.row.urgent ? tone() : theme().text.muted }}>
+            {clip(props.feed.describe(status()), room())}
+          </span>
+        </text>
+      </Show>
+      <Show when={props.row.height > 2}>
+        <text fg={theme().text.muted} wrapMode="none" selectable={false}>
+          {props.row.trunk}
+          {clip(causeOf(status()) ?? "", room())}
+        </text>
+      </Show>
+    </box>
+  )
+}
+
+/** One line in place of the tree, while something goes on or needs attention. */
+export function Summary(props: Props) {
+  const parts = createMemo(() => tally(arrange(props).rows.flatMap((row) => (row.height > 1 ? [row.status] : []))))
+  return (
+    <Show when={parts().length > 0}>
+      <box paddingLeft={3} paddingBottom={1} flexShrink={0} onMouseUp={() => void pick(props)}>
+        <text fg={props.context.theme.text.muted} wrapMode="word" selectable={false}>
+          /subagents
+          <Index each={parts()}>
+            {(part) => (
+              <>
+                {" · "}
+                <span style={{ fg: colour(props.context, part().tone) }}>{part().text}</span>
+              </>
+            )}
+          </Index>
+        </text>
+      </box>
+    </Show>
+  )
+}

@@ -1,0 +1,28 @@
+import { append, call, literal, member, property, site, text, wrap, type Patch } from "#patcher/seam"
+
+/** The component of a tool that has none of its own. */
+const genericTool = literal("output: ").up("function").up("function").up("function").up("function")
+
+/** The hook that gives the client's store, as the component of the `subagent` tool calls it. */
+const useData = literal("Delegating\u2026").up("function").find(member("session")).child("object").definition().callee()
+
+export const tuiSidebar: Patch = {
+  name: "tui-sidebar",
+  seams: [
+    {
+      why: "The subagent tree is a built-in plugin of the TUI",
+      at: literal("opencode.sidebar.context").up("call").uses().parent(),
+      edit: append(call("#bridge/tui-sidebar", "plugin")),
+    },
+    {
+      why: "An ask of the supervision tools is put in plain words",
+      at: text("Call tool ").up("function").containing(literal("doom_loop")),
+      edit: wrap(call("#bridge/tui-wording", "ask")),
+    },
+    {
+      why: "A call of a supervision tool is one tidy line",
+      at: genericTool.find(property("children")).find(member("tool")).parent(),
+      edit: wrap(call("#bridge/tui-wording", "toolLine", { props: site.argument(0).child("object"), useData })),
+    },
+  ],
+}
