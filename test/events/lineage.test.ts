@@ -36,10 +36,23 @@ test("every kind of event about a descendant has its lineage, and none about the
   expect(child.events("session.instructions.updated")[0].metadata.instructions).toEqual({ initial: true })
   expect(types(about(lab.events.all, child, grandchild))).toEqual(
     expect.arrayContaining([
-      ...["session.created", "session.inbox.enqueued", "session.execution.started", "session.retry.scheduled"],
-      ...["session.text.delta", "session.reasoning.delta", "session.tool.progress", "session.usage.updated"],
-      ...["permission.asked", "permission.replied", "form.created", "form.replied", "shell.created"],
-      ...["session.compaction.ended", "session.renamed", "session.status", "rpc.subagent.state"],
+      "session.created",
+      "session.inbox.enqueued",
+      "session.execution.started",
+      "session.retry.scheduled",
+      "session.text.delta",
+      "session.reasoning.delta",
+      "session.tool.progress",
+      "session.usage.updated",
+      "permission.asked",
+      "permission.replied",
+      "form.created",
+      "form.replied",
+      "shell.created",
+      "session.compaction.ended",
+      "session.renamed",
+      "session.status",
+      "rpc.subagent.state",
     ]),
   )
 })
