@@ -13,8 +13,10 @@ const relay = `export default {
   },
 }`
 
+const commands = { review: { template: "Review it.", agent: "general", subagent: true } }
+
 const lab = await sharedLab({
-  config: [nesting, rules("allow", "subagent_cancel", "subagent_remove"), rules("ask", "shell")],
+  config: [nesting, rules("allow", "subagent_cancel", "subagent_remove"), rules("ask", "shell"), { commands }],
   files: { ".opencode/plugins/relay.js": relay },
 })
 
@@ -83,6 +85,45 @@ test("compacting a child is no work to report", async () => {
   const { root, child } = await finished()
   await child.compact()
   expect(await allStates(root, child)).toEqual(["completed"])
+})
+
+test("a child that a command starts reports once", async () => {
+  const root = await lab.root()
+  await lab.http.post(`/session/${root.id}/command`, { name: "review", text: "" })
+  const [child] = await lab.until("the child", () => root.children().then((all) => all.length && all))
+  await child.finish("Reviewed.")
+  expect(await allNotices(root, child)).toMatchObject([{ delivered: true, text: expect.stringContaining("Reviewed.") }])
+})
+
+test("a foreground child that the user moves to the background reports once", async () => {
+  const root = await lab.root()
+  const child = await root.spawn()
+  const step = await child.step()
+  await lab.http.post(`/session/${root.id}/background`)
+  await child.result
+  step.text("Done later.").end()
+  expect(await allNotices(root, child)).toMatchObject([{ state: "completed", delivered: true }])
+})
+
+test("interrupting a parent ends its foreground child, and no notice wakes the parent again", async () => {
+  const root = await lab.root()
+  const child = await root.spawn()
+  await child.step()
+  await root.interrupt()
+  await reaches(child, "idle")
+  expect(await allNotices(root, child)).toEqual([])
+})
+
+test("a result survives a reload of the location, and a move of the parent", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  const step = await child.step()
+  lab.sandbox.write("elsewhere/notes.txt", "")
+  await lab.http.post(`/session/${root.id}/move`, { directory: `${lab.sandbox.project}/elsewhere` })
+  await root.event("session.moved")
+  await lab.http.post("/location/reload")
+  step.text("Still here.").end()
+  expect(await allNotices(root, child)).toMatchObject([{ state: "completed", delivered: true }])
 })
 
 test("a steered prompt shares its run's result", async () => {

@@ -46,6 +46,17 @@ test("each project has its own time-out, and false turns stalls off", async () =
   expect(announced(unwatched)).toEqual(["running"])
 })
 
+test("without the supervision tools a stall is still reported, and no notice names them", async () => {
+  const lab = await ownLab({ config: [stallAfter("200 millis"), { plugins: ["-opencode.tool.supervise"] }] })
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  const stalled = await root.notice(child, { state: "stalled" })
+  ;(await child.step()).fail(401)
+  const failed = await root.notice(child, { state: "error" })
+  expect(failed.text).toContain("call subagent with this sessionID")
+  expect(stalled.text + failed.text).not.toMatch(/session_messages|subagent_/)
+})
+
 test("`run --standalone` outlasts a foreground child that stalls and recovers, and prints the real answer", async () => {
   const lab = await ownLab({ serve: false, config: stallAfter("300 millis") })
   const run = lab.run(["run", "--standalone", "Delegate."])

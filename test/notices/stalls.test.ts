@@ -43,6 +43,17 @@ describe.concurrent("a silent child", () => {
     expect((await allNotices(root, child)).at(-1).text).toContain("Late, but here.")
   })
 
+  test.each([
+    ["a retry", async (step) => step.fail(500)],
+    ["a cut", (step) => step.text("Half").cut()],
+    ["a tool call", async (step) => step.call("read", { path: "." }).end()],
+  ])("stalls after %s too", async (_, before) => {
+    const child = await (await lab.root()).spawn({ background: true })
+    await before(await child.step())
+    await child.step()
+    expect((await reaches(child, "stalled")).quietMs).toBeGreaterThan(0)
+  })
+
   test("is reported to its own parent, not to the root", async () => {
     const root = await lab.root()
     const child = await root.spawn({ background: true, agent: "manager" })
@@ -111,7 +122,7 @@ describe.concurrent("a silent child", () => {
 describe.concurrent("it is no stall when", () => {
   /** On a busy machine the scripted model can itself be late for the first step, so only later states count. */
   async function outlasts(child, state) {
-    await reaches(child, state)
+    await lab.until(`${child.id} to be ${state}`, () => announced(child).at(-1) === state)
     const before = announced(child).length
     await timeoutPasses()
     expect(announced(child).slice(before)).not.toContain("stalled")
