@@ -6,6 +6,10 @@ import type { Session } from "./session.js"
 export interface Interface {
   /** Waits through runs that follow each other without a pause. */
   readonly awaitIdle: (sessionID: Session.ID) => Effect.Effect<void>
+  /** Starts a run, or has one follow the current run. */
+  readonly wake: (sessionID: Session.ID) => Effect.Effect<void>
+  /** Also drops the run that was to follow. While a run's end is being published, that is all it does. */
+  readonly interrupt: (sessionID: Session.ID) => Effect.Effect<boolean>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SessionExecution") {}
