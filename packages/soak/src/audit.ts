@@ -1,0 +1,42 @@
+import type { Session } from "#lab/session"
+import type { Json } from "#lab/wire"
+import { read, STATES, summary } from "./record"
+
+export interface Audit {
+  runs: number
+  /** Runs whose parent has no result with their state and exactly their answers. */
+  lost: string[]
+  /** Results that are left when each run has taken its one. */
+  doubled: string[]
+}
+
+/** Waits until nothing in a tree runs or is about to, and gives its status records. */
+export function rested({ id, server }: Session): Promise<Json[]> {
+  return server.until(`the tree of ${id} to rest`, async () => {
+    const { tree, sessions } = await server.http.rpc("subagent", "snapshot", { sessionID: id })
+    return tree.state === "idle" && sessions
+  })
+}
+
+/** Pairs each finished run in the store with a result in its parent. */
+export async function audit(roots: readonly Session[]): Promise<Audit> {
+  const found: Audit = { runs: 0, lost: [], doubled: [] }
+  for (const root of roots) {
+    await rested(root)
+    const { results } = await read(root)
+    for (const child of await root.children()) {
+      const told = results
+        .filter(({ childID }) => childID === child.id)
+        .map((each) => summary(each.state, each.answers))
+      for (const run of (await read(child)).runs) {
+        const expected = summary(STATES[run.outcome], run.answers)
+        const index = told.indexOf(expected)
+        found.runs++
+        if (index < 0) found.lost.push(`${child.id} ${expected}`)
+        else told.splice(index, 1)
+      }
+      found.doubled.push(...told.map((result) => `${child.id} ${result}`))
+    }
+  }
+  return found
+}

@@ -1,0 +1,19 @@
+import { Lab } from "#lab/lab"
+import { audit } from "./audit"
+import type { Random } from "./random"
+import { unattended } from "./record"
+import { Traffic } from "./traffic"
+
+const PARENTS = 3
+
+/** Plays at least `runs` child runs on one server, and then counts their results. */
+export function followUps(runs: number, random: Random, progress: (line: string) => void) {
+  return Lab.with(unattended, async (lab) => {
+    const traffic = new Traffic(lab)
+    const ticker = setInterval(() => progress(`${traffic.counts.runs} of ${runs} runs`), 30_000)
+    const wanted = () => traffic.counts.runs < runs
+    const parents = Array.from({ length: PARENTS }, (_, index) => traffic.play(random.split(index), wanted))
+    await Promise.all(parents).finally(() => clearInterval(ticker))
+    return { ...traffic.counts, ...(await audit(traffic.roots)) }
+  })
+}

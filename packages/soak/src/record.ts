@@ -1,0 +1,97 @@
+import { nesting, rules, stallAfter } from "#lab/config"
+import type { LabOptions } from "#lab/lab"
+import type { Session } from "#lab/session"
+import type { Json } from "#lab/wire"
+
+/** Nothing asks and nothing stalls, so that a step can be held for any time. */
+export const unattended: LabOptions = {
+  config: [nesting, stallAfter(false), rules("allow", "subagent_cancel", "subagent_remove")],
+  record: false,
+}
+
+/** Makes the marks by which each prompt and each answer is found again: `[a1]`, `[p2]`. */
+export function marker() {
+  const made = { count: 0 }
+  return (kind: "answer" | "prompt") => `[${kind[0]}${++made.count}]`
+}
+
+export const marks = (kind: "answer" | "prompt", text: string): string[] =>
+  text.match(new RegExp(`\\[${kind[0]}\\d+\\]`, "g")) ?? []
+
+/** What a parent got about one run of a child. */
+export interface Result {
+  childID: string
+  via: "notice" | "call"
+  state: string
+  answers: string[]
+  /** It is still in the inbox. */
+  pending: boolean
+}
+
+/** The state of the result that each outcome of a run gives. */
+export const STATES = { succeeded: "completed", failed: "error", interrupted: "cancelled" }
+
+/** A result in a form that can be compared. The contract does not say what a cancelled one quotes. */
+export const summary = (state: string, answers: string[]) =>
+  [state, ...(state === "cancelled" ? [] : answers)].join(" ")
+
+/** A finished run. A wake-up that found nothing to do is none. */
+export interface Run {
+  outcome: keyof typeof STATES
+  answers: string[]
+}
+
+/** What the store holds of one session, read through the HTTP API alone. */
+export interface Record {
+  results: Result[]
+  runs: Run[]
+  prompts: { mark: string; pending: boolean }[]
+  inbox: number
+}
+
+export async function read(session: Session): Promise<Record> {
+  // The inbox comes first, so that an item which is delivered between the two reads is not missed.
+  const inbox = await session.inbox()
+  const messages = await session.messages()
+  const waiting = inbox
+    .filter((item) => !messages.some((message) => message.id === item.id))
+    .map((item) => ({ ...item.payload, type: item.type, pending: true }))
+  const all = [...messages, ...waiting]
+  return {
+    results: all.flatMap((message) => [...notice(message), ...(message.content ?? []).flatMap(returned)]),
+    runs: runs(messages),
+    prompts: all
+      .filter((message) => message.type === "user")
+      .flatMap((message) => marks("prompt", message.text).map((mark) => ({ mark, pending: message.pending === true }))),
+    inbox: waiting.length,
+  }
+}
+
+function notice({ type, metadata, text, pending = false }: Json): Result[] {
+  if (type !== "synthetic" || metadata?.source !== "subagent") return []
+  return [{ childID: metadata.childID, via: "notice", state: metadata.state, answers: marks("answer", text), pending }]
+}
+
+const RETURNED = /^<subagent sessionID="(\w+)" state="(completed)"|^Subagent (failed|cancelled) \(sessionID: (\w+)\)/
+
+function returned({ type, name, state }: Json): Result[] {
+  if (type !== "tool" || (name !== "subagent" && name !== "subagent_fork")) return []
+  const text: string = state.error?.message ?? state.content?.[0]?.text ?? ""
+  const found = RETURNED.exec(text)
+  if (!found) return []
+  const how = found[2] ?? (found[3] === "failed" ? "error" : "cancelled")
+  return [
+    { childID: found[1] ?? found[4] ?? "", via: "call", state: how, answers: marks("answer", text), pending: false },
+  ]
+}
+
+function runs(messages: Json[]): Run[] {
+  const found: Run[] = []
+  const answers: string[] = []
+  for (const message of messages) {
+    if (message.type === "idle") found.push({ outcome: message.outcome, answers: answers.splice(0) })
+    if (message.type === "assistant")
+      answers.push(...message.content.flatMap((part: Json) => (part.type === "text" ? marks("answer", part.text) : [])))
+  }
+  return found.filter((run) => run.outcome !== "succeeded" || run.answers.length > 0)
+}

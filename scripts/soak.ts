@@ -1,0 +1,46 @@
+import { randomInt } from "node:crypto"
+import { parseArgs } from "node:util"
+import { ensureBuild } from "#binary/index"
+import { followUps } from "#soak/follow-ups"
+import { GRACE_MS, kills } from "#soak/kills"
+import { Random } from "#soak/random"
+import { CLOSE_MS } from "#soak/traffic"
+
+const text = { type: "string" } as const
+const { values } = parseArgs({ options: { runs: text, kills: text, seed: text } })
+
+function whole(flag: keyof typeof values, fallback: number) {
+  if (/^\d+$/.test(values[flag] ?? "0")) return Number(values[flag] ?? fallback)
+  console.error(`--${flag} takes a whole number from 0, such as ${fallback}.`)
+  process.exit(1)
+}
+
+function faults(title: string, found: readonly string[]) {
+  console.log([`  ${title}: ${found.length}`, ...found.slice(0, 20).map((line) => `    ${line}`)].join("\n"))
+  if (found.length > 0) process.exitCode = 1
+}
+
+const sizes = { runs: whole("runs", 5_000), kills: whole("kills", 50) }
+const seed = whole("seed", randomInt(1_000_000))
+const random = new Random(seed)
+if (!process.env.LAB_BINARY) await ensureBuild({ fast: false })
+console.log(`Seed ${seed}`)
+
+if (sizes.runs > 0) {
+  const found = await followUps(sizes.runs, random.split("runs"), console.error)
+  console.log(`${found.runs} child runs, with ${found.joined + found.missed} follow-ups aimed at the end of a run`)
+  console.log(`  joined that run: ${found.joined}; started the next: ${found.missed}`)
+  console.log(`  stored within ${CLOSE_MS} ms of the end of the child's step: ${found.close}`)
+  faults("lost results", found.lost)
+  faults("doubled results", found.doubled)
+}
+
+if (sizes.kills > 0) {
+  const found = await kills(sizes.kills, random.split("kills"), console.error)
+  console.log(`${sizes.kills} SIGKILLs, over ${found.runs} child runs`)
+  console.log(`  pieces of text and tool input streamed more than ${GRACE_MS} ms before a kill: ${found.pieces}`)
+  console.log(`  age of the oldest piece that did not survive: ${found.oldestMissingMs} ms`)
+  faults("lost pieces", found.lostPieces)
+  faults("lost results", found.lost)
+  faults("doubled results", found.doubled)
+}
