@@ -74,7 +74,8 @@ function prepare(release: Release, recipe: Recipe, options: Options): Job {
   }
 }
 
-function bun(version: string, platform: Platform, packages: Packages) {
+/** The path of Bun for a platform. One that is not installed is downloaded. */
+export function bun(version: string, platform: Platform, packages: Packages) {
   // Bun has one x64 build for each system, which needs no AVX2.
   const name = platformName({ ...platform, baseline: false }).replace("arm64", "aarch64")
   return join(packageFolder(`@oven/bun-${name}`, version, packages), "bin", executableName("bun", platform))

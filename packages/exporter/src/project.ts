@@ -1,0 +1,114 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs"
+import { join, posix } from "node:path"
+import { importedNames, namespaceOf, specifiers } from "./imports"
+import type { Layout } from "./source"
+import { parse } from "./syntax"
+
+const EXTENSION = /\.(tsx?|js)$/
+
+/** Our own files: what each imports, and where it belongs in a checkout. */
+export class Project {
+  readonly manifest: { imports: Record<string, string>; devDependencies: Record<string, string> }
+  private readonly known: readonly string[]
+  private readonly imported = new Map<string, string[]>()
+
+  constructor(
+    private readonly root: string,
+    readonly layout: Layout,
+  ) {
+    this.manifest = JSON.parse(this.read("package.json"))
+    const namespaces = Object.entries(this.manifest.imports).flatMap(([alias, target]) => {
+      const folder = posix.dirname(target)
+      return this.files(folder)
+        .filter((path) => this.copy(path) ?? this.original(path))
+        .flatMap((path) => {
+          const name = namespaceOf(parse(path, this.read(path)))
+          const specifier = alias.replace("*", posix.relative(folder, path).replace(EXTENSION, ""))
+          return name ? [`import { ${name} } from "${specifier}"`] : []
+        })
+    })
+    this.known = [...layout.imports, ...namespaces]
+  }
+
+  read(path: string) {
+    return readFileSync(join(this.root, path), "utf8").replaceAll("\r\n", "\n")
+  }
+
+  tests() {
+    return this.layout.tests.flatMap((folder) => this.files(folder)).filter((path) => /\.test\.tsx?$/.test(path))
+  }
+
+  isTest(path: string) {
+    return this.layout.tests.some((folder) => path.startsWith(`${folder}/`))
+  }
+
+  /** The statement that imports a name, as our own code would write it. */
+  importOf(name: string, first: readonly string[] = []) {
+    return [...first, ...this.known].find((each) => each.includes(name) && importedNames(each).includes(name))
+  }
+
+  /** The file of ours that a specifier names. A package has none. */
+  resolve(specifier: string, from = "") {
+    const alias = Object.keys(this.manifest.imports).find((each) => specifier.startsWith(each.slice(0, -1)))
+    if (!alias && !specifier.startsWith(".")) return undefined
+    const path = alias
+      ? posix.normalize(this.manifest.imports[alias].replace("*", specifier.slice(alias.length - 1)))
+      : posix.join(posix.dirname(from), specifier)
+    const found = [".ts", ".tsx"]
+      .map((extension) => path.replace(EXTENSION, "") + extension)
+      .find((each) => existsSync(join(this.root, each)))
+    if (found) return found
+    throw new Error(`${specifier} is not a module of this project`)
+  }
+
+  /** A file and all files of ours that it imports, however indirectly. A description ends the search. */
+  closure(path: string) {
+    const found = new Set([path])
+    for (const each of found)
+      if (!this.original(each))
+        for (const specifier of this.specifiers(each)) found.add(this.resolve(specifier, each) ?? each)
+    return [...found]
+  }
+
+  specifiers(path: string) {
+    const all = this.imported.get(path) ?? specifiers(parse(path, this.read(path))).map((each) => each.text)
+    this.imported.set(path, all)
+    return all
+  }
+
+  /** Where a file is copied to. */
+  copy(path: string) {
+    return place(this.layout.copied, path)
+  }
+
+  /** What a file describes: a path in the checkout, or a package. */
+  original(path: string) {
+    return place(this.layout.described, path)
+  }
+
+  /** How one file of the checkout imports another: by its path within a package's `src`, and else by package name. */
+  specifier(from: string, to: string) {
+    const [, name, inside] = to.match(/^packages\/([^/]+)\/(.*)/) ?? []
+    if (!name) return to
+    if (inside.startsWith("src/") && !from.startsWith(`packages/${name}/src/`))
+      return `@opencode/${name}/${inside.slice("src/".length).replace(EXTENSION, "")}`
+    const path = posix.relative(posix.dirname(from), to)
+    const extension = this.layout.extensionless.includes(name) ? "" : ".js"
+    return (path.startsWith("../") ? path : `./${path}`).replace(EXTENSION, extension)
+  }
+
+  files(folder: string) {
+    if (!existsSync(join(this.root, folder))) return []
+    return readdirSync(join(this.root, folder), { recursive: true, encoding: "utf8" })
+      .map((path) => posix.join(folder, path.replaceAll("\\", "/")))
+      .filter((path) => EXTENSION.test(path))
+      .sort()
+  }
+}
+
+function place(table: Readonly<Record<string, string>>, path: string) {
+  const [start] = Object.keys(table)
+    .filter((each) => path.startsWith(each))
+    .sort((a, b) => b.length - a.length)
+  return start ? table[start] + path.slice(start.length) : undefined
+}

@@ -1,0 +1,25 @@
+import { append, declaration, type Source } from "#exporter/source"
+import { dependsOn, docs, makeNode } from "../wiring"
+
+export const source: Source = {
+  title: "feat(core): add lineage to subagent events and publish session.status",
+  edits: [
+    {
+      why: "`session.status` has `parentID` and `rootSessionID`",
+      file: "packages/schema/src/session-status-event.ts",
+      change: append(
+        declaration("Status").find("object").having("sessionID", "status"),
+        "parentID: optional(SessionID), rootSessionID: optional(SessionID)",
+      ),
+    },
+    makeNode("#core/session/lineage", "service: Service", "Bus.node, Database.node"),
+    dependsOn(
+      "Lineage reads a session's row before the projector deletes it",
+      "session/projector",
+      "SessionLineage.node",
+    ),
+    makeNode("#core/session/status-event", 'name: "session-status"', "Bus.node, SessionLineage.node"),
+    dependsOn("`session.status` is published", "session", "SessionStatusPublisher.node"),
+    docs(import.meta.url, "plugins", "### Session history"),
+  ],
+}

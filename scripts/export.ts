@@ -1,0 +1,61 @@
+import { join, resolve } from "node:path"
+import { parseArgs } from "node:util"
+import { project } from "#binary/index"
+import { Checkout } from "#exporter/checkout"
+import { exportSeries } from "#exporter/export"
+import { Project } from "#exporter/project"
+import { BuildError, messageOf } from "#patcher/error"
+import { layout } from "../patches/layout"
+import { pullRequests } from "../patches/pull-requests"
+
+const usage = `Usage: npm run export -- <opencode checkout> [options]
+  --dry-run        print the diff, and change nothing
+  --branch <name>  the new branch (default: subagent-supervision)
+  --upto <patch>   stop the series after this patch`
+
+function parse() {
+  try {
+    const { values, positionals } = parseArgs({
+      allowPositionals: true,
+      options: {
+        "dry-run": { type: "boolean" },
+        branch: { type: "string", default: "subagent-supervision" },
+        upto: { type: "string" },
+        help: { type: "boolean" },
+      },
+    })
+    if (!values.help && (positionals.length !== 1 || !positionals[0])) throw new Error("Give one checkout")
+    return { ...values, folder: positionals[0] }
+  } catch (error) {
+    throw new BuildError(`${messageOf(error)}\n${usage}`)
+  }
+}
+
+async function run(options: ReturnType<typeof parse>) {
+  const names = pullRequests.map((request) => request.name)
+  const count = options.upto === undefined ? names.length : names.indexOf(options.upto) + 1
+  if (count === 0) throw new BuildError(`No pull request is named ${options.upto}. The series is: ${names.join(", ")}.`)
+
+  // npm runs scripts in the project's folder, but paths are meant from where the user is.
+  const checkout = new Checkout(resolve(process.env.INIT_CWD ?? "", options.folder))
+  const settings = { branch: options.branch, dryRun: options["dry-run"] }
+  const commits = await exportSeries(checkout, new Project(project, layout), pullRequests.slice(0, count), settings)
+  if (settings.dryRun) return commits.map(({ request, diff }) => `# ${request.title}\n\n${diff}`).join("\n")
+
+  const packages = new Set(commits.flatMap((commit) => commit.paths.map((path) => path.match(/^packages\/[^/]+/)?.[0])))
+  return [
+    `Made the branch ${options.branch} in ${checkout.root}:\n`,
+    ...commits.map(({ request, id, diff }) => `  ${id.slice(0, 7)} ${request.title}\n         ${diff.trimEnd()}`),
+    "\nExport is experimental: upstream's type check and tests have not been run on these commits. In the checkout, run:\n",
+    `  git switch ${options.branch}`,
+    "  bun install",
+    "  bun run --cwd packages/client generate",
+    ...[...packages].flatMap((each) => (each ? [`  bun run --cwd ${each} typecheck`] : [])),
+    "  bun run --cwd packages/core test",
+    `  git format-patch ${checkout.head.slice(0, 12)}`,
+    `\nThe text of each pull request is ${join(project, "patches", "<patch>", "PR.md")}.`,
+  ].join("\n")
+}
+
+const options = parse()
+console.log(options.help ? usage : await run(options))
