@@ -24,7 +24,7 @@ export interface Diagnostic {
 export function normalize(
   input: Record<string, unknown>,
   output: Record<string, unknown>,
-  diagnostics: Diagnostic[],
+  diagnostics: Pick<Diagnostic[], "push">,
 ): void {
   if (!Predicate.hasProperty(input.experimental, KEY)) return
   const value = input.experimental[KEY]
