@@ -1,15 +1,12 @@
 export * as Bus from "./bus.js"
 
+import type { Event as EventSchema } from "@opencode/schema/event"
 import type { EventManifest } from "@opencode/schema/event-manifest"
 import type { Location } from "@opencode/schema/location"
 import { Context, type Effect, type Stream } from "effect"
 
+/** Upstream has no such name. The export writes out what it stands for. */
 export type Event = EventManifest.ServerEvent
-
-export interface Definition {
-  readonly type: string
-  readonly durable?: { readonly aggregate: string; readonly version: number }
-}
 
 export interface PublishOptions {
   readonly location?: Location.Ref
@@ -19,16 +16,23 @@ export interface PublishOptions {
 }
 
 export interface Interface {
-  readonly publish: (definition: Definition, data: object, options?: PublishOptions) => Effect.Effect<unknown>
-  /** Listeners run in the publisher's fiber, in order, after the commit and before any subscriber sees the event. */
-  readonly listen: (listener: (event: Event) => Effect.Effect<void>) => Effect.Effect<Effect.Effect<void>>
-  /** An event comes here once every listener, the HTTP stream among them, has had it. */
-  readonly subscribe: () => Stream.Stream<Event>
-  /** Projectors run in the publisher's fiber, in order, inside the transaction. */
-  readonly project: <D extends Definition>(
+  readonly publish: <D extends EventSchema.Definition>(
     definition: D,
-    projector: (event: Extract<Event, { type: D["type"] }>) => Effect.Effect<void>,
+    data: EventSchema.Data<D>,
+    options?: PublishOptions,
+  ) => Effect.Effect<unknown>
+  /** Listeners run in the publisher's fiber, in order, after the commit and before any subscriber sees the event. */
+  readonly listen: (listener: (event: EventSchema.Payload) => Effect.Effect<void>) => Effect.Effect<Effect.Effect<void>>
+  /** An event comes here once every listener, the HTTP stream among them, has had it. */
+  readonly subscribe: () => Stream.Stream<EventSchema.Payload>
+  /** Projectors run in the publisher's fiber, in order, inside the transaction. */
+  readonly project: <D extends EventSchema.Definition>(
+    definition: D,
+    projector: (event: EventSchema.Payload<D>) => Effect.Effect<void>,
   ) => Effect.Effect<void>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Bus") {}
+
+/** Of a definition that is not durable, the bus reads only the type. */
+export const ephemeral = ((input: unknown) => input) as typeof EventSchema.ephemeral

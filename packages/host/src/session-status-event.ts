@@ -1,3 +1,5 @@
 export * as SessionStatusEvent from "./session-status-event.js"
 
-export const Status = { type: "session.status" } as const
+import type { SessionStatusEvent as Published } from "@opencode/schema/session-status-event"
+
+export const Status = { type: "session.status" } as typeof Published.Status

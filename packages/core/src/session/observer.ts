@@ -15,6 +15,6 @@ export const guard = <E>(work: () => Effect.Effect<unknown, E>): Effect.Effect<v
 /** Listens to the bus, guarded, for as long as the scope lives. */
 export const listen = <E>(bus: Bus.Interface, listener: (event: Bus.Event) => Effect.Effect<unknown, E>) =>
   Effect.acquireRelease(
-    bus.listen((event) => guard(() => listener(event))),
+    bus.listen((event) => guard(() => listener(event as Bus.Event))),
     (unsubscribe) => unsubscribe,
   )

@@ -46,7 +46,8 @@ export const layer = Layer.effectDiscard(
       if (status.type === "idle") working.delete(sessionID)
       else working.set(sessionID, status.type)
       const ancestry = node.parentID && { parentID: node.parentID, rootSessionID: node.rootSessionID }
-      yield* bus.publish(SessionStatusEvent.Status, { sessionID, status, ...ancestry }, { location: node.location })
+      const data = { sessionID: node.sessionID, status, ...ancestry }
+      yield* bus.publish(SessionStatusEvent.Status, data, { location: node.location })
     }, Semaphore.withPermit(lock))
 
     // As a subscriber, so that a status follows its cause on the stream: a client has the error before the `idle`.
@@ -55,7 +56,7 @@ export const layer = Layer.effectDiscard(
       Stream.runForEach((event) =>
         SessionObserver.guard(() => {
           const sessionID = SessionLineage.subject(event.data, 0)
-          return sessionID === undefined ? Effect.void : announce(sessionID, event)
+          return sessionID === undefined ? Effect.void : announce(sessionID, event as Bus.Event)
         }),
       ),
       Effect.forkScoped({ startImmediately: true }),

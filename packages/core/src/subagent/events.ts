@@ -61,7 +61,7 @@ export const layer = Layer.effect(
       const root = node && (yield* lineage.get(node.rootSessionID))
       if (!root) return
       const options = { location: root.location, metadata: SessionLineage.metadata(node) }
-      yield* bus.publish({ type: `rpc.${Subagent.Rpc.id}.${name}` }, data, options)
+      yield* bus.publish(Bus.ephemeral({ type: `rpc.${Subagent.Rpc.id}.${name}`, schema: {} }), data, options)
     })
 
     const publishState = Effect.fnUntraced(function* (entry: SubagentLive.Entry, view: SubagentLive.View, now: number) {

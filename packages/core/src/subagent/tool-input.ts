@@ -10,9 +10,9 @@ export interface Delta {
 }
 
 // Tool input arrives token by token and is never published. It goes beside the bus, so that a token costs one call.
-const taps = new WeakMap<Bus.Interface, Set<(delta: Delta) => void>>()
+const taps = new WeakMap<object, Set<(delta: Delta) => void>>()
 
-export function emit(bus: Bus.Interface, delta: Delta): void {
+export function emit(bus: Pick<Bus.Interface, "publish">, delta: Delta): void {
   for (const listener of taps.get(bus) ?? []) listener(delta)
 }
 
