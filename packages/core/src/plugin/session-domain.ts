@@ -12,10 +12,12 @@ const MAX_LIMIT = 200
 export class InvalidCursorError extends Data.TaggedError("InvalidCursorError")<{ message: string }> {}
 export class InvalidRequestError extends Data.TaggedError("InvalidRequestError")<{ message: string }> {}
 
+const Order = Schema.Literals(["asc", "desc"])
+
 // The format of the HTTP route's cursors, so that each side can follow the other's.
 const Cursor = Schema.Struct({
   id: Schema.String.pipe(Schema.brand("Session.Message.ID")),
-  order: Schema.Literals(["asc", "desc"]),
+  order: Order,
   direction: Schema.Literals(["previous", "next"]),
 })
 type Cursor = typeof Cursor.Type
@@ -31,7 +33,7 @@ interface InboxRef extends SessionRef {
 }
 interface ListInput extends SessionRef {
   readonly limit?: number
-  readonly order?: "asc" | "desc"
+  readonly order?: typeof Order.Type
   readonly cursor?: string
   readonly type?: SessionMessage.Info["type"]
 }
@@ -60,6 +62,8 @@ export function make(sessions: Session.Interface) {
         const limit = input.limit ?? DEFAULT_LIMIT
         if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIMIT)
           return yield* new InvalidRequestError({ message: `\`limit\` must be a whole number from 1 to ${MAX_LIMIT}.` })
+        if (input.order !== undefined && !Schema.is(Order)(input.order))
+          return yield* new InvalidRequestError({ message: '`order` must be "asc" or "desc".' })
         yield* sessions.get(input.sessionID)
         const cursor = yield* anchor(input)
         const order = cursor?.order ?? input.order ?? "desc"

@@ -113,7 +113,8 @@ export const layer = Layer.effect(
           const node = yield* lineage.get(child.childSessionID)
           const row = yield* ledger.get(child.childSessionID)
           if (!row || node?.parentID !== call.sessionID) return
-          yield* ledger.note(row.id, { background: child.background, launch: { at: Date.now(), toolCallID: call.id } })
+          const launch = { at: Date.now(), toolCallID: call.id }
+          yield* SessionObserver.guard(() => ledger.note(row.id, { background: child.background, launch }))
           yield* publish("linked", row.id, {
             ...child,
             parentSessionID: call.sessionID,

@@ -97,7 +97,7 @@ export const working = (entry: Entry): boolean => executes(entry) || entry.owed 
 
 /** Work that outlasts its own run. */
 export const hasBackground = (entry: Entry): boolean =>
-  entry.jobs.size > 0 || entry.children.values().some((child) => working(child) || hasBackground(child))
+  entry.jobs.size > 0 || [...entry.children].some((child) => working(child) || hasBackground(child))
 
 export const needed = (entry: Entry): boolean =>
   working(entry) || entry.stopping > 0 || entry.asks.size > 0 || entry.jobs.size > 0 || entry.children.size > 0
