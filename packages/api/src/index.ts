@@ -1,3 +1,4 @@
+export { isSubagentEvent } from "./event.js"
 export { lineageOf, type Lineage, type SessionStatus, type SessionStatusData } from "./lineage.js"
 export {
   supervised,
@@ -5,5 +6,6 @@ export {
   type EffectSessionDomain,
   type PromiseContext,
   type PromiseSessionDomain,
+  type SessionError,
 } from "./plugin.js"
 export { Subagent } from "./subagent.js"

@@ -3,6 +3,19 @@ import type { OpenCodeClient } from "@opencode/client/promise"
 import type { Context as StockEffectContext } from "@opencode/plugin/effect/plugin"
 import type { Context as StockPromiseContext } from "@opencode/plugin/promise/plugin"
 
+type Tagged<Tag extends string> = Tag extends string ? Error & { readonly _tag: Tag } : never
+
+/** How the added calls fail. A Promise plugin gets a `SchemaError` in place of `InvalidRequestError`. */
+export type SessionError = Tagged<
+  | "Session.NotFoundError"
+  | "Session.MessageNotFoundError"
+  | "Session.MessageDecodeError"
+  | "Session.ForkEmptyError"
+  | "Session.InboxConflictError"
+  | "InvalidCursorError"
+  | "InvalidRequestError"
+>
+
 interface Calls {
   readonly active: unknown
   readonly inbox: unknown
@@ -21,7 +34,7 @@ type Domain<Api extends Calls, Messages> = Pick<Api, "active" | "inbox"> & {
 }
 
 /** What this build adds to `ctx.session` of an Effect plugin. */
-export type EffectSessionDomain = Domain<SessionApi<unknown>, MessageApi<unknown>>
+export type EffectSessionDomain = Domain<SessionApi<SessionError>, MessageApi<SessionError>>
 
 /** What this build adds to `ctx.session` of a Promise plugin. */
 export type PromiseSessionDomain = Domain<OpenCodeClient["session"], OpenCodeClient["message"]>
