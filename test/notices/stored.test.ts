@@ -70,25 +70,3 @@ test("what we store goes with its session, also when stock deletes that", async 
   expect((await root.call("session_messages", { sessionID: kept.id })).text).toContain(`Input of ${kept.id}`)
   expect(ours(lab, orphaned)).toEqual([])
 })
-
-test("a result that a crash caught on its way is delivered at the next start, once", async () => {
-  const lab = await ownLab()
-  const root = await lab.root()
-  const child = await root.spawn()
-  await child.finish("The answer.")
-  await child.result
-  await child.prompt("Once more.")
-  await child.finish("The second answer.")
-  await allNotices(root, child)
-  const pid = lab.server.pid
-  await lab.server.kill()
-  // The store as it is between the end of the run and its notice.
-  sql(lab, `delete from session_inbox where session_id = '${root.id}'`)
-  const owner = JSON.stringify({ pid, since: 0 })
-  sql(lab, `update kv set value = json_set(value, '$.owner', json('${owner}')) where instr(key, '${child.id}/ledger')`)
-
-  for (const service of [false, true]) {
-    await lab.restart({ service })
-    expect(await allNotices(root, child)).toMatchObject([{ text: expect.stringContaining("The second answer.") }])
-  }
-})

@@ -20,7 +20,10 @@ const KEPT_RUNS = 100
 export interface Interface extends ReturnType<typeof SubagentRows.make> {
   readonly note: (
     sessionID: string,
-    fields: Pick<SubagentRows.Ledger, "background" | "launch" | "agentName"> & { readonly owner?: null },
+    fields: Pick<SubagentRows.Ledger, "background" | "launch" | "agentName"> & {
+      readonly owner?: null
+      readonly undelivered?: Readonly<Record<string, SubagentRows.Undelivered | null>>
+    },
   ) => Effect.Effect<void>
   /** Ends a run that a dead process left claimed, as interrupted. */
   readonly release: (sessionID: Session.ID) => Effect.Effect<unknown>
@@ -66,6 +69,7 @@ export const layer = Layer.effect(
         const expired = earlier.slice(0, 1 - KEPT_RUNS).map((run) => [run.startedAt, null])
         yield* write(entry.id, {
           owner: { ticks: null, ...owner },
+          undelivered: { [startedAt]: {} },
           runs: { ...Object.fromEntries(expired), [startedAt]: launched ? { toolCallID: launch.toolCallID } : {} },
         })
         const declined = earlier.at(-1)?.declinedAt !== undefined

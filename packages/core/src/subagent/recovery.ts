@@ -10,6 +10,7 @@ import { SubagentNotice } from "./notice.js"
 import { SubagentOwner } from "./owner.js"
 import { SubagentResults } from "./results.js"
 import { SubagentRows } from "./rows.js"
+import { SubagentUndelivered } from "./undelivered.js"
 
 /** At start-up, delivers each result that a crash caught between the end of a run and the parent's inbox. */
 export const layer = Layer.effectDiscard(
@@ -19,47 +20,47 @@ export const layer = Layer.effectDiscard(
     const ledger = yield* SubagentLedger.Service
     const results = yield* SubagentResults.Service
 
-    const delivered = Effect.fnUntraced(function* (row: SubagentRows.Row, parentID: Session.ID, endedAt: number) {
-      const reports = (metadata: Readonly<Record<string, unknown>> | undefined) =>
-        metadata?.source === "subagent" && metadata.childID === row.id && metadata.state !== "stalled"
-      const inbox = yield* sessions.inbox(parentID)
-      const queued = inbox.some(
-        (item) =>
-          item.type === "synthetic" && reports(item.payload.metadata) && item.time.created.epochMilliseconds >= endedAt,
+    const returned = (parentID: Session.ID, toolCallID: string | undefined) =>
+      Effect.map(SubagentHistory.page(sessions, { sessionID: parentID }), ({ messages }) =>
+        messages
+          .flatMap(SubagentHistory.toolCalls)
+          .some((call) => call.id === toolCallID && call.time.completed !== undefined),
       )
-      const callID = SubagentRows.lastRun(row).recorded?.toolCallID
-      const { messages } = yield* SubagentHistory.page(sessions, { sessionID: parentID })
-      const read = messages.some(
-        (message) =>
-          message.type === "synthetic" && reports(message.metadata) && SubagentHistory.createdAt(message) >= endedAt,
-      )
-      const returned = messages
-        .flatMap(SubagentHistory.toolCalls)
-        .some((call) => call.id === callID && !row.ledger.background && call.time.completed !== undefined)
-      return queued || read || returned
+
+    // The crash came before the result was kept. No later run can have started, so the history gives it.
+    const rebuild = Effect.fnUntraced(function* (row: SubagentRows.Row, startedAt: number, hasJob: boolean) {
+      const run = SubagentRows.lastRun(row)
+      if (run.recorded?.startedAt !== startedAt || run.unfinished) return undefined
+      const declined = run.recorded.declinedAt !== undefined
+      // An interrupt with no job row left was a cancel, which reports nothing. Nor does a wake-up that found no input.
+      if (run.outcome === "interrupted" && !declined && !hasJob) return undefined
+      const messages = yield* SubagentHistory.lastRun(sessions, row.id, row.time_created)
+      if (run.outcome === "succeeded" && !messages.some((message) => message.type === "assistant")) return undefined
+      return yield* results.describe(row, { outcome: run.outcome, error: row.failure ?? undefined, declined })
     })
 
     const recover = Effect.fnUntraced(function* (row: SubagentRows.Row) {
-      const run = SubagentRows.lastRun(row)
-      if (!row.parent_id || !run.recorded || run.endedAt === undefined) return
-      if (yield* SubagentOwner.elsewhere(row.ledger.owner)) return
-      const job = (yield* jobs.pendingBackground).findLast((each) => each.id === row.id)
-      const declined = run.recorded.declinedAt !== undefined
-      // An interrupt with no job row left was a cancel, which reports nothing.
-      const owed = run.outcome !== "interrupted" || declined || job !== undefined
-      if (owed && !(yield* delivered(row, row.parent_id, run.endedAt))) {
-        const result = yield* results.describe(row, { outcome: run.outcome, error: row.failure ?? undefined, declined })
-        // A fixed ID, in case two servers start at once. Starting a server starts no run.
-        const id = job?.notificationID ?? `msg_${row.id.replace(/^ses_/, "")}_${run.endedAt}`
-        yield* SubagentNotice.send(sessions, SubagentNotice.recovery(row, row.parent_id), {
-          ...result,
-          id,
-          wake: false,
-        })
+      if (!row.parent_id || (yield* SubagentOwner.elsewhere(row.ledger.owner))) return
+      const kept = Object.entries(row.ledger.undelivered ?? {}).toSorted(([a], [b]) => Number(a) - Number(b))
+      const rows = (yield* jobs.pendingBackground).filter((job) => job.id === row.id)
+      const unnamed = rows.filter((job) => !kept.some(([, result]) => result.id === job.notificationID))
+      for (const [startedAt, result] of kept) {
+        // Beside a result that is kept, a job that still runs is that of the next run.
+        const job = result.id
+          ? rows.find((each) => each.notificationID === result.id)
+          : unnamed.findLast((each) => !result.notice || each.status !== "running")
+        const notice = result.notice ?? (yield* rebuild(row, Number(startedAt), job !== undefined))
+        if (notice && (result.id || !(yield* returned(row.parent_id, result.toolCallID)))) {
+          const id = result.id ?? job?.notificationID ?? SubagentUndelivered.noticeID(row.id, Number(startedAt))
+          // Starting a server starts no run.
+          const about = SubagentNotice.recovery(row, row.parent_id)
+          yield* SubagentNotice.send(sessions, about, { ...notice, id, wake: false })
+        }
+        // A row that says "running" would run the child again. A finished one is left for the service, to wake the parent.
+        if (notice && job?.status === "running") yield* jobs.completeBackground(job.notificationID)
+        yield* ledger.note(row.id, { undelivered: { [startedAt]: null } })
       }
-      // A row that says "running" would run the child again. A finished one is left for the service, to wake the parent.
-      if (job?.status === "running") yield* jobs.completeBackground(job.notificationID)
-      yield* ledger.note(row.id, { owner: null })
+      if (!SubagentRows.lastRun(row).unfinished) yield* ledger.note(row.id, { owner: null })
     })
 
     yield* SessionObserver.guard(() =>

@@ -14,11 +14,12 @@ import { SubagentLive } from "./live.js"
 import { SubagentNotice } from "./notice.js"
 import { SubagentOutcome } from "./outcome.js"
 import type { SubagentRows } from "./rows.js"
+import { SubagentUndelivered } from "./undelivered.js"
 
 /** One run of a child, or the next one when a job is waiting for it to start. */
 interface Run {
   readonly result: Deferred.Deferred<SubagentNotice.Notice>
-  started: boolean
+  startedAt?: number
   /** Whether to move it into a job has been decided. */
   considered: boolean
   /** The job that carries its result. Without one, the result goes straight to the parent's inbox. */
@@ -55,11 +56,12 @@ export const layer = Layer.effect(
     const activity = yield* SubagentActivity.Service
     const ledger = yield* SubagentLedger.Service
     const drafts = yield* SubagentDraft.Service
+    const undelivered = yield* SubagentUndelivered.make
     const fork = yield* FiberSet.makeRuntime()
     const runs = new Map<string, Run>()
 
     const current = (sessionID: string) => {
-      const run = runs.get(sessionID) ?? { result: Deferred.makeUnsafe(), started: false, considered: false }
+      const run = runs.get(sessionID) ?? { result: Deferred.makeUnsafe(), considered: false }
       runs.set(sessionID, run)
       return run
     }
@@ -102,10 +104,10 @@ export const layer = Layer.effect(
 
     const collect = Effect.fnUntraced(
       function* (sessionID: Session.ID, run: Run) {
-        const resumed = run.started ? Exit.void : yield* Effect.exit(sessions.resume(sessionID))
+        const resumed = run.startedAt ? Exit.void : yield* Effect.exit(sessions.resume(sessionID))
         // It may have joined a run that was over, with the next one about to start.
-        if (!run.started) yield* Effect.raceFirst(execution.awaitIdle(sessionID), Deferred.await(run.result))
-        if (!run.started) return yield* Effect.andThen(resumed, Effect.interrupt)
+        if (!run.startedAt) yield* Effect.raceFirst(execution.awaitIdle(sessionID), Deferred.await(run.result))
+        if (!run.startedAt) return yield* Effect.andThen(resumed, Effect.interrupt)
         const result = yield* Deferred.await(run.result)
         if (result.state === "completed") return result.text
         return yield* result.state === "error" ? Effect.fail(new Error(result.text)) : Effect.interrupt
@@ -113,7 +115,7 @@ export const layer = Layer.effect(
       (collected, sessionID, run) =>
         Effect.ensuring(
           collected,
-          Effect.sync(() => !run.started && runs.get(sessionID) === run && runs.delete(sessionID)),
+          Effect.sync(() => !run.startedAt && runs.get(sessionID) === run && runs.delete(sessionID)),
         ),
     )
 
@@ -146,11 +148,13 @@ export const layer = Layer.effect(
 
     const moveToBackground: Interface["background"] = Effect.fnUntraced(function* (recovery) {
       const info = yield* jobs.background(recovery.childSessionID)
+      if (!info?.notificationID || info.status === "running") return
       // It ended before it got here, when its watcher still took it for a foreground job.
-      if (info) yield* deliver(recovery, info)
+      yield* undelivered.identify(recovery.childSessionID, info.notificationID)
+      yield* deliver(recovery, info)
     })
 
-    activity.on("started", (entry) => Effect.sync(() => (current(entry.id).started = true)))
+    activity.on("started", (entry) => Effect.sync(() => (current(entry.id).startedAt = entry.run?.startedAt)))
 
     // A run that was started from outside becomes a background job if it is to wake the parent, so that a restart
     // recovers it. This waits for a model request, because a wake-up that finds no input is no work to report.
@@ -172,21 +176,27 @@ export const layer = Layer.effect(
       Effect.fnUntraced(function* (entry) {
         const run = runs.get(entry.id)
         const { ending } = entry
-        if (!run?.started || !ending) return
+        if (!run?.startedAt || !ending) return
         runs.delete(entry.id)
         const row = yield* ledger.get(entry.id)
         const result = row ? yield* describe(row, ending) : { state: "cancelled" as const, text: "Subagent cancelled" }
-        // After the event that ends the run has gone out.
-        if (run.job) return fork(Effect.andThen(Effect.yieldNow, Deferred.succeed(run.result, result)))
         const silent = ending.outcome === "interrupted" && entry.stopping > 0
         const empty = ending.outcome === "succeeded" && !run.considered
-        if (!row?.parent_id || !ending.outcome || silent || empty) return
-        const recovery = SubagentNotice.recovery(row, row.parent_id)
-        const wake = row.ledger.background === true && wakes(recovery)
-        activity.owe(
-          entry,
-          Effect.andThen(Effect.yieldNow, SubagentNotice.send(sessions, recovery, { ...result, wake })),
-        )
+        const notice = row && ending.outcome && !silent && !empty ? result : undefined
+        const job = run.job && Deferred.isDoneUnsafe(run.job) ? yield* jobs.get(entry.id) : undefined
+        const id = run.job ? job?.notificationID : SubagentUndelivered.noticeID(entry.id, ending.at)
+        const toolCallID = id ? undefined : row?.ledger.launch?.toolCallID
+        if (row) yield* undelivered.keep(entry, run.startedAt, notice && { notice, id, toolCallID })
+        // After the event that ends the run has gone out.
+        if (run.job) fork(Effect.andThen(Effect.yieldNow, Deferred.succeed(run.result, result)))
+        if (!row?.parent_id || !notice) return
+        if (!run.job) {
+          const recovery = SubagentNotice.recovery(row, row.parent_id)
+          const wake = row.ledger.background === true && wakes(recovery)
+          const send = SubagentNotice.send(sessions, recovery, { ...notice, id, wake })
+          activity.owe(entry, Effect.andThen(Effect.yieldNow, send))
+        }
+        undelivered.release(entry, run.startedAt, toolCallID)
       }),
     )
 

@@ -8,6 +8,18 @@ import type { Session } from "#host/session"
 import { SubagentOwner } from "./owner.js"
 import { SubagentStorage } from "./storage.js"
 
+/** The result of a run that its parent may not have yet. It is empty until the run ends. */
+const Undelivered = Schema.Struct({
+  notice: Schema.optionalKey(
+    Schema.Struct({ state: Schema.Literals(["completed", "error", "cancelled", "stalled"]), text: Schema.String }),
+  ),
+  /** The ID of its notice, under which it can be sent twice and arrive once. */
+  id: Schema.optionalKey(Schema.String),
+  /** Without an ID: the call that returns it. */
+  toolCallID: Schema.optionalKey(Schema.String),
+})
+export type Undelivered = typeof Undelivered.Type
+
 /** What we store about a child, beside opencode's own row. */
 export const Ledger = Schema.Struct({
   /** It was last launched in the background. */
@@ -18,6 +30,8 @@ export const Ledger = Schema.Struct({
   agentName: Schema.optionalKey(Schema.String),
   /** Present from the start of a run until its result is delivered. */
   owner: Schema.optionalKey(SubagentOwner.Info),
+  /** By the time their runs started. */
+  undelivered: Schema.optionalKey(Schema.Record(Schema.String, Undelivered)),
   /** Its latest runs, by the time they started. */
   runs: Schema.optionalKey(
     Schema.Record(
@@ -113,11 +127,11 @@ export function make(sql: SqlClient.SqlClient) {
           select id from session_v2 where parent_id = ${sessionID}
           union select child.id from session_v2 child join below on child.parent_id = below.id
         ) select id from below)`),
-    /** Children whose ledger names an owner: a run or its result was under way. */
+    /** Children whose ledger shows that a run or its result was under way. */
     owned: select(sql`s.id in (
       select replace(substr(key, ${SubagentStorage.PREFIX.length + 1}), ${ledgerKey("")}, '') from kv
       where key > ${SubagentStorage.PREFIX} and key < ${`${SubagentStorage.PREFIX}~`}
-        and key like ${`%${ledgerKey("")}`} and instr(value, '"owner"') > 0)`),
+        and key like ${`%${ledgerKey("")}`} and (instr(value, '"owner"') or instr(value, '"undelivered":{"')))`),
 
     /** The idle markers of these sessions, oldest first, each with the time of the first message of its run. */
     endings: (ids: readonly string[]) =>
