@@ -1,8 +1,10 @@
-import { randomBytes } from "node:crypto"
-import type { Lab } from "#lab/lab"
+import { importChild } from "#lab/import"
 import type { Session } from "#lab/session"
 import { inLab, range, repeat, row, timed, warmUp, type Subject } from "../row"
 import { mean, median } from "../statistics"
+
+/** Messages of 3 KB each. */
+const transcript = (length: number) => range(length).map(() => "A line of the child's transcript.\n".repeat(88))
 
 export const status = row({
   name: "status",
@@ -17,7 +19,7 @@ export const status = row({
       await warmUp(lab)
       const list = async (count: number) => {
         const root = await lab.root()
-        await repeat(count, () => importChild(lab, root, 2))
+        await repeat(count, () => importChild(root, transcript(2)))
         return read(subject, root, ["session_status", {}], `/session?parentID=${root.id}&limit=${count}`)
       }
       return { hundred: await list(subject.size(100)), thousand: await list(subject.size(1000)) }
@@ -37,7 +39,7 @@ export const page = row({
       await warmUp(lab)
       const newest = async (messages: number) => {
         const root = await lab.root()
-        const sessionID = await importChild(lab, root, messages)
+        const { id: sessionID } = await importChild(root, transcript(messages))
         return read(subject, root, ["session_messages", { sessionID }], `/session/${sessionID}/context`)
       }
       const short = await newest(subject.size(200))
@@ -73,28 +75,4 @@ async function toolTime(root: Session, tool: string, input: object) {
   if (result.error) throw new Error(`${tool} failed: ${result.text}`)
   const at = (type: string) => root.events(type).find((event) => event.data.id === result.callID)?.created ?? NaN
   return at("session.tool.success") - at("session.tool.called")
-}
-
-/** A finished child with 3 KB messages, put into the store through opencode's import route. */
-async function importChild(lab: Lab, parent: Session, length: number): Promise<string> {
-  const id = (prefix: string) => `${prefix}_${randomBytes(13).toString("hex")}`
-  const now = Date.now()
-  const text = "A line of the child's transcript.\n".repeat(88)
-  const model = { id: "m", providerID: "lab" }
-  const messages = range(length).map((index) => {
-    const created = now - length + index
-    if (index % 2 === 0) return { id: id("msg"), type: "user", time: { created }, text }
-    const answer = { agent: "general", model, content: [{ type: "text", text }], finish: "stop" }
-    return { id: id("msg"), type: "assistant", time: { created, completed: created }, ...answer }
-  })
-  const info = {
-    ...(await parent.info()),
-    id: id("ses"),
-    parentID: parent.id,
-    agent: "general",
-    title: "A small task",
-    outcome: "succeeded",
-    time: { created: now - length, updated: now, busy: now - length, idle: now },
-  }
-  return (await lab.http.post("/experimental/session/import", { info, messages, location: info.location })).data.id
 }
