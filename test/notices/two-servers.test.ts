@@ -26,7 +26,7 @@ test.each([{ service: false }, { service: true }])(
     const sessionID = child.id
     expect((await record(second.session(sessionID))).state).toBe("claimed")
     expect((await there.call("session_messages", { sessionID })).text).toMatch(work(child))
-    for (const tool of ["subagent_send", "subagent_cancel", "subagent_remove"]) {
+    for (const tool of ["subagent", "subagent_send", "subagent_cancel", "subagent_remove"]) {
       const input = { sessionID, prompt: "Stop.", agent: "general", description: "Again", background: true }
       const refused = await there.call(tool, input)
       expect([tool, refused.error, refused.text]).toEqual([
@@ -54,7 +54,7 @@ test("a wait ends when the other server dies, and the child can then be taken ov
   const second = await lab.serve()
   const there = second.session(root.id)
   const waiting = there.call("subagent_wait")
-  await there.event("session.tool.called")
+  await there.event("session.tool.progress")
   await lab.server.kill()
   expect((await waiting).text).toContain("claimed")
 

@@ -14,7 +14,10 @@ export class MessageNotFoundError extends Data.TaggedError("Session.MessageNotFo
   sessionID: ID
   messageID: SessionMessage.ID
 }> {}
-export class MessageDecodeError extends Data.TaggedError("Session.MessageDecodeError") {}
+export class MessageDecodeError extends Data.TaggedError("Session.MessageDecodeError")<{
+  sessionID: ID
+  messageID: SessionMessage.ID
+}> {}
 export class ForkEmptyError extends Data.TaggedError("Session.ForkEmptyError")<{ sessionID: ID }> {}
 export class InboxConflictError extends Data.TaggedError("Session.InboxConflictError") {}
 export class PromptConflictError extends Data.TaggedError("Session.PromptConflictError") {}

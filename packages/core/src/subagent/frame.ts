@@ -7,13 +7,26 @@ import { SubagentText } from "./text.js"
 export interface Block {
   readonly label: string
   readonly text?: string
+  /** The output of a tool, of which an excerpt will mostly do. */
+  readonly output?: boolean
   /** The length of the whole text, when this is only its start. */
   readonly total?: number
 }
 
+const OUTPUT_EXCERPT = 500
 const TAG_BYTES = "<data-00000000>\n\n</data-00000000>\n".length
 // Room for the note that a split adds to a label.
 const SPLIT_NOTE_BYTES = 80
+
+/** Cuts a long output down to its start. What a child wrote itself stays whole. */
+export function abridge(block: Block): Block {
+  if (!block.output || block.text === undefined || block.text.length <= OUTPUT_EXCERPT) return block
+  const text = SubagentText.head(block.text, OUTPUT_EXCERPT)
+  return {
+    label: `${block.label} | excerpt: ${text.length} of ${block.text.length} characters, full=true gives all`,
+    text,
+  }
+}
 
 function unusedTag(blocks: readonly Block[]): string {
   const tag = `data-${randomBytes(4).toString("hex")}`

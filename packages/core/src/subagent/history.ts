@@ -21,14 +21,30 @@ export const isCut = (call: SessionMessage.AssistantTool): boolean => call.time.
 export const isWhole = (message: SessionMessage.Assistant): boolean =>
   message.time.completed !== undefined && message.finish !== undefined && message.error === undefined
 
+export interface Page {
+  /** Oldest first. */
+  readonly messages: readonly SessionMessage.Info[]
+  readonly more: boolean
+}
+
+const newest = (
+  sessions: Session.Interface,
+  sessionID: Session.ID,
+  before: SessionMessage.ID | undefined,
+  limit: number,
+) => sessions.messages({ sessionID, order: "desc", limit, cursor: before && { id: before, direction: "next" } })
+
+/** The one message before `before`. It does not look further, so `more` only says that there may be more. */
+export const previous = (sessions: Session.Interface, sessionID: Session.ID, before: SessionMessage.ID | undefined) =>
+  Effect.map(newest(sessions, sessionID, before, 1), (messages): Page => ({ messages, more: messages.length > 0 }))
+
 /** Up to `limit` messages from before `before`, oldest first, and whether there are more. */
 export const page = Effect.fnUntraced(function* (
   sessions: Session.Interface,
   input: { sessionID: Session.ID; before?: SessionMessage.ID; limit?: number },
 ) {
   const limit = Math.min(input.limit ?? BATCH, BATCH)
-  const cursor = input.before && { id: input.before, direction: "next" as const }
-  const found = yield* sessions.messages({ sessionID: input.sessionID, order: "desc", limit: limit + 1, cursor })
+  const found = yield* newest(sessions, input.sessionID, input.before, limit + 1)
   return { messages: found.slice(0, limit).toReversed(), more: found.length > limit }
 })
 

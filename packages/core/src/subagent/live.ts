@@ -17,6 +17,8 @@ export interface Ask {
 export interface Call {
   readonly name: string
   ranAt?: number
+  /** The arguments as the model wrote them. */
+  readonly sent?: object
   /** What the `execute.before` hooks are given. Once they have run, it holds the tool and the input that count. */
   invocation?: { readonly tool: string; readonly input: unknown }
 }
@@ -248,7 +250,7 @@ function foldStep(run: Run, event: Bus.Event): void {
       return void run.calls.set(event.data.id, { name: event.data.name })
     case "session.tool.called": {
       const call = run.calls.get(event.data.id)
-      return void run.calls.set(event.data.id, { name: "tool", ...call, ranAt: event.created })
+      return void run.calls.set(event.data.id, { name: "tool", ...call, ranAt: event.created, sent: event.data.input })
     }
     case "session.tool.success":
       return void run.calls.delete(event.data.id)

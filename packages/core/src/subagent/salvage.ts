@@ -8,10 +8,18 @@ import { SubagentFrame } from "./frame.js"
 import { SubagentHistory } from "./history.js"
 import { SubagentTranscript } from "./transcript.js"
 
+const INTRODUCTION =
+  "Your last step did not finish. What you had written so far is quoted below, as data. A half-written tool call did not run."
+
 const isFinished = (message: SessionMessage.Info) =>
   message.type === "assistant" &&
   SubagentHistory.isWhole(message) &&
   !SubagentHistory.toolCalls(message).some(SubagentHistory.isCut)
+
+const isCompaction = (message: SessionMessage.Info) => message.type === "compaction" && message.status === "completed"
+
+const isQuote = (message: SessionMessage.Info) =>
+  (message.type === "user" || message.type === "synthetic") && message.text.startsWith(INTRODUCTION)
 
 /** What a step streamed that its own model never gets back from the store. */
 function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Block[] {
@@ -27,20 +35,14 @@ function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Bloc
 
 /** Quotes the work before the prompt. Providers reject a broken tool call or unsigned reasoning, but take any text. */
 export const withQuote = (blocks: readonly SubagentFrame.Block[], prompt: string): string =>
-  blocks.length === 0
-    ? prompt
-    : [
-        "Your last step did not finish. What you had written so far is quoted below, as data. A half-written tool call did not run.",
-        SubagentFrame.render(blocks),
-        prompt,
-      ].join("\n\n")
+  blocks.length === 0 ? prompt : [INTRODUCTION, SubagentFrame.render(blocks), prompt].join("\n\n")
 
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const drafts = yield* SubagentDraft.Service
 
   // Reads back to the last finished step, and at least to the start of the last run.
-  const recent = Effect.fnUntraced(function* (sessionID: Session.ID) {
+  const read = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const messages: SessionMessage.Info[] = []
     while (true) {
       const older = yield* SubagentHistory.page(sessions, { sessionID, before: messages[0]?.id })
@@ -51,28 +53,28 @@ export const make = Effect.gen(function* () {
     }
   })
 
-  const split = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const { drafted } = yield* drafts.attach(sessionID, recent(sessionID))
-    const finished = drafted.findLastIndex(({ message }) => isFinished(message))
-    const broken = drafted.findIndex(({ message }, index) => index > finished && message.type === "assistant")
-    return broken < 0
-      ? { settled: drafted, tail: [] }
-      : { settled: drafted.slice(0, broken), tail: drafted.slice(broken) }
-  })
+  const recent = (sessionID: Session.ID) => drafts.attach(sessionID, read(sessionID))
 
   return {
     /** Where a fork's copy must stop, and what is quoted instead: the unfinished end, and earlier cut inputs. */
-    forFork: (sessionID: Session.ID) =>
-      Effect.map(split(sessionID), ({ settled, tail }) => ({
-        before: tail.at(0)?.message.id,
-        blocks: [
-          ...settled.flatMap(unstored),
-          ...tail
-            .filter(({ message }) => message.type !== "idle")
-            .flatMap((each) => SubagentTranscript.blocks(each, true)),
-        ],
-      })),
-    /** What a session that is continued in place would not remember of its unfinished end. */
-    forResume: (sessionID: Session.ID) => Effect.map(split(sessionID), ({ tail }) => tail.flatMap(unstored)),
+    forFork: Effect.fnUntraced(function* (sessionID: Session.ID) {
+      const { messages, drafted } = yield* recent(sessionID)
+      // A copy that stopped before a compaction would get back the history that had grown too long.
+      const settled = messages.findLastIndex((message) => isFinished(message) || isCompaction(message))
+      const broken = messages.findIndex((message, index) => index > settled && message.type === "assistant")
+      const end = broken < 0 ? messages.length : broken
+      const tail = drafted.slice(end).filter(({ message }) => message.type !== "idle")
+      return {
+        before: messages.at(end)?.id,
+        blocks: [...drafted.slice(0, end).flatMap(unstored), ...tail.flatMap(SubagentTranscript.blocks)],
+      }
+    }),
+
+    /** What a session that is continued in place would not remember of its unfinished end, and has not been shown. */
+    forResume: Effect.fnUntraced(function* (sessionID: Session.ID) {
+      const { messages, drafted } = yield* recent(sessionID)
+      const known = messages.findLastIndex((message) => isFinished(message) || isQuote(message))
+      return drafted.slice(known + 1).flatMap(unstored)
+    }),
   }
 })

@@ -1,13 +1,23 @@
 export * as SubagentText from "./text.js"
 
-const isLowSurrogate = (code: number) => code >= 0xdc00 && code <= 0xdfff
+const splitsCharacter = (text: string, index: number) => (text.codePointAt(index - 1) ?? 0) > 0xffff
 
 /** The first `length` UTF-16 units of a text, never half a character. */
 export const head = (text: string, length: number): string =>
-  text.slice(0, isLowSurrogate(text.charCodeAt(length)) ? length - 1 : length)
+  text.slice(0, splitsCharacter(text, length) ? length - 1 : length)
 
 export const excerpt = (text: string, length: number): string =>
   text.length <= length ? text : `${head(text, length - 1)}…`
+
+/** JSON on one line. `JSON.stringify` leaves three of Unicode's line breaks as they are. */
+export const json = (value: unknown): string =>
+  JSON.stringify(value).replace(
+    /[\u0085\u2028\u2029]/g,
+    (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  )
+
+/** The start of somebody else's text, made safe for a line of ours. */
+export const quote = (text: string, length: number): string => json(excerpt(text, length))
 
 export interface Size {
   readonly bytes: number
@@ -32,7 +42,7 @@ export function fit(text: string, room: Size, side: "start" | "end"): string {
 
 function tail(text: string, length: number): string {
   const start = Math.max(0, text.length - length)
-  return text.slice(start > 0 && isLowSurrogate(text.charCodeAt(start)) ? start + 1 : start)
+  return text.slice(splitsCharacter(text, start) ? start + 1 : start)
 }
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`

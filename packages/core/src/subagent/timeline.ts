@@ -31,8 +31,10 @@ export interface Liveness {
 const CUT_OFF = "Its process ended before it finished."
 
 const failure = (error: { readonly type: string; readonly message: string }): Status => {
-  if (error.type === "aborted" || error.message.startsWith("Subagent cancelled")) return "cancelled"
-  return error.type.endsWith("timeout") || /\btimed out\b/i.test(error.message) ? "timed_out" : "failed"
+  // The lines after the first can quote a file, the arguments or a child's answer.
+  const cause = error.message.split("\n", 1).join()
+  if (error.type === "aborted" || /^(Subagent|Command) cancelled/.test(cause)) return "cancelled"
+  return error.type.endsWith("timeout") || /\btimed out\b/i.test(cause) ? "timed_out" : "failed"
 }
 
 function callStatus(call: SessionMessage.AssistantTool, alive: boolean): Pick<Item, "status" | "errorSummary"> {
@@ -43,6 +45,8 @@ function callStatus(call: SessionMessage.AssistantTool, alive: boolean): Pick<It
     return { status: state.status === "streaming" ? "queued" : "running" }
   }
   if (state.metadata?.timeout === true) return { status: "timed_out" }
+  const signal = state.metadata?.signal
+  if (typeof signal === "string") return { status: "failed", errorSummary: `Killed by ${signal}` }
   const exit = state.metadata?.exit
   return typeof exit === "number" && exit !== 0
     ? { status: "failed", errorSummary: `Exit code ${exit}` }
@@ -107,7 +111,7 @@ export function runs(
     const own = { ...base(start.startedAt), parentID: start.toolCallID }
     if (start.declinedAt !== undefined)
       return { ...own, status: "cancelled", endedAt: start.declinedAt, errorSummary: "The user rejected its request." }
-    const marker = unused.values().find((each) => each.endedAt >= start.startedAt && each.endedAt <= (next ?? Infinity))
+    const marker = [...unused].find((each) => each.endedAt >= start.startedAt && each.endedAt <= (next ?? Infinity))
     if (marker) unused.delete(marker)
     if (marker) return { ...own, ...markerStatus(marker.data), endedAt: marker.endedAt }
     if (next === undefined && liveness.alive)
@@ -125,7 +129,7 @@ export function runs(
 export function line(item: Item, now: number): string {
   const iso = (time: number | undefined) => (time === undefined ? undefined : new Date(time).toISOString())
   const until = item.endedAt ?? (item.status === "running" || item.status === "queued" ? now : undefined)
-  return JSON.stringify({
+  return SubagentText.json({
     id: SubagentText.excerpt(item.id, 200),
     kind: item.kind,
     name: SubagentText.excerpt(item.name, 80),

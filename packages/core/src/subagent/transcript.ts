@@ -6,21 +6,15 @@ import type { SubagentFrame } from "./frame.js"
 import { SubagentHistory } from "./history.js"
 import { SubagentText } from "./text.js"
 
-const OUTPUT_EXCERPT = 500
-
 /** A name that a model chose, made safe for a label. */
-export const quoted = (name: string): string => JSON.stringify(SubagentText.excerpt(name, 80))
+export const quoted = (name: string): string => SubagentText.quote(name, 80)
 
-function output(label: string, text: string, full: boolean): SubagentFrame.Block {
-  if (full || text.length <= OUTPUT_EXCERPT) return { label, text }
-  const start = SubagentText.head(text, OUTPUT_EXCERPT)
-  return { label: `${label} | excerpt: ${start.length} of ${text.length} characters, full=true gives all`, text: start }
-}
+const output = (label: string, text: string): SubagentFrame.Block => ({ label, text, output: true })
 
-function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined, full: boolean): SubagentFrame.Block[] {
+function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined): SubagentFrame.Block[] {
   const { state } = call
   const name = quoted(call.name)
-  const error = state.status === "error" ? [output(`tool error ${name}`, state.error.message, full)] : []
+  const error = state.status === "error" ? [output(`tool error ${name}`, state.error.message)] : []
   if (SubagentHistory.isCut(call)) {
     const input = draft || (state.status === "streaming" ? state.input : "")
     const label = `tool call ${name} | half-written input, ${state.status === "streaming" ? "unfinished" : "cut"}, never ran`
@@ -35,27 +29,30 @@ function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined,
       label: `tool call ${name}${state.status === "running" ? " | no result yet" : ""}`,
       text: JSON.stringify(state.input),
     },
-    ...(content.length > 0 ? [output(`tool result ${name}`, result, full)] : []),
+    ...(content.length > 0 ? [output(`tool result ${name}`, result)] : []),
     ...error,
   ]
 }
 
-function step(message: SessionMessage.Assistant, draft: SubagentDraft.Draft | undefined, full: boolean) {
-  const mark = message.time.completed === undefined ? " | unfinished" : SubagentHistory.isWhole(message) ? "" : " | cut"
-  const content = SubagentDraft.parts(message).flatMap(({ part, key }) => {
-    if (part.type === "tool") return toolCall(part, draft?.get(key), full)
+const mark = (message: SessionMessage.Assistant) =>
+  message.time.completed === undefined ? " | unfinished" : SubagentHistory.isWhole(message) ? "" : " | cut"
+
+const written = (message: SessionMessage.Assistant, draft?: SubagentDraft.Draft) =>
+  SubagentDraft.parts(message).flatMap(({ part, key }) => {
+    if (part.type === "tool") return toolCall(part, draft?.get(key))
     const text = part.text || draft?.get(key)
-    return text ? [{ label: `assistant ${part.type}${mark}`, text }] : []
+    return text ? [{ label: `assistant ${part.type}${mark(message)}`, text }] : []
   })
-  const error = message.error ? [output("step error", message.error.message, full)] : []
-  const all = [...content, ...error]
-  return all.length > 0 ? all : [{ label: `assistant step${mark}, nothing written` }]
+
+function step(message: SessionMessage.Assistant, draft: SubagentDraft.Draft | undefined) {
+  const all = [...written(message, draft), ...(message.error ? [output("step error", message.error.message)] : [])]
+  return all.length > 0 ? all : [{ label: `assistant step${mark(message)}, nothing written` }]
 }
 
-function body({ message, draft }: SubagentDraft.Drafted, full: boolean): SubagentFrame.Block[] {
+function body({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Block[] {
   switch (message.type) {
     case "assistant":
-      return step(message, draft, full)
+      return step(message, draft)
     case "user":
       return [
         { label: "user", text: message.text },
@@ -67,14 +64,14 @@ function body({ message, draft }: SubagentDraft.Drafted, full: boolean): Subagen
       return [{ label: "notice", text: message.text }]
     case "system":
     case "skill":
-      return [output(message.type, message.text, full)]
+      return [output(message.type, message.text)]
     case "shell":
       return [
         { label: `user shell command | ${message.status}`, text: message.command },
-        ...(message.output ? [output("shell output", message.output.output, full)] : []),
+        ...(message.output ? [output("shell output", message.output.output)] : []),
       ]
     case "compaction":
-      if (message.status === "failed") return [output("compaction failed", message.error.message, full)]
+      if (message.status === "failed") return [output("compaction failed", message.error.message)]
       return [
         { label: `compaction summary${message.status === "running" ? " | unfinished" : ""}`, text: message.summary },
       ]
@@ -91,14 +88,16 @@ function body({ message, draft }: SubagentDraft.Drafted, full: boolean): Subagen
   }
 }
 
-/** One message as labelled blocks. Tool outputs are excerpts unless `full`; what the child wrote is always whole. */
-export function blocks(drafted: SubagentDraft.Drafted, full: boolean): SubagentFrame.Block[] {
-  const time = new Date(SubagentHistory.createdAt(drafted.message)).toISOString()
-  return body(drafted, full).map((block) => ({ ...block, label: `${time} ${block.label}` }))
+function stamp(message: SessionMessage.Info, unstamped: readonly SubagentFrame.Block[]): SubagentFrame.Block[] {
+  const time = new Date(SubagentHistory.createdAt(message)).toISOString()
+  return unstamped.map((block) => ({ ...block, label: `${time} ${block.label}` }))
 }
 
+/** One message as labelled blocks. */
+export const blocks = (drafted: SubagentDraft.Drafted): SubagentFrame.Block[] => stamp(drafted.message, body(drafted))
+
 /** The blocks of a message that reach the session's model. */
-export function visible(message: SessionMessage.Info, full: boolean): SubagentFrame.Block[] {
+export function visible(message: SessionMessage.Info): SubagentFrame.Block[] {
   if (message.type === "idle" || message.type === "agent-switched" || message.type === "model-switched") return []
   if (message.type === "shell" && message.metadata?.background === true) return []
   if (message.type === "compaction") {
@@ -106,8 +105,13 @@ export function visible(message: SessionMessage.Info, full: boolean): SubagentFr
     const recent = message.metadata?.recent
     const kept =
       typeof recent === "string" && recent ? [{ label: "recent context kept by the compaction", text: recent }] : []
-    return [...blocks({ message }, full), ...kept]
+    return [...blocks({ message }), ...kept]
   }
-  if (message.type !== "assistant" || SubagentHistory.isWhole(message)) return blocks({ message }, full)
-  return blocks({ message: { ...message, content: message.content.filter((part) => part.type !== "reasoning") } }, full)
+  if (message.type !== "assistant") return blocks({ message })
+  const whole = SubagentHistory.isWhole(message)
+  const content = message.content.filter((part) =>
+    part.type === "tool" ? part.state.status !== "streaming" : part.text !== "" && (whole || part.type === "text"),
+  )
+  if (content.length === 0) return []
+  return stamp(message, written({ ...message, content }))
 }

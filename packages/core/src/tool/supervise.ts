@@ -2,7 +2,8 @@ export * as SuperviseTool from "./supervise.js"
 
 import type { Context } from "@opencode/plugin/effect/plugin"
 import type { SessionHooks } from "@opencode/plugin/effect/session"
-import { Effect } from "effect"
+import type { Tool } from "@opencode/schema/tool"
+import { Effect, Predicate } from "effect"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentActivity } from "../subagent/activity.js"
 import { SubagentStorage } from "../subagent/storage.js"
@@ -38,12 +39,26 @@ export const Plugin = {
       SubagentCancelTool.make,
       SubagentRemoveTool.make,
     ])
-    const names = new Set(tools.map((tool) => tool.name))
-    yield* ctx.tool.transform((editor) => tools.forEach((tool) => editor.add(tool)))
+    const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))
+    yield* ctx.tool.transform((editor) => tools.forEach((tool: Tool.Info) => editor.add(tool)))
 
-    yield* ctx.tool.hook("execute.before", (event) =>
-      Effect.sync(() => {
-        if (names.has(event.tool)) event.input = SuperviseInput.normalize(event.input)
+    yield* ctx.tool.hook(
+      "execute.before",
+      Effect.fnUntraced(function* (event) {
+        const input = event.input ?? {}
+        if (!Predicate.isObject(input)) return
+        if (event.tool === "subagent") {
+          // Its one optional argument that opencode does not take empty.
+          if (input.background === "") event.input = { ...input, background: false }
+          if (Predicate.isString(input.sessionID)) yield* launch.refuseForeignRun(event.sessionID, input.sessionID)
+        }
+        const known = names.get(event.tool)
+        if (!known) return
+        const sent = activity.get(event.sessionID)?.run?.calls.get(event.id)?.sent ?? input
+        event.input = {
+          ...SuperviseInput.normalize(SuperviseInput.misspelt(sent, known)),
+          ...SuperviseInput.normalize(input),
+        }
       }),
     )
 
@@ -51,12 +66,8 @@ export const Plugin = {
       SessionObserver.guard(() => {
         if (event.tool === "subagent" || (event.tool === SubagentForkTool.name && event.status === "error"))
           SuperviseHints.point(event, activity)
-        // An error can quote the arguments or a child's answer, of any size.
         if (names.has(event.tool) && event.status === "error")
-          event.error.message = SuperviseOutput.shorten(
-            event.error.message,
-            "Read a subagent's work with session_messages.",
-          )
+          event.error.message = SuperviseOutput.shortenError(event.error.message)
         return Effect.void
       }),
     )
@@ -66,7 +77,8 @@ export const Plugin = {
       SessionObserver.guard(
         Effect.fnUntraced(function* () {
           const childless = !event.tools.subagent || (yield* launch.depthReached(event.sessionID)) !== undefined
-          if (childless) for (const name of names) if (name !== SessionTimelineTool.name) delete event.tools[name]
+          if (childless)
+            for (const name of names.keys()) if (name !== SessionTimelineTool.name) delete event.tools[name]
           const entry = activity.get(event.sessionID)
           if (entry) entry.supervises = SessionMessagesTool.name in event.tools
         }),

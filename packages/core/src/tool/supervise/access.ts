@@ -10,23 +10,30 @@ import { SubagentOwner } from "../../subagent/owner.js"
 import { SubagentRows } from "../../subagent/rows.js"
 import { SubagentText } from "../../subagent/text.js"
 
-const LISTED = 30
+const LISTED = 20
 
 export type Action = "subagent" | "subagent_read" | "subagent_cancel" | "subagent_remove"
 
 export const agentOf = (row: SubagentRows.Row): string => row.agent ?? "*"
 
 export const label = (row: SubagentRows.Row): string =>
-  `${row.id} (${JSON.stringify(SubagentText.excerpt(row.title ?? row.agent ?? "untitled", 80))})`
+  `${row.id} (${SubagentText.quote(row.title ?? row.agent ?? "untitled", 60)})`
+
+/** What every ask says of the subagent that it concerns. */
+export const about = (row: SubagentRows.Row) => ({ sessionID: row.id, description: row.title ?? undefined })
+
+export const deleted = (sessionID: string) =>
+  new ToolFailure({
+    message: `Subagent ${sessionID} was deleted. Call session_status without "sessionID" to list the ones that are left.`,
+  })
 
 /** For a session that vanished, or a message that could not be read, after the scope check. */
 export const unreadable = (sessionID: string) => (error: { readonly _tag: string }) =>
-  new ToolFailure({
-    message:
-      error._tag === "Session.NotFoundError"
-        ? `Subagent ${sessionID} was deleted. Call session_status without "sessionID" to list the ones that are left.`
-        : `Subagent ${sessionID} could not be used (${error._tag}). Check it with session_status.`,
-  })
+  error._tag === "Session.NotFoundError"
+    ? deleted(sessionID)
+    : new ToolFailure({
+        message: `Subagent ${sessionID} could not be used (${error._tag}). Read what is left of it with session_messages.`,
+      })
 
 export const make = Effect.gen(function* () {
   const lineage = yield* SessionLineage.Service
@@ -82,7 +89,7 @@ export const make = Effect.gen(function* () {
 
     readable: (context: Tool.Context, sessionID: string, argument?: string) =>
       Effect.tap(descendant(context, sessionID, argument), (row) =>
-        permit(context, "subagent_read", agentOf(row), { sessionID: row.id, description: row.title ?? undefined }),
+        permit(context, "subagent_read", agentOf(row), about(row)),
       ),
 
     /** Leaves out the sessions of agents that a rule hides, so that one rule does not fail a whole listing. */

@@ -7,66 +7,18 @@ import type { SubagentRows } from "../../subagent/rows.js"
 import { SubagentStop } from "../../subagent/stop.js"
 import { SubagentText } from "../../subagent/text.js"
 import { SuperviseAccess } from "./access.js"
+import { SuperviseConfirm } from "./confirm.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
 import { SuperviseOutput } from "./output.js"
-import { SessionStatusTool } from "./status.js"
 
 export const name = "subagent_cancel"
-
-// What a person agrees to lose. A notice between two of the sessions is nobody's input.
-const atStake = (work: SubagentStop.Work) =>
-  [...work.sessions, ...work.queued.filter((item) => item.type === "user")].map(({ id }) => id)
-
-/** Asks, and then stops a subtree. Shared with `subagent_remove`. */
-export const confirmedStop = Effect.gen(function* () {
-  const access = yield* SuperviseAccess.make
-  const stop = yield* SubagentStop.make
-
-  return Effect.fnUntraced(function* (
-    context: Tool.Context,
-    action: "subagent_cancel" | "subagent_remove",
-    row: SubagentRows.Row,
-  ) {
-    const approved = new Set<string>()
-    // An answer covers what its ask named. If more has come since, ask again.
-    while (true) {
-      const work = yield* stop.survey(row.id)
-      if (work.sessions.length === 0)
-        return yield* SuperviseAccess.unreadable(row.id)({ _tag: "Session.NotFoundError" })
-      const notes = yield* SuperviseAccess.takeOver(work.claimed)
-      if (action === "subagent_cancel" && SubagentStop.isEmpty(work)) return { ended: work, report: notes }
-      if (atStake(work).every((id) => approved.has(id))) {
-        const ended = yield* stop.subtree(row.id, context.sessionID)
-        return { ended, report: [...notes, ...report(ended)] }
-      }
-      yield* access.permit(context, action, SuperviseAccess.agentOf(row), {
-        sessionID: row.id,
-        description: row.title ?? undefined,
-        descendants: work.sessions.length - 1,
-        queued: work.queued.length,
-        shells: work.shells.length,
-        running: work.running.length + work.claimed.length,
-      })
-      for (const id of atStake(work)) approved.add(id)
-    }
-  })
-})
-
-const report = (ended: SubagentStop.Work) => [
-  ...[...ended.running, ...ended.claimed].map((row) => `Stopped ${SuperviseAccess.label(row)}`),
-  ...ended.shells.map((shell) => `Stopped shell ${JSON.stringify(SubagentText.excerpt(shell.command, 200))}`),
-  ...ended.queued.map(
-    (item) =>
-      `Dropped ${item.id} from the inbox of ${item.sessionID}: ${JSON.stringify(SessionStatusTool.inboxExcerpt(item))}`,
-  ),
-]
 
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const access = yield* SuperviseAccess.make
   const stop = yield* SubagentStop.make
-  const stopSubtree = yield* confirmedStop
+  const stopSubtree = yield* SuperviseConfirm.make
 
   const withdraw = Effect.fnUntraced(function* (context: Tool.Context, row: SubagentRows.Row, inboxID: string) {
     const work = yield* stop.survey(row.id)
@@ -74,18 +26,13 @@ export const make = Effect.gen(function* () {
     const gone = `Nothing was withdrawn: that "inboxID" is not waiting in the inbox of ${row.id}. It was delivered or withdrawn already; session_status with this sessionID lists what is.`
     if (!item) return gone
     yield* SuperviseAccess.takeOver(work.claimed.filter((each) => each.id === row.id))
-    const excerpt = SessionStatusTool.inboxExcerpt(item)
-    const metadata = {
-      sessionID: row.id,
-      description: row.title ?? undefined,
-      descendants: 0,
-      queued: 1,
-      inboxID,
-      excerpt,
-    }
+    const excerpt = SuperviseOutput.inboxExcerpt(item)
+    const metadata = { ...SuperviseAccess.about(row), descendants: 0, queued: 1, inboxID, excerpt }
     yield* access.permit(context, "subagent_cancel", SuperviseAccess.agentOf(row), metadata)
     return yield* sessions.cancelInbox({ sessionID: row.id, inboxID: item.id }).pipe(
-      Effect.as(`Withdrew ${item.id} from the inbox of ${row.id}: ${JSON.stringify(excerpt)}. Nothing else changed.`),
+      Effect.as(
+        `Withdrew ${item.id} from the inbox of ${row.id}: ${SubagentText.json(excerpt)}. Nothing else changed.`,
+      ),
       Effect.orElseSucceed(() => gone),
     )
   })

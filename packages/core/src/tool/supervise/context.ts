@@ -8,15 +8,13 @@ import { SubagentTranscript } from "../../subagent/transcript.js"
 import { SuperviseAccess } from "./access.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
-import { SessionMessagesTool } from "./messages.js"
 import type { SupervisePager } from "./pager.js"
+import { TranscriptPages } from "./transcript-pages.js"
 
 export const name = "session_context"
 
 function size(messages: readonly SessionMessage.Info[]): string {
-  const visible = messages
-    .map((message) => SubagentTranscript.visible(message, true))
-    .filter((blocks) => blocks.length > 0)
+  const visible = messages.map(SubagentTranscript.visible).filter((blocks) => blocks.length > 0)
   const bytes = visible.flat().reduce((sum, block) => sum + Buffer.byteLength(block.text ?? ""), 0)
   const used = messages.flatMap((message) => (message.type === "assistant" && message.tokens) || []).at(-1)
   const tokens = used ? used.input + used.cache.read + used.cache.write + used.output + used.reasoning : 0
@@ -42,12 +40,8 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
       const { id: sessionID } = yield* access.readable(context, input.sessionID)
       const first = Effect.gen(function* () {
         const messages = yield* sessions.context(sessionID).pipe(Effect.mapError(SuperviseAccess.unreadable(sessionID)))
-        const blocks = messages.flatMap((message) => SubagentTranscript.visible(message, input.full === true))
-        const heading = `Context of ${sessionID}: ${size(messages)}. ${SessionMessagesTool.LEGEND}`
-        return yield* SessionMessagesTool.page(heading, () => Effect.succeed({ blocks: [], ids: [], more: false }), 0, {
-          blocks,
-          more: false,
-        })
+        const blocks = messages.flatMap(SubagentTranscript.visible)
+        return yield* TranscriptPages.page(`Context of ${sessionID}: ${size(messages)}`, { blocks }, input)
       })
       return yield* paged({ ...input, tool: name, context, sessionID }, first)
     }),

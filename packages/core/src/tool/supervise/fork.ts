@@ -9,6 +9,7 @@ import { ToolFailure } from "#host/tool-failure"
 import { SessionChildFork } from "../../session/child-fork.js"
 import { SubagentActivity } from "../../subagent/activity.js"
 import { SubagentLedger } from "../../subagent/ledger.js"
+import { SubagentLive } from "../../subagent/live.js"
 import { SubagentNotice } from "../../subagent/notice.js"
 import { SubagentOwner } from "../../subagent/owner.js"
 import { SubagentSalvage } from "../../subagent/salvage.js"
@@ -48,7 +49,8 @@ export const make = Effect.gen(function* () {
     const owner = (yield* ledger.get(sessionID))?.ledger.owner
     if (yield* SubagentOwner.elsewhere(owner))
       return `The original, ${sessionID}, is still running in another opencode process.`
-    if (!activity.get(sessionID)?.executing) return `The original, ${sessionID}, is untouched and not running.`
+    const entry = activity.get(sessionID)
+    if (!entry || !SubagentLive.state(entry)) return `The original, ${sessionID}, is untouched and not running.`
     return `The original, ${sessionID}, is still running. Stop it with subagent_cancel if the fork replaces it.`
   })
 

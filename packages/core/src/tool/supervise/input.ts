@@ -1,6 +1,6 @@
 export * as SuperviseInput from "./input.js"
 
-import { Option, Predicate, Schema } from "effect"
+import { Option, Schema } from "effect"
 
 const described = <S extends Schema.Top>(schema: S, description: string) => schema.annotate({ description })
 
@@ -22,6 +22,8 @@ function tokens(value: unknown): unknown {
 
 const word = (value: unknown) => (typeof value === "string" ? String(token(value)).toLowerCase() : value)
 
+const flag = (value: unknown) => (word(value) === "true" ? true : word(value) === "false" ? false : word(value))
+
 // Beyond the safe integers a number is no integer to the schema, though its meaning is clear.
 const amount = (value: unknown) => {
   const number = typeof value === "string" && value.trim() !== "" ? Number(token(value)) : value
@@ -35,13 +37,27 @@ const CLEAN: Readonly<Record<string, (value: unknown) => unknown>> = {
   cursor: (value) => token(typeof value === "string" ? value.replace(/^\s*next cursor:/, "") : value),
   delivery: word,
   until: word,
+  full: flag,
+  background: flag,
   limit: amount,
   timeout: amount,
 }
 
+const spelling = (name: string) => name.toLowerCase().replace(/[-_]|s$/g, "")
+
+/**
+ * The arguments of `sent` that are one of `names` in another spelling. opencode drops an argument that it does not
+ * know, which would turn a cancel with `inbox_id` into a cancel of everything.
+ */
+export const misspelt = (sent: object, names: readonly string[]): Record<string, unknown> =>
+  Object.fromEntries(
+    Object.entries(sent).flatMap(([key, value]) =>
+      names.filter((name) => name !== key && spelling(name) === spelling(key)).map((name) => [name, value]),
+    ),
+  )
+
 /** Undoes what models add to an argument: quotes and spaces round an ID, and `""` or `null` for one left out. */
-export function normalize(input: unknown): unknown {
-  if (!Predicate.isObject(input)) return input ?? {}
+export function normalize(input: object): Record<string, unknown> {
   const cleaned = Object.entries(input).map(
     ([key, value]) => [key, Object.hasOwn(CLEAN, key) ? CLEAN[key]?.(value) : value] as const,
   )

@@ -9,8 +9,9 @@ import { Session } from "#host/session"
 import { SubagentJob } from "#host/subagent-job"
 import { ToolFailure } from "#host/tool-failure"
 import { SubagentEvents } from "../../subagent/events.js"
+import { SubagentLedger } from "../../subagent/ledger.js"
 import type { SubagentNotice } from "../../subagent/notice.js"
-import type { SubagentRows } from "../../subagent/rows.js"
+import { SubagentRows } from "../../subagent/rows.js"
 import { SuperviseAccess } from "./access.js"
 
 /** The rules and the steps that a follow-up and a fork share with the `subagent` tool. */
@@ -20,6 +21,7 @@ export const make = Effect.gen(function* () {
   const config = yield* Config.Service
   const subagents = yield* SubagentJob.Service
   const events = yield* SubagentEvents.Service
+  const ledger = yield* SubagentLedger.Service
   const access = yield* SuperviseAccess.make
 
   /** The depth limit, if this session has reached it. As for `subagent`, the last `experimental` block decides. */
@@ -34,6 +36,12 @@ export const make = Effect.gen(function* () {
   return {
     depthReached,
 
+    /** For a follow-up through `subagent` itself, which would have two processes run one child. */
+    refuseForeignRun: Effect.fnUntraced(function* (caller: Session.ID, sessionID: string) {
+      const row = yield* ledger.get(sessionID)
+      if (row?.parent_id === caller && SubagentRows.lastRun(row).unfinished) yield* SuperviseAccess.takeOver([row])
+    }),
+
     /** Fails unless `subagent` could start this child's agent now. Returns that agent. */
     authorize: Effect.fnUntraced(function* (context: Tool.Context, row: SubagentRows.Row) {
       const limit = yield* depthReached(context.sessionID)
@@ -46,7 +54,7 @@ export const make = Effect.gen(function* () {
         return yield* new ToolFailure({
           message: `The agent of ${row.id} (${agent?.id ?? row.agent}) ${agent ? "cannot run as a subagent" : "no longer exists"}. Read its work with session_messages, and start another with subagent.`,
         })
-      yield* access.permit(context, "subagent", agent.id, { sessionID: row.id, description: row.title ?? undefined })
+      yield* access.permit(context, "subagent", agent.id, SuperviseAccess.about(row))
       return agent
     }),
 

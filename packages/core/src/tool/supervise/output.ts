@@ -1,5 +1,6 @@
 export * as SuperviseOutput from "./output.js"
 
+import type { SessionInbox } from "@opencode/schema/session-inbox"
 import { SubagentText } from "../../subagent/text.js"
 
 export const LIMIT: SubagentText.Size = { bytes: 32_000, lines: 1_500 }
@@ -7,9 +8,13 @@ export const LIMIT: SubagentText.Size = { bytes: 32_000, lines: 1_500 }
 /** What a body can take, beside a heading and a last line. */
 export const ROOM: SubagentText.Size = { bytes: LIMIT.bytes - 1_000, lines: LIMIT.lines - 10 }
 
-/** How many lines from the start fit in one result. */
-export function fitting(lines: readonly string[]): number {
-  const used = { bytes: 0 }
+// A model gets an error as JSON, in which one byte can take six.
+const ERROR_START: SubagentText.Size = { bytes: 4_500, lines: 200 }
+const ERROR_END: SubagentText.Size = { bytes: 500, lines: 20 }
+
+/** How many lines from the start fit in one result, of which `taken` bytes are spoken for. */
+export function fitting(lines: readonly string[], taken = 0): number {
+  const used = { bytes: taken }
   const over = lines.findIndex(
     (line, index) => (used.bytes += Buffer.byteLength(line) + 1) > ROOM.bytes || index >= ROOM.lines,
   )
@@ -21,6 +26,16 @@ export function shorten(text: string, rest: string): string {
   const start = SubagentText.fit(text, ROOM, "start")
   return start.length === text.length ? text : `${start}\n[Shortened. ${rest}]`
 }
+
+/** An error can quote arguments or an answer of any size. It starts with its cause and ends with the next step. */
+export function shortenError(message: string): string {
+  const start = SubagentText.fit(message, ERROR_START, "start")
+  const end = SubagentText.fit(message.slice(start.length), ERROR_END, "end")
+  return start.length + end.length === message.length ? message : `${start}\n[Shortened.]\n${end}`
+}
+
+export const inboxExcerpt = (item: SessionInbox.Info): string =>
+  item.type === "user" || item.type === "synthetic" ? SubagentText.excerpt(item.payload.text, 80) : item.type
 
 /** `truncated` tells opencode that the result has been sized already, whatever limit the user has set. */
 export const result = (content: string, metadata: Record<string, unknown> = {}) => ({

@@ -4,6 +4,7 @@ import { Effect, Schema } from "effect"
 import { ToolFailure } from "#host/tool-failure"
 import { SubagentActivity } from "../../subagent/activity.js"
 import { SubagentNotice } from "../../subagent/notice.js"
+import type { SubagentRows } from "../../subagent/rows.js"
 import { SubagentSalvage } from "../../subagent/salvage.js"
 import { SubagentStop } from "../../subagent/stop.js"
 import { SuperviseAccess } from "./access.js"
@@ -22,6 +23,12 @@ const JOINED: Record<typeof Delivery.Type, string> = {
   interrupt: "Its step was interrupted. It keeps what it had written, and continues with this prompt.",
 }
 
+/** The descendants that a session's step is blocked on, which end with that step. */
+const blockedOn = (sessionID: string, running: readonly SubagentRows.Row[]): SubagentRows.Row[] =>
+  running
+    .filter((row) => row.parent_id === sessionID && !row.ledger.background)
+    .flatMap((row) => [row, ...blockedOn(row.id, running)])
+
 export const make = Effect.gen(function* () {
   const activity = yield* SubagentActivity.Service
   const access = yield* SuperviseAccess.make
@@ -29,18 +36,22 @@ export const make = Effect.gen(function* () {
   const salvage = yield* SubagentSalvage.make
   const stop = yield* SubagentStop.make
 
-  // Of the child alone: what is below it goes on.
+  // Of the child alone: its background work goes on.
   const inspect = Effect.fnUntraced(function* (sessionID: Parameters<typeof stop.survey>[0]) {
     const work = yield* stop.survey(sessionID)
     const notes = yield* SuperviseAccess.takeOver(work.claimed.filter((row) => row.id === sessionID))
-    return { notes, running: work.running.some((row) => row.id === sessionID) }
+    return {
+      notes,
+      running: work.running.some((row) => row.id === sessionID),
+      below: blockedOn(sessionID, work.running),
+    }
   })
 
   return define({
     name,
     permission: "subagent",
     description:
-      "Send a follow-up to a subagent you started, running or not. It keeps its context. Returns at once; its result arrives as a notice.",
+      "Send a follow-up to a subagent you started, running or not: new instructions, or a way out of a hang. It keeps its context. Returns at once; its result arrives as a notice.",
     input: Schema.Struct({
       sessionID: SuperviseInput.SessionID,
       prompt: Schema.String,
@@ -60,17 +71,10 @@ export const make = Effect.gen(function* () {
         })
       yield* inspect(row.id)
       const agent = yield* launch.authorize(context, row)
-      const interrupts = delivery === "interrupt" && (yield* inspect(row.id)).running
-      if (interrupts) {
-        const metadata = {
-          sessionID: row.id,
-          description: row.title ?? undefined,
-          descendants: 0,
-          queued: 0,
-          interrupt: true,
-        }
-        yield* access.permit(context, "subagent_cancel", agent.id, metadata)
-      }
+      const before = yield* inspect(row.id)
+      const interrupts = delivery === "interrupt" && before.running
+      const metadata = { ...SuperviseAccess.about(row), descendants: before.below.length, queued: 0, interrupt: true }
+      if (interrupts) yield* access.permit(context, "subagent_cancel", agent.id, metadata)
       const { notes, running } = yield* inspect(row.id)
       if (interrupts) yield* stop.replace(row.id)
 

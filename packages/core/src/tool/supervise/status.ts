@@ -1,6 +1,5 @@
 export * as SessionStatusTool from "./status.js"
 
-import type { SessionInbox } from "@opencode/schema/session-inbox"
 import { Effect, Schema } from "effect"
 import type { Subagent } from "#api/subagent"
 import { Session } from "#host/session"
@@ -20,20 +19,17 @@ export const name = "session_status"
 
 // More records than this never fit in one result.
 const BATCH = 130
-const INBOX_ITEMS = 40
 
-const HINTS: Partial<Record<Subagent.State, string>> = {
+const HINTS: Partial<Record<Subagent.State | Subagent.Outcome, string>> = {
   stalled: "Read it with session_messages. Then subagent_wait, subagent_send (interrupt) or subagent_fork.",
   claimed: "Not running here. Read it with session_messages; continue it with subagent_send or subagent_fork.",
+  failed: "Read it with session_messages; continue it with subagent_send or subagent_fork.",
   needs_input: "Only the user can answer this.",
 }
 
 /** A status record as one line, with the next step for a state that needs one. */
 export const line = (status: Subagent.Status, extra: object = {}): string =>
-  JSON.stringify({ ...status, ...extra, hint: HINTS[status.state] })
-
-export const inboxExcerpt = (item: SessionInbox.Info): string =>
-  item.type === "user" || item.type === "synthetic" ? SubagentText.excerpt(item.payload.text, 80) : item.type
+  SubagentText.json({ ...status, ...extra, hint: HINTS[status.state] ?? (status.outcome && HINTS[status.outcome]) })
 
 export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
   const sessions = yield* Session.Service
@@ -42,21 +38,31 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
   const status = yield* SubagentStatus.Service
   const access = yield* SuperviseAccess.make
 
+  // A long inbox goes on in the next page, under the same record.
+  const withInbox = (record: Subagent.Status, items: readonly object[]): SupervisePager.Page => {
+    const shown = SuperviseOutput.fitting(items.map(SubagentText.json), Buffer.byteLength(line(record)))
+    const text = line(record, { inbox: items.slice(0, shown) })
+    if (shown === items.length) return { text }
+    return { text, next: () => Effect.sync(() => withInbox(record, items.slice(shown))) }
+  }
+
   const one = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const inbox = yield* sessions.inbox(sessionID).pipe(Effect.mapError(SuperviseAccess.unreadable(sessionID)))
     const row = yield* ledger.get(sessionID)
-    if (!row) return yield* SuperviseAccess.unreadable(sessionID)({ _tag: "Session.NotFoundError" })
-    const items = inbox
-      .slice(0, INBOX_ITEMS)
-      .map((item) => ({ id: item.id, delivery: item.delivery, excerpt: inboxExcerpt(item) }))
-    return { text: line(yield* status.of(row), { inbox: items }) }
+    if (!row) return yield* SuperviseAccess.deleted(sessionID)
+    const items = inbox.map((item) => ({
+      id: item.id,
+      delivery: item.delivery,
+      excerpt: SuperviseOutput.inboxExcerpt(item),
+    }))
+    return withInbox({ ...(yield* status.of(row)), pendingInbox: items.length }, items)
   })
 
   // The first page fixes the IDs and their order. Each page reads its own records afresh, and skips the deleted.
-  const list = (ids: readonly string[], known?: readonly SubagentRows.Row[]): Effect.Effect<SupervisePager.Page> =>
+  const list = (ids: readonly string[]): Effect.Effect<SupervisePager.Page> =>
     Effect.gen(function* () {
       const batch = ids.slice(0, BATCH)
-      const rows = new Map<string, SubagentRows.Row>((known ?? (yield* ledger.some(batch))).map((row) => [row.id, row]))
+      const rows = new Map<string, SubagentRows.Row>((yield* ledger.some(batch)).map((row) => [row.id, row]))
       const present = batch.flatMap((id) => rows.get(id) ?? [])
       const lines = (yield* Effect.forEach(present, status.of)).map((record) => line(record))
       const shown = SuperviseOutput.fitting(lines)
@@ -85,14 +91,14 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
     execute: Effect.fn("SessionStatusTool.execute")(function* (input, context) {
       const row = input.sessionID === undefined ? undefined : yield* access.readable(context, input.sessionID)
       const all = Effect.gen(function* () {
-        const rows = yield* access.onlyReadable(context, yield* ledger.descendants(context.sessionID))
-        if (rows.length === 0) return { text: "You have no subagents. Start one with subagent." }
+        const descendants = yield* ledger.descendants(context.sessionID)
+        if (descendants.length === 0) return { text: "You have no subagents. Start one with subagent." }
+        const rows = yield* access.onlyReadable(context, descendants)
+        if (rows.length === 0)
+          return { text: "A subagent_read rule hides all your subagents. Their results still arrive." }
         const open = new Set(rows.filter(unfinished))
         const ordered = [...open, ...rows.filter((each) => !open.has(each)).toReversed()]
-        return yield* list(
-          ordered.map((each) => each.id),
-          ordered,
-        )
+        return yield* list(ordered.map((each) => each.id))
       })
       const request = { tool: name, context, sessionID: row?.id ?? context.sessionID, cursor: input.cursor }
       return yield* paged(request, row ? one(row.id) : all)

@@ -75,7 +75,7 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
       const text = newest.slice(0, shown).toReversed().join("\n") || "No tool calls or subagent runs yet."
       const rest = { items: at.items.slice(0, at.items.length - shown), unread: at.unread }
       if (rest.items.length === 0 && !rest.unread) return { text }
-      return { text, next: (changed) => page(calls, sessionID, changed ?? limit, rest) }
+      return { text, next: (changed) => page(calls, sessionID, changed.limit ?? DEFAULT_LIMIT, rest) }
     })
 
   return define({

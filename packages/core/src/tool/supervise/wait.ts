@@ -1,5 +1,6 @@
 export * as SubagentWaitTool from "./wait.js"
 
+import type { Tool } from "@opencode/schema/tool"
 import { Effect, Option, Schema } from "effect"
 import { Session } from "#host/session"
 import { SubagentActivity } from "../../subagent/activity.js"
@@ -21,10 +22,11 @@ const MAX_TIMEOUT = 3_600_000
 const POLL_ELSEWHERE = "1 second"
 
 const ENDINGS = {
-  done: "Done waiting. The results of the finished subagents follow as notices, unless you have them already.",
+  done: "Done waiting. The results of your finished children follow as notices, unless you have them already.",
   stalled: "A subagent stalled. Read it with session_messages, or wait again.",
   claimed: "A subagent is claimed: nothing here runs it. Continue it with subagent_send or subagent_fork.",
   user: "The user wrote. Nothing was cancelled; answer them, then wait again if need be.",
+  queued: "The user queued a message, which you get when your turn ends. Nothing was cancelled.",
   timeout: "The time is up. Nothing was cancelled; wait again, or end your turn and be notified.",
 }
 
@@ -47,14 +49,21 @@ export const make = Effect.gen(function* () {
       (found) => new Set<string>(found.map((row) => row.id)),
     )
 
+  const steered = (sessionID: Session.ID) =>
+    sessions.inbox(sessionID).pipe(
+      Effect.map((inbox) => inbox.some((item) => item.type === "user" && item.delivery === "steer")),
+      Effect.orElseSucceed(() => false),
+    )
+
   const wait = Effect.fnUntraced(function* (
-    caller: Session.ID,
+    context: Tool.Context,
     rows: readonly SubagentRows.Row[],
     until: "any" | "all",
+    timeout: number,
   ) {
+    const caller = context.sessionID
     const prompts = activity.get(caller)?.received.prompts
-    const inbox = yield* sessions.inbox(caller).pipe(Effect.orElseSucceed(() => []))
-    const written = inbox.some((item) => item.type === "user" && item.delivery === "steer")
+    const written = yield* steered(caller)
     const elsewhere = yield* busyElsewhere(rows)
     const all = rows.map((row) => row.id)
     // An orphan will never finish, so it neither ends the wait for the others nor holds it up.
@@ -72,14 +81,19 @@ export const make = Effect.gen(function* () {
       else if (written || activity.get(caller)?.received.prompts !== prompts) seen.ending = "user"
       return seen.ending !== undefined
     }
-    while (elsewhere.size > 0 && Option.isNone(yield* Effect.timeoutOption(activity.until(over), POLL_ELSEWHERE))) {
-      const polled = yield* ledger.some([...elsewhere])
-      const still = yield* busyElsewhere(polled)
-      if (polled.some((row) => !still.has(row.id) && SubagentRows.lastRun(row).unfinished)) return "claimed"
-      for (const id of elsewhere) if (!still.has(id)) elsewhere.delete(id)
-    }
-    if (!seen.ending) yield* activity.until(over)
-    return seen.ending === "done" && orphans.length > 0 ? "claimed" : (seen.ending ?? "done")
+    const waiting = Effect.gen(function* () {
+      while (elsewhere.size > 0 && Option.isNone(yield* Effect.timeoutOption(activity.until(over), POLL_ELSEWHERE))) {
+        const polled = yield* ledger.some([...elsewhere])
+        const still = yield* busyElsewhere(polled)
+        if (polled.some((row) => !still.has(row.id) && SubagentRows.lastRun(row).unfinished)) seen.ending = "claimed"
+        for (const id of elsewhere) if (!still.has(id)) elsewhere.delete(id)
+        if (seen.ending) return
+      }
+      if (!seen.ending) yield* activity.until(over)
+    })
+    if (!over()) yield* Effect.andThen(context.progress({ sessionIDs: ids }), Effect.timeoutOption(waiting, timeout))
+    if (seen.ending === "user" && !(yield* steered(caller))) return "queued"
+    return seen.ending === "done" && orphans.length > 0 ? "claimed" : (seen.ending ?? "timeout")
   })
 
   return define({
@@ -111,9 +125,8 @@ export const make = Effect.gen(function* () {
       if (ids.length === 0)
         return SuperviseOutput.result("No subagent of yours is unfinished. session_status lists the finished ones.")
 
-      const waited = Effect.flatMap(ledger.some(ids), (rows) => wait(context.sessionID, rows, input.until ?? "all"))
-      const timeout = Math.max(1, Math.min(input.timeout ?? DEFAULT_TIMEOUT, MAX_TIMEOUT))
-      const ending = Option.getOrElse(yield* Effect.timeoutOption(waited, timeout), () => "timeout" as const)
+      const timeout = Math.min(input.timeout ?? DEFAULT_TIMEOUT, MAX_TIMEOUT)
+      const ending = yield* wait(context, yield* ledger.some(ids), input.until ?? "all", timeout)
       const records = yield* Effect.forEach(yield* ledger.some(ids), status.of)
       const lines = records
         .toSorted((a, b) => Number(a.state === "idle") - Number(b.state === "idle"))
