@@ -1,0 +1,195 @@
+import { describe, expect, test } from "vitest"
+import { nesting } from "#lab/config"
+import { importChild } from "#lab/import"
+import { sharedLab } from "#lab/vitest"
+import { endlessShell, finished, hung, ok, range, records, refused, statusOf, trusted } from "./support"
+
+const lab = await sharedLab({ config: nesting })
+
+const cancel = (caller, child) => caller.call("subagent_cancel", { sessionID: child.id })
+const remove = (caller, child) => caller.call("subagent_remove", { sessionID: child.id })
+const exists = (session) =>
+  session.info().then(
+    () => true,
+    () => false,
+  )
+
+/** A hung manager with queued input, a background shell, and a background child that is stuck in a shell. */
+async function busyTree(root) {
+  const manager = await root.spawn({ agent: "manager", background: true, description: "Run the audit" })
+  const grandchild = await manager.spawn({ background: true })
+  const shells = [await endlessShell(lab, manager, { background: true }), await endlessShell(lab, grandchild)]
+  const step = await manager.step()
+  const queued = await manager.prompt("Do this next.", { delivery: "queue" })
+  return { manager, grandchild, shells, step, queued }
+}
+
+describe("subagent_cancel", () => {
+  test("it asks, stops the subtree with its shells and queued input, and all of it stays stopped", async () => {
+    const root = await lab.root()
+    const bystander = await hung(root)
+    const { manager, grandchild, shells, step, queued } = await busyTree(root)
+    const call = cancel(root, manager)
+    const ask = await root.ask()
+    expect(ask.request).toMatchObject({
+      action: "subagent_cancel",
+      resources: ["manager"],
+      metadata: { sessionID: manager.id, description: "Run the audit", descendants: 1, queued: 1, shells: 2 },
+    })
+    expect([step.open, ...shells.map((alive) => alive())]).toEqual([true, true, true])
+
+    const since = lab.events.mark()
+    await ask.allow()
+    const text = await ok(call)
+    for (const line of [`Stopped ${manager.id}`, `Stopped ${grandchild.id}`, `Dropped ${queued.id}`, "Do this next."])
+      expect(text).toContain(line)
+    expect(text.match(/Stopped shell/g)).toHaveLength(2)
+    await lab.poll("the shells to end", () => !shells.some((alive) => alive()))
+
+    expect(await ok(cancel(root, manager))).toContain("Nothing to stop")
+    expect(records(await ok(root.call("session_status")))).toMatchObject([
+      { sessionID: bystander.id, state: "running" },
+      { sessionID: grandchild.id, state: "idle", outcome: "interrupted", pendingInbox: 0 },
+      { sessionID: manager.id, state: "idle", outcome: "interrupted", pendingInbox: 0 },
+    ])
+    const woken = lab.events.since(since).filter((event) => event.type === "session.execution.started")
+    expect(new Set(woken.map((event) => event.data.sessionID))).toEqual(new Set([root.id]))
+    expect([...(await root.notices()), ...(await manager.notices())]).toEqual([])
+    expect(root.events("permission.asked")).toHaveLength(1)
+
+    await ok(root.call("subagent_send", { sessionID: manager.id, prompt: "Start over." }))
+    expect((await manager.finish()).request.text).not.toContain("Do this next.")
+    expect((await root.notice(manager)).state).toBe("completed")
+  })
+
+  test("a child whose run has ended is still stopped, for its background shell", async () => {
+    const root = await lab.root(trusted)
+    const child = await root.spawn({ background: true })
+    const alive = await endlessShell(lab, child, { background: true })
+    await child.finish()
+    expect((await statusOf(root, child)).state).toBe("waiting")
+    expect(await ok(cancel(root, child))).toContain("Stopped shell")
+    await lab.poll("the shell to end", () => !alive())
+    expect(await statusOf(root, child)).toMatchObject({ state: "idle", outcome: "succeeded", pendingInbox: 0 })
+  })
+
+  test("it ends a retry delay and an open ask", async () => {
+    const root = await lab.root(trusted)
+    const retrying = await hung(root)
+    retrying.open.fail(429, { retryAfterMs: 600_000 })
+    await retrying.event("session.retry.scheduled")
+    const asking = await root.spawn({ background: true })
+    lab.sandbox.write("secret.env", "KEY=1")
+    void asking.call("read", { path: "secret.env" })
+    await asking.ask()
+    for (const child of [retrying, asking]) {
+      await ok(cancel(root, child))
+      expect(await statusOf(root, child)).toMatchObject({ state: "idle", outcome: "interrupted" })
+    }
+    expect((await lab.http.get(`/session/${asking.id}/permission`)).data).toEqual([])
+  })
+
+  test.for(["subagent_cancel", "subagent_remove"])(
+    "a parent that survives %s of its child gets one cancelled result",
+    async (tool) => {
+      const root = await lab.root(trusted)
+      const manager = await root.spawn({ agent: "manager", background: true })
+      const background = await hung(manager)
+      const foreground = await hung(manager, { background: false })
+      await ok(root.call(tool, { sessionID: background.id }))
+      await ok(root.call(tool, { sessionID: foreground.id }))
+      expect(await refused(foreground.result)).toContain(`Subagent cancelled (sessionID: ${foreground.id})`)
+      expect(await manager.notices()).toMatchObject([{ childID: background.id, state: "cancelled" }])
+    },
+  )
+
+  test("a child that finishes while the ask is open keeps its result", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    const call = cancel(root, child)
+    const ask = await root.ask()
+    child.open.text("Just in time.").end()
+    await root.notice(child)
+    await child.idle()
+    await ask.allow()
+    expect(await ok(call)).toContain("Nothing to stop")
+    expect((await call).request.news).toContain("Just in time.")
+  })
+})
+
+describe("subagent_remove", () => {
+  test("it stops and deletes the subtree, and nothing of it is left to report", async () => {
+    const root = await lab.root(trusted)
+    const { manager, grandchild, shells } = await busyTree(root)
+    const text = await ok(remove(root, manager))
+    expect(text).toContain(`Removed ${manager.id} and 1 descendant.`)
+    expect(text).toContain(`Deleted ${grandchild.id}`)
+    await lab.poll("the shells to end", () => !shells.some((alive) => alive()))
+    expect([await exists(manager), await exists(grandchild)]).toEqual([false, false])
+    expect(await ok(root.call("session_status"))).toContain("You have no subagents")
+    expect(await refused(remove(root, manager))).toContain("does not name one of your subagents")
+    expect(await root.notices()).toEqual([])
+  })
+
+  test("it asks about an idle child too, takes more than 50 descendants, and spares a fork", async () => {
+    const root = await lab.root()
+    const child = await finished(root)
+    const copy = await root.launch("subagent_fork", { sessionID: child.id, prompt: "Go on.", background: true })
+    const below = await Promise.all(range(55).map(() => importChild(child, ["Task", "Answer"])))
+    const call = remove(root, child)
+    const ask = await root.ask()
+    expect(ask.request).toMatchObject({ action: "subagent_remove", metadata: { descendants: 55, queued: 0 } })
+    await ask.allow()
+    await ok(call)
+    expect(await Promise.all([child, ...below].map(exists))).not.toContain(true)
+    expect((await statusOf(root, copy)).state).toBe("running")
+  })
+})
+
+describe.for(["subagent_cancel", "subagent_remove"])("the ask of %s", (tool) => {
+  test("a refusal changes nothing, with or without a message", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    await child.prompt("Queued.", { delivery: "queue" })
+    for (const message of ["Leave it be", undefined]) {
+      const call = root.call(tool, { sessionID: child.id })
+      await (await root.ask()).reject(message)
+      expect(await refused(call)).toContain(message ? `nothing changed. They said: ${message}` : "declined")
+    }
+    expect(await statusOf(root, child)).toMatchObject({ state: "running", pendingInbox: 1 })
+    expect(child.open.open).toBe(true)
+  })
+
+  test("a tree that grows while it is open is asked about again", async () => {
+    const root = await lab.root()
+    const manager = await root.spawn({ agent: "manager", background: true })
+    const call = root.call(tool, { sessionID: manager.id })
+    const first = await root.ask()
+    const grandchild = await hung(manager)
+    await first.allow()
+    const second = await root.ask()
+    await manager.prompt("Newer input.", { delivery: "queue" })
+    await second.allow()
+    const third = await root.ask()
+    expect(
+      [first, second, third].map(({ request }) => [request.metadata.descendants, request.metadata.queued]),
+    ).toEqual([
+      [0, 0],
+      [1, 0],
+      [1, 1],
+    ])
+    expect(grandchild.open.open).toBe(true)
+    await third.allow()
+    expect(await ok(call)).toContain(`Stopped ${grandchild.id}`)
+  })
+
+  test("a child that is deleted while it is open is reported as deleted", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    const call = root.call(tool, { sessionID: child.id })
+    const ask = await root.ask()
+    await child.remove()
+    await ask.allow()
+    expect(await refused(call)).toContain(`Subagent ${child.id} was deleted`)
+  })
+})

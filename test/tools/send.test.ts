@@ -1,0 +1,216 @@
+import { describe, expect, test } from "vitest"
+import { nesting } from "#lab/config"
+import { sharedLab } from "#lab/vitest"
+import { endlessShell, finished, halfWrite, hung, ok, records, refused, statusOf, trusted, waiting } from "./support"
+
+const lab = await sharedLab({ config: nesting })
+
+const send = (parent, child, prompt, delivery?) =>
+  parent.call("subagent_send", { sessionID: child.id, prompt, delivery })
+
+describe("subagent_send", () => {
+  test("a finished child continues with its context, and a notice follows", async () => {
+    const root = await lab.root()
+    const child = await finished(root, "There are 12.")
+    expect(await ok(send(root, child, "Name them."))).toMatch(/continues in the background\.\nYou will be notified/)
+    const { request } = await child.finish("A to L.")
+    expect(request.text).toMatch(/There are 12\.\nName them\.$/)
+    expect(await root.notice(child)).toMatchObject({ state: "completed", text: expect.stringContaining("A to L.") })
+  })
+
+  test("steer joins the turn, queue follows it, and one notice holds both answers", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    expect(await ok(send(root, child, "Afterwards.", "queue"))).toContain("when its current turn ends")
+    expect(await ok(send(root, child, "Meanwhile."))).toContain("after its current step")
+    expect(await statusOf(root, child)).toMatchObject({
+      pendingInbox: 2,
+      inbox: [
+        { delivery: "queue", excerpt: "Afterwards." },
+        { delivery: "steer", excerpt: "Meanwhile." },
+      ],
+    })
+    child.open.call("shell", { command: "true" }).end()
+    const steered = (await child.step()).text("First answer.").end()
+    expect(steered.request.news).toContain("Meanwhile.")
+    expect(steered.request.text).not.toContain("Afterwards.")
+    expect((await child.finish("Second answer.")).request.news).toBe("Afterwards.")
+    expect((await root.notice(child)).text).toMatch(/First answer\.\s+Second answer\./)
+    await root.idle()
+    expect(await root.notices(child)).toHaveLength(1)
+  })
+
+  test("a follow-up parked at a hung child can be withdrawn, and is never replayed", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    const { inboxID } = (await send(root, child, "Wrong idea.")).metadata
+    await ok(send(root, child, "Right idea."))
+    const withdrawal = root.call("subagent_cancel", { sessionID: child.id, inboxID })
+    const ask = await root.ask()
+    expect(ask.request.metadata).toMatchObject({ sessionID: child.id, descendants: 0, queued: 1, inboxID })
+    await ask.allow()
+    expect(await ok(withdrawal)).toContain(`Withdrew ${inboxID}`)
+    expect(await ok(root.call("subagent_cancel", { sessionID: child.id, inboxID }))).toContain("Nothing was withdrawn")
+
+    expect(await statusOf(root, child)).toMatchObject({ state: "running", pendingInbox: 1 })
+    child.open.text("Still here.").end()
+    expect((await child.finish()).request.news).toBe("Right idea.")
+  })
+
+  test("interrupt gets a parked follow-up through, keeps what was written, and gives one result", async () => {
+    const root = await lab.root(trusted)
+    const child = await hung(root)
+    await halfWrite(lab, root, child, child.open.text("My findings"), "half a rep")
+    await ok(send(root, child, "Parked."))
+    expect(await ok(send(root, child, "Carry on.", "interrupt"))).toContain("Its step was interrupted")
+    await child.open.closed
+
+    const { request } = await child.finish("Finished.")
+    for (const kept of ["My findings", "half a rep", "Parked.", "Carry on."]) expect(request.text).toContain(kept)
+    await root.notice(child)
+    await root.idle()
+    expect((await root.notices(child)).map((notice) => notice.state)).toEqual(["completed"])
+  })
+
+  test("a second interrupt does not quote the first one's input again", async () => {
+    const root = await lab.root(trusted)
+    const child = await hung(root)
+    await halfWrite(lab, root, child, child.open, "first try")
+    await ok(send(root, child, "Again.", "interrupt"))
+    await halfWrite(lab, root, child, await child.step(), "second try")
+    await ok(send(root, child, "And again.", "interrupt"))
+    const { news } = (await child.step()).request
+    expect([news.includes("first try"), news.includes("second try")]).toEqual([false, true])
+  })
+
+  test("interrupt asks only about a live run, counts the children that end with it, and a refusal sends nothing", async () => {
+    const root = await lab.root()
+    const idle = await finished(root)
+    await ok(send(root, idle, "Go on.", "interrupt"))
+    expect(root.events("permission.asked")).toEqual([])
+
+    const manager = await root.spawn({ agent: "manager", background: true })
+    await hung(manager)
+    const blocking = await hung(manager, { background: false })
+    const call = send(root, manager, "Stop that.", "interrupt")
+    const ask = await root.ask()
+    expect(ask.request).toMatchObject({
+      action: "subagent_cancel",
+      resources: ["manager"],
+      metadata: { sessionID: manager.id, descendants: 1 },
+    })
+    await ask.reject("Let it work")
+    expect(await refused(call)).toContain("Let it work")
+    expect([blocking.open.open, await manager.inbox()]).toEqual([true, []])
+  })
+
+  test("interrupt ends the shell that the child is stuck in", async () => {
+    const root = await lab.root(trusted)
+    const child = await root.spawn({ background: true })
+    const alive = await endlessShell(lab, child)
+    await ok(send(root, child, "Skip that.", "interrupt"))
+    expect((await child.step()).request.news).toContain("Skip that.")
+    await lab.poll("the shell to end", () => !alive())
+  })
+
+  test("a grandchild is not sent to behind its parent's back", async () => {
+    const root = await lab.root()
+    const manager = await root.spawn({ agent: "manager", background: true })
+    const grandchild = await hung(manager)
+    expect(await refused(send(root, grandchild, "Hello."))).toMatch(/"sessionID" must be a direct child.*subagent_fork/)
+    expect(await grandchild.inbox()).toEqual([])
+  })
+})
+
+describe("subagent_wait", () => {
+  const states = (text) => records(text).map((record) => [record.sessionID, record.state])
+
+  test("with nothing unfinished it returns at once", async () => {
+    const root = await lab.root()
+    const child = await finished(root)
+    expect(await ok(root.call("subagent_wait"))).toContain("No subagent of yours is unfinished")
+    expect(await ok(root.call("subagent_wait", { sessionIDs: [child.id], timeout: 0 }))).toContain("Done waiting")
+  })
+
+  test("it waits for all, and their notices reach the step that gets its result", async () => {
+    const root = await lab.root()
+    const [first, second] = [await hung(root), await hung(root)]
+    const { result } = await waiting(root, { sessionIDs: [first.id, second.id] })
+    first.open.text("First result").end()
+    await root.notice(first)
+    second.open.fail(401, { message: "Second failure" })
+    const { text, request } = await result
+    expect(records(text).map((record) => record.outcome)).toEqual(["succeeded", "failed"])
+    expect(request.news).toMatch(/Done waiting[^]*First result[^]*Second failure/)
+  })
+
+  test("until any returns with the first, and leaves the other running", async () => {
+    const root = await lab.root()
+    const [fast, slow] = [await hung(root), await hung(root)]
+    const { result } = await waiting(root, { sessionIDs: [fast.id, slow.id], until: "any" })
+    fast.open.text("Done.").end()
+    expect(states(await ok(result))).toEqual([
+      [slow.id, "running"],
+      [fast.id, "idle"],
+    ])
+    expect(slow.open.open).toBe(true)
+  })
+
+  test("without IDs it takes the unfinished direct children, and a time-out cancels nothing", async () => {
+    const root = await lab.root()
+    await finished(root)
+    const manager = await root.spawn({ agent: "manager", background: true })
+    const grandchild = await hung(manager)
+    await manager.finish()
+    const text = await ok(root.call("subagent_wait", { timeout: 20 }))
+    expect(states(text)).toEqual([[manager.id, "waiting"]])
+    expect(text).toContain("The time is up. Nothing was cancelled")
+    expect(grandchild.open.open).toBe(true)
+    expect(records(await ok(root.call("session_timeline"))).at(-2)).toMatchObject({ status: "timed_out" })
+  })
+
+  test("a child that is waiting for its own child is waited for until its last result", async () => {
+    const root = await lab.root()
+    const manager = await root.spawn({ agent: "manager", background: true })
+    const grandchild = await hung(manager)
+    await manager.finish("Started it.")
+    await root.notice(manager)
+    const { result } = await waiting(root, { sessionIDs: [manager.id] })
+    grandchild.open.text("Done.").end()
+    await manager.finish("The real result")
+    const { text, request } = await result
+    expect(states(text)).toEqual([[manager.id, "idle"]])
+    expect(request.news).toContain("The real result")
+  })
+
+  test("it returns when the user writes", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    const { result } = await waiting(root, { timeout: 1e30 })
+    await root.prompt("Are you there?")
+    const { text, request } = await result
+    expect(states(text)).toEqual([[child.id, "running"]])
+    expect(request.news).toMatch(/The user wrote[^]*Are you there\?/)
+  })
+
+  test("a message that the user queues ends it too, and is said to come later", async () => {
+    const root = await lab.root()
+    await hung(root)
+    const { result } = await waiting(root)
+    await root.prompt("Later.", { delivery: "queue" })
+    expect(await ok(result)).toContain("The user queued a message, which you get when your turn ends")
+  })
+
+  test("an interrupted wait leaves the child running, and a deleted child ends one", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    await waiting(root)
+    await root.interrupt()
+    await root.idle()
+    expect((await statusOf(root, child)).state).toBe("running")
+
+    const { result } = await waiting(root)
+    await child.remove()
+    expect(await ok(result)).toContain("1 of them were deleted during the wait")
+  })
+})
