@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
-import { finished, hung, ok, range, records, refused, rule, TOOLS } from "./support"
+import { finished, hung, ok, range, records, refused, rule, together, TOOLS } from "./support"
 
 const lead = (...permissions) => ({ mode: "primary", permissions })
 const lab = await sharedLab({
@@ -43,13 +43,12 @@ describe("scope", () => {
     for (const tool of TOOLS) {
       const argument = tool === "subagent_wait" ? "sessionIDs" : "sessionID"
       const itself = tool === "session_timeline" ? [] : [manager.id]
-      const step = await manager.step()
-      for (const id of [root.id, sibling.id, stranger.id, "ses_missing", "not an ID", ...itself])
-        step.call(tool, aimedAt(tool, id))
-      step.end()
-      const { callIDs } = step.sent
-      const request = await lab.model.requests.until((next) => next.result(callIDs[0]))
-      expect(new Set(callIDs.map((id) => JSON.parse(request.result(id)).error.message))).toEqual(
+      const ids = [root.id, sibling.id, stranger.id, "ses_missing", "not an ID", ...itself]
+      const results = await together(
+        manager,
+        ids.map((id) => [tool, aimedAt(tool, id)]),
+      )
+      expect(new Set(results.map((result) => JSON.parse(result).error.message))).toEqual(
         new Set([`"${argument}" does not name one of your subagents. Use one of your children: ${own.id} ("My own").`]),
       )
     }

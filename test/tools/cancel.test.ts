@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
-import { endlessShell, finished, hung, ok, range, records, refused, statusOf, trusted } from "./support"
+import { endlessShell, finished, hung, ok, range, records, refused, statusOf, together, trusted } from "./support"
 
 const lab = await sharedLab({ config: nesting })
 
@@ -102,6 +102,31 @@ describe("subagent_cancel", () => {
       expect(await manager.notices()).toMatchObject([{ childID: background.id, state: "cancelled" }])
     },
   )
+
+  test("a child that the user interrupted has only its parked input to drop", async () => {
+    const root = await lab.root(trusted)
+    const child = await hung(root)
+    const parked = await child.prompt("Parked.", { delivery: "queue" })
+    await child.interrupt()
+    await root.notice(child)
+    await child.idle()
+    const text = await ok(cancel(root, child))
+    expect(text).toContain(`Dropped ${parked.id}`)
+    expect(text).not.toContain("Stopped")
+    expect(await child.inbox()).toEqual([])
+  })
+
+  test("cancels and removes of one subtree in one step all end, and leave nothing", async () => {
+    const root = await lab.root(trusted)
+    const { manager, grandchild, shells } = await busyTree(root)
+    await root.hold().prompt("Stop them.")
+    const tools = ["subagent_cancel", "subagent_remove"]
+    const calls = tools.flatMap((tool) => [manager, grandchild].map(({ id }) => [tool, { sessionID: id }]))
+    for (const result of await together(root, calls))
+      expect(result).toMatch(/^(Cancelled|Nothing to stop|Removed) |was deleted|does not name/)
+    await lab.poll("the shells to end", () => !shells.some((alive) => alive()))
+    expect([await root.children(), await root.notices()]).toEqual([[], []])
+  })
 
   test("a child that finishes while the ask is open keeps its result", async () => {
     const root = await lab.root()

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
-import { rules, stallAfter } from "#lab/config"
+import { nesting, rules, stallAfter } from "#lab/config"
 import { ownLab } from "#lab/vitest"
-import { cursorOf, finished, hung, ok, records, refused, TOOLS, trusted, waiting } from "./support"
+import { cursorOf, endlessShell, finished, hung, ok, records, refused, TOOLS, trusted, waiting } from "./support"
 
 test("after a crash the children are found again, with their timeline and their last states", async () => {
   const lab = await ownLab()
@@ -30,6 +30,23 @@ test("after a crash the children are found again, with their timeline and their 
   expect(await refused(root.call("session_timeline", { cursor }))).toContain("has expired")
   expect(await ok(root.call("subagent_wait"))).toContain("A subagent is claimed")
   expect(await ok(root.call("subagent_remove", { sessionID: orphan.id }))).toContain(`Stopped ${orphan.id}`)
+})
+
+test("what was cancelled stays stopped when the service starts again", async () => {
+  const lab = await ownLab({ config: nesting })
+  const root = await lab.root(trusted)
+  const manager = await root.spawn({ agent: "manager", background: true })
+  await hung(manager)
+  await endlessShell(lab, manager, { background: true })
+  await ok(root.call("subagent_cancel", { sessionID: manager.id }))
+  const witness = await hung(root)
+  const since = lab.model.requests.mark()
+  await lab.restart({ service: true })
+  await witness.finish()
+  await root.notice(witness)
+  const resumed = lab.model.requests.since(since).filter((request) => request.parentID)
+  expect(resumed.map((request) => request.sessionID)).toEqual([witness.id])
+  expect([await manager.inbox(), await root.notices(manager)]).toEqual([[], []])
 })
 
 test("a wait ends when a child stalls, and a second wait outlasts that stall", async () => {

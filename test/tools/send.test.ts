@@ -1,7 +1,19 @@
 import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { endlessShell, finished, halfWrite, hung, ok, records, refused, statusOf, trusted, waiting } from "./support"
+import {
+  endlessShell,
+  finished,
+  halfWrite,
+  hung,
+  ok,
+  records,
+  refused,
+  statusOf,
+  together,
+  trusted,
+  waiting,
+} from "./support"
 
 const lab = await sharedLab({ config: nesting })
 
@@ -111,6 +123,29 @@ describe("subagent_send", () => {
     await ok(send(root, child, "Skip that.", "interrupt"))
     expect((await child.step()).request.news).toContain("Skip that.")
     await lab.poll("the shell to end", () => !alive())
+  })
+
+  test("a queued message outlasts an interrupt, and two interrupts at once lose neither prompt", async () => {
+    const root = await lab.root(trusted)
+    const child = await hung(root)
+    await ok(send(root, child, "Queued.", "queue"))
+    await root.hold().prompt("Get through.")
+    const interrupt = (prompt) => ["subagent_send", { sessionID: child.id, prompt, delivery: "interrupt" }]
+    await together(root, [interrupt("First."), interrupt("Second.")])
+    root.respond()
+    child.respond((step) => step.text("Answered.").end())
+    await root.notice(child)
+    await child.idle()
+    for (const prompt of ["First.", "Second.", "Queued."]) expect(child.requests().at(-1).text).toContain(prompt)
+    expect((await root.notices(child)).map((notice) => notice.state)).toEqual(["completed"])
+  })
+
+  test("a follow-up that must wait for a retry says so", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    child.open.fail(429, { retryAfterMs: 600_000 })
+    await child.event("session.retry.scheduled")
+    expect(await ok(send(root, child, "Hello?"))).toContain("waits for the next attempt")
   })
 
   test("a grandchild is not sent to behind its parent's back", async () => {

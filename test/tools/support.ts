@@ -85,6 +85,15 @@ export async function endlessShell(lab, session, input = {}) {
   return alive
 }
 
+/** Makes several calls in one step of a child or a held root, and gives what the model is shown for each. */
+export async function together(caller, calls) {
+  const step = await caller.step()
+  for (const [tool, input] of calls) step.call(tool, input)
+  const { callIDs } = step.end().sent
+  const request = await caller.server.around.model.requests.until((next) => next.result(callIDs[0]))
+  return callIDs.map((id) => request.result(id))
+}
+
 /** Calls `subagent_wait`, and resolves once it has begun to wait. */
 export async function waiting(caller, input = {}) {
   const since = caller.server.events.mark()

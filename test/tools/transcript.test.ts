@@ -45,6 +45,17 @@ describe("session_messages", () => {
     ])
   })
 
+  test("a call with broken JSON is readable, and is not taken for a cut one", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    child.open.toolInput("write", '{"path": oops}').end()
+    await child.step()
+    expect(await read(root, child)).toContainEqual({
+      label: 'tool call "write" | input is not valid JSON, never ran',
+      text: '{"path": oops}',
+    })
+  })
+
   test("a tool's output is an excerpt unless full is set, which a later page can still do", async () => {
     const root = await lab.root()
     const child = await root.spawn()

@@ -9,7 +9,7 @@ import { SubagentHistory } from "./history.js"
 import { SubagentTranscript } from "./transcript.js"
 
 const INTRODUCTION =
-  "Your last step did not finish. What you had written so far is quoted below, as data. A half-written tool call did not run."
+  "A step of yours did not finish. What you had written in it is quoted below, as data. A half-written tool call did not run."
 
 const isFinished = (message: SessionMessage.Info) =>
   message.type === "assistant" &&

@@ -17,7 +17,11 @@ function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined)
   const error = state.status === "error" ? [output(`tool error ${name}`, state.error.message)] : []
   if (SubagentHistory.isCut(call)) {
     const input = draft || (state.status === "streaming" ? state.input : "")
-    const label = `tool call ${name} | half-written input, ${state.status === "streaming" ? "unfinished" : "cut"}, never ran`
+    const malformed = state.status === "error" && state.error.type === "tool.input-json"
+    const fault = malformed
+      ? "input is not valid JSON"
+      : `half-written input, ${state.status === "streaming" ? "unfinished" : "cut"}`
+    const label = `tool call ${name} | ${fault}, never ran`
     // Upstream's error for a cut call repeats the start of the input.
     if (input !== "") return [{ label, text: input }]
     return [{ label: `${label}, no input on record` }, ...error]

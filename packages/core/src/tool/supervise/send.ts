@@ -1,8 +1,10 @@
 export * as SubagentSendTool from "./send.js"
 
 import { Effect, Schema } from "effect"
+import type { Subagent } from "#api/subagent"
 import { ToolFailure } from "#host/tool-failure"
 import { SubagentActivity } from "../../subagent/activity.js"
+import { SubagentLive } from "../../subagent/live.js"
 import { SubagentNotice } from "../../subagent/notice.js"
 import type { SubagentRows } from "../../subagent/rows.js"
 import { SubagentSalvage } from "../../subagent/salvage.js"
@@ -21,6 +23,13 @@ const JOINED: Record<typeof Delivery.Type, string> = {
   steer: "It reads this after its current step.",
   queue: "It reads this when its current turn ends.",
   interrupt: "Its step was interrupted. It keeps what it had written, and continues with this prompt.",
+}
+
+// Why a message that joins a run may wait for long.
+const PARKED: Partial<Record<Subagent.State, string>> = {
+  stalled: 'It is stalled, so this waits until its model answers. Use delivery "interrupt" to get through now.',
+  retrying: "Its provider is failing, so this waits for the next attempt.",
+  needs_input: "It is waiting for the user, so this waits until they answer.",
 }
 
 /** The descendants that a session's step is blocked on, which end with that step. */
@@ -79,7 +88,8 @@ export const make = Effect.gen(function* () {
       if (interrupts) yield* stop.replace(row.id)
 
       const joins = running && !interrupts
-      const stalled = joins && activity.get(row.id)?.run?.stalled
+      const entry = joins ? activity.get(row.id) : undefined
+      const parked = entry && PARKED[SubagentLive.state(entry) ?? "idle"]
       const quoted = joins
         ? []
         : yield* salvage.forResume(row.id).pipe(Effect.mapError(SuperviseAccess.unreadable(row.id)))
@@ -93,9 +103,7 @@ export const make = Effect.gen(function* () {
       const lines = [
         `Sent to ${row.id} (inboxID: ${item.id}). ${running ? JOINED[interrupts || delivery !== "interrupt" ? delivery : "steer"] : "It continues in the background."}`,
         ...notes,
-        ...(stalled
-          ? ['It is stalled, so this waits until its model answers. Use delivery "interrupt" to get through now.']
-          : []),
+        ...(parked ? [parked] : []),
         "You will be notified when it finishes; do not poll.",
       ]
       return SuperviseOutput.result(lines.join("\n"), { sessionID: row.id, status: "running", inboxID: item.id })
