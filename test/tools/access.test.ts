@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
-import { finished, hung, ok, range, records, refused, rule, together, TOOLS } from "./support"
+import { finished, hung, ok, range, records, refused, rootWith, rule, together, TOOLS } from "./support"
 
 const lead = (...permissions) => ({ mode: "primary", permissions })
 const lab = await sharedLab({
@@ -206,6 +206,17 @@ describe("definitions", () => {
     expect(ours(deepest.open.request)).toEqual(["session_timeline"])
     expect(ours((await hung(root)).open.request)).toEqual(["session_timeline"])
     expect(ours((await hung(root, { agent: "explore" })).open.request)).toEqual([])
+  })
+
+  test("without the plugin the tools are gone, nothing names them, and notices still arrive", async () => {
+    const root = await rootWith(lab, "plain", { plugins: ["-opencode.tool.supervise"] })
+    const child = await hung(root)
+    child.open.fail(401)
+    expect((await root.notice(child)).state).toBe("error")
+    await root.idle()
+    const sent = JSON.stringify([...root.requests(), ...child.requests()].map((request) => request.body))
+    expect(sent).toContain("call subagent with this sessionID")
+    expect(sent).not.toMatch(new RegExp(TOOLS.join("|")))
   })
 
   test("a background result of subagent points to the tools only where they are on offer", async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest"
-import { nesting } from "#lab/config"
+import { nesting, stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import {
   endlessShell,
@@ -9,6 +9,7 @@ import {
   ok,
   records,
   refused,
+  rootWith,
   statusOf,
   together,
   trusted,
@@ -216,6 +217,22 @@ describe("subagent_wait", () => {
     const { text, request } = await result
     expect(states(text)).toEqual([[manager.id, "idle"]])
     expect(request.news).toContain("The real result")
+  })
+
+  test("a wait ends when a child stalls, and a second wait outlasts that stall", async () => {
+    const root = await rootWith(lab, "impatient", stallAfter("300 millis"))
+    const child = await root.spawn({ background: true })
+    // A running tool is no stall, so the child stays running until the wait has begun.
+    void child.call("shell", { command: "until [ -e go ]; do sleep 0.05; done" })
+    await child.event("session.tool.called")
+    const first = await waiting(root)
+    lab.sandbox.write("impatient/go", "")
+    expect(await ok(first.result)).toMatch(/"state":"stalled"[^]*A subagent stalled/)
+
+    expect(await ok(root.call("subagent_wait", { timeout: 20 }))).toContain("The time is up")
+    expect(await ok(root.call("subagent_send", { sessionID: child.id, prompt: "Hello?" }))).toContain(
+      'It is stalled, so this waits until its model answers. Use delivery "interrupt"',
+    )
   })
 
   test("it returns when the user writes", async () => {

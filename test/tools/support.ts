@@ -1,3 +1,4 @@
+import path from "node:path"
 import { expect } from "vitest"
 
 export const TOOLS = [
@@ -16,6 +17,12 @@ export const rule = (effect, action, resource = "*") => ({ action, resource, eff
 
 /** For `lab.root()`: a root that cancels and removes without asking. */
 export const trusted = { permissions: [rule("allow", "subagent_cancel"), rule("allow", "subagent_remove")] }
+
+/** A root in a directory with a config of its own, which is quicker than another server. */
+export function rootWith(lab, directory, config) {
+  lab.sandbox.write(`${directory}/opencode.json`, JSON.stringify(config))
+  return lab.root({ location: { directory: path.join(lab.sandbox.project, directory) } })
+}
 
 export const range = (length) => Array.from({ length }, (_, index) => index)
 
