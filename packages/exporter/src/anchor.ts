@@ -4,8 +4,6 @@ import { descendants } from "./syntax"
 const KINDS = {
   array: ts.isArrayLiteralExpression,
   call: ts.isCallExpression,
-  case: ts.isCaseClause,
-  function: ts.isFunctionDeclaration,
   if: ts.isIfStatement,
   object: ts.isObjectLiteralExpression,
   typeLiteral: ts.isTypeLiteralNode,

@@ -1,5 +1,6 @@
 import ts from "typescript"
 import { messageOf } from "#patcher/error"
+import { forBun } from "./bun-test"
 import { devDependency } from "./change"
 import { mapSpecifiers } from "./imports"
 import { settleNames } from "./names"
@@ -91,8 +92,7 @@ export class Draft {
       if (version && name !== "vitest")
         this.edit({ why: `A test uses ${name}`, file, change: devDependency(name, version) })
     }
-    // Upstream type-checks its tests, and ours have no annotations.
-    return `// @ts-nocheck\n${mapSpecifiers(path, text, (name) => (name === "vitest" ? "bun:test" : name))}`
+    return forBun(path, text)
   }
 }
 
