@@ -10,7 +10,7 @@ import {
 } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { ensureBuild, pinnedRelease, stockBinary } from "#binary/index"
+import { ensureBuild, pinnedRelease, stockBinary, vet } from "#binary/index"
 import { built } from "#lab/binary"
 import { ownLab } from "#lab/vitest"
 import { revision } from "#stock/version"
@@ -60,6 +60,11 @@ test("what is not a whole official release stops the build, with the reason", as
   expect(await refused(["--from", process.execPath])).toContain("holds no Bun module graph")
   expect(await refused(["--from", "missing"])).toContain("no such file")
   expect(await refused(["--from", built()])).toContain("already patched")
+})
+
+test("a release of another major version is refused before anything is tried on it", () => {
+  for (const version of ["1.18.0", "3.0.0", "20.1.0"])
+    expect(() => vet({ version }, () => {})).toThrow(`opencode ${version} cannot work`)
 })
 
 test("a wrong option stops the build and says what is possible", async () => {
