@@ -82,7 +82,8 @@ export class Traffic extends EventEmitter<{ answered: [] }> {
   }
 }
 
-const after = async <T>(delay: number, act: () => T) => {
+/** Acts at once unless the delay is above zero. */
+export const after = async <T>(delay: number, act: () => T) => {
   if (delay > 0) await setTimeout(delay)
   return act()
 }
