@@ -92,13 +92,14 @@ export const layer = Layer.effect(
       return write(entry.id, { runs: { [startedAt]: run } })
     })
 
-    // Input that joined a run leaves a wake-up behind. After a failure, that would start a run with nothing to do, and
-    // its success would be stored as the outcome.
+    // Input that joined a run leaves a wake-up behind. After a failure or a rejected ask, that would start a run with
+    // nothing to do, and its success would be stored as the outcome.
     activity.on(
       "ended",
       Effect.fnUntraced(function* (entry) {
         const hasInput = Effect.map(rows.get(entry.id), (row) => row !== undefined && row.pending > 0)
-        if (entry.ending?.outcome !== "failed" || (yield* hasInput)) return
+        const aborted = entry.ending?.outcome === "failed" || entry.ending?.declined
+        if (!aborted || (yield* hasInput)) return
         yield* execution.interrupt(entry.id)
         if (yield* hasInput) yield* execution.wake(entry.id)
       }),
