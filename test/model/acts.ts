@@ -1,4 +1,4 @@
-import type { Event } from "#lab/wire"
+import { isRunEnd, type Event } from "#lab/wire"
 import type { Node } from "./node"
 import type { World } from "./world"
 
@@ -9,6 +9,18 @@ export function say(world: World, node: Node, step = world.take(node)) {
   step.text(node.rest ? answer.slice(-1) : answer).end()
   Object.assign(node, { rest: undefined, retries: 0 }).answers.push(answer)
   return answer
+}
+
+/** Ends a run before its turn is over. Whether input that is waiting then starts another is opencode's choice. */
+export async function abort(world: World, node: Node, outcome: "failed" | "interrupted", cause: () => unknown) {
+  const since = world.lab.events.mark()
+  const waiting = world.records.get(node)!.inbox > 0
+  await cause()
+  node.end(outcome)
+  await world.session(node).event(isRunEnd, { since })
+  const active = async () => node.id in (await world.lab.http.get("/session/active")).data
+  await world.until(`${node.name} to rest`, async () => world.held(node) || !(await active()))
+  if (waiting && world.held(node)) node.wake()
 }
 
 export function prompt(world: World, node: Node) {
@@ -49,7 +61,7 @@ export async function create(world: World, node: Node, mode: Mode, tool: string,
 export function stopping(world: World, stop: () => void) {
   const thinking = world.root.subtree.filter((node) => node.phase === "thinking")
   stop()
-  thinking.filter((node) => node.phase !== "thinking").forEach((node) => world.take(node))
+  thinking.filter((node) => !node.running).forEach((node) => world.take(node))
 }
 
 /** A cancel empties the inboxes of a subtree, of prompts and of notices. */

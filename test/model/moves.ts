@@ -1,6 +1,5 @@
 import { expect } from "vitest"
-import { isRunEnd } from "#lab/wire"
-import { call, create, dropInput, namesChild, prompt, say, stopping, type Mode } from "./acts"
+import { abort, call, create, dropInput, namesChild, prompt, say, stopping, type Mode } from "./acts"
 import type { Node } from "./node"
 import { races } from "./races"
 import type { World } from "./world"
@@ -28,17 +27,21 @@ const moves = {
     world.take(node).fail(status)
   },
 
-  /** The provider refuses for good. Whether input that is waiting then starts another run is opencode's choice. */
-  async refuse(world: World, node: Node) {
-    const since = world.lab.events.mark()
-    const waiting = world.records.get(node)!.inbox > 0
-    world.take(node).fail(401)
-    node.end("failed")
-    await world.session(node).event(isRunEnd, { since })
-    const active = async () => node.id in (await world.lab.http.get("/session/active")).data
-    await world.until(`${node.name} to rest`, async () => world.held(node) || !(await active()))
-    if (waiting && world.held(node)) node.wake()
+  /** The provider refuses for good. */
+  refuse: (world: World, node: Node) => abort(world, node, "failed", () => world.take(node).fail(401)),
+
+  ask(world: World, node: Node) {
+    world.take(node).call("write", { path: "notes.md", content: "Notes" }).end()
+    Object.assign(node, { phase: "asking", rest: undefined, retries: 0 })
   },
+
+  async allow(world: World, node: Node) {
+    await (await world.session(node).ask()).allow()
+    node.phase = "thinking"
+  },
+
+  reject: (world: World, node: Node) =>
+    abort(world, node, "interrupted", async () => (await world.session(node).ask()).reject()),
 
   async spawn(world: World, node: Node, mode: Mode) {
     await create(world, node, mode, "subagent", { agent: "manager", description: "Scripted task" })

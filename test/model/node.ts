@@ -5,7 +5,7 @@ export class Node {
   id = ""
   children: Node[] = []
   /** `thinking` has a model request open, `blocked` waits for a foreground child, and `claimed` was cut off by a crash. */
-  phase: "idle" | "thinking" | "blocked" | "claimed" = "idle"
+  phase: "idle" | "thinking" | "asking" | "blocked" | "claimed" = "idle"
   outcome?: keyof typeof STATES
   /** It was last launched in the background. */
   background = false
@@ -42,7 +42,7 @@ export class Node {
   }
 
   get running() {
-    return this.phase === "thinking" || this.phase === "blocked"
+    return this.phase !== "idle" && this.phase !== "claimed"
   }
 
   get hasBackground() {
@@ -50,7 +50,7 @@ export class Node {
   }
 
   get state() {
-    if (this.running) return "running"
+    if (this.running) return this.phase === "asking" ? "needs_input" : "running"
     if (this.phase === "claimed") return "claimed"
     return `${this.hasBackground ? "waiting" : "idle"} ${this.outcome}`
   }

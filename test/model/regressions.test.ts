@@ -23,3 +23,11 @@ scenario("a child that read a follow-up and then failed stays failed", async (wo
   await play(world, "answer", child)
   await play(world, "refuse", child)
 })
+
+scenario("a child that read a follow-up and whose ask is then rejected stays interrupted", async (world) => {
+  const child = await play(world, "spawn", world.root, "background")
+  await play(world, "send", world.root, child, "steer")
+  await play(world, "answer", child)
+  await play(world, "ask", child)
+  await play(world, "reject", child)
+})

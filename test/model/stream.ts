@@ -6,6 +6,9 @@ import type { Node } from "./node"
 /** The state of a status record as the model has it, which does not tell a retry from the request that follows it. */
 export const stateOf = ({ state, outcome }) => [state === "retrying" ? "running" : state, outcome].join(" ").trim()
 
+export const treeOf = ({ state, active, needsInput }) =>
+  [state, active, ...needsInput.map((ask) => ask.sessionID).sort()].join(" ")
+
 /** What a client that only follows the events believes, and the rules that any one event broke. */
 export class Stream {
   tree = "idle 0"
@@ -49,7 +52,7 @@ export class Stream {
   private fold({ type, data, metadata }: Event) {
     const root = this.nodes[0]
     if (type === "rpc.subagent.tree" && data.rootSessionID === root.id) {
-      this.tree = `${data.state} ${data.active}`
+      this.tree = treeOf(data)
       this.change("the tree", this.tree)
     }
     const node = this.nodes.find((each) => each.id === sessionOf({ data } as Event))

@@ -13,6 +13,9 @@ const WEIGHTS: Record<Move[0], number> = {
   cut: 4,
   overload: 3,
   refuse: 4,
+  ask: 4,
+  allow: 3,
+  reject: 6,
   spawn: 12,
   fork: 5,
   reuse: 4,
@@ -39,7 +42,9 @@ function* options(world: World, node: Node): Generator<Move> {
   if (node.parent) yield ["delete", node]
   if (node.running) yield ["interrupt", node]
   if (node.shells.length > 0) yield ["endShell", node]
+  if (node.phase === "asking") yield* (["allow", "reject"] as const).map((reply): Move => [reply, node])
   if (node.phase !== "thinking") return
+  if (node.parent) yield ["ask", node]
   yield ["answer", node]
   yield ["refuse", node]
   yield ["shell", node]
@@ -93,9 +98,12 @@ export async function walk(world: World, random: Random, { length, racing }: { l
 /** Ends every shell and every run. The root then takes one more turn, in which whatever came late would show. */
 export async function finish(world: World) {
   const rest = async () => {
-    const node = world.root.subtree.findLast((each) => each.phase === "thinking" || each.shells.length > 0)
+    const node = world.root.subtree.findLast(
+      (each) => (each.running && each.phase !== "blocked") || each.shells.length > 0,
+    )
     if (!node) return
-    await play(world, node.shells.length > 0 ? "endShell" : "answer", node)
+    const move = node.phase === "asking" ? "allow" : "answer"
+    await play(world, node.shells.length > 0 ? "endShell" : move, node)
     await rest()
   }
   await rest()

@@ -4,7 +4,7 @@ import type { Lab } from "#lab/lab"
 import type { Step } from "#lab/step"
 import { marker, read, summary, type Record } from "#soak/record"
 import { Node } from "./node"
-import { Stream, stateOf } from "./stream"
+import { Stream, stateOf, treeOf } from "./stream"
 
 /** One tree of sessions in a real server, beside its model. Every model request is held until a move answers it. */
 export class World {
@@ -119,7 +119,7 @@ export class World {
     await Promise.all(live.map(async (node) => this.records.set(node, await read(this.session(node)))))
     const record = (node: Node) => this.records.get(node)!
     return compare([
-      ["tree in the snapshot", `${snapshot.tree.state} ${snapshot.tree.active}`, this.tree],
+      ["tree in the snapshot", treeOf(snapshot.tree), this.tree],
       ["snapshot", this.listed(snapshot.sessions), this.listing(this.root)],
       [
         "shells",
@@ -164,8 +164,10 @@ export class World {
   }
 
   get tree() {
-    const working = this.root.subtree.some((node) => node.running)
-    return `${working ? "working" : "idle"} ${this.root.below.filter((node) => node.running).length}`
+    const busy = this.root.subtree.some((node) => node.running) ? "working" : "idle"
+    const needsInput = this.root.subtree.flatMap((node) => (node.phase === "asking" ? [{ sessionID: node.id }] : []))
+    const active = this.root.below.filter((node) => node.running).length
+    return treeOf({ state: needsInput.length > 0 ? "needs_input" : busy, active, needsInput })
   }
 }
 

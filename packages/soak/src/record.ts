@@ -3,9 +3,9 @@ import type { LabOptions } from "#lab/lab"
 import type { Session } from "#lab/session"
 import type { Json } from "#lab/wire"
 
-/** Nothing asks and nothing stalls, so that a step can be held for any time. */
+/** Only a `write` asks, and nothing stalls, so that a step can be held for any time. */
 export const unattended: LabOptions = {
-  config: [nesting, stallAfter(false), rules("allow", "subagent_cancel", "subagent_remove")],
+  config: [nesting, stallAfter(false), rules("allow", "subagent_cancel", "subagent_remove"), rules("ask", "edit")],
   record: false,
 }
 
@@ -87,11 +87,12 @@ function returned({ type, name, state }: Json): Result[] {
 
 function runs(messages: Json[]): Run[] {
   const found: Run[] = []
-  const answers: string[] = []
+  // A cut stream splits an answer over two steps.
+  const texts: string[] = []
   for (const message of messages) {
-    if (message.type === "idle") found.push({ outcome: message.outcome, answers: answers.splice(0) })
-    if (message.type === "assistant")
-      answers.push(...message.content.flatMap((part: Json) => (part.type === "text" ? marks("answer", part.text) : [])))
+    if (message.type === "idle")
+      found.push({ outcome: message.outcome, answers: marks("answer", texts.splice(0).join("")) })
+    if (message.type === "assistant") texts.push(...message.content.map((part: Json) => part.text ?? ""))
   }
   return found.filter((run) => run.outcome !== "succeeded" || run.answers.length > 0)
 }
