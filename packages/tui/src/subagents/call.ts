@@ -19,7 +19,7 @@ export function summarizeCall(call: Call, sessions: Sessions) {
     return title ? quote(title, 40) : clip(id, 40)
   }
   const [child] = input.texts("sessionID").map(name)
-  const [prompt] = input.texts("prompt").map((text) => clip(text, 60))
+  const [prompt] = input.texts("prompt").map((text) => clip(text, 40))
   const line = (action: string, ...notes: (string | false | undefined)[]) =>
     dotted(action, input.flag("full") && "in full", input.text("cursor") && "next page", ...notes)
   const target = child ? `subagent ${child}` : "a subagent"

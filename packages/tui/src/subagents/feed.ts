@@ -49,7 +49,8 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
           return refresh()
         }
         const lineage = lineageOf(event)
-        if (lineage?.rootSessionID !== sessionID) return
+        // A client that starts on a grandchild may not know the root. The records do.
+        if (lineage?.rootSessionID !== (snapshot().sessions[0]?.rootSessionID ?? sessionID)) return
         pulses.note(lineage.sessionID, event)
         if (CHANGES.test(event.type)) refresh()
         forgetAsks(context, event)

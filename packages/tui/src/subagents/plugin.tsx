@@ -46,7 +46,7 @@ export default {
                 slash: { name: "subagents" },
                 enabled: () => feed.sessions().length > 0,
                 run() {
-                  const sessionID = rootID()
+                  const sessionID = feed.sessions()[0]?.rootSessionID
                   if (sessionID) return pick({ context, feed, sessionID })
                 },
               },

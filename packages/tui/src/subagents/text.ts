@@ -21,7 +21,14 @@ export function clip(text: string, width: number) {
   return `${kept.text.trimEnd()}…`
 }
 
-export const quote = (text: string, width = 60) => `"${clip(text, width)}"`
+/** A session's title. A fork keeps its suffix, which is all that tells it from the original. */
+export function clipTitle(title: string, width: number) {
+  const [suffix = ""] = / \(fork #\d+\)$/.exec(title) ?? []
+  if (suffix.length + 4 > width) return clip(title, width)
+  return clip(title.slice(0, title.length - suffix.length), width - suffix.length) + suffix
+}
+
+export const quote = (text: string, width = 60) => `"${clipTitle(text, width)}"`
 
 export const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? "" : "s"}`
 

@@ -5,7 +5,7 @@ import type { Subagent } from "#api/subagent"
 import type { Feed } from "./feed"
 import { layout, type Row } from "./layout"
 import { causeOf, kindOf, KINDS, tally, type Tone } from "./look"
-import { clip, dotted } from "./text"
+import { clip, clipTitle, dotted } from "./text"
 
 export interface Props {
   readonly context: Plugin.Context
@@ -16,7 +16,7 @@ export interface Props {
 /** The sidebar's width, less its padding and its scroll bar. */
 const WIDTH = 37
 
-const titleOf = (status: Subagent.Status) => status.description ?? status.sessionID
+const titleOf = (status: Subagent.Status, width: number) => clipTitle(status.description ?? status.sessionID, width)
 
 const colour = ({ theme }: Plugin.Context, tone: Tone) =>
   tone === "muted" ? theme.text.muted : theme.text.feedback[tone].base
@@ -37,7 +37,7 @@ export async function pick(props: Props) {
     title: "Subagents",
     options: arrange(props).rows.map(({ status, branch }) => ({
       value: status.sessionID,
-      title: `${branch}${KINDS[kindOf(status)].icon} ${clip(titleOf(status), 40)}`,
+      title: `${branch}${KINDS[kindOf(status)].icon} ${titleOf(status, 40)}`,
       description: status.agent && clip(status.agent, 20),
       footer: KINDS[kindOf(status)].word,
     })),
@@ -76,8 +76,10 @@ function Item(props: Omit<Props, "sessionID"> & { readonly row: Row }) {
   const kind = () => KINDS[kindOf(status())]
   const tone = () => colour(props.context, kind().tone)
   const room = () => WIDTH - props.row.trunk.length
-  const aside = () => dotted(clip(status().agent ?? "", 10), props.row.height === 1 && kind().word)
-  const title = () => clip(titleOf(status()), room() - Bun.stringWidth(aside()) - 1)
+  // A tick says all there is to say, and leaves the room to the title.
+  const ending = () => props.row.height === 1 && status().outcome !== "succeeded" && kind().word
+  const aside = () => dotted(clip(status().agent ?? "", 10), ending())
+  const title = () => titleOf(status(), room() - Bun.stringWidth(aside()) - 1)
   return (
     <box
       backgroundColor={hover() ? theme().background.raised.high : undefined}
