@@ -1,17 +1,17 @@
 import { nesting, stallAfter } from "#lab/config"
 import { Lab, type LabOptions } from "#lab/lab"
+import type { Session } from "#lab/session"
 import { attach } from "#lab/terminal"
 
 export const crowdStage: LabOptions = {
   config: [nesting, stallAfter("2 seconds"), { permissions: [{ action: "shell", resource: "npm *", effect: "ask" }] }],
 }
 
-/** A session with a subagent in each of the common states. Each stays as it is. */
-export async function crowd(lab: Lab) {
-  const root = await lab.root({ title: "Prepare the release" })
+/** Gives a session a subagent in each of the common states. */
+export async function crowd(root: Session) {
   const start = (description: string, agent = "general") => root.spawn({ description, agent, background: true })
 
-  const stalled = await start("Audit the handlers")
+  await start("Audit the handlers")
   const done = await start("Find unused exports", "explore")
   await done.finish()
   await root.notice(done)
@@ -26,12 +26,14 @@ export async function crowd(lab: Lab) {
   await manager.idle()
 
   const retrying = await start("Update the changelog")
-  ;(await retrying.step()).fail(429, { message: "Rate limit reached", retryAfterMs: 90_000 })
+  ;(await retrying.step()).fail(429, { message: "Rate limit reached for this model and key", retryAfterMs: 90_000 })
   const asking = await start("Bump the version")
   void asking.call("shell", { command: "npm version minor" })
   await asking.ask()
-  return { root, stalled, done, manager, worker, helper, retrying, asking }
 }
+
+/** Matches the sidebar once each of them has reached its state. */
+export const SETTLED = /needs permission[^]*Audit the handlers.*\n +stalled[^]*retrying[^]*running · shell/
 
 /** The subagents' section of a sidebar. */
 export const section = (sidebar: string) => /^Subagents.*(\n.+)*/m.exec(sidebar)?.[0] ?? ""
@@ -39,8 +41,9 @@ export const section = (sidebar: string) => /^Subagents.*(\n.+)*/m.exec(sidebar)
 /** The tree as the TUI of a binary draws it. */
 export const capture = (binary: string) =>
   Lab.with({ ...crowdStage, binary }, async (lab) => {
-    const { root } = await crowd(lab)
+    const root = await lab.root({ title: "Prepare the release" })
+    await crowd(root)
     const terminal = attach(lab, root)
-    const sidebar = await terminal.shows("stalled", "sidebar").finally(() => terminal.close())
+    const sidebar = await terminal.shows(SETTLED, "sidebar").finally(() => terminal.close())
     return section(sidebar)
   })

@@ -8,7 +8,7 @@ export interface TerminalOptions extends Overrides {
   rows?: number
 }
 
-export const KEYS = { enter: "\r", escape: "\x1b", right: "\x1b[C", leader: "\x18" }
+export const KEYS = { enter: "\r", escape: "\x1b" }
 
 /** opencode's sidebar takes this many columns at the right edge. */
 const SIDEBAR = 42
@@ -42,7 +42,8 @@ export class Terminal {
   /** The text on screen, from a column on. */
   screen(from = 0) {
     const buffer = this.emulator.buffer.active
-    const line = (y: number) => buffer.getLine(buffer.viewportY + y)?.translateToString(true, from) ?? ""
+    const line = (y: number) =>
+      buffer.getLine(buffer.viewportY + y)?.translateToString(true, from, this.emulator.cols) ?? ""
     return Array.from({ length: this.emulator.rows }, (_, y) => line(y).trimEnd()).join("\n")
   }
 

@@ -1,0 +1,61 @@
+import fc from "fast-check"
+import { expect, test } from "vitest"
+import { Subagent } from "#api/subagent"
+import { layout } from "#tui/subagents/layout"
+import { status } from "./status"
+
+const done = (id, at) => status(id, "idle", { outcome: "succeeded", lastActivity: new Date(at).toISOString() })
+const drawn = (statuses, options = {}) =>
+  layout(statuses, { parentID: "root", ...options }).rows.map((row) => row.branch + row.status.sessionID)
+
+test("a grandchild that needs attention takes its whole branch to the top", () => {
+  const statuses = [
+    status("a", "running"),
+    status("b", "waiting"),
+    status("b1", "running", { parentID: "b" }),
+    status("b2", "waiting", { parentID: "b" }),
+    status("b2x", "stalled", { parentID: "b2" }),
+  ]
+  expect(drawn(statuses)).toEqual(["b", "├ b2", "│ └ b2x", "└ b1", "a"])
+  expect(drawn(statuses, { parentID: "b" })).toEqual(["b2", "└ b2x", "b1"])
+})
+
+test("working children keep the order of their start, and finished ones show the latest first", () => {
+  const later = { lastActivity: new Date(9000).toISOString() }
+  const statuses = [done("old", 1), status("a", "running"), done("new", 2), status("b", "running", later)]
+  expect(drawn(statuses)).toEqual(["a", "b", "new", "old"])
+})
+
+test("a failure comes before running children until the user has written again", () => {
+  const statuses = [status("runs", "running"), status("failed", "idle", { outcome: "failed" })]
+  expect(drawn(statuses, { seenAt: 500 })).toEqual(["failed", "runs"])
+  expect(drawn(statuses, { seenAt: 1500 })).toEqual(["runs", "failed"])
+})
+
+const forests = fc
+  .array(fc.tuple(fc.constantFrom(...Subagent.State.literals), fc.nat()), { maxLength: 60, size: "max" })
+  .map((nodes) =>
+    nodes.map(([state, pick], index) => {
+      const parent = pick % (index + 1)
+      return status(`s${index}`, state, { parentID: parent === index ? "root" : `s${parent}` })
+    }),
+  )
+
+test("any tree fits its room, accounts for every child, and hides none that is more urgent than a leaf it shows", () => {
+  const property = fc.property(forests, fc.integer({ min: 30, max: 60 }), (statuses, lines) => {
+    const { rows, hidden } = layout(statuses, { parentID: "root", lines })
+    const ids = rows.map((row) => row.status.sessionID)
+    expect([...ids, ...hidden.map((each) => each.sessionID)].toSorted()).toEqual(
+      statuses.map((each) => each.sessionID).toSorted(),
+    )
+    expect(rows.reduce((sum, row) => sum + row.height, 0)).toBeLessThanOrEqual(lines)
+    rows.forEach((row, index) => {
+      expect(["root", ...ids.slice(0, index)]).toContain(row.status.parentID)
+      expect(row.trunk.length).toBeLessThanOrEqual(10)
+    })
+    const leaves = rows.filter((row) => !rows.some((other) => other.status.parentID === row.status.sessionID))
+    if (hidden.some((each) => each.state === "stalled"))
+      for (const leaf of leaves) expect(["needs_input", "stalled"]).toContain(leaf.status.state)
+  })
+  fc.assert(property, { seed: 7, numRuns: 100 })
+})

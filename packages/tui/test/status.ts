@@ -1,0 +1,8 @@
+export const status = (sessionID, state, fields = {}) => ({
+  sessionID,
+  parentID: "root",
+  rootSessionID: "root",
+  state,
+  lastActivity: new Date(1000).toISOString(),
+  ...fields,
+})

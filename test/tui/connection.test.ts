@@ -1,0 +1,69 @@
+import { afterAll, expect, test } from "vitest"
+import { stock } from "#lab/binary"
+import { stallAfter } from "#lab/config"
+import { Terminal } from "#lab/terminal"
+import { sharedLab } from "#lab/vitest"
+import { relay } from "./relay"
+import { configure } from "./shared"
+
+// These tests follow one TUI through the life of its connection, so they run in order.
+const lab = await sharedLab({ config: stallAfter("1 second") })
+
+const wire = await relay(lab)
+
+const root = await lab.root({ title: "The root" })
+const first = await root.spawn({ description: "First", background: true })
+await first.event((event) => event.data.state === "stalled")
+configure(lab, { plugins: [] })
+const tui = new Terminal(lab, ["--server", wire.url, "--session", root.id])
+afterAll(async () => {
+  await tui.close()
+  wire.close()
+})
+
+const quiet = () => /quiet (\d.*)/.exec(tui.sidebar())?.[1]
+async function tick() {
+  const before = quiet()
+  await tui.until("the quiet time to go on", () => quiet() && quiet() !== before)
+}
+
+test("a TUI that attaches late shows what is there, and its clock runs without a request", async () => {
+  await tui.shows("stalled · quiet", "sidebar")
+  await tick()
+  const asked = wire.snapshots
+  await tick()
+  await tick()
+  expect(asked).toBeGreaterThan(0)
+  expect(wire.snapshots).toBe(asked)
+})
+
+test("after a reconnect the tree has what happened meanwhile", async () => {
+  await wire.offline(async () => {
+    await first.finish()
+    await root.notice(first)
+    const second = await root.spawn({ description: "Second", background: true })
+    await second.event((event) => event.data.state === "stalled")
+  })
+  expect(await tui.shows("Second", "sidebar")).toMatch(/! Second +general\n +stalled.*\n✓ First +general/)
+})
+
+test("after a crash of the server, the child that it ran is not shown as running", async () => {
+  await wire.offline(() => lab.restart())
+  expect(await tui.shows("unfinished, not running here", "sidebar")).toMatch(/! Second/)
+})
+
+test("against a stock server there is no tree, no complaint and no further request", async () => {
+  await wire.offline(() => lab.restart({ binary: stock() }))
+  await tui.hides("Subagents", "sidebar")
+  await root.prompt("Are you there?")
+  await tui.shows(/Are you there\?[^]*Noted\./)
+  const asked = wire.snapshots
+
+  const child = await root.spawn({ description: "Under stock", background: true })
+  await child.finish()
+  await root.notice(child)
+  await root.prompt("The end.")
+  expect(await tui.shows(/The end\.[^]*Noted\./)).not.toMatch(/Subagents|\/subagents|RPC|unavailable|error/i)
+  expect(wire.snapshots).toBe(asked)
+  expect(lab.sandbox.log()).not.toMatch(/level=(WARN|ERROR).*(rpc|subagents)/i)
+})
