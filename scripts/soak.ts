@@ -4,7 +4,6 @@ import { ensureBuild } from "#binary/index"
 import { followUps } from "#soak/follow-ups"
 import { GRACE_MS, kills } from "#soak/kills"
 import { Random } from "#soak/random"
-import { CLOSE_MS } from "#soak/traffic"
 
 const text = { type: "string" } as const
 const { values } = parseArgs({ options: { runs: text, kills: text, seed: text } })
@@ -30,7 +29,7 @@ if (sizes.runs > 0) {
   const found = await followUps(sizes.runs, random.split("runs"), console.error)
   console.log(`${found.runs} child runs, with ${found.joined + found.missed} follow-ups aimed at the end of a run`)
   console.log(`  joined that run: ${found.joined}; started the next: ${found.missed}`)
-  console.log(`  stored within ${CLOSE_MS} ms of the end of the child's step: ${found.close}`)
+  console.log(`  median distance from the end of the child's step: ${found.gapMs} ms`)
   faults("lost results", found.lost)
   faults("doubled results", found.doubled)
 }

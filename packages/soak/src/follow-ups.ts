@@ -1,3 +1,4 @@
+import { median } from "#bench/statistics"
 import { Lab } from "#lab/lab"
 import { audit } from "./audit"
 import type { Random } from "./random"
@@ -14,6 +15,6 @@ export function followUps(runs: number, random: Random, progress: (line: string)
     const wanted = () => traffic.counts.runs < runs
     const parents = Array.from({ length: PARENTS }, (_, index) => traffic.play(random.split(index), wanted))
     await Promise.all(parents).finally(() => clearInterval(ticker))
-    return { ...traffic.counts, ...(await audit(traffic.roots)) }
+    return { ...traffic.counts, gapMs: median(traffic.gaps), ...(await audit(traffic.roots)) }
   })
 }

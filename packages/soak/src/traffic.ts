@@ -10,8 +10,6 @@ import type { Random } from "./random"
 import { marker } from "./record"
 
 const ROUNDS_PER_ROOT = 12
-/** A follow-up that is stored within this many ms of the end of the child's step counts as close. */
-export const CLOSE_MS = 25
 
 const OUTSIDE = ["HTTP steer", "HTTP queue"] as const
 const INSIDE = ["send steer", "send queue", "subagent background", "subagent foreground"] as const
@@ -20,7 +18,9 @@ type Way = (typeof OUTSIDE | typeof INSIDE)[number]
 /** Plays parents that start children, and follow each up at the moment when it finishes its answer. */
 export class Traffic extends EventEmitter<{ answered: [] }> {
   readonly roots: Session[] = []
-  readonly counts = { runs: 0, joined: 0, missed: 0, close: 0 }
+  readonly counts = { runs: 0, joined: 0, missed: 0 }
+  /** For each follow-up, the ms between the end of the child's step and its arrival in the inbox, in either order. */
+  readonly gaps: number[] = []
   readonly mark = marker()
   /** For each way, how many ms after the answer its follow-up is sent. It homes in on the end of the run. */
   private readonly delays = new Map<Way, number>()
@@ -77,7 +77,7 @@ export class Traffic extends EventEmitter<{ answered: [] }> {
     const gap = time(types.lastIndexOf("session.inbox.enqueued")) - time(types.indexOf("session.step.ended"))
     this.counts.runs += joined ? 1 : 2
     this.counts[joined ? "joined" : "missed"]++
-    if (Math.abs(gap) <= CLOSE_MS) this.counts.close++
+    this.gaps.push(Math.abs(gap))
     return joined
   }
 }
