@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
-import { cpSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs"
+import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { basename, join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest"
@@ -22,6 +22,12 @@ const changes = (path) => tree(path).map((file) => `${file} ${statSync(file).cti
 async function install(prefix, ...args) {
   const flags = ["--global", "--prefix", join(folder, prefix), "--ignore-scripts", "--prefer-offline", "--no-audit"]
   expect(await run("npm", ["install", ...flags, ...args], { cwd: folder })).toMatchObject({ code: 0 })
+}
+
+function exported(prefix) {
+  const installed = join(folder, prefix, "lib", "node_modules", "opencode-supervise")
+  const files = tree(join(installed, "packages", "api")).filter((file) => /\.[jt]s$/.test(file))
+  return [join(installed, "package.json"), ...files.toSorted()].map((file) => readFileSync(file, "utf8"))
 }
 
 async function rescues(prefix) {
@@ -96,11 +102,39 @@ test.each([
 
 test("the command from the tarball rescues the hung child", () => rescues("tarball"))
 
-test("the command from a git URL rescues the hung child", async () => {
+test("the command from a git URL rescues the hung child, and its package exports what the tarball's does", async () => {
   const git = (...args) => execFileSync("git", args, { cwd: source, stdio: "pipe" })
   git("init")
   git("add", "--all")
   git("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "-m", "test")
   await install("git", "--install-links", `git+${pathToFileURL(source)}`)
   await rescues("git")
+  expect(exported("git")).toEqual(exported("tarball"))
+})
+
+test("a plugin's project imports the installed package, and compiles the examples against it", async () => {
+  const cwd = join(folder, "plugin")
+  const installed = join(cwd, "node_modules", "opencode-supervise")
+  const flags = ["--ignore-scripts", "--omit=optional", "--prefer-offline", "--no-audit"]
+  const node = (...args) => run(process.execPath, args, { cwd })
+  const { devDependencies } = JSON.parse(readFileSync(join(project, "package.json"), "utf8"))
+  mkdirSync(cwd)
+  writeFileSync(join(cwd, "package.json"), JSON.stringify({ type: "module" }))
+
+  const types = ["@opencode/plugin", "@types/node"].map((name) => `${name}@${devDependencies[name]}`)
+  expect(await run("npm", ["install", ...flags, join(source, packed.filename), ...types], { cwd })).toMatchObject({
+    code: 0,
+  })
+
+  const script = `import { Subagent } from "opencode-supervise"; console.log(Object.keys(Subagent.Rpc.events).join())`
+  expect(await node("--input-type=module", "-e", script)).toMatchObject({ code: 0, stdout: "linked,state,tree\n" })
+
+  cpSync(join(installed, "examples"), cwd, { recursive: true })
+  cpSync(join(project, "test", "plugins", "typed.ts"), join(cwd, "typed.ts"))
+  const options = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node"]
+  const tsc = join(project, "node_modules", "typescript", "bin", "tsc")
+  expect(await node(tsc, ...options, "salvage.ts", "status-light.ts", "typed.ts")).toMatchObject({
+    code: 0,
+    stdout: "",
+  })
 })

@@ -159,9 +159,10 @@ describe.each(flavours)("a plugin in the %s flavour", (flavour) => {
       ["inbox.cancel", { sessionID, inboxID: "msg_unknown" }, "Session.InboxConflictError"],
       ["inbox.cancel", { sessionID: parent.id, inboxID }, "Session.InboxConflictError"],
       ["inbox.update", { sessionID, inboxID: "msg_unknown", delivery: "steer" }, "Session.InboxConflictError"],
+      ["inbox.update", { sessionID, inboxID, delivery: "queue" }, "Session.InboxConflictError"],
       ["inbox.update", { sessionID, inboxID, delivery: "now" }, invalid],
     ]
-    const everything = async () => [ids(await lab.http.list("/session")), await busy.inbox()]
+    const everything = async () => [ids(await lab.http.list("/session")).toSorted(), await busy.inbox()]
     const before = await everything()
     const got = []
     for (const [path, input] of cases) got.push([path, input, (await plugin.attempt(path, input)).error])
