@@ -1,18 +1,23 @@
 import { expect, test } from "vitest"
 import { sql } from "#lab/store"
 import { ownLab } from "#lab/vitest"
-import { audit } from "#soak/audit"
+import { audit, rested } from "#soak/audit"
 
 /** Makes the store skip these writes, which leaves it as a crash just before them would. */
 const skip = (name, event, when) =>
   `create trigger ${name} before ${event} when ${when} begin select raise(ignore); end`
+const kept = (value) => `(select count(*) from json_each(${value}, '$.undelivered'))`
+const neverForget = skip(
+  "forget",
+  "update on kv",
+  `instr(new.key, '/ledger') and ${kept("new.value")} < ${kept("old.value")}`,
+)
 
 test("each result that a crash caught on its way arrives once, whatever came before or after its run", async () => {
   const lab = await ownLab()
   const [root, other] = [await lab.root(), await lab.root()]
   const [overtaken, foreground] = [await root.spawn({ background: true }), await other.spawn()]
-  const kept = (value) => `(select count(*) from json_each(${value}, '$.undelivered'))`
-  sql(lab, skip("forget", "update on kv", `instr(new.key, '/ledger') and ${kept("new.value")} < ${kept("old.value")}`))
+  sql(lab, neverForget)
   await overtaken.finish("[a1]")
   await root.notice(overtaken)
   await foreground.finish("[a2]")
@@ -44,4 +49,26 @@ test("each result that a crash caught on its way arrives once, whatever came bef
     expect(await audit([root, other]), `after start ${start}`).toEqual({ runs: 6, lost: [], doubled: [] })
   }
   expect(sql(lab, `select key from kv where instr(key, '/ledger') and ${kept("value")}`)).toEqual([])
+})
+
+test("the finished job that one crash left for the service is not taken for that of a run in the next crash", async () => {
+  const lab = await ownLab()
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  sql(lab, neverForget)
+  sql(lab, skip("complete", "delete on job", "true"))
+  await child.finish("[a1]")
+  await rested(root)
+  await lab.server.kill()
+  sql(lab, "drop trigger forget")
+  await lab.restart()
+
+  sql(lab, neverForget)
+  const again = await root.spawn({ sessionID: child.id })
+  await child.finish("[a2]")
+  await again.result
+  await lab.server.kill()
+  sql(lab, `delete from session_message where session_id = '${root.id}' and instr(data, '[a2]')`)
+  await lab.restart()
+  expect(await audit([root])).toEqual({ runs: 2, lost: [], doubled: [] })
 })

@@ -56,9 +56,11 @@ export const layer = Layer.effectDiscard(
           const about = SubagentNotice.recovery(row, row.parent_id)
           yield* SubagentNotice.send(sessions, about, { ...notice, id, wake: false })
         }
-        // A row that says "running" would run the child again. A finished one is left for the service, to wake the parent.
+        // A row that says "running" would run the child again.
         if (notice && job?.status === "running") yield* jobs.completeBackground(job.notificationID)
-        yield* ledger.note(row.id, { undelivered: { [startedAt]: null } })
+        // A finished one is left for the service, to wake the parent. It stays named, or a later result would take its ID.
+        const left = notice && job && job.status !== "running" ? { notice, id: job.notificationID } : null
+        yield* ledger.note(row.id, { undelivered: { [startedAt]: left } })
       }
       if (!SubagentRows.lastRun(row).unfinished) yield* ledger.note(row.id, { owner: null })
     })
