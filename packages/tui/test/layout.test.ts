@@ -10,10 +10,10 @@ const drawn = (statuses, options = {}) =>
 
 test("a grandchild that needs attention takes its whole branch to the top", () => {
   const statuses = [
-    status("a", "running"),
-    status("b", "waiting"),
-    status("b1", "running", { parentID: "b" }),
-    status("b2", "waiting", { parentID: "b" }),
+    status("a", "retrying"),
+    status("b", "running"),
+    status("b1", "waiting", { parentID: "b" }),
+    status("b2", "running", { parentID: "b" }),
     status("b2x", "stalled", { parentID: "b2" }),
   ]
   expect(drawn(statuses)).toEqual(["b", "├ b2", "│ └ b2x", "└ b1", "a"])
