@@ -56,6 +56,7 @@ test("one run names every cause, in the checkout and in each pull request, and c
 test("opencode v1, or any other repository, is refused as such and not anchor by anchor", async () => {
   const folder = await fixture(parent)
   change(folder, "packages/core/package.json", "@opencode/core", "@opencode-ai/core")
+  rmSync(join(folder, "packages/core/src/plugin"), { recursive: true })
   commit(folder)
   expect((await refused(folder)).split("\n").slice(1)).toEqual([expect.stringContaining("This is not opencode v2")])
 })
