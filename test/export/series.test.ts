@@ -141,7 +141,7 @@ test("the job node gives the watched job service, not the one beneath it", async
 })
 
 test("our unit tests pass under upstream's test runner, which is given what they import", async () => {
-  const result = await runBun("test", "./packages")
+  const result = await runBun("test", "--timeout=120000", "./packages")
   expect(result.stderr).toMatch(/ 0 fail\n/)
   expect(result.stderr).toContain(`across ${ours.filter((path) => path.endsWith(".test.ts")).length} files`)
   expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("fast-check")

@@ -86,12 +86,11 @@ export class Project {
     return place(this.layout.described, path)
   }
 
-  /** How one file of the checkout imports another: by its path within a package's `src`, and else by package name. */
+  /** How one file of the checkout imports another: by its path within a package, and else by the package's name. */
   specifier(from: string, to: string) {
-    const [, name, inside] = to.match(/^packages\/([^/]+)\/(.*)/) ?? []
+    const [, name, inside] = to.match(/^packages\/([^/]+)\/(?:src\/)?(.*)/) ?? []
     if (!name) return to
-    if (inside.startsWith("src/") && !from.startsWith(`packages/${name}/src/`))
-      return `@opencode/${name}/${inside.slice("src/".length).replace(EXTENSION, "")}`
+    if (!from.startsWith(`packages/${name}/`)) return `@opencode/${name}/${inside.replace(EXTENSION, "")}`
     const path = posix.relative(posix.dirname(from), to)
     const extension = this.layout.extensionless.includes(name) ? "" : ".js"
     return (path.startsWith("../") ? path : `./${path}`).replace(EXTENSION, extension)
