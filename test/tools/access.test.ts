@@ -185,6 +185,7 @@ describe("definitions", () => {
     const schemas = (own) =>
       tools.filter((tool) => TOOLS.includes(tool.function.name) === own).map((tool) => tool.function.parameters)
     const known = new Set(schemas(false).flatMap(keywords))
+    expect(schemas(true)).toHaveLength(9)
     for (const schema of schemas(true)) {
       expect(schema).toMatchObject({ type: "object", additionalProperties: false })
       for (const property of Object.values(schema.properties)) expect(property.type).toBeTypeOf("string")
