@@ -7,7 +7,7 @@ const dead = { alive: false }
 const error = (type, message) => ({ status: "error", error: { type, message } })
 const completed = (metadata) => ({ status: "completed", metadata })
 
-test.for([
+test.each([
   ["succeeded", completed({ exit: 0 }), alive],
   ["failed", completed({ exit: 1 }), alive],
   ["failed", completed({ signal: "SIGKILL" }), alive],
@@ -20,7 +20,7 @@ test.for([
   ["queued", { status: "streaming" }, alive],
   ["running", { status: "running" }, alive],
   ["failed", { status: "running" }, dead],
-])("a call is %s in the state %j of a session that is %j", ([status, state, liveness]) => {
+])("a call is %s in the state %j of a session that is %j", (status, state, liveness) => {
   const part = { id: "call_1", name: "shell", state, time: { created: DateTime.makeUnsafe(5) } }
   expect(SubagentTimeline.call(part, [], liveness).status).toBe(status)
 })

@@ -3,7 +3,7 @@ import { expect, test } from "vitest"
 import { SuperviseInput } from "../../../src/tool/supervise/input.js"
 import { seeded, text } from "../../subagent/texts.js"
 
-test.for([
+test.each([
   [{ sessionID: "", cursor: null, limit: " ", full: "", sessionIDs: [""] }, {}],
   [{ sessionID: " `ses_1`\n" }, { sessionID: "ses_1" }],
   [{ sessionIDs: "ses_1, ses_2" }, { sessionIDs: ["ses_1", "ses_2"] }],
@@ -17,7 +17,7 @@ test.for([
     { delivery: " Queue", full: "False" },
     { delivery: "queue", full: false },
   ],
-])("%j means %j", ([sent, meant]) => {
+])("%j means %j", (sent, meant) => {
   expect(SuperviseInput.normalize(sent)).toEqual(meant)
 })
 
