@@ -2,19 +2,12 @@ import { expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { emitter } from "../plugins/rpc"
 import { asking, lineage, phases, reaches, records, settled, snapshot, statuses } from "./stream"
 
 // Its event has a field that cannot be read. Stock never reads it, because it is not enumerable.
-const awkward = `
-  const anything = { "~standard": { version: 1, vendor: "test", validate: (value) => ({ value }) } }
-  const data = Object.defineProperty({ news: 1 }, "sessionID", { get() { throw new Error("unreadable field") } })
-  export default {
-    id: "awkward",
-    async setup(ctx) {
-      const definition = { id: "awkward", methods: { emit: { input: anything, output: anything } }, events: { news: { schema: anything } } }
-      const registration = await ctx.rpc.register(definition, { emit: () => registration.events.emit("news", data).then(() => "sent") })
-    },
-  }`
+const unreadable = `Object.defineProperty({ news: 1 }, "sessionID", { get() { throw new Error("unreadable field") } })`
+const awkward = emitter("awkward", unreadable)
 
 const lab = await sharedLab({ config: [nesting, asking], files: { ".opencode/plugins/awkward.js": awkward } })
 

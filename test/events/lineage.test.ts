@@ -2,18 +2,11 @@ import { expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sql } from "#lab/store"
 import { ownLab, sharedLab } from "#lab/vitest"
+import { emitter } from "../plugins/rpc"
 import { about, asking, drained, eventfulRun, lineage, move, settled } from "./stream"
 
 // Stands in for a later release: its events have types and shapes that our code has never seen.
-const future = `
-  const anything = { "~standard": { version: 1, vendor: "test", validate: (value) => ({ value }) } }
-  export default {
-    id: "future",
-    async setup(ctx) {
-      const definition = { id: "future", methods: { emit: { input: anything, output: anything } }, events: { news: { schema: anything } } }
-      const registration = await ctx.rpc.register(definition, { emit: (data) => registration.events.emit("news", data) })
-    },
-  }`
+const future = emitter("future")
 
 const lab = await sharedLab({
   config: [nesting, asking],

@@ -4,17 +4,16 @@ import { Subagent } from "#api/subagent"
 import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import { isRunEnd } from "#lab/wire"
+import { definition } from "../plugins/rpc"
 import { asking, colour, drained, phases, reaches, records, settled, shows, snapshot, states, trees } from "./stream"
 
 // Asks for permission outside any tool call, and gives up on the ask when told to.
 const impatient = `import { Effect, Fiber } from "effect"
-  const anything = { "~standard": { version: 1, vendor: "test", validate: (value) => ({ value }) } }
-  const method = { input: anything, output: anything }
   export default {
     id: "impatient",
     effect: (ctx) => {
       let asking
-      return ctx.rpc.register({ id: "impatient", methods: { ask: method, giveUp: method }, events: {} }, {
+      return ctx.rpc.register(${definition("impatient", ["ask", "giveUp"])}, {
         ask: (input) => Effect.sync(() => void (asking = Effect.runFork(ctx.permission.assert(input)))),
         giveUp: () => Effect.asVoid(Fiber.interrupt(asking)),
       })

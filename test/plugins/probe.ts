@@ -1,9 +1,9 @@
+import { definition } from "./rpc"
+
 // The same plugin in each flavour. Over its RPC, a test makes calls with the plugin's `ctx` and reads its events.
 const shared = (id) => `
   import { Subagent } from "opencode-supervise"
-  const anything = { "~standard": { version: 1, vendor: "test", validate: (value) => ({ value }) } }
-  const method = { input: anything, output: anything }
-  const definition = { id: "${id}", methods: { call: method, seen: method }, events: {} }
+  const definition = ${definition(id, ["call", "seen"])}
   const seen = { events: [], trees: [] }
   const find = (ctx, path) =>
     path.split(".").reduce((part, name) => part[name], { ...ctx.session, snapshot: ctx.rpc(Subagent.Rpc).snapshot })
