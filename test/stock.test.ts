@@ -34,6 +34,32 @@ test("each build opens the other's store with every session, message and table a
   expect(sql(lab, "SELECT sql FROM sqlite_master")).toEqual(schema)
 })
 
+test("children that stock ran have their status too, and a damaged one does not fail the listing", async () => {
+  const lab = await ownLab({ binary: stock })
+  const root = await lab.root()
+  const failing = async () => {
+    const child = await root.spawn()
+    await child.call("read", { path: "missing.txt" })
+    await child.finish()
+    await child.result
+    return child
+  }
+  const [failed, recovered, damaged] = [await failing(), await failing(), await failing()]
+  await recovered.prompt("Once more.")
+  await recovered.finish()
+  await lab.server.stop()
+  sql(lab, `UPDATE session_message SET data = '{' WHERE session_id = '${damaged.id}' AND type = 'assistant'`)
+
+  await lab.restart({ binary: ours })
+  const records = (await root.call("session_status")).text.split("\n").map((line) => JSON.parse(line))
+  expect(records.map((record) => [record.sessionID, record.state, record.failedTools])).toEqual([
+    [damaged.id, "unknown", undefined],
+    [recovered.id, "idle", undefined],
+    [failed.id, "idle", ["read"]],
+  ])
+  expect(records[0].error).toContain("Could not be read")
+})
+
 test("a store that a newer opencode has migrated is refused and left as it is", async () => {
   const lab = await ownLab()
   await lab.root()

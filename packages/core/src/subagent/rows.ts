@@ -133,6 +133,18 @@ export function make(sql: SqlClient.SqlClient) {
       where key > ${SubagentStorage.PREFIX} and key < ${`${SubagentStorage.PREFIX}~`}
         and key like ${`%${ledgerKey("")}`} and (instr(value, '"owner"') or instr(value, '"undelivered":{"')))`),
 
+    /** Those of these sessions whose last run may have a failed tool call. It decodes no message. */
+    troubled: (ids: readonly string[]) =>
+      sql<{ id: string }>`
+        select each.value as id from json_each(${JSON.stringify(ids)}) each where exists (
+          select 1 from session_message where session_id = each.value and type = 'assistant' and seq > coalesce((
+            select seq from session_message where session_id = each.value and type = 'idle'
+            order by seq desc limit 1 offset 1
+          ), -1) and (instr(data, '"status":"error"') or not json_valid(data)))`.pipe(
+        Effect.map((rows) => new Set(rows.map((row) => row.id))),
+        Effect.orDie,
+      ),
+
     /** The idle markers of these sessions, oldest first, each with the time of the first message of its run. */
     endings: (ids: readonly string[]) =>
       sql<{ session_id: string; startedAt: number; endedAt: number; data: string }>`

@@ -59,8 +59,8 @@ export function record(
 }
 
 export interface Interface {
-  /** The record as it is now. It never fails: a session that cannot be read is `unknown`. */
-  readonly of: (row: SubagentRows.Row) => Effect.Effect<Subagent.Status>
+  /** The records as they are now, in the same order. A session that cannot be read is `unknown`. */
+  readonly of: (rows: readonly SubagentRows.Row[]) => Effect.Effect<Subagent.Status[]>
   /** The summary and the records of the tree that a session belongs to. */
   readonly snapshot: (sessionID: string) => Effect.Effect<Subagent.Snapshot | undefined>
 }
@@ -98,12 +98,12 @@ export const layer = Layer.effect(
       return failedTools.length > 0 ? { ...status, failedTools } : status
     })
 
-    const of = Effect.fnUntraced(function* (row: SubagentRows.Row) {
+    const one = Effect.fnUntraced(function* (row: SubagentRows.Row, troubled: boolean) {
       const rootSessionID = (yield* lineage.get(row.parent_id ?? row.id))?.rootSessionID ?? row.parent_id ?? row.id
       return yield* Effect.suspend(() => {
         const status = current(row, rootSessionID)
         if (status.state === "claimed") return confirmClaim(status, row)
-        if (status.outcome && !SubagentRows.lastRun(row).recorded) return withFailedTools(status, row)
+        if (status.outcome && troubled) return withFailedTools(status, row)
         return Effect.succeed(status)
       }).pipe(
         Effect.catchCause((cause) =>
@@ -124,10 +124,16 @@ export const layer = Layer.effect(
       )
     })
 
+    const of: Interface["of"] = Effect.fnUntraced(function* (rows) {
+      const unrecorded = rows.filter((row) => !SubagentRows.lastRun(row).recorded).map((row) => row.id)
+      const troubled = unrecorded.length > 0 ? yield* ledger.troubled(unrecorded) : undefined
+      return yield* Effect.forEach(rows, (row) => one(row, troubled?.has(row.id) === true))
+    })
+
     const snapshot = Effect.fn("SubagentStatus.snapshot")(function* (sessionID: string) {
       const node = yield* lineage.get(sessionID)
       if (!node || node.deleted) return undefined
-      const records = yield* Effect.forEach(yield* ledger.descendants(node.rootSessionID), of)
+      const records = yield* of(yield* ledger.descendants(node.rootSessionID))
       return { tree: SubagentLive.tree(node.rootSessionID, activity.get(node.rootSessionID)), sessions: records }
     })
 

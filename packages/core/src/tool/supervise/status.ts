@@ -48,14 +48,14 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
 
   const one = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const inbox = yield* sessions.inbox(sessionID).pipe(Effect.mapError(SuperviseAccess.unreadable(sessionID)))
-    const row = yield* ledger.get(sessionID)
-    if (!row) return yield* SuperviseAccess.deleted(sessionID)
+    const [record] = yield* status.of(yield* ledger.some([sessionID]))
+    if (!record) return yield* SuperviseAccess.deleted(sessionID)
     const items = inbox.map((item) => ({
       id: item.id,
       delivery: item.delivery,
       excerpt: SuperviseOutput.inboxExcerpt(item),
     }))
-    return withInbox({ ...(yield* status.of(row)), pendingInbox: items.length }, items)
+    return withInbox({ ...record, pendingInbox: items.length }, items)
   })
 
   // The first page fixes the IDs and their order. Each page reads its own records afresh, and skips the deleted.
@@ -64,7 +64,7 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
       const batch = ids.slice(0, BATCH)
       const rows = new Map<string, SubagentRows.Row>((yield* ledger.some(batch)).map((row) => [row.id, row]))
       const present = batch.flatMap((id) => rows.get(id) ?? [])
-      const lines = (yield* Effect.forEach(present, status.of)).map((record) => line(record))
+      const lines = (yield* status.of(present)).map((record) => line(record))
       const shown = SuperviseOutput.fitting(lines)
       const rest = ids.slice(shown < lines.length ? ids.indexOf(present[shown]?.id ?? "") : BATCH)
       if (lines.length === 0 && rest.length > 0) return yield* list(rest)

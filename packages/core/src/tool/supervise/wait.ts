@@ -127,7 +127,7 @@ export const make = Effect.gen(function* () {
 
       const timeout = Math.min(input.timeout ?? DEFAULT_TIMEOUT, MAX_TIMEOUT)
       const ending = yield* wait(context, yield* ledger.some(ids), input.until ?? "all", timeout)
-      const records = yield* Effect.forEach(yield* ledger.some(ids), status.of)
+      const records = yield* status.of(yield* ledger.some(ids))
       const lines = records
         .toSorted((a, b) => Number(a.state === "idle") - Number(b.state === "idle"))
         .map((record) => SessionStatusTool.line(record))
