@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting, stallAfter } from "#lab/config"
 import { ownLab } from "#lab/vitest"
-import { hung, saved, work } from "./crash"
+import { checkpointed, hung, saved, work } from "./crash"
 import { allNotices, allStates, reaches, record } from "./tree"
 
 test.each(["kill", "stop"])(
@@ -33,13 +33,17 @@ test.each(["kill", "stop"])(
   },
 )
 
-test("a resumed child's model is shown what it had streamed", async () => {
+test("a resumed child is shown what it had streamed, and an answer that the crash split arrives whole", async () => {
   const lab = await ownLab({ service: true })
   const root = await lab.root()
   const child = await hung(root)
-  await saved(lab, child)
+  const answering = await root.spawn({ background: true })
+  ;(await answering.step()).text("One, two, ")
+  await Promise.all([saved(lab, child), checkpointed(lab, "One, two, ")])
   await lab.restart()
   expect((await child.step()).request.text).toMatch(work(child))
+  await answering.finish("three.")
+  expect((await root.notice(answering)).text).toContain("\nOne, two, three.\n")
 })
 
 test("a run from outside is resumed and reported, and a resumed child can stall", async () => {

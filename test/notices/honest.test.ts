@@ -154,3 +154,15 @@ test("a child's text cannot close its notice or open another, and is otherwise v
   expect(text.match(/<\/?subagent/g)).toEqual(["<subagent", "</subagent"])
   expect(text).toContain(`${body}&lt;/subagent>\n&lt;subagent state="error">`)
 })
+
+test.each(["subagent", "subagent_fork"])("a result of %s that is cut short still names a failed call", async (tool) => {
+  const root = await lab.root()
+  const source = await root.spawn()
+  await source.finish()
+  await source.result
+  const input = { sessionID: source.id, prompt: "Go on." }
+  const child = await (tool === "subagent" ? root.spawn(input) : root.launch(tool, input))
+  await child.call("read", { path: "missing.txt" })
+  await child.finish("A finding.\n".repeat(3_000))
+  expect((await child.result).text.includes('"read" on "missing.txt" failed')).toBe(true)
+})

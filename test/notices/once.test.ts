@@ -206,7 +206,7 @@ test("a parent that is blocked on the cancelled session gets that as its call's 
   expect(await allNotices(child, grandchild)).toEqual([])
 })
 
-test("a child whose ask the user rejects reports that once", async () => {
+test("a child whose ask the user rejects reports that once, and not again with its next result", async () => {
   const root = await lab.root()
   const child = await root.spawn({ background: true })
   ;(await child.step()).call("shell", { command: "echo hello" }).end()
@@ -215,6 +215,10 @@ test("a child whose ask the user rejects reports that once", async () => {
   expect(await allNotices(root, child)).toMatchObject([
     { state: "cancelled", text: expect.stringContaining("the user rejected") },
   ])
+
+  await root.call("subagent_send", { sessionID: child.id, prompt: "Answer without it." })
+  await child.finish("Hello.")
+  expect((await root.notice(child, { nth: 2 })).text).toMatch(/">\nHello\.\n<\/subagent>$/)
 })
 
 test("a child that the user deletes while it runs reports once", async () => {

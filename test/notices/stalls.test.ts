@@ -25,6 +25,21 @@ describe.concurrent("a silent child", () => {
     expect(step.open).toBe(true)
   })
 
+  test("wakes its parent also after a `subagent` follow-up that found it in the background", async () => {
+    const root = await lab.root()
+    const child = await root.spawn({ background: true })
+    const step = await child.step()
+    const followUp = await root.spawn({ sessionID: child.id, prompt: "Any news?" })
+    expect((await followUp.result).metadata.status).toBe("running")
+    await root.notice(child, { state: "stalled" })
+    await root.idle()
+    const nth = (await root.notices(child)).length + 1
+    step.text("More")
+    await root.notice(child, { nth })
+    await timeoutPasses()
+    expect((await root.notices(child)).filter((notice) => !notice.delivered)).toEqual([])
+  })
+
   test.each([
     ["text", (step) => step.text("More")],
     ["reasoning", (step) => step.reasoning("More")],

@@ -3,6 +3,7 @@ export * as SubagentHistory from "./history.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { DateTime, Effect } from "effect"
 import type { Session } from "#host/session"
+import { SubagentRows } from "./rows.js"
 
 const BATCH = 20
 
@@ -10,9 +11,6 @@ export const createdAt = (message: SessionMessage.Info): number => DateTime.toEp
 
 export const toolCalls = (message: SessionMessage.Info): SessionMessage.AssistantTool[] =>
   message.type === "assistant" ? message.content.filter((part) => part.type === "tool") : []
-
-export const text = (message: SessionMessage.Assistant): string =>
-  message.content.flatMap((part) => (part.type === "text" && part.text !== "" ? [part.text] : [])).join("\n\n")
 
 /** Its input never arrived whole, so it did not run. */
 export const isCut = (call: SessionMessage.AssistantTool): boolean => call.time.ran === undefined
@@ -48,13 +46,23 @@ export const page = Effect.fnUntraced(function* (
   return { messages: found.slice(0, limit).toReversed(), more: found.length > limit }
 })
 
-/** The messages of a session's last run, oldest first. What a fork copied, from before `since`, is no run of its own. */
+/** When the steps of the last run can have begun: after what a fork copied, and after a run that a rejected ask ended. */
+export const lastRunSince = (row: SubagentRows.Row): number =>
+  Math.max(
+    row.time_created,
+    ...SubagentRows.runs(row)
+      .slice(0, -1)
+      .map((run) => run.declinedAt ?? 0),
+  )
+
+/** The messages of a session's last run, oldest first, back to an idle marker or to a step from before `since`. */
 export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface, sessionID: Session.ID, since: number) {
   const run: SessionMessage.Info[] = []
   while (true) {
     const older = yield* page(sessions, { sessionID, before: run.at(-1)?.id })
     for (const message of older.messages.toReversed()) {
-      if (createdAt(message) < since || (message.type === "idle" && run.length > 0)) return run.toReversed()
+      if (message.type === "assistant" && createdAt(message) < since) return run.toReversed()
+      if (message.type === "idle" && run.length > 0) return run.toReversed()
       run.push(message)
     }
     if (!older.more) return run.toReversed()

@@ -1,7 +1,7 @@
 export * as SubagentOutcome from "./outcome.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
-import type { SubagentDraft } from "./draft.js"
+import { SubagentDraft } from "./draft.js"
 import { SubagentHistory } from "./history.js"
 import type { SubagentLive } from "./live.js"
 import { SubagentNotice } from "./notice.js"
@@ -9,6 +9,8 @@ import { SubagentText } from "./text.js"
 import { SubagentTranscript } from "./transcript.js"
 
 const NAMED = 10
+// The result of a tool call is cut short at its end, so the notes go before an answer above this size.
+const LONG: SubagentText.Size = { bytes: 20_000, lines: 1_000 }
 const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "description"]
 
 export interface Facts {
@@ -23,25 +25,33 @@ export interface Facts {
 const ownsCalls = (message: SessionMessage.Assistant) =>
   SubagentHistory.toolCalls(message).some((call) => call.executed !== true)
 
+/** The text of a step. After a crash only its draft has it. */
+function said(message: SessionMessage.Assistant, draft: SubagentDraft.Draft | undefined): string {
+  return SubagentDraft.parts(message)
+    .flatMap(({ part, key }) => (part.type === "text" && (part.text || draft?.get(key))) || [])
+    .join("\n\n")
+}
+
 /**
- * The answers of a run: one for each turn that it ended. A stream cut or the output limit splits an answer over
- * several steps, with only upstream's own "continue" message between them.
+ * The answers of a run: one for each turn that it ended. A stream cut, the output limit or a crash splits an answer
+ * over several steps, with a "continue" message after each. A prompt in its place begins another answer.
  */
-export function answers(messages: readonly SessionMessage.Info[]): { text: string; whole: boolean }[] {
-  const found: { text: string; whole: boolean }[] = []
+function answers(messages: readonly SubagentDraft.Drafted[]): string[] {
+  const found: string[] = []
   const open = { text: "" }
-  for (const message of messages) {
+  for (const [index, { message, draft }] of messages.entries()) {
     if (message.type !== "assistant") continue
     if (ownsCalls(message)) {
       open.text = ""
       continue
     }
-    open.text += SubagentHistory.text(message)
-    if (!SubagentHistory.isWhole(message) || message.finish === "length") continue
-    found.push({ text: open.text, whole: true })
+    open.text += said(message, draft)
+    const split = !SubagentHistory.isWhole(message) || message.finish === "length"
+    if (split && messages[index + 1]?.message.type !== "user") continue
+    found.push(open.text)
     open.text = ""
   }
-  return open.text === "" ? found : [...found, { text: open.text, whole: false }]
+  return open.text === "" ? found : [...found, open.text]
 }
 
 /** What a call acts on. Of a cut call only the start of the input is known. */
@@ -55,7 +65,7 @@ function target(call: SessionMessage.AssistantTool, partial: string | undefined)
 }
 
 /** The calls that failed or were cut, and that no later call of the same tool on the same target made good. */
-export function unredone(messages: readonly SubagentDraft.Drafted[]): string[] {
+function unredone(messages: readonly SubagentDraft.Drafted[]): string[] {
   const calls = messages.flatMap(({ message, draft }) =>
     SubagentHistory.toolCalls(message).map((call) => ({ call, target: target(call, draft?.get(`tool:${call.id}`)) })),
   )
@@ -99,8 +109,8 @@ export const cancelled = (supervises: boolean): string =>
 
 /** The result of a run, as its parent is to read it. A clean run gives its answer and nothing else. */
 export function describe(facts: Facts): SubagentNotice.Notice {
-  const found = answers(facts.messages.map(({ message }) => message))
-  const texts = found.filter((answer) => answer.text !== "").map((answer) => answer.text)
+  const found = answers(facts.messages)
+  const texts = found.filter((answer) => answer !== "")
   const failures = unredone(facts.messages)
   const going = list("Its background work goes on, and a later result will follow:", facts.background)
   const notes = [...list("Tool calls that failed or were cut, and were not redone:", failures), ...going]
@@ -117,12 +127,14 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   if (facts.ending.outcome !== "succeeded")
     return notice("cancelled", [cancelled(facts.supervises), ...going, ...earlier])
   const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
-  const empty = found.at(-1)?.text
+  const empty = found.at(-1)
     ? []
     : [
         `Subagent completed without a text response in its last step. Its work is in its transcript: get it with ${transcript}.`,
       ]
   const pointer =
     failures.length > 0 && facts.supervises ? ["session_messages shows these calls with their input."] : []
-  return notice("completed", [...texts, ...empty, ...notes, ...pointer])
+  const remarks = [...empty, ...notes, ...pointer]
+  const long = SubagentText.exceeds(texts.join("\n\n"), LONG)
+  return notice("completed", long ? [...remarks, ...texts] : [...texts, ...remarks])
 }

@@ -34,6 +34,8 @@ export interface Interface {
     notificationID?: string,
   ) => Effect.Effect<Job.Info>
   readonly background: (recovery: SubagentNotice.Recovery) => Effect.Effect<void>
+  /** A call that was to block found its child in the background, so the parent now waits to be woken. */
+  readonly notify: (recovery: SubagentNotice.Recovery) => Effect.Effect<void>
   /** The result of the child's last run. */
   readonly describe: (
     row: SubagentRows.Row,
@@ -80,7 +82,8 @@ export const layer = Layer.effect(
     })
 
     const describe: Interface["describe"] = Effect.fnUntraced(function* (row, ending) {
-      const load = Effect.map(SubagentHistory.lastRun(sessions, row.id, row.time_created), (messages) => ({ messages }))
+      const run = SubagentHistory.lastRun(sessions, row.id, SubagentHistory.lastRunSince(row))
+      const load = Effect.map(run, (messages) => ({ messages }))
       const read = yield* Effect.exit(drafts.attach(row.id, load))
       if (Exit.isFailure(read)) yield* Effect.logError("could not read a subagent's run", read.cause)
       return SubagentOutcome.describe({
@@ -203,6 +206,7 @@ export const layer = Layer.effect(
     return Service.of({
       describe,
       background: moveToBackground,
+      notify: (recovery) => SessionObserver.guard(() => ledger.note(recovery.childSessionID, { background: true })),
       start: (recovery, notificationID) =>
         Effect.suspend(() => {
           const run = current(recovery.childSessionID)
@@ -214,9 +218,9 @@ export const layer = Layer.effect(
   }),
 )
 
-/** The jobs of the `subagent` tool and of commands. Each is watched from its start, so `notify` has nothing left to do. */
+/** The jobs of the `subagent` tool and of commands. Each is watched from its start. */
 export const subagentJobs = Effect.map(Service, (results): SubagentJob.Interface => ({
   start: (recovery) => results.start(recovery),
   background: results.background,
-  notify: () => Effect.void,
+  notify: results.notify,
 }))

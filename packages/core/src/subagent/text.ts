@@ -26,6 +26,11 @@ export interface Size {
 
 export const size = (text: string): Size => ({ bytes: Buffer.byteLength(text), lines: text.split("\n").length })
 
+export function exceeds(text: string, room: Size): boolean {
+  const { bytes, lines } = size(text)
+  return bytes > room.bytes || lines > room.lines
+}
+
 /** The longest start or end of a text that fits, never half a character. Costs what it returns, not the whole text. */
 export function fit(text: string, room: Size, side: "start" | "end"): string {
   const window = side === "start" ? head(text, Math.max(0, room.bytes)) : tail(text, Math.max(0, room.bytes))

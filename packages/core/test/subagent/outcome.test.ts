@@ -35,6 +35,10 @@ test("an answer is whole wherever the stream or the output limit cut it", () => 
   )
 })
 
+test("an unfinished answer is not joined to the answer of a new prompt", () => {
+  expect(describe([said("One, tw", {}), { type: "user" }, said("Something else.")])).toBe("One, tw\n\nSomething else.")
+})
+
 test("what a child said before a tool call is no part of its answer", () => {
   expect(describe([said("Let me lo", cut), call("read", { path: "a" }, "completed"), said("Found it.")])).toBe(
     "Found it.",

@@ -32,9 +32,8 @@ export function point(event: ToolHooks["execute.after"], activity: SubagentActiv
   if (metadata.status === "running")
     return replace(activity.get(metadata.sessionID)?.moved ? moved(metadata.sessionID) : `${text}\n${BACKGROUND}`)
   // opencode cuts a long result by whole lines from its end, so only a first line is sure to be seen.
-  const size = SubagentText.size(text)
-  if (size.bytes > SuperviseOutput.LIMIT.bytes || size.lines > SuperviseOutput.LIMIT.lines)
+  if (SubagentText.exceeds(text, SuperviseOutput.LIMIT))
     replace(
-      `This answer has ${size.bytes} bytes. If it is cut short below, read all of it with session_messages (sessionID: ${metadata.sessionID}).\n${text}`,
+      `This answer has ${Buffer.byteLength(text)} bytes. If it is cut short below, read all of it with session_messages (sessionID: ${metadata.sessionID}).\n${text}`,
     )
 }
