@@ -1,12 +1,17 @@
 import { mkdirSync, writeFileSync } from "node:fs"
-import { join, resolve } from "node:path"
-import { parseArgs } from "node:util"
+import { join } from "node:path"
 import { bench, NAMES } from "#bench/bench"
 import { markdown } from "#bench/report"
 import { ensureBuild, project, stockBinary } from "#binary/index"
+import { parse, text, typed } from "./arguments"
 
-const text = { type: "string" } as const
-const { values } = parseArgs({ options: { rows: text, rounds: text, scale: text, out: text } })
+const usage = `Usage: npm run bench -- [options]
+  --rows <names>  run only these, with commas: ${NAMES.join(",")}
+  --rounds <n>    run exactly this many rounds of each row
+  --scale <n>     shrink the workloads, such as 0.1 for a trial
+  --out <folder>  save the results there, not in dist`
+
+const { values } = parse(usage, { rows: text, rounds: text, scale: text, out: text })
 const names = values.rows?.split(",") ?? NAMES
 const rounds = values.rounds === undefined ? undefined : Number(values.rounds)
 const scale = Number(values.scale ?? 1)
@@ -21,7 +26,7 @@ if (names.some((name) => !NAMES.includes(name))) refuse(`--rows takes some of th
 if (rounds !== undefined && !(Number.isInteger(rounds) && rounds > 0)) refuse("--rounds takes a whole number from 1.")
 if (!(scale > 0 && Number.isFinite(scale))) refuse("--scale takes a number above 0, such as 0.1.")
 
-const out = values.out ? resolve(process.env.INIT_CWD ?? "", values.out) : join(project, "dist")
+const out = values.out ? typed(values.out) : join(project, "dist")
 const binaries = { ours: await ensureBuild({ fast: false }), stock: stockBinary() }
 const report = { text: "" }
 mkdirSync(out, { recursive: true })

@@ -1,7 +1,5 @@
-import { resolve } from "node:path"
-import { parseArgs } from "node:util"
 import { ensureBuild } from "#binary/index"
-import { BuildError, messageOf } from "#patcher/error"
+import { flag, parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run build -- [options]
   --from <file>        start from this official binary, not the pinned release
@@ -10,23 +8,8 @@ const usage = `Usage: npm run build -- [options]
   --upto <patch>       stop the series after this patch
   --fast               leave out the bytecode: quicker to build, slower to start`
 
-function parse() {
-  const text = { type: "string" } as const
-  const flag = { type: "boolean" } as const
-  try {
-    const { values } = parseArgs({
-      options: { from: text, target: text, out: text, upto: text, fast: flag, help: flag },
-    })
-    const empty = Object.entries(values).find(([, value]) => value === "")
-    if (empty) throw new Error(`--${empty[0]} needs a value`)
-    return values
-  } catch (error) {
-    throw new BuildError(`${messageOf(error)}\n${usage}`)
-  }
-}
+const { values } = parse(usage, { from: text, target: text, out: text, upto: text, fast: flag })
 
-const options = parse()
-// npm runs scripts in the project's folder, but paths are meant from where the user is.
-const path = (value?: string) => value && resolve(process.env.INIT_CWD ?? "", value)
-
-console.log(options.help ? usage : await ensureBuild({ ...options, from: path(options.from), out: path(options.out) }))
+console.log(
+  await ensureBuild({ ...values, from: values.from && typed(values.from), out: values.out && typed(values.out) }),
+)

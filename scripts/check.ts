@@ -1,17 +1,17 @@
 import { mkdirSync, writeFileSync } from "node:fs"
-import { dirname, join, resolve } from "node:path"
-import { parseArgs } from "node:util"
+import { dirname, join } from "node:path"
 import { stockBinary, vet } from "#binary/index"
 import { formatReport } from "#patcher/apply"
-import { BuildError } from "#patcher/error"
 import { patchRelease } from "#patcher/patch"
 import { platformName } from "#patcher/platform"
 import { readRelease } from "#patcher/release"
 import { moduleTables, series } from "../patches/series"
+import { parse, text, typed } from "./arguments"
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { unpack: { type: "string" } } })
-if (positionals.length > 1) throw new BuildError("Usage: npm run check -- [official binary] [--unpack <folder>]")
-const typed = (path: string) => resolve(process.env.INIT_CWD ?? "", path)
+const usage = `Usage: npm run check -- [official binary] [options]
+  --unpack <folder>  also write the release's own scripts there`
+
+const { values, positionals } = parse(usage, { unpack: text }, 1)
 
 const release = readRelease(positionals[0] ? typed(positionals[0]) : stockBinary())
 console.log(

@@ -1,43 +1,27 @@
-import { join, resolve } from "node:path"
-import { parseArgs } from "node:util"
+import { join } from "node:path"
 import { project } from "#binary/index"
 import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
 import { Project } from "#exporter/project"
-import { BuildError, messageOf } from "#patcher/error"
+import { BuildError } from "#patcher/error"
 import { layout } from "../patches/layout"
 import { pullRequests } from "../patches/pull-requests"
+import { flag, parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run export -- <opencode checkout> [options]
   --dry-run        print the diff, and change nothing
   --branch <name>  the new branch (default: subagent-supervision)
   --upto <patch>   stop the series after this patch`
 
-function parse() {
-  try {
-    const { values, positionals } = parseArgs({
-      allowPositionals: true,
-      options: {
-        "dry-run": { type: "boolean" },
-        branch: { type: "string", default: "subagent-supervision" },
-        upto: { type: "string" },
-        help: { type: "boolean" },
-      },
-    })
-    if (!values.help && (positionals.length !== 1 || !positionals[0])) throw new Error("Give one checkout")
-    return { ...values, folder: positionals[0] }
-  } catch (error) {
-    throw new BuildError(`${messageOf(error)}\n${usage}`)
-  }
-}
+const { values, positionals } = parse(usage, { "dry-run": flag, branch: text, upto: text }, 1)
+const options = { branch: "subagent-supervision", ...values }
 
-async function run(options: ReturnType<typeof parse>) {
+async function run(folder: string) {
   const names = pullRequests.map((request) => request.name)
   const count = options.upto === undefined ? names.length : names.indexOf(options.upto) + 1
   if (count === 0) throw new BuildError(`No pull request is named ${options.upto}. The series is: ${names.join(", ")}.`)
 
-  // npm runs scripts in the project's folder, but paths are meant from where the user is.
-  const checkout = new Checkout(resolve(process.env.INIT_CWD ?? "", options.folder))
+  const checkout = new Checkout(typed(folder))
   const settings = { branch: options.branch, dryRun: options["dry-run"] }
   const commits = await exportSeries(checkout, new Project(project, layout), pullRequests.slice(0, count), settings)
   if (settings.dryRun) return commits.map(({ request, diff }) => `# ${request.title}\n\n${diff}`).join("\n")
@@ -57,5 +41,5 @@ async function run(options: ReturnType<typeof parse>) {
   ].join("\n")
 }
 
-const options = parse()
-console.log(options.help ? usage : await run(options))
+if (!positionals[0]) throw new BuildError(`Give one checkout\n${usage}`)
+console.log(await run(positionals[0]))

@@ -20,10 +20,12 @@ function installed() {
 }
 
 function install() {
-  console.error("Installing dependencies, among them opencode and Bun (about 500 MB on disk)")
+  console.error("Installing dependencies, among them opencode and Bun (about 700 MB on disk)")
   const args = [
     "install",
     "--no-save",
+    // A --dry-run that was meant for the script reaches npm through the environment.
+    "--dry-run=false",
     "--include=dev",
     "--include=optional",
     "--ignore-scripts",
@@ -50,7 +52,7 @@ const script = new URL(`${name}.ts`, import.meta.url)
 process.argv[1] = fileURLToPath(script)
 await import(script.href).catch((error) => {
   // These are written for the user, and need no stack trace.
-  if (error.name !== "BuildError" && !error.code?.startsWith?.("ERR_PARSE_ARGS")) throw error
+  if (error.name !== "BuildError") throw error
   console.error(error.message)
   process.exit(1)
 })

@@ -1,12 +1,16 @@
 import { randomInt } from "node:crypto"
-import { parseArgs } from "node:util"
 import { ensureBuild } from "#binary/index"
 import { followUps } from "#soak/follow-ups"
 import { GRACE_MS, kills } from "#soak/kills"
 import { Random } from "#soak/random"
+import { parse, text } from "./arguments"
 
-const text = { type: "string" } as const
-const { values } = parseArgs({ options: { runs: text, kills: text, seed: text } })
+const usage = `Usage: npm run soak -- [options]
+  --runs <n>   child runs with follow-ups (default: 5000)
+  --kills <n>  SIGKILLs of the server (default: 50)
+  --seed <n>   make the choices of an earlier soak again`
+
+const { values } = parse(usage, { runs: text, kills: text, seed: text })
 
 function whole(flag: keyof typeof values, fallback: number) {
   if (/^\d+$/.test(values[flag] ?? "0")) return Number(values[flag] ?? fallback)

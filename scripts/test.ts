@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { join } from "node:path"
 import { ensureBuild, project } from "#binary/index"
+import { helpIfAsked } from "./arguments"
 
 function passes(title: string, script: string, ...args: string[]) {
   console.error(`\n${title}`)
@@ -8,6 +9,10 @@ function passes(title: string, script: string, ...args: string[]) {
   return spawnSync(process.execPath, [path, ...args], { cwd: project, stdio: "inherit" }).status === 0
 }
 
+const usage = `Usage: npm test -- [arguments of vitest, such as a file]
+Builds, then runs the linter, the format check, the type check and the tests.`
+
+helpIfAsked(usage)
 await ensureBuild()
 const failed = Object.entries({
   lint: passes("Lint", "oxlint/bin/oxlint", "--deny-warnings"),

@@ -102,7 +102,7 @@ function patchesUpTo(name: string | undefined) {
 
 function sources() {
   const code = readdirSync(join(project, "packages"))
-    .filter((name) => !["bench", "demo", "exporter", "lab"].includes(name))
+    .filter((name) => !["bench", "demo", "exporter", "lab", "soak"].includes(name))
     .map((name) => join("packages", name, "src"))
   return ["package.json", "patches", ...code].filter((path) => existsSync(join(project, path)))
 }

@@ -1,0 +1,48 @@
+import { join } from "node:path"
+import { expect, test } from "vitest"
+import { project } from "#binary/index"
+import { ownLab } from "#lab/vitest"
+import { run, script } from "./command"
+
+const npm = (...args) => run("npm", ["run", "--silent", ...args], { cwd: project })
+
+test.each(["build", "check", "demo", "export", "bench", "soak"])(
+  "%s gives its usage for --help, and for a wrong option",
+  async (name) => {
+    const usage = expect.stringContaining(`Usage: npm run ${name} -- `)
+    const [help, wrong] = await Promise.all([script(name, ["--help"]), script(name, ["--wrong"])])
+    expect(help).toEqual({ code: 0, stdout: usage, stderr: "" })
+    expect(wrong).toEqual({ code: 1, stdout: "", stderr: usage })
+  },
+)
+
+test.each([
+  ["export", "--dry-run", ["nowhere"]],
+  ["start", "--standalone", ["--", "--version"]],
+])("%s does not go on without a %s that npm kept for itself", async (name, option, rest) => {
+  expect(await npm(name, option, ...rest)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`npm kept ${option} for itself. Put \`--\` before the options`),
+  })
+})
+
+test("`npm start` from another project works in that project, and its shell has nothing of ours", async () => {
+  const lab = await ownLab({ serve: false })
+  const own = { npm_config_update_notifier: "false", npm_config_tag: "mine" }
+  const env = { ...lab.sandbox.env(lab.launch()), ...own, SUPERVISE_FAST: process.env.SUPERVISE_FAST }
+  // Under `npm test`, this process has the PATH of an npm script itself.
+  env.PATH = env.PATH.replace(/^.*node-gyp-bin./, "")
+  const args = ["start", "--prefix", project, "--", "run", "--standalone", "Look around."]
+  const started = run("npm", args, { cwd: lab.sandbox.project, env })
+
+  ;(await lab.model.take()).call("shell", { command: "pwd; env" }).end()
+  const step = await lab.model.take()
+  step.text("Seen.").end()
+  expect(await started).toMatchObject({ code: 0, stdout: expect.stringContaining("Seen.") })
+  expect(step.request.news).toContain(`${lab.sandbox.project}\n`)
+  expect(step.request.news).toContain("npm_config_tag=mine")
+  expect(step.request.news).not.toContain(join(project, "node_modules"))
+  expect(step.request.news).not.toMatch(
+    /^(npm_(package|lifecycle|config_(local_|global_)?prefix|config_omit)|INIT_CWD)/m,
+  )
+})
