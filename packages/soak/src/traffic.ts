@@ -57,7 +57,11 @@ export class Traffic extends EventEmitter<{ answered: [] }> {
     else this.answer(second)
     await child.idle()
 
-    const events = this.lab.events.since(since).filter((event) => event.data.sessionID === child.id)
+    // The event stream can lag, and show the child as idle between its two runs.
+    const events = await this.lab.until(`the events of ${child.id} to arrive`, () => {
+      const own = this.lab.events.since(since).filter((event) => event.data.sessionID === child.id)
+      return own.filter((event) => event.type === "session.inbox.delivered").length >= 2 && own
+    })
     const joined = this.count(events)
     this.delays.set(way, aim + (joined ? 2 : -2))
     if (random.chance(0.2)) await parent.rest()
