@@ -7,8 +7,8 @@ import { findIn, invent, REPORT, TOTAL } from "./findings"
 import { Parent, type Narrator } from "./parent"
 import { followUp, supervise, type Remedy } from "./remedies"
 
-export const TASK = `Have a subagent audit the request handlers in the background and write its findings to ${REPORT}.`
-export const NUDGE = "How is the audit going?"
+const TASK = `Have a subagent audit the request handlers in the background and write its findings to ${REPORT}.`
+const NUDGE = "How is the audit going?"
 
 /** The one thing that the incident changes in the config: the default time-out is five minutes. */
 export const STALL_SECONDS = 2

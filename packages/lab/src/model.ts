@@ -11,7 +11,7 @@ export type Responder = (step: Step) => unknown
 /** What becomes of a step that nobody is waiting for. */
 export type Policy = Responder | "hold"
 
-export const SUMMARY = "## Objective\n- Carry on with the scripted task.\n\n## Next Move\n1. Continue."
+const SUMMARY = "## Objective\n- Carry on with the scripted task.\n\n## Next Move\n1. Continue."
 
 export const justAnswer: Responder = (step) => step.text("Noted.").end()
 

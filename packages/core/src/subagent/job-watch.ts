@@ -18,6 +18,10 @@ export interface Pending {
   muted: boolean
 }
 
+/** A tool call is blocked on this job, and will return its result. */
+export const blocks = (job: Job.Info | undefined): boolean =>
+  job?.status === "running" && job.notificationID === undefined
+
 type Listener = (job: Pending, change: "backgrounded" | "reported") => Effect.Effect<void>
 
 export interface Interface {

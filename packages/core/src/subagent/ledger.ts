@@ -6,7 +6,6 @@ import { Database } from "#host/database"
 import { Job } from "#host/job"
 import type { Session } from "#host/session"
 import { SessionEvent } from "#host/session-event"
-import { SessionExecution } from "#host/session-execution"
 import { SessionStore } from "#host/session-store"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentActivity } from "./activity.js"
@@ -37,7 +36,6 @@ export const layer = Layer.effect(
   Effect.gen(function* () {
     const bus = yield* Bus.Service
     const jobs = yield* Job.Service
-    const execution = yield* SessionExecution.Service
     const store = yield* SessionStore.Service
     const watch = yield* JobWatch.Service
     const activity = yield* SubagentActivity.Service
@@ -91,19 +89,6 @@ export const layer = Layer.effect(
       const run = { declinedAt: ending.declined ? ending.at : undefined, failedTools: ending.failedTools }
       return write(entry.id, { runs: { [startedAt]: run } })
     })
-
-    // Input that joined a run leaves a wake-up behind. After a failure or a rejected ask, that would start a run with
-    // nothing to do, and its success would be stored as the outcome.
-    activity.on(
-      "ended",
-      Effect.fnUntraced(function* (entry) {
-        const hasInput = Effect.map(rows.get(entry.id), (row) => row !== undefined && row.pending > 0)
-        const aborted = entry.ending?.outcome === "failed" || entry.ending?.declined
-        if (!aborted || (yield* hasInput)) return
-        yield* execution.interrupt(entry.id)
-        if (yield* hasInput) yield* execution.wake(entry.id)
-      }),
-    )
 
     activity.on("settled", (entry) => (entry.deleted ? Effect.void : write(entry.id, { owner: null })))
 

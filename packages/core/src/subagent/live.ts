@@ -90,7 +90,7 @@ export const make = (id: Session.ID, parent?: Entry): Entry => ({
 })
 
 export const root = (entry: Entry): Entry => (entry.parent ? root(entry.parent) : entry)
-export const below = (entry: Entry): Entry[] => [...entry.children].flatMap((child) => [child, ...below(child)])
+const below = (entry: Entry): Entry[] => [...entry.children].flatMap((child) => [child, ...below(child)])
 
 const executes = (entry: Entry) => entry.executing > 0 && !entry.deleted
 
@@ -98,8 +98,10 @@ const executes = (entry: Entry) => entry.executing > 0 && !entry.deleted
 export const working = (entry: Entry): boolean => executes(entry) || entry.owed > 0
 
 /** Work that outlasts its own run. */
-export const hasBackground = (entry: Entry): boolean =>
-  entry.jobs.size > 0 || [...entry.children].some((child) => working(child) || hasBackground(child))
+export const hasBackground = (entry: Entry): boolean => entry.jobs.size > 0 || [...entry.children].some(busy)
+
+/** More is to come from it: a result, or the end of its background work. */
+export const busy = (entry: Entry): boolean => working(entry) || hasBackground(entry)
 
 export const needed = (entry: Entry): boolean =>
   working(entry) || entry.stopping > 0 || entry.asks.size > 0 || entry.jobs.size > 0 || entry.children.size > 0
@@ -140,10 +142,10 @@ export function tree(rootSessionID: string, entry: Entry | undefined): Subagent.
   const needsInput = all.flatMap((each) =>
     [...each.asks.values()].map((ask) => ({ sessionID: each.id, kind: ask.kind, requestID: ask.requestID })),
   )
-  const busy = all.some(working) ? "working" : "idle"
+  const activity = all.some(working) ? "working" : "idle"
   return {
     rootSessionID,
-    state: needsInput.length > 0 ? "needs_input" : busy,
+    state: needsInput.length > 0 ? "needs_input" : activity,
     active: all.filter((each) => each.parent && executes(each)).length,
     needsInput,
   }

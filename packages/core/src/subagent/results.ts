@@ -14,6 +14,7 @@ import { SubagentLive } from "./live.js"
 import { SubagentNotice } from "./notice.js"
 import { SubagentOutcome } from "./outcome.js"
 import type { SubagentRows } from "./rows.js"
+import { SubagentText } from "./text.js"
 import { SubagentUndelivered } from "./undelivered.js"
 
 /** One run of a child, or the next one when a job is waiting for it to start. */
@@ -69,14 +70,12 @@ export const layer = Layer.effect(
     }
     const supervises = (sessionID: string | null) => activity.get(sessionID ?? "")?.supervises === true
 
-    const background = Effect.fnUntraced(function* (entry: SubagentLive.Entry | undefined) {
+    const backgroundWork = Effect.fnUntraced(function* (entry: SubagentLive.Entry | undefined) {
       if (!entry) return []
       const shells = yield* Effect.forEach([...entry.jobs], (id) => jobs.get(id))
-      const children = [...entry.children].filter(
-        (child) => SubagentLive.working(child) || SubagentLive.hasBackground(child),
-      )
+      const children = [...entry.children].filter(SubagentLive.busy)
       return [
-        ...shells.flatMap((job) => (job ? [`${job.type} ${JSON.stringify(job.title?.slice(0, 200) ?? job.id)}`] : [])),
+        ...shells.flatMap((job) => (job ? [`${job.type} ${SubagentText.quote(job.title ?? job.id, 200)}`] : [])),
         ...children.map((child) => `subagent ${child.id}`),
       ]
     })
@@ -89,7 +88,7 @@ export const layer = Layer.effect(
       return SubagentOutcome.describe({
         messages: Exit.isSuccess(read) ? read.value.drafted : [],
         ending,
-        background: yield* background(activity.get(row.id)),
+        background: yield* backgroundWork(activity.get(row.id)),
         supervises: supervises(row.parent_id),
       })
     })
@@ -147,9 +146,9 @@ export const layer = Layer.effect(
       return info
     }, Effect.uninterruptible)
 
-    const claim = (run: Run) => Object.assign(run, { job: Deferred.makeUnsafe<Job.Info>() })
+    const withJob = (run: Run) => Object.assign(run, { job: Deferred.makeUnsafe<Job.Info>() })
 
-    const moveToBackground: Interface["background"] = Effect.fnUntraced(function* (recovery) {
+    const background: Interface["background"] = Effect.fnUntraced(function* (recovery) {
       const info = yield* jobs.background(recovery.childSessionID)
       if (!info?.notificationID || info.status === "running") return
       // It ended before it got here, when its watcher still took it for a foreground job.
@@ -170,7 +169,7 @@ export const layer = Layer.effect(
         const row = run.job ? undefined : yield* ledger.get(entry.id)
         if (run.job || !row?.parent_id || !row.ledger.background) return
         const recovery = SubagentNotice.recovery(row, row.parent_id)
-        yield* Effect.uninterruptible(Effect.andThen(open(claim(run), recovery), moveToBackground(recovery)))
+        yield* Effect.uninterruptible(Effect.andThen(open(withJob(run), recovery), background(recovery)))
       }),
     )
 
@@ -205,14 +204,14 @@ export const layer = Layer.effect(
 
     return Service.of({
       describe,
-      background: moveToBackground,
+      background,
       notify: (recovery) => SessionObserver.guard(() => ledger.note(recovery.childSessionID, { background: true })),
       start: (recovery, notificationID) =>
         Effect.suspend(() => {
           const run = current(recovery.childSessionID)
           if (run.job) return Deferred.await(run.job)
           const named = SessionObserver.guard(() => ledger.note(recovery.childSessionID, { agentName: recovery.agent }))
-          return Effect.tap(open(claim(run), recovery, notificationID), named)
+          return Effect.tap(open(withJob(run), recovery, notificationID), named)
         }).pipe(Effect.uninterruptible),
     })
   }),

@@ -5,6 +5,7 @@ import { Job } from "#host/job"
 import { Session } from "#host/session"
 import { SessionRunner } from "#host/session-runner"
 import { SubagentActivity } from "./activity.js"
+import { JobWatch } from "./job-watch.js"
 import { SubagentLedger } from "./ledger.js"
 import { SubagentLive } from "./live.js"
 import { SubagentNotice } from "./notice.js"
@@ -36,7 +37,7 @@ export const layer = Layer.effectDiscard(
         const row = yield* ledger.get(entry.id)
         const job = yield* jobs.get(entry.id)
         if (!row || !entry.parent || !entry.run?.stalled || entry.stopping > 0) return
-        const blocking = job?.status === "running" && job.notificationID === undefined
+        const blocking = JobWatch.blocks(job)
         entry.moved ||= blocking
         // The notice first, so that the step which the freed parent takes next has it.
         yield* SubagentNotice.send(sessions, SubagentNotice.recovery(row, entry.parent.id), {

@@ -5,9 +5,10 @@ import { SubagentActivity } from "./activity.js"
 import { SubagentEvents } from "./events.js"
 import { SubagentLedger } from "./ledger.js"
 import { SubagentStatus } from "./status.js"
+import { SubagentWakeUp } from "./wake-up.js"
 
 /** The services that know and announce the state of every subagent. One set for the server. */
-export const layer = Layer.merge(SubagentStatus.layer, SubagentEvents.layer).pipe(
+export const layer = Layer.mergeAll(SubagentStatus.layer, SubagentEvents.layer, SubagentWakeUp.layer).pipe(
   Layer.provideMerge(SubagentLedger.layer),
   Layer.provideMerge(SubagentActivity.layer),
 )

@@ -146,7 +146,7 @@ export const make = Effect.gen(function* () {
       const top = first.sessions[0]
       if (!top) return first
       const job = yield* jobs.get(sessionID)
-      const blocking = job?.status === "running" && job.notificationID === undefined
+      const blocking = JobWatch.blocks(job)
       const entry = activity.get(sessionID)
       const waiting = entry !== undefined && SubagentLive.hasBackground(entry)
       const rounds = [first]

@@ -4,7 +4,7 @@ import { Effect, Option, Schema } from "effect"
 import type { SqlClient } from "effect/sql"
 
 export const PLUGIN_ID = "opencode.tool.supervise"
-export const VERSION = 1
+const VERSION = 1
 
 /** The plugin's own key space. Under it, each key starts with the ID of its session and a slash. */
 export const PREFIX = `plugin:${[...PLUGIN_ID].map((letter) => letter.charCodeAt(0).toString(16).padStart(4, "0")).join("")}:`

@@ -2,6 +2,7 @@ export * as SubagentSendTool from "./send.js"
 
 import { Effect, Schema } from "effect"
 import type { Subagent } from "#api/subagent"
+import type { Session } from "#host/session"
 import { ToolFailure } from "#host/tool-failure"
 import { SubagentActivity } from "../../subagent/activity.js"
 import { SubagentLive } from "../../subagent/live.js"
@@ -46,7 +47,7 @@ export const make = Effect.gen(function* () {
   const stop = yield* SubagentStop.make
 
   // Of the child alone: its background work goes on.
-  const inspect = Effect.fnUntraced(function* (sessionID: Parameters<typeof stop.survey>[0]) {
+  const inspect = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const work = yield* stop.survey(sessionID)
     const notes = yield* SuperviseAccess.takeOver(work.claimed.filter((row) => row.id === sessionID))
     return {

@@ -40,7 +40,7 @@ export const make = Effect.gen(function* () {
   // Until its result is in the parent's inbox, and nothing below it goes on.
   const busyHere = (sessionID: string) => {
     const entry = activity.get(sessionID)
-    return entry !== undefined && (SubagentLive.working(entry) || SubagentLive.hasBackground(entry))
+    return entry !== undefined && SubagentLive.busy(entry)
   }
   const stalled = (sessionID: string) => activity.get(sessionID)?.run?.stalled === true
   const busyElsewhere = (rows: readonly SubagentRows.Row[]) =>
