@@ -8,7 +8,7 @@ import { stock } from "#lab/binary"
 import { nesting } from "#lab/config"
 import { slimFiles } from "#lab/slim"
 import { ownLab, sharedLab } from "#lab/vitest"
-import { asking, drained, eventfulRun, snapshot } from "./stream"
+import { asking, drained, eventfulRun } from "./stream"
 
 const config = [nesting, asking]
 const lab = await sharedLab({ config })
@@ -53,7 +53,7 @@ test.each(Object.keys(clients))("the published %s client reads a nested run with
   const since = lab.events.mark()
   const { root, grandchild } = await eventfulRun(lab)
   const taken = await client.snapshot({ sessionID: grandchild.id })
-  expect(taken).toEqual(await snapshot(root))
+  expect(taken).toEqual(await root.snapshot())
   await root.remove()
   const last = await root.event("session.deleted")
 

@@ -3,7 +3,7 @@ import { nesting } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
 import { emitter } from "../plugins/rpc"
-import { asking, lineage, phases, reaches, records, settled, snapshot, statuses } from "./stream"
+import { asking, lineage, phases, reaches, records, settled, statuses } from "./stream"
 
 // Its event has a field that cannot be read. Stock never reads it, because it is not enumerable.
 const unreadable = `Object.defineProperty({ news: 1 }, "sessionID", { get() { throw new Error("unreadable field") } })`
@@ -52,7 +52,7 @@ test("after a crash the snapshot tells a cut run from a rejected ask, and later 
   await grandchild.ask()
   await lab.restart()
 
-  expect(await snapshot(grandchild)).toMatchObject({
+  expect(await grandchild.snapshot()).toMatchObject({
     tree: { rootSessionID: root.id, state: "idle", active: 0, needsInput: [] },
     sessions: [{ state: "idle", outcome: "interrupted" }, { state: "claimed" }, { state: "claimed" }],
   })

@@ -5,7 +5,7 @@ import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import { isRunEnd } from "#lab/wire"
 import { definition } from "../plugins/rpc"
-import { asking, colour, drained, phases, reaches, records, settled, shows, snapshot, states, trees } from "./stream"
+import { asking, colour, drained, phases, reaches, records, settled, shows, trees } from "./stream"
 
 // Asks for permission outside any tool call, and gives up on the ask when told to.
 const impatient = `import { Effect, Fiber } from "effect"
@@ -24,7 +24,7 @@ const lab = await sharedLab({ config: [nesting, asking], files: { ".opencode/plu
 
 const answers = (session) => session.respond((step) => step.text("Done.").end())
 const write = (session) => session.call("write", { path: `${session.id}.txt`, content: "text" })
-const recordOf = async (session) => (await snapshot(session)).sessions.find((each) => each.sessionID === session.id)
+const recordOf = async (session) => (await session.snapshot()).sessions.find((each) => each.sessionID === session.id)
 
 async function family(input = {}) {
   const root = await lab.root()
@@ -35,7 +35,7 @@ async function family(input = {}) {
 test("a root without children has a tree too", async () => {
   const root = await lab.root()
   const idle = { rootSessionID: root.id, state: "idle", active: 0, needsInput: [] }
-  expect(await snapshot(root)).toEqual({ tree: idle, sessions: [] })
+  expect(await root.snapshot()).toEqual({ tree: idle, sessions: [] })
   await root.call("shell", { command: "true" })
   await settled(root)
   expect(trees(root)).toEqual([{ ...idle, state: "working" }, idle])
@@ -77,20 +77,20 @@ test("any session of a tree names its snapshot, and an unknown one is a typed er
   const { root, child, grandchild } = await family()
   await grandchild.step()
   for (const session of [root, child, grandchild])
-    expect(await snapshot(session)).toMatchObject({
+    expect(await session.snapshot()).toMatchObject({
       tree: { rootSessionID: root.id, state: "working", active: 2, needsInput: [] },
       sessions: [
         { sessionID: child.id, parentID: root.id, state: "running", tool: { name: "subagent" } },
         { sessionID: grandchild.id, parentID: child.id, rootSessionID: root.id, state: "running" },
       ],
     })
-  await expect(snapshot(lab.session("ses_unknown"))).rejects.toMatchObject({
+  await expect(lab.session("ses_unknown").snapshot()).rejects.toMatchObject({
     body: { type: "not_found", data: { sessionID: "ses_unknown" } },
   })
   await expect(lab.http.rpc("subagent", "snapshot", {})).rejects.toMatchObject({ body: { type: "rpc.invalid_input" } })
   await root.interrupt()
   await settled(root)
-  expect((await snapshot(root)).sessions.map((each) => each.outcome)).toEqual(["interrupted", "interrupted"])
+  expect((await root.snapshot()).sessions.map((each) => each.outcome)).toEqual(["interrupted", "interrupted"])
 })
 
 test("a child that retries shows the attempt and the cause, then runs, and never needs input", async () => {
@@ -108,7 +108,7 @@ test("a child that retries shows the attempt and the cause, then runs, and never
   expect((await reaches(child, "running")).retry).toBeUndefined()
   step.end()
   await settled(root)
-  expect(states(child)).toEqual(["running", "retrying", "running", "idle"])
+  expect(child.states()).toEqual(["running", "retrying", "running", "idle"])
   expect(phases(root)).toEqual(["working", "idle"])
 })
 
@@ -141,14 +141,14 @@ test("a grandchild's permission ask shows on it and on the tree, until it is ans
     ...open,
     summary: `edit: ${grandchild.id}.txt`,
   })
-  expect(await snapshot(root)).toMatchObject({ tree, sessions: [{ state: "running" }, { needsInput: open }] })
+  expect(await root.snapshot()).toMatchObject({ tree, sessions: [{ state: "running" }, { needsInput: open }] })
 
   await ask.allow()
   ;[child, grandchild].forEach(answers)
   await settled(root)
   expect(phases(root)).toEqual(["working", "needs_input", "working", "idle"])
-  expect(states(grandchild)).toEqual(["running", "needs_input", "running", "idle"])
-  expect(states(child)).toEqual(["running", "idle"])
+  expect(grandchild.states()).toEqual(["running", "needs_input", "running", "idle"])
+  expect(child.states()).toEqual(["running", "idle"])
 })
 
 test("the tree lists the asks of the root and of its children, and needs input until the last is answered", async () => {
@@ -160,13 +160,13 @@ test("the tree lists the asks of the root and of its children, and needs input u
   const written = write(root)
   const ask = await root.ask()
   const asked = { sessionID: child.id, kind: "question", requestID: question.form.id }
-  expect((await snapshot(root)).tree.needsInput).toEqual([
+  expect((await root.snapshot()).tree.needsInput).toEqual([
     { sessionID: root.id, kind: "permission", requestID: ask.request.id },
     asked,
   ])
   await ask.allow()
   await written
-  expect((await snapshot(root)).tree).toMatchObject({ state: "needs_input", needsInput: [asked] })
+  expect((await root.snapshot()).tree).toMatchObject({ state: "needs_input", needsInput: [asked] })
   await question.answer("Red")
   await child.finish()
   await settled(root)
@@ -196,11 +196,11 @@ test.each([
   expect(await reaches(child, "idle")).toMatchObject({ outcome: "interrupted" })
   await root.notice(child, { nth: 2 })
   await settled(root)
-  expect(await snapshot(root)).toMatchObject({
+  expect(await root.snapshot()).toMatchObject({
     tree: { state: "idle", active: 0, needsInput: [] },
     sessions: [{ state: "idle", outcome: "interrupted" }],
   })
-  expect(states(child)).not.toContain("claimed")
+  expect(child.states()).not.toContain("claimed")
 })
 
 test("an ask that is rejected with a message lets the run go on", async () => {
@@ -209,7 +209,7 @@ test("an ask that is rejected with a message lets the run go on", async () => {
   await (await asks.permission(child)).reject("Not there.")
   await child.finish()
   expect(await reaches(child, "idle")).toMatchObject({ outcome: "succeeded", failedTools: ["write"] })
-  expect(states(child)).toEqual(["running", "needs_input", "running", "idle"])
+  expect(child.states()).toEqual(["running", "needs_input", "running", "idle"])
 })
 
 test("an ask from outside a run outlasts that run, as it does in opencode's own list", async () => {
@@ -220,7 +220,7 @@ test("an ask from outside a run outlasts that run, as it does in opencode's own 
   step.text("Done.").end()
   await child.result
   const ask = await child.ask()
-  expect((await snapshot(root)).tree).toMatchObject({ state: "needs_input", active: 0 })
+  expect((await root.snapshot()).tree).toMatchObject({ state: "needs_input", active: 0 })
   await ask.allow()
   expect(await reaches(child, "idle")).toMatchObject({ previous: "needs_input", outcome: "succeeded" })
   await settled(root)
@@ -259,14 +259,14 @@ test.each([
   await root.notice(child)
   await root.idle()
   expect(await reaches(child, "waiting")).toMatchObject({ outcome: "succeeded" })
-  expect((await snapshot(root)).tree).toMatchObject({ state: "working", active: 1 })
+  expect((await root.snapshot()).tree).toMatchObject({ state: "working", active: 1 })
 
   await end(grandchild)
   await child.finish("Now it is done.")
   await root.notice(child, { nth: 2 })
   await settled(root)
   expect(phases(root)).toEqual(["working", "idle"])
-  expect(states(child)).toEqual(["running", "waiting", "running", "idle"])
+  expect(child.states()).toEqual(["running", "waiting", "running", "idle"])
 })
 
 test("a run that wakes nobody leaves its parent waiting and then idle, and never running", async () => {
@@ -292,13 +292,13 @@ test("a background shell leaves its child waiting and the tree idle, and its end
   await child.finish()
   await reaches(child, "waiting")
   await settled(root)
-  expect(await snapshot(root)).toMatchObject({ tree: { state: "idle", active: 0 }, sessions: [{ state: "waiting" }] })
+  expect(await root.snapshot()).toMatchObject({ tree: { state: "idle", active: 0 }, sessions: [{ state: "waiting" }] })
 
   lab.sandbox.write(child.id, "")
   await child.finish()
   await root.notice(child, { nth: 2 })
   await settled(root)
-  expect(states(child)).toEqual(["running", "waiting", "running", "idle"])
+  expect(child.states()).toEqual(["running", "waiting", "running", "idle"])
   expect(phases(root)).toEqual(["working", "idle", "working", "idle"])
 })
 
@@ -311,13 +311,13 @@ test("a child that is deleted with work and an ask below it leaves no ghost", as
   await root.notice(child)
   await settled(root)
 
-  expect(await snapshot(root)).toEqual({ tree: trees(root).at(-1), sessions: [] })
+  expect(await root.snapshot()).toEqual({ tree: trees(root).at(-1), sessions: [] })
   expect(trees(root).at(-1)).toMatchObject({ state: "idle", active: 0, needsInput: [] })
   for (const session of [child, grandchild]) {
     const types = session.events().map((event) => event.type)
     const late = types.slice(types.indexOf("session.deleted"))
     expect(late.filter((type) => /^rpc|status|execution/.test(type))).toEqual([])
-    await expect(snapshot(session)).rejects.toMatchObject({ body: { type: "not_found" } })
+    await expect(session.snapshot()).rejects.toMatchObject({ body: { type: "not_found" } })
   }
 })
 
@@ -327,7 +327,7 @@ test("children that are prompted and deleted at the same moment leave no ghost",
   await Promise.all(children.map((child) => child.prompt("Start.")))
   await Promise.allSettled(children.flatMap((child) => [child.remove(), child.prompt("Too late.")]))
   await settled(root, ...children)
-  expect(await snapshot(root)).toMatchObject({ tree: { state: "idle", active: 0 }, sessions: [] })
+  expect(await root.snapshot()).toMatchObject({ tree: { state: "idle", active: 0 }, sessions: [] })
 })
 
 test("the tree of a root that is deleted at work ends idle", async () => {

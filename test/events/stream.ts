@@ -11,8 +11,6 @@ export const statuses = (session) => session.events("session.status").map((event
 
 export const records = (session) => session.events("rpc.subagent.state").map((event) => event.data)
 
-export const states = (session) => records(session).map((record) => record.state)
-
 const rpc = (root, name) =>
   root.server.events.all.filter(
     (event) => event.type === `rpc.subagent.${name}` && event.data.rootSessionID === root.id,
@@ -28,13 +26,11 @@ export const phases = (root) =>
     .map((tree) => tree.state)
     .filter((state, index, all) => state !== all[index - 1])
 
-export const snapshot = (session) => session.server.http.rpc("subagent", "snapshot", { sessionID: session.id })
-
 /** Waits until the latest record of a descendant has this state, and gives it. */
 export const reaches = (session, state) =>
   session.server.until(
     `${session.id} to be ${state}`,
-    () => states(session).at(-1) === state && records(session).at(-1),
+    () => session.states().at(-1) === state && records(session).at(-1),
   )
 
 /** Waits until the latest summary of a tree has this state, and gives it. */
@@ -46,7 +42,7 @@ export async function settled(root, ...descendants) {
   await root.idle()
   await root.server.until(
     `the snapshot of ${root.id} to be idle`,
-    async () => (await snapshot(root)).tree.state === "idle",
+    async () => (await root.snapshot()).tree.state === "idle",
   )
   await drained(root.server)
   await shows(root, "idle")

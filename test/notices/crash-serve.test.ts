@@ -2,7 +2,7 @@ import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import { hung, saved, work } from "./crash"
-import { allNotices, allStates, record } from "./tree"
+import { allNotices, allStates } from "./tree"
 
 const lab = await sharedLab({ config: [nesting, rules("allow", "subagent_cancel", "subagent_remove")] })
 
@@ -44,7 +44,7 @@ test("a fork of the orphan gets its text and its half-written input", async () =
   const fork = await root.launch("subagent_fork", { sessionID: child.id, prompt: "Finish it." })
   expect((await fork.finish("Finished.")).request.text).toMatch(work(child))
   expect((await fork.result).text).toContain("Finished.")
-  expect((await record(child)).state).toBe("claimed")
+  expect((await child.record()).state).toBe("claimed")
 })
 
 test("a follow-up revives the orphan with what it had written, and it reports once", async () => {
@@ -52,7 +52,7 @@ test("a follow-up revives the orphan with what it had written, and it reports on
   expect((await root.call("subagent_send", { sessionID: child.id, prompt: "Go on." })).error).toBe(false)
   expect((await child.finish("Finished.")).request.text).toMatch(work(child))
   expect(await allStates(root, child)).toEqual(["completed"])
-  expect(await record(child)).toMatchObject({ state: "idle", outcome: "succeeded" })
+  expect(await child.record()).toMatchObject({ state: "idle", outcome: "succeeded" })
 })
 
 test("so do `subagent` and a prompt over HTTP, and the cut step stays readable", async () => {
@@ -70,7 +70,7 @@ test("so do `subagent` and a prompt over HTTP, and the cut step stays readable",
 test("a cancel releases the orphan, which stays readable", async () => {
   const { root, child } = trees.cancel
   expect((await root.call("subagent_cancel", { sessionID: child.id })).error).toBe(false)
-  expect(await record(child)).toMatchObject({ state: "idle", outcome: "interrupted" })
+  expect(await child.record()).toMatchObject({ state: "idle", outcome: "interrupted" })
   expect((await root.call("session_messages", { sessionID: child.id })).text).toMatch(work(child))
 })
 
@@ -90,10 +90,10 @@ test("a parent that was blocked on the orphan finds it by its status", async () 
 })
 
 test("an orphaned grandchild is claimed, and readable from the root", async () => {
-  expect((await record(grandchild)).state).toBe("claimed")
+  expect((await grandchild.record()).state).toBe("claimed")
   expect((await top.call("session_messages", { sessionID: grandchild.id })).text).toMatch(work(grandchild))
   await top.call("subagent_cancel", { sessionID: manager.id })
-  expect(await record(grandchild)).toMatchObject({ state: "idle", outcome: "interrupted" })
+  expect(await grandchild.record()).toMatchObject({ state: "idle", outcome: "interrupted" })
 })
 
 test("a service that starts later resumes the untouched orphan, and none that was revived or cancelled", async () => {

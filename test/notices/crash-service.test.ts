@@ -2,7 +2,7 @@ import { expect, test } from "vitest"
 import { nesting, stallAfter } from "#lab/config"
 import { ownLab } from "#lab/vitest"
 import { checkpointed, hung, saved, work } from "./crash"
-import { allNotices, allStates, reaches, record } from "./tree"
+import { allNotices, allStates, reaches } from "./tree"
 
 test.each(["kill", "stop"])(
   "after a %s the service resumes a child, a grandchild and a fork, and each reports once",
@@ -75,5 +75,5 @@ test("a foreground child's parent is resumed, and finds the child", async () => 
   await child.finish()
   await reaches(child, "idle")
   expect((await root.notices(child)).map((notice) => notice.state)).toEqual(["completed"])
-  expect((await record(child)).outcome).toBe("succeeded")
+  expect((await child.record()).outcome).toBe("succeeded")
 })

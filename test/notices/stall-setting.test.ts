@@ -2,7 +2,6 @@ import { expect, test } from "vitest"
 import { stallAfter } from "#lab/config"
 import { sql } from "#lab/store"
 import { ownLab } from "#lab/vitest"
-import { announced } from "./tree"
 
 test("a bad time-out is reported by its key, and the rest of the config applies", async () => {
   const bad = ["soon", 300, true, "0 seconds", "-5 seconds"]
@@ -43,7 +42,7 @@ test("each project has its own time-out, and false turns stalls off", async () =
   await unwatched.step()
   const root = await lab.root()
   await root.notice(await root.spawn({ background: true }), { state: "stalled" })
-  expect(announced(unwatched)).toEqual(["running"])
+  expect(unwatched.states()).toEqual(["running"])
 })
 
 test("without the supervision tools a stall is still reported, and no notice names them", async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting, rules, stallAfter } from "#lab/config"
 import { ownLab, sharedLab } from "#lab/vitest"
-import { allNotices, allStates, announced, gate, reaches, record } from "./tree"
+import { allNotices, allStates, gate, reaches } from "./tree"
 
 const lab = await sharedLab({ config: [nesting, stallAfter("1 second"), rules("ask", "write", "edit")] })
 
@@ -21,7 +21,7 @@ describe.concurrent("a silent child", () => {
     expect(notice.text).toMatch(/state="stalled"[^]*may still be thinking[^]*session_messages/)
     await timeoutPasses()
     expect(await root.notices(child)).toMatchObject([{ state: "stalled", delivered: true }])
-    expect((await record(child)).state).toBe("stalled")
+    expect((await child.record()).state).toBe("stalled")
     expect(step.open).toBe(true)
   })
 
@@ -49,10 +49,10 @@ describe.concurrent("a silent child", () => {
     const child = await root.spawn({ background: true })
     const step = (await child.step()).toolInput("read", '{"path":"')
     await root.notice(child, { state: "stalled" })
-    const before = announced(child).length
+    const before = child.states().length
     more(step)
     await root.notice(child, { state: "stalled", nth: 2 })
-    await lab.until("the second stall", () => announced(child).slice(before).join().endsWith("running,stalled"))
+    await lab.until("the second stall", () => child.states().slice(before).join().endsWith("running,stalled"))
     step.moreInput('"}').end()
     await child.finish("Late, but here.")
     expect((await allNotices(root, child)).at(-1).text).toContain("Late, but here.")
@@ -137,11 +137,11 @@ describe.concurrent("a silent child", () => {
 describe.concurrent("it is no stall when", () => {
   /** On a busy machine the scripted model can itself be late for the first step, so only later states count. */
   async function outlasts(child, state) {
-    await lab.until(`${child.id} to be ${state}`, () => announced(child).at(-1) === state)
-    const before = announced(child).length
+    await lab.until(`${child.id} to be ${state}`, () => child.states().at(-1) === state)
+    const before = child.states().length
     await timeoutPasses()
-    expect(announced(child).slice(before)).not.toContain("stalled")
-    expect((await record(child)).state).toBe(state)
+    expect(child.states().slice(before)).not.toContain("stalled")
+    expect((await child.record()).state).toBe(state)
   }
 
   test("a tool is slow", async () => {
@@ -171,7 +171,7 @@ describe.concurrent("it is no stall when", () => {
     await root.step()
     await timeoutPasses()
     expect(root.events("session.inbox.enqueued")).toHaveLength(1)
-    expect(announced(root)).toEqual([])
+    expect(root.states()).toEqual([])
   })
 })
 
@@ -181,13 +181,13 @@ test("a tool input that streams for longer than the time-out is running, with a 
   const root = await slow.root()
   const child = await root.spawn({ background: true })
   const step = await (await child.step()).toolInput("write", '{"path":"slow.md","content":"').received()
-  const first = await record(child)
+  const first = await child.record()
   const drip = setInterval(() => step.moreInput("x"), 50)
   await timeoutPasses(slow).finally(() => clearInterval(drip))
 
-  const last = await record(child)
+  const last = await child.record()
   expect(last.state).toBe("running")
   expect(last.lastActivity > first.lastActivity).toBe(true)
-  expect(announced(child)).toEqual(["running"])
+  expect(child.states()).toEqual(["running"])
   expect(child.events().filter((event) => event.type.includes("input.delta"))).toEqual([])
 })

@@ -4,7 +4,7 @@ import { rules } from "#lab/config"
 import { sql } from "#lab/store"
 import { ownLab } from "#lab/vitest"
 import { checkpointed, hung, saved } from "./crash"
-import { allNotices, allStates, record } from "./tree"
+import { allNotices, allStates } from "./tree"
 
 const ours = (lab, child, kind = "") =>
   sql(lab, `select key, value from kv where instr(key, '${child.id}/${kind}') order by key`)
@@ -44,7 +44,7 @@ test("a corrupt checkpoint, or one of an unknown version, is skipped with a warn
   sql(lab, `update kv set value = 'not JSON' where instr(key, '${child.id}/ledger')`)
   await lab.restart()
 
-  expect((await record(child)).state).toBe("claimed")
+  expect((await child.record()).state).toBe("claimed")
   const read = await root.call("session_messages", { sessionID: child.id })
   expect(read.text).toContain("First. [part of this text could not be read back]Fourth.")
   for (const key of ["00000001", "00000002", "ledger"])

@@ -3,7 +3,7 @@ import { rules } from "#lab/config"
 import { sql } from "#lab/store"
 import { ownLab } from "#lab/vitest"
 import { hung, saved, work } from "./crash"
-import { allStates, record } from "./tree"
+import { allStates } from "./tree"
 
 const config = rules("allow", "subagent_cancel", "subagent_remove")
 
@@ -24,7 +24,7 @@ test.each([{ service: false }, { service: true }])(
     const second = await lab.serve(options)
     const there = second.session(root.id)
     const sessionID = child.id
-    expect((await record(second.session(sessionID))).state).toBe("claimed")
+    expect((await second.session(sessionID).record()).state).toBe("claimed")
     expect((await there.call("session_messages", { sessionID })).text).toMatch(work(child))
     for (const tool of ["subagent", "subagent_send", "subagent_cancel", "subagent_remove"]) {
       const input = { sessionID, prompt: "Stop.", agent: "general", description: "Again", background: true }

@@ -2,7 +2,7 @@ import { OpenCode } from "@opencode/client"
 import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { asking, eventfulRun, lineage, reaches, settled, snapshot, trees } from "../events/stream"
+import { asking, eventfulRun, lineage, reaches, settled, trees } from "../events/stream"
 import { packageFiles } from "./package"
 import { flavours, probe, probeFiles } from "./probe"
 
@@ -60,7 +60,7 @@ describe.each(flavours)("a plugin in the %s flavour", (flavour) => {
   })
 
   test("takes a snapshot, and gets its typed error", async () => {
-    expect(await plugin.call("snapshot", { sessionID: child.id })).toEqual(await snapshot(child))
+    expect(await plugin.call("snapshot", { sessionID: child.id })).toEqual(await child.snapshot())
     expect(await plugin.attempt("snapshot", { sessionID: "ses_unknown" })).toMatchObject({ error: "not_found" })
   })
 

@@ -122,6 +122,21 @@ export class Session {
     return children.map((child) => this.server.session(child.id))
   }
 
+  /** The RPC snapshot of this session's tree. */
+  snapshot() {
+    return this.http.rpc("subagent", "snapshot", { sessionID: this.id })
+  }
+
+  /** The status record of this descendant, as its handle's server sees it now. */
+  async record() {
+    return (await this.snapshot()).sessions.find((status: Json) => status.sessionID === this.id)
+  }
+
+  /** The states that were announced for this descendant so far. */
+  states(): string[] {
+    return this.events("rpc.subagent.state").map((event) => event.data.state)
+  }
+
   /** The model requests so far, without title and compaction ones. */
   requests() {
     return this.model.requests.all.filter((request) => request.sessionID === this.id && request.kind === "step")
