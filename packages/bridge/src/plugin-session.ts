@@ -12,6 +12,7 @@ export const pluginHost =
   (make: MakeHost): MakeHost =>
   (...args) =>
     Effect.gen(function* () {
+      const sessions = yield* Session.Service
       const host = yield* make(...args)
-      return { ...host, session: { ...host.session, ...PluginSessionDomain.make(yield* Session.Service) } }
+      return { ...host, session: { ...host.session, ...PluginSessionDomain.make(sessions) } }
     })

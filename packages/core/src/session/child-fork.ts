@@ -33,7 +33,8 @@ export const fork = Effect.fn("SessionChildFork.fork")(function* (sessions: Sess
 export const layer = Layer.effectDiscard(
   Effect.gen(function* () {
     const bus = yield* Bus.Service
-    const sql = (yield* Database.Service).db.$client
+    const database = yield* Database.Service
+    const sql = database.db.$client
     yield* bus.project(SessionEvent.Forked, (event) =>
       Effect.gen(function* () {
         const parentID = yield* Parent

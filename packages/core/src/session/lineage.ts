@@ -49,7 +49,8 @@ export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
     const bus = yield* Bus.Service
-    const sql = (yield* Database.Service).db.$client
+    const database = yield* Database.Service
+    const sql = database.db.$client
     const scope = yield* Effect.scope
     const nodes = new Map<string, Node>()
     const shells = new Map<unknown, string>()

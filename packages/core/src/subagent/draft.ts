@@ -81,7 +81,8 @@ export const layer = Layer.effect(
   Effect.gen(function* () {
     const bus = yield* Bus.Service
     const activity = yield* SubagentActivity.Service
-    const storage = SubagentStorage.make((yield* Database.Service).db.$client)
+    const database = yield* Database.Service
+    const storage = SubagentStorage.make(database.db.$client)
     const steps = new Map<string, Step>()
     const folder = (sessionID: string, messageID?: string) => `${sessionID}/draft/${messageID ? `${messageID}/` : ""}`
     const key = (step: Step, checkpoint: number) => step.prefix + String(checkpoint).padStart(8, "0")

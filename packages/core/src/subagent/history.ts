@@ -46,20 +46,14 @@ export const page = Effect.fnUntraced(function* (
   return { messages: found.slice(0, limit).toReversed(), more: found.length > limit }
 })
 
-/** When the steps of the last run can have begun: after what a fork copied, and after a run that a rejected ask ended. */
-export const lastRunSince = (row: SubagentRows.Row): number =>
-  Math.max(
-    row.time_created,
-    ...SubagentRows.runs(row)
-      .slice(0, -1)
-      .map((run) => run.declinedAt ?? 0),
-  )
-
-/** The messages of a session's last run, oldest first, back to an idle marker or to a step from before `since`. */
-export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface, sessionID: Session.ID, since: number) {
+/** The messages of a session's last run, oldest first. */
+export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface, row: SubagentRows.Row) {
+  // No idle marker follows what a fork copied, or a run that a rejected ask ended.
+  const earlier = SubagentRows.runs(row).slice(0, -1)
+  const since = Math.max(row.time_created, ...earlier.map((each) => each.declinedAt ?? 0))
   const run: SessionMessage.Info[] = []
   while (true) {
-    const older = yield* page(sessions, { sessionID, before: run.at(-1)?.id })
+    const older = yield* page(sessions, { sessionID: row.id, before: run.at(-1)?.id })
     for (const message of older.messages.toReversed()) {
       if (message.type === "assistant" && createdAt(message) < since) return run.toReversed()
       if (message.type === "idle" && run.length > 0) return run.toReversed()

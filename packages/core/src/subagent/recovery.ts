@@ -34,7 +34,7 @@ export const layer = Layer.effectDiscard(
       const declined = run.recorded.declinedAt !== undefined
       // An interrupt with no job row left was a cancel, which reports nothing. Nor does a wake-up that found no input.
       if (run.outcome === "interrupted" && !declined && !hasJob) return undefined
-      const messages = yield* SubagentHistory.lastRun(sessions, row.id, SubagentHistory.lastRunSince(row))
+      const messages = yield* SubagentHistory.lastRun(sessions, row)
       if (run.outcome === "succeeded" && !messages.some((message) => message.type === "assistant")) return undefined
       return yield* results.describe(row, { outcome: run.outcome, error: row.failure ?? undefined, declined })
     })

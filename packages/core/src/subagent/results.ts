@@ -81,8 +81,7 @@ export const layer = Layer.effect(
     })
 
     const describe: Interface["describe"] = Effect.fnUntraced(function* (row, ending) {
-      const run = SubagentHistory.lastRun(sessions, row.id, SubagentHistory.lastRunSince(row))
-      const load = Effect.map(run, (messages) => ({ messages }))
+      const load = Effect.map(SubagentHistory.lastRun(sessions, row), (messages) => ({ messages }))
       const read = yield* Effect.exit(drafts.attach(row.id, load))
       if (Exit.isFailure(read)) yield* Effect.logError("could not read a subagent's run", read.cause)
       return SubagentOutcome.describe({

@@ -11,6 +11,17 @@ import { SubagentLive } from "./live.js"
 import { SubagentRows } from "./rows.js"
 import { SubagentText } from "./text.js"
 
+const identity = (row: SubagentRows.Row, rootSessionID: string) => ({
+  sessionID: row.id,
+  parentID: row.parent_id ?? "",
+  rootSessionID,
+  ...(row.agent && { agent: row.agent }),
+  ...(row.title && { description: SubagentText.excerpt(row.title, 200) }),
+})
+
+const toolNames = (names: readonly string[]) =>
+  [...new Set(names)].slice(0, 20).map((name) => SubagentText.excerpt(name, 80))
+
 /** The one definition of a status record. `live` is what this process sees of the session, if anything. */
 export function record(
   row: SubagentRows.Row,
@@ -26,11 +37,7 @@ export function record(
   const lastActivity = live?.lastActivity ?? stored.endedAt ?? Math.max(row.time_updated, row.time_busy ?? 0)
   const since = (time: number) => Math.max(0, context.now - time)
   return {
-    sessionID: row.id,
-    parentID: row.parent_id ?? "",
-    rootSessionID: context.rootSessionID,
-    ...(row.agent && { agent: row.agent }),
-    ...(row.title && { description: SubagentText.excerpt(row.title, 200) }),
+    ...identity(row, context.rootSessionID),
     state: claimed && !live?.ask ? "claimed" : (live?.state ?? "idle"),
     ...(outcome && { outcome }),
     lastActivity: new Date(lastActivity).toISOString(),
@@ -46,7 +53,7 @@ export function record(
     }),
     ...(live?.ask && { needsInput: { kind: live.ask.kind, requestID: live.ask.requestID, summary: live.ask.summary } }),
     ...(error && { error: SubagentText.excerpt(error, 1000) }),
-    ...(failedTools?.length && { failedTools: failedTools.slice(0, 20).map((name) => SubagentText.excerpt(name, 80)) }),
+    ...(failedTools?.length && { failedTools: toolNames(failedTools) }),
     ...(row.fork_session_id && { forkedFrom: row.fork_session_id }),
     tokens: {
       input: row.tokens_input,
@@ -90,12 +97,9 @@ export const layer = Layer.effect(
 
     // Only for a run that the ledger did not see.
     const withFailedTools = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
-      const calls = (yield* SubagentHistory.lastRun(sessions, row.id, row.time_created)).flatMap(
-        SubagentHistory.toolCalls,
-      )
+      const calls = (yield* SubagentHistory.lastRun(sessions, row)).flatMap(SubagentHistory.toolCalls)
       const failed = calls.filter((call) => call.state.status === "error" && call.state.error.type !== "aborted")
-      const failedTools = [...new Set(failed.map((call) => SubagentText.excerpt(call.name, 80)))].slice(0, 20)
-      return failedTools.length > 0 ? { ...status, failedTools } : status
+      return failed.length > 0 ? { ...status, failedTools: toolNames(failed.map((call) => call.name)) } : status
     })
 
     const one = Effect.fnUntraced(function* (row: SubagentRows.Row, troubled: boolean) {
@@ -108,11 +112,7 @@ export const layer = Layer.effect(
       }).pipe(
         Effect.catchCause((cause) =>
           Effect.succeed<Subagent.Status>({
-            sessionID: row.id,
-            parentID: row.parent_id ?? "",
-            rootSessionID,
-            ...(row.agent && { agent: row.agent }),
-            ...(row.title && { description: SubagentText.excerpt(row.title, 200) }),
+            ...identity(row, rootSessionID),
             state: "unknown",
             error: SubagentText.excerpt(`Could not be read: ${String(Cause.squash(cause))}`, 500),
             lastActivity: new Date(0).toISOString(),

@@ -36,9 +36,10 @@ export type Pager = Effect.Success<typeof make>
 
 /** Cursors name a continuation in memory: a message that is still being written could not be found again by position. */
 export const make = Effect.gen(function* () {
+  const bus = yield* Bus.Service
   const cursors = new Map<string, { request: Request; next: NonNullable<Page["next"]> }>()
 
-  yield* SessionObserver.listen(yield* Bus.Service, (event) => {
+  yield* SessionObserver.listen(bus, (event) => {
     if (event.type !== "session.deleted") return Effect.void
     for (const [cursor, { request }] of cursors)
       if ([request.context.sessionID, request.sessionID].includes(event.data.sessionID)) cursors.delete(cursor)
