@@ -39,7 +39,7 @@ test("`npm start` from another project works in that project, and its shell has 
   const step = await lab.model.take()
   step.text("Seen.").end()
   expect(await started).toMatchObject({ code: 0, stdout: expect.stringContaining("Seen.") })
-  expect(step.request.news).toContain(`${lab.sandbox.project}\n`)
+  expect(step.request.news.split("\n")[0]).toBe(lab.sandbox.project)
   expect(step.request.news).toContain("npm_config_tag=mine")
   expect(step.request.news).not.toContain(join(project, "node_modules"))
   expect(step.request.news).not.toMatch(
