@@ -52,7 +52,11 @@ export function presentAsk(request: Request): Presentation | undefined {
     return {
       icon: "■",
       title: `Interrupt ${child}`,
-      lines: ["Its current step stops. It keeps what it wrote, and goes on with a new message.", ...message],
+      lines: [
+        "Its current step stops. It keeps what it wrote, and goes on with a new message.",
+        ...losses(metadata, "stops"),
+        ...message,
+      ],
     }
   return {
     icon: "■",
