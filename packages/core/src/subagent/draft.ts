@@ -10,7 +10,8 @@ import { SubagentHistory } from "./history.js"
 import { SubagentStorage } from "./storage.js"
 import { ToolInputTap } from "./tool-input.js"
 
-const CHECKPOINT_EVERY = "1 second"
+// A busy server can be over a second behind its streams, and a crash may cost two.
+const CHECKPOINT_EVERY = "500 millis"
 const KEPT_STEPS = 100
 const GAP = "[part of this text could not be read back]"
 
