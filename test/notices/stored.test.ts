@@ -2,15 +2,16 @@ import { expect, test } from "vitest"
 import { stock } from "#lab/binary"
 import { rules } from "#lab/config"
 import { sql } from "#lab/store"
-import { ownLab } from "#lab/vitest"
+import { sharedLab } from "#lab/vitest"
 import { checkpointed, hung, saved } from "./crash"
 import { allNotices, allStates } from "./tree"
 
-const ours = (lab, child, kind = "") =>
+const lab = await sharedLab({ config: rules("allow", "subagent_remove") })
+
+const ours = (child, kind = "") =>
   sql(lab, `select key, value from kv where instr(key, '${child.id}/${kind}') order by key`)
 
 test("a checkpoint holds only what was added, and a finished step leaves none", async () => {
-  const lab = await ownLab()
   const root = await lab.root()
   const child = await root.spawn({ background: true })
   const step = await child.step()
@@ -19,18 +20,27 @@ test("a checkpoint holds only what was added, and a finished step leaves none", 
     step.text(piece)
     await checkpointed(lab, piece.slice(0, 12))
   }
-  expect(ours(lab, child, "draft").map((row) => JSON.parse(row.value))).toEqual([
+  expect(ours(child, "draft").map((row) => JSON.parse(row.value))).toEqual([
     { version: 1, pieces: [{ part: "text:0", offset: 0, text: pieces[0] }] },
     { version: 1, pieces: [{ part: "text:0", offset: 50_000, text: pieces[1] }] },
   ])
   step.end()
   await allNotices(root, child)
-  expect(ours(lab, child, "draft")).toEqual([])
-  expect(ours(lab, root)).toEqual([])
+  expect(ours(child, "draft")).toEqual([])
+  expect(ours(root)).toEqual([])
+})
+
+test("a run with a damaged message says so, and is not taken for one without an answer", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  const step = await child.step()
+  sql(lab, `update session_message set data = '{}' where session_id = '${child.id}' and type = 'user'`)
+  step.text("The answer.").end()
+  expect((await root.notice(child)).text).toMatch(/a stored message is damaged.*session_messages/)
+  expect((await root.call("session_messages", { sessionID: child.id })).text).toContain("The answer.")
 })
 
 test("a corrupt checkpoint, or one of an unknown version, is skipped with a warning", async () => {
-  const lab = await ownLab()
   const root = await lab.root()
   const child = await root.spawn({ background: true })
   const step = await child.step()
@@ -56,17 +66,16 @@ test("a corrupt checkpoint, or one of an unknown version, is skipped with a warn
 })
 
 test("what we store goes with its session, also when stock deletes that", async () => {
-  const lab = await ownLab({ config: rules("allow", "subagent_remove") })
   const [root, other] = [await lab.root(), await lab.root()]
   const [removed, kept, orphaned] = [await hung(root), await hung(root), await hung(other)]
   for (const child of [removed, kept, orphaned]) await saved(lab, child)
   await root.call("subagent_remove", { sessionID: removed.id })
-  expect(ours(lab, removed)).toEqual([])
+  expect(ours(removed)).toEqual([])
 
   await lab.restart({ binary: stock() })
   await other.remove()
-  expect(ours(lab, orphaned)).not.toEqual([])
+  expect(ours(orphaned)).not.toEqual([])
   await lab.restart()
   expect((await root.call("session_messages", { sessionID: kept.id })).text).toContain(`Input of ${kept.id}`)
-  expect(ours(lab, orphaned)).toEqual([])
+  expect(ours(orphaned)).toEqual([])
 })

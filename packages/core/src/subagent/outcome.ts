@@ -14,7 +14,8 @@ const LONG: SubagentText.Size = { bytes: 20_000, lines: 1_000 }
 const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "description"]
 
 export interface Facts {
-  readonly messages: readonly SubagentDraft.Drafted[]
+  /** Absent if the store could not give them. */
+  readonly messages?: readonly SubagentDraft.Drafted[]
   readonly ending: Pick<SubagentLive.Ending, "outcome" | "error" | "declined">
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
@@ -109,9 +110,9 @@ export const cancelled = (supervises: boolean): string =>
 
 /** The result of a run, as its parent is to read it. A clean run gives its answer and nothing else. */
 export function describe(facts: Facts): SubagentNotice.Notice {
-  const found = answers(facts.messages)
+  const found = answers(facts.messages ?? [])
   const texts = found.filter((answer) => answer !== "")
-  const failures = unredone(facts.messages)
+  const failures = unredone(facts.messages ?? [])
   const going = list("Its background work goes on, and a later result will follow:", facts.background)
   const notes = [...list("Tool calls that failed or were cut, and were not redone:", failures), ...going]
   const notice = (state: SubagentNotice.Notice["state"], paragraphs: readonly string[]) => ({
@@ -127,11 +128,10 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   if (facts.ending.outcome !== "succeeded")
     return notice("cancelled", [cancelled(facts.supervises), ...going, ...earlier])
   const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
+  const lack = facts.messages ? " without a text response in its last step" : ", but a stored message is damaged"
   const empty = found.at(-1)
     ? []
-    : [
-        `Subagent completed without a text response in its last step. Its work is in its transcript: get it with ${transcript}.`,
-      ]
+    : [`Subagent completed${lack}. Its work is in its transcript: get it with ${transcript}.`]
   const pointer =
     failures.length > 0 && facts.supervises ? ["session_messages shows these calls with their input."] : []
   const remarks = [...empty, ...notes, ...pointer]

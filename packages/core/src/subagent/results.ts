@@ -85,7 +85,7 @@ export const layer = Layer.effect(
       const read = yield* Effect.exit(drafts.attach(row.id, load))
       if (Exit.isFailure(read)) yield* Effect.logError("could not read a subagent's run", read.cause)
       return SubagentOutcome.describe({
-        messages: Exit.isSuccess(read) ? read.value.drafted : [],
+        messages: Exit.isSuccess(read) ? read.value.drafted : undefined,
         ending,
         background: yield* backgroundWork(activity.get(row.id)),
         supervises: supervises(row.parent_id),
