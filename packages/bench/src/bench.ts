@@ -1,4 +1,6 @@
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs"
 import os from "node:os"
+import { join } from "node:path"
 import { Lab } from "#lab/lab"
 import { scoreOutcome } from "./outcome"
 import type { Results } from "./report"
@@ -21,7 +23,20 @@ export interface Options {
 }
 
 /** Yields the results so far after each row, so that a late failure loses none of them. */
-export async function* bench({ stock, ours, names, rounds, scale, progress }: Options) {
+export async function* bench(options: Options) {
+  // How a file got into the page cache changes the resident size of its process by up to 8%, so both are copied alike.
+  const folder = mkdtempSync(join(os.tmpdir(), "opencode-bench-"))
+  const copies = { stock: join(folder, "stock"), ours: join(folder, "ours") }
+  try {
+    copyFileSync(options.stock, copies.stock)
+    copyFileSync(options.ours, copies.ours)
+    yield* measure({ ...options, ...copies })
+  } finally {
+    rmSync(folder, { recursive: true, force: true })
+  }
+}
+
+async function* measure({ stock, ours, names, rounds, scale, progress }: Options) {
   const size = (full: number) => Math.max(2, Math.round(full * scale))
   const plan = {
     stock: { binary: stock, supervised: false, size },

@@ -70,8 +70,8 @@ export const waves = row({
         const ids = (await root.children()).map((child) => child.id)
         await root.remove()
         await root.event("session.deleted")
-        // Lets go of what is only waiting to be cleaned up.
-        await setTimeout(2000)
+        // A deleted session's lineage is kept for five seconds, for its late events.
+        await setTimeout(7000)
         const after = await probe(lab)
         const left = (texts: string[]) => texts.filter((text) => ids.some((id) => text.includes(id))).length
         return {
