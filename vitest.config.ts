@@ -8,5 +8,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     // The default leaves a core free, but a worker mostly waits for its server.
     maxWorkers: "100%",
+    // State lives in each file's own lab, and a new process for each file would cost half a minute in all.
+    isolate: false,
   },
 })

@@ -1,25 +1,35 @@
-import { spawnSync } from "node:child_process"
+import { spawn, type StdioOptions } from "node:child_process"
+import { once } from "node:events"
 import { join } from "node:path"
+import { text } from "node:stream/consumers"
 import { ensureBuild, project } from "#binary/index"
 import { helpIfAsked } from "./arguments"
 
-function passes(title: string, script: string, ...args: string[]) {
-  console.error(`\n${title}`)
-  const path = join(project, "node_modules", script)
-  return spawnSync(process.execPath, [path, ...args], { cwd: project, stdio: "inherit" }).status === 0
+const start = (stdio: StdioOptions, script: string, ...args: string[]) =>
+  spawn(process.execPath, [join(project, "node_modules", script), ...args], { cwd: project, stdio })
+
+/** Runs beside the build, so its output is printed in one piece when it ends. */
+async function check(title: string, script: string, ...args: string[]) {
+  const child = start("pipe", script, ...args)
+  const output = Promise.all([child.stdout, child.stderr].flatMap((stream) => (stream ? text(stream) : [])))
+  const [code] = await once(child, "close")
+  console.error(`\n${title}\n${(await output).join("").trim() || "No errors."}`)
+  return code === 0 ? [] : [title]
 }
 
 const usage = `Usage: npm test -- [arguments of vitest, such as a file]
-Builds, then runs the linter, the format check, the type check and the tests.`
+Builds, and runs the linter, the format check, the type check and the tests.`
 
 helpIfAsked(usage)
+const checks = Promise.all([
+  check("Lint", "oxlint/bin/oxlint", "--deny-warnings"),
+  check("Format", "prettier/bin/prettier.cjs", "--check", "."),
+  check("Types", "typescript/bin/tsc"),
+])
 await ensureBuild()
-const failed = Object.entries({
-  lint: passes("Lint", "oxlint/bin/oxlint", "--deny-warnings"),
-  format: passes("Format", "prettier/bin/prettier.cjs", "--check", "."),
-  types: passes("Types", "typescript/bin/tsc"),
-  tests: passes("Tests", "vitest/vitest.mjs", "run", ...process.argv.slice(2)),
-}).flatMap(([name, ok]) => (ok ? [] : [name]))
+const failed = (await checks).flat()
+const [code] = await once(start("inherit", "vitest/vitest.mjs", "run", ...process.argv.slice(2)), "close")
+if (code !== 0) failed.push("Tests")
 
 if (failed.length > 0) {
   console.error(`\nFailed: ${failed.join(", ")}`)

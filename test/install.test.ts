@@ -14,7 +14,7 @@ vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 })
 const folder = scratch()
 const source = join(folder, "source")
 const cache = join(folder, "cache", "opencode-supervise")
-const env = { XDG_CACHE_HOME: join(folder, "cache") }
+const env = { XDG_CACHE_HOME: join(folder, "cache"), SUPERVISE_FAST: "1" }
 const command = (prefix) => join(folder, prefix, "bin", "opencode-supervise")
 const tree = (path) => readdirSync(path, { recursive: true }).map((name) => join(path, name))
 const changes = (path) => tree(path).map((file) => `${file} ${statSync(file).ctimeMs}`)

@@ -29,8 +29,10 @@ const signs = {
 
 // The whole series is what every other test runs on.
 const names = series.map((patch) => patch.name).slice(1, -1)
+// Each is a build of its own, so only one is tried unless all are asked for.
+const tried = process.env.ALL_BUILDS ? names : ["supervise-tools"]
 
-test.each(names)(
+test.each(tried)(
   "the series up to %s builds a binary that runs a subagent, with just those patches at work",
   async (upto) => {
     const binary = await ensureBuild({ upto, out, fast: true, log() {} })

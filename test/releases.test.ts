@@ -27,7 +27,7 @@ test("the same patches build 2.1.2, which rescues the hung child and refuses the
 }, 300_000)
 
 // The build itself compares each asset and setting of its output with the release.
-test.each(["darwin-arm64", "windows-x64"])(
+test.each(["windows-x64", ...(process.env.ALL_BUILDS ? ["darwin-arm64"] : [])])(
   "%s builds from here, with our code inside",
   async (target) => {
     const { platform, graph } = readRelease(await build(`${target}.exe`, ["--target", target]))

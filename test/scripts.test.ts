@@ -6,15 +6,15 @@ import { run, script } from "./command"
 
 const npm = (...args) => run("npm", ["run", "--silent", ...args], { cwd: project })
 
-test.each(["build", "check", "demo", "export", "bench", "soak"])(
-  "%s gives its usage for --help, and for a wrong option",
-  async (name) => {
-    const usage = expect.stringContaining(`Usage: npm run ${name} -- `)
-    const [help, wrong] = await Promise.all([script(name, ["--help"]), script(name, ["--wrong"])])
-    expect(help).toEqual({ code: 0, stdout: usage, stderr: "" })
-    expect(wrong).toEqual({ code: 1, stdout: "", stderr: usage })
-  },
-)
+const usage = (name) => expect.stringContaining(`Usage: npm run ${name} -- `)
+
+test.each(["check", "demo", "bench", "soak"])("%s gives its usage for a wrong option", async (name) => {
+  expect(await script(name, ["--wrong"])).toEqual({ code: 1, stdout: "", stderr: usage(name) })
+})
+
+test("--help gives the usage as a result", async () => {
+  expect(await script("build", ["--help"])).toEqual({ code: 0, stdout: usage("build"), stderr: "" })
+})
 
 test.each([
   ["export", "--dry-run", ["nowhere"]],

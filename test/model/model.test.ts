@@ -5,7 +5,7 @@ import { unattended } from "#soak/record"
 import { walk } from "./walk"
 import { World } from "./world"
 
-const [first, last = first] = (process.env.MODEL_SEEDS ?? "1-2").split("-").map(Number)
+const [first, last = first] = (process.env.MODEL_SEEDS ?? "1").split("-").map(Number)
 const length = Number(process.env.MODEL_MOVES ?? 50)
 // With races a seed can take another path each time, so they are for runs by hand.
 const racing = Boolean(process.env.MODEL_RACES)

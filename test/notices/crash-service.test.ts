@@ -1,53 +1,74 @@
 import { expect, test } from "vitest"
 import { nesting, stallAfter } from "#lab/config"
-import { ownLab } from "#lab/vitest"
+import { sharedLab } from "#lab/vitest"
 import { checkpointed, hung, saved, work } from "./crash"
 import { allNotices, allStates, reaches } from "./tree"
 
-test.each(["kill", "stop"])(
-  "after a %s the service resumes a child, a grandchild and a fork, and each reports once",
-  async (end) => {
-    const lab = await ownLab({ service: true, config: nesting })
-    const root = await lab.root()
-    const child = await hung(root)
-    const manager = await root.spawn({ background: true, agent: "manager" })
-    const grandchild = await hung(manager)
-    await manager.finish("I delegated it.")
-    const fork = await root.launch("subagent_fork", { sessionID: child.id, prompt: "Go on.", background: true })
-    await fork.step()
-    await root.notice(manager)
-    await root.idle()
-    // A server that is asked to stop saves what it holds.
-    if (end === "kill") await Promise.all([saved(lab, child), saved(lab, grandchild)])
-    await lab.server[end]()
-    await lab.restart()
+const lab = await sharedLab({ service: true, config: nesting })
 
-    for (const each of [child, grandchild, fork]) await each.finish("Resumed.")
-    await manager.finish("It is in.")
-    expect(await allStates(root, child)).toEqual(["completed"])
-    expect(await allStates(root, fork)).toEqual(["completed"])
-    expect(await allStates(manager, grandchild)).toEqual(["completed"])
-    expect(await allStates(root, manager)).toEqual(["completed", "completed"])
-    for (const each of [child, grandchild])
-      expect((await root.call("session_messages", { sessionID: each.id })).text).toMatch(work(each))
-  },
-)
-
-test("a resumed child is shown what it had streamed, and an answer that the crash split arrives whole", async () => {
-  const lab = await ownLab({ service: true })
+async function family() {
   const root = await lab.root()
   const child = await hung(root)
-  const answering = await root.spawn({ background: true })
-  ;(await answering.step()).text("One, two, ")
-  await Promise.all([saved(lab, child), checkpointed(lab, "One, two, ")])
-  await lab.restart()
-  expect((await child.step()).request.text).toMatch(work(child))
+  const manager = await root.spawn({ background: true, agent: "manager" })
+  const grandchild = await hung(manager)
+  await manager.finish("I delegated it.")
+  const fork = await root.launch("subagent_fork", { sessionID: child.id, prompt: "Go on.", background: true })
+  await fork.step()
+  await root.notice(manager)
+  await root.idle()
+  return { root, child, manager, grandchild, fork }
+}
+
+async function eachReportsOnce({ root, child, manager, grandchild, fork }) {
+  manager.respond((step) => step.text("It is in.").end())
+  for (const each of [child, grandchild]) expect((await each.finish("Resumed.")).request.text).toMatch(work(each))
+  await fork.finish("Resumed.")
+  expect(await allStates(root, child)).toEqual(["completed"])
+  expect(await allStates(root, fork)).toEqual(["completed"])
+  expect(await allStates(manager, grandchild)).toEqual(["completed"])
+  expect(await allStates(root, manager)).toEqual(["completed", "completed"])
+  for (const each of [child, grandchild])
+    expect((await root.call("session_messages", { sessionID: each.id })).text).toMatch(work(each))
+}
+
+// One crash for all but the last two tests: each has a tree of its own in it.
+const killed = await family()
+const [asking, blocked] = [await lab.root(), await lab.root()]
+const answering = await asking.spawn({ background: true })
+;(await answering.step()).text("One, two, ")
+const foreground = await hung(blocked, {})
+for (const child of [killed.child, killed.grandchild, foreground]) await saved(lab, child)
+await checkpointed(lab, "One, two, ")
+blocked.hold()
+await lab.restart()
+
+test("after a kill the service resumes a child, a grandchild and a fork with their work, and each reports once", () =>
+  eachReportsOnce(killed))
+
+test("an answer that the crash split arrives whole", async () => {
   await answering.finish("three.")
-  expect((await root.notice(answering)).text).toContain("\nOne, two, three.\n")
+  expect((await asking.notice(answering)).text).toContain("\nOne, two, three.\n")
+})
+
+test("a foreground child's parent is resumed, and finds the child", async () => {
+  expect((await blocked.call("session_status")).text).toContain(foreground.id)
+  expect((await blocked.call("session_messages", { sessionID: foreground.id })).text).toMatch(work(foreground))
+  await blocked.call("subagent_send", { sessionID: foreground.id, prompt: "Go on." })
+  await foreground.finish()
+  expect((await reaches(foreground, "idle")).outcome).toBe("succeeded")
+  await blocked.notice(foreground)
+  await blocked.interrupt()
+  expect(await allStates(blocked, foreground)).toEqual(["completed"])
+})
+
+test("a service that is asked to stop saves what it holds, and resumes as after a kill", async () => {
+  const stopped = await family()
+  await lab.server.stop()
+  await lab.restart()
+  await eachReportsOnce(stopped)
 })
 
 test("a run from outside is resumed and reported, and a resumed child can stall", async () => {
-  const lab = await ownLab({ service: true })
   const root = await lab.root()
   const child = await root.spawn({ background: true })
   await child.finish()
@@ -59,21 +80,4 @@ test("a run from outside is resumed and reported, and a resumed child can stall"
   await root.notice(child, { state: "stalled" })
   await child.finish("Resumed.")
   expect(await allStates(root, child)).toEqual(["completed", "stalled", "completed"])
-})
-
-test("a foreground child's parent is resumed, and finds the child", async () => {
-  const lab = await ownLab({ service: true })
-  const root = await lab.root()
-  const child = await hung(root, {})
-  await saved(lab, child)
-  root.hold()
-  await lab.restart()
-
-  expect((await root.call("session_status")).text).toContain(child.id)
-  expect((await root.call("session_messages", { sessionID: child.id })).text).toMatch(work(child))
-  await root.call("subagent_send", { sessionID: child.id, prompt: "Go on." })
-  await child.finish()
-  await reaches(child, "idle")
-  expect((await root.notices(child)).map((notice) => notice.state)).toEqual(["completed"])
-  expect((await child.record()).outcome).toBe("succeeded")
 })

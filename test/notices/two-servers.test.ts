@@ -1,16 +1,16 @@
 import { expect, test } from "vitest"
 import { rules } from "#lab/config"
 import { sql } from "#lab/store"
-import { ownLab } from "#lab/vitest"
+import { sharedLab } from "#lab/vitest"
 import { hung, saved, work } from "./crash"
 import { allStates } from "./tree"
 
-const config = rules("allow", "subagent_cancel", "subagent_remove")
+const lab = await sharedLab({ config: rules("allow", "subagent_cancel", "subagent_remove") })
+const others = {}
 
-test.each([{ service: false }, { service: true }])(
-  "a second server (%o) reads and forks the first one's child, and refuses to change it",
-  async (options) => {
-    const lab = await ownLab({ config })
+test.each(["serve", "serve --service"])(
+  "a second server (%s) reads and forks the first one's child, and refuses to change it",
+  async (command) => {
     const root = await lab.root()
     const child = await hung(root)
     await saved(lab, child)
@@ -21,7 +21,7 @@ test.each([{ service: false }, { service: true }])(
     ]
     const before = stored()
 
-    const second = await lab.serve(options)
+    const second = (others[command] = await lab.serve({ service: command !== "serve" }))
     const there = second.session(root.id)
     const sessionID = child.id
     expect((await second.session(sessionID).record()).state).toBe("claimed")
@@ -48,10 +48,9 @@ test.each([{ service: false }, { service: true }])(
 )
 
 test("a wait ends when the other server dies, and the child can then be taken over", async () => {
-  const lab = await ownLab({ config })
   const root = await lab.root()
   const child = await hung(root)
-  const second = await lab.serve()
+  const second = others.serve ?? (await lab.serve())
   const there = second.session(root.id)
   const waiting = there.call("subagent_wait")
   await there.event("session.tool.progress")
