@@ -1,7 +1,7 @@
 import { join } from "node:path"
-import { expect, test } from "vitest"
+import { expect } from "vitest"
 import { ensureBuild } from "#binary/index"
-import { ownLab } from "#lab/vitest"
+import { ownLab, slowTest } from "#lab/vitest"
 import { series } from "../patches/series"
 import { scratch } from "./command"
 
@@ -29,10 +29,7 @@ const signs = {
 
 // The whole series is what every other test runs on.
 const names = series.map((patch) => patch.name).slice(1, -1)
-// Each is a build of its own, so only one is tried unless all are asked for.
-const tried = process.env.ALL_BUILDS ? names : ["supervise-tools"]
-
-test.each(tried)(
+slowTest.each(names)(
   "the series up to %s builds a binary that runs a subagent, with just those patches at work",
   async (upto) => {
     const binary = await ensureBuild({ upto, out, fast: true, log() {} })

@@ -1,4 +1,4 @@
-import { afterAll, onTestFinished } from "vitest"
+import { afterAll, onTestFinished, test } from "vitest"
 import { Lab, type LabOptions } from "./lab"
 
 /** One lab for a whole test file: `const lab = await sharedLab()` at its top. */
@@ -14,3 +14,6 @@ export async function ownLab(options?: LabOptions) {
   onTestFinished(() => lab.stop())
   return lab
 }
+
+/** For a test that does not fit into the ten minutes of a plain `npm test`. */
+export const slowTest: ReturnType<typeof test.runIf> = test.runIf(process.env.SLOW_TESTS)

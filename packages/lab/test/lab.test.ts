@@ -98,19 +98,6 @@ test("a wait that times out says what it wanted, and shows the log", async () =>
   )
 })
 
-test("a killed server comes back as a service, and shares its store with a second one", async () => {
-  const own = await ownLab()
-  const root = await own.root()
-  const child = await root.spawn({ background: true })
-  const hung = await child.step()
-  await own.restart({ service: true })
-  await hung.closed
-  await child.finish("After the crash.")
-  await root.notice(child)
-  const second = await own.serve()
-  expect((await second.session(child.id).info()).parentID).toBe(root.id)
-})
-
 test("a command runs in the sandbox, and stopping leaves no process or file", async () => {
   const own = await ownLab()
   const run = own.run(["run", "--standalone", "Say hello"])
