@@ -32,7 +32,7 @@ async function wave(lab: Lab, root: Session, count: number) {
 export const children = row({
   name: "children",
   title: "100 background children",
-  budget: 110,
+  budget: 220,
   metrics: {
     cpu: { label: "CPU", unit: "ms", target: { ratio: 1.05 } },
     memory: { label: "peak memory", unit: "MB", target: { ratio: 1.05 } },

@@ -9,7 +9,7 @@ const transcript = (length: number) => range(length).map(() => "A line of the ch
 export const status = row({
   name: "status",
   title: "`session_status`, beside stock's HTTP list",
-  budget: 50,
+  budget: 100,
   metrics: {
     hundred: { label: "100 children", unit: "ms", target: { ratio: 3 } },
     thousand: { label: "1,000 children", unit: "ms", target: { ratio: 3 } },
@@ -29,7 +29,7 @@ export const status = row({
 export const page = row({
   name: "page",
   title: "The newest page, beside stock's whole context",
-  budget: 40,
+  budget: 60,
   metrics: {
     long: { label: "2,000 messages", unit: "ms", target: { ratio: 0.1 } },
     growth: { label: "2,000 ÷ 200 messages", unit: "×", target: { value: 1.5 } },

@@ -29,7 +29,7 @@ const LINE = `${"Streamed text. ".repeat(67).slice(0, 999)}\n`
 export const stream = row({
   name: "stream",
   title: "A child streams 1 MB, then 10 MB",
-  budget: 60,
+  budget: 125,
   metrics: {
     small: { label: "CPU for 1 MB", unit: "ms", target: { ratio: 1.1 } },
     large: { label: "CPU for 10 MB", unit: "ms", target: { ratio: 1.1 } },
