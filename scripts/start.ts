@@ -1,7 +1,7 @@
 import { delimiter, isAbsolute, relative } from "node:path"
 import { ensureBuild, project } from "#binary/index"
 import { refuseKeptByNpm, typed } from "./arguments"
-import { runChild } from "./hand-over.js"
+import { runChild } from "./hand-over.cjs"
 
 const ADDED_BY_NPM = /^(INIT_CWD|NODE|COLOR|npm_(?!config_).*|npm_config_(loglevel|omit_lockfile_registry_resolved))$/
 

@@ -56,7 +56,7 @@ beforeAll(async () => {
 })
 
 test("the package holds only our own sources and docs", () => {
-  expect(packed.files.filter((file) => !/(\.(tsx?|js|json|md)|^LICENSE)$/.test(file.path))).toEqual([])
+  expect(packed.files.filter((file) => !/(\.(tsx?|c?js|json|md)|^LICENSE)$/.test(file.path))).toEqual([])
   expect(packed.files.filter((file) => file.size > 100_000 || /\btest\//.test(file.path))).toEqual([])
 })
 

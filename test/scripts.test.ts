@@ -1,9 +1,11 @@
+import { cpSync, mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { project } from "#binary/index"
 import { ownLab } from "#lab/vitest"
-import { run, script } from "./command"
+import { run, scratch, script } from "./command"
 
+const folder = scratch()
 const npm = (...args) => run("npm", ["run", "--silent", ...args], { cwd: project })
 
 const usage = (name) => expect.stringContaining(`Usage: npm run ${name} -- `)
@@ -45,4 +47,26 @@ test("`npm start` from another project works in that project, and its shell has 
   expect(step.request.news).not.toMatch(
     /^(npm_(package|lifecycle|config_(local_|global_)?prefix|config_omit)|INIT_CWD)/m,
   )
+})
+
+test("the installed command calls the build after an install, and after an edit of a linked checkout", async () => {
+  const write = (file, text = "") => writeFileSync(join(folder, file), text)
+  for (const name of ["packages", "patches"]) mkdirSync(join(folder, name))
+  cpSync(join(project, "scripts"), join(folder, "scripts"), { recursive: true })
+  write("scripts/run.js", `console.log("building")`)
+  const args = [join(folder, "scripts", "opencode-supervise.cjs"), "--binary-path"]
+  const env = { XDG_CACHE_HOME: folder }
+  mkdirSync(join(folder, "opencode-supervise"))
+  const buildsAfter = async (file) => {
+    write(file, "{}")
+    return (await run(process.execPath, args, { env })).stderr === "building\n"
+  }
+
+  expect(await buildsAfter("package.json")).toBe(true)
+  expect(await buildsAfter("unrelated")).toBe(false)
+  expect(await buildsAfter("package.json")).toBe(true)
+  write("package-lock.json")
+  expect(await buildsAfter("patches/series.ts")).toBe(true)
+  expect(await buildsAfter("unrelated")).toBe(false)
+  expect(await buildsAfter("patches/series.ts")).toBe(true)
 })

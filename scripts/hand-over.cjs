@@ -1,13 +1,13 @@
-import { spawn } from "node:child_process"
-import { constants } from "node:os"
-import { isatty } from "node:tty"
+const { spawn } = require("node:child_process")
+const { constants } = require("node:os")
+const { isatty } = require("node:tty")
 
 const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"].filter(
   (name) => name in constants.signals,
 )
 
 /** Runs a program with this process's signals. Resolves if it succeeds; otherwise this process ends the way it did. */
-export function runChild(command, args, options) {
+exports.runChild = (command, args, options) => {
   const child = spawn(command, args, { stdio: "inherit", ...options })
   // A terminal sends its keys' signals to the child too, and opencode takes a second one as "skip the shutdown".
   const fromKeys = [0, 1, 2].some(isatty) ? ["SIGINT", "SIGQUIT"] : []
