@@ -3,6 +3,7 @@ import { once } from "node:events"
 import { mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { text } from "node:stream/consumers"
 import { afterAll } from "vitest"
 import { project } from "#binary/index"
 
@@ -16,11 +17,8 @@ export function scratch() {
 /** Runs a program to its end. */
 export async function run(command, args, options = {}) {
   const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"], ...options })
-  const output = { stdout: "", stderr: "" }
-  child.stdout.on("data", (text) => (output.stdout += text))
-  child.stderr.on("data", (text) => (output.stderr += text))
-  const [code] = await once(child, "close")
-  return { code, ...output }
+  const [[code], stdout, stderr] = await Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)])
+  return { code, stdout, stderr }
 }
 
 /** `npm run <name> -- <args>`, typed in `cwd`. */

@@ -3,7 +3,7 @@ import { nesting } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
 import { emitter } from "../plugins/rpc"
-import { asking, lineage, phases, reaches, records, settled, statuses } from "./stream"
+import { asking, lineage, phases, stateChanges, settled, statuses } from "./stream"
 
 // Its event has a field that cannot be read. Stock never reads it, because it is not enumerable.
 const unreadable = `Object.defineProperty({ news: 1 }, "sessionID", { get() { throw new Error("unreadable field") } })`
@@ -35,7 +35,7 @@ test("while our own records cannot be written, a run still ends, reports and is 
 
   await logged("the disk is full")
   expect(statuses(child)).toEqual(["busy", "idle"])
-  expect(records(child)).toMatchObject([{ state: "running" }, { state: "idle", outcome: "succeeded" }])
+  expect(stateChanges(child)).toMatchObject([{ state: "running" }, { state: "idle", outcome: "succeeded" }])
   expect(phases(root)).toEqual(["working", "idle"])
   expect(lab.events.all.filter((event) => event.data.childSessionID === child.id)).toHaveLength(1)
 })
@@ -56,16 +56,16 @@ test("after a crash the snapshot tells a cut run from a rejected ask, and later 
     tree: { rootSessionID: root.id, state: "idle", active: 0, needsInput: [] },
     sessions: [{ state: "idle", outcome: "interrupted" }, { state: "claimed" }, { state: "claimed" }],
   })
-  const seen = [records(child).length, records(grandchild).length]
+  const seen = [stateChanges(child).length, stateChanges(grandchild).length]
   await grandchild.prompt("Go on.")
   await grandchild.finish()
   await child.finish()
-  await reaches(child, "idle")
+  await child.reaches("idle")
   const revived = [
     { previous: "claimed", state: "running" },
     { previous: "running", state: "idle", outcome: "succeeded" },
   ]
-  expect(records(child).slice(seen[0])).toMatchObject(revived)
-  expect(records(grandchild).slice(seen[1])).toMatchObject(revived)
+  expect(stateChanges(child).slice(seen[0])).toMatchObject(revived)
+  expect(stateChanges(grandchild).slice(seen[1])).toMatchObject(revived)
   expect(grandchild.events().at(-1).metadata.lineage).toEqual(lineage(grandchild, child, root))
 })

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { finished } from "../sessions"
 import { lineage, links, settled } from "./stream"
 
 // Orchestration plugins rewrite a call before it runs. This one takes the changes from the call's prompt.
@@ -13,13 +14,6 @@ const rewrite = `export default {
 }`
 
 const lab = await sharedLab({ config: nesting, files: { ".opencode/plugins/rewrite.js": rewrite } })
-
-async function finished(root) {
-  const child = await root.spawn()
-  await child.finish()
-  await child.result
-  return child
-}
 
 /** Ends the child's run, and gives the link of the call that launched it, having checked its IDs and its place. */
 async function linkOf(parent, child, root = parent) {

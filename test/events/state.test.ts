@@ -5,7 +5,7 @@ import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import { isRunEnd } from "#lab/wire"
 import { definition } from "../plugins/rpc"
-import { asking, colour, drained, phases, reaches, records, settled, shows, trees } from "./stream"
+import { asking, colour, drained, phases, stateChanges, settled, shows, trees } from "./stream"
 
 // Asks for permission outside any tool call, and gives up on the ask when told to.
 const impatient = `import { Effect, Fiber } from "effect"
@@ -24,7 +24,6 @@ const lab = await sharedLab({ config: [nesting, asking], files: { ".opencode/plu
 
 const answers = (session) => session.respond((step) => step.text("Done.").end())
 const write = (session) => session.call("write", { path: `${session.id}.txt`, content: "text" })
-const recordOf = async (session) => (await session.snapshot()).sessions.find((each) => each.sessionID === session.id)
 
 async function family(input = {}) {
   const root = await lab.root()
@@ -39,17 +38,17 @@ test("a root without children has a tree too", async () => {
   await root.call("shell", { command: "true" })
   await settled(root)
   expect(trees(root)).toEqual([{ ...idle, state: "working" }, idle])
-  expect(records(root)).toEqual([])
+  expect(stateChanges(root)).toEqual([])
 })
 
 test("a child's record goes from running to idle, and the snapshot gives the same record", async () => {
   const root = await lab.root()
   const child = await root.spawn({ description: "Count sheep" })
   const common = { sessionID: child.id, parentID: root.id, rootSessionID: root.id, agent: "general" }
-  expect(await reaches(child, "running")).toMatchObject({ ...common, description: "Count sheep" })
+  expect(await child.reaches("running")).toMatchObject({ ...common, description: "Count sheep" })
   await child.call("read", { path: "absent.txt" })
   await child.finish()
-  const { previous, ...record } = await reaches(child, "idle")
+  const { previous, ...record } = await child.reaches("idle")
 
   expect(record).toEqual({
     ...common,
@@ -62,9 +61,9 @@ test("a child's record goes from running to idle, and the snapshot gives the sam
     tokens: { input: 200, output: 20, reasoning: 0, cache: { read: 0, write: 0 } },
     cost: 0,
   })
-  expect([records(child)[0].previous, previous]).toEqual([undefined, "running"])
+  expect([stateChanges(child)[0].previous, previous]).toEqual([undefined, "running"])
   await settled(root)
-  expect(await recordOf(child)).toEqual(record)
+  expect(await child.record()).toEqual(record)
   expect(trees(root).map((tree) => `${tree.state} ${tree.active}`)).toEqual([
     "working 0",
     "working 1",
@@ -97,15 +96,15 @@ test("a child that retries shows the attempt and the cause, then runs, and never
   const root = await lab.root()
   const child = await root.spawn()
   ;(await child.step()).fail(429, { message: "Slow down" })
-  expect((await reaches(child, "retrying")).retry).toMatchObject({
+  expect((await child.reaches("retrying")).retry).toMatchObject({
     attempt: 2,
     error: expect.stringContaining("Slow down"),
   })
   ;(await child.step()).fail(500, { message: "Broken" })
   const step = await child.step()
-  expect((await recordOf(child)).retry).toEqual({ attempt: 3, error: expect.stringContaining("Broken"), inMs: 0 })
+  expect((await child.record()).retry).toEqual({ attempt: 3, error: expect.stringContaining("Broken"), inMs: 0 })
   step.text("Back.")
-  expect((await reaches(child, "running")).retry).toBeUndefined()
+  expect((await child.reaches("running")).retry).toBeUndefined()
   step.end()
   await settled(root)
   expect(child.states()).toEqual(["running", "retrying", "running", "idle"])
@@ -117,16 +116,16 @@ test("a failed run has its error, and the next run has neither that nor its outc
   const child = await root.spawn({ background: true })
   ;(await child.step()).fail(401, { message: "Bad key" })
   const failed = { outcome: "failed", error: expect.stringContaining("Bad key") }
-  expect(await reaches(child, "idle")).toMatchObject(failed)
+  expect(await child.reaches("idle")).toMatchObject(failed)
   await settled(root)
-  expect(await recordOf(child)).toMatchObject(failed)
+  expect(await child.record()).toMatchObject(failed)
 
   await root.spawn({ sessionID: child.id, background: true })
-  const running = await reaches(child, "running")
+  const running = await child.reaches("running")
   expect([running.previous, running.outcome, running.error]).toEqual(["idle", undefined, undefined])
   await child.finish()
-  expect(await reaches(child, "idle")).toMatchObject({ outcome: "succeeded" })
-  expect(records(child).at(-1).error).toBeUndefined()
+  expect(await child.reaches("idle")).toMatchObject({ outcome: "succeeded" })
+  expect(stateChanges(child).at(-1).error).toBeUndefined()
 })
 
 test("a grandchild's permission ask shows on it and on the tree, until it is answered", async () => {
@@ -137,7 +136,7 @@ test("a grandchild's permission ask shows on it and on the tree, until it is ans
   const open = { kind: "permission", requestID: ask.request.id }
   const tree = await shows(root, "needs_input")
   expect(tree).toMatchObject({ active: 2, needsInput: [{ sessionID: grandchild.id, ...open }] })
-  expect((await reaches(grandchild, "needs_input")).needsInput).toEqual({
+  expect((await grandchild.reaches("needs_input")).needsInput).toEqual({
     ...open,
     summary: `edit: ${grandchild.id}.txt`,
   })
@@ -156,7 +155,7 @@ test("the tree lists the asks of the root and of its children, and needs input u
   const child = await root.spawn({ agent: "manager", background: true })
   child.call("question", colour)
   const question = await child.question()
-  expect((await reaches(child, "needs_input")).needsInput).toMatchObject({ kind: "question", summary: "Which colour?" })
+  expect((await child.reaches("needs_input")).needsInput).toMatchObject({ kind: "question", summary: "Which colour?" })
   const written = write(root)
   const ask = await root.ask()
   const asked = { sessionID: child.id, kind: "question", requestID: question.form.id }
@@ -193,7 +192,7 @@ test.each([
   await shows(root, "needs_input")
   await end(ask, child)
 
-  expect(await reaches(child, "idle")).toMatchObject({ outcome: "interrupted" })
+  expect(await child.reaches("idle")).toMatchObject({ outcome: "interrupted" })
   await root.notice(child, { nth: 2 })
   await settled(root)
   expect(await root.snapshot()).toMatchObject({
@@ -208,7 +207,7 @@ test("an ask that is rejected with a message lets the run go on", async () => {
   const child = await root.spawn()
   await (await asks.permission(child)).reject("Not there.")
   await child.finish()
-  expect(await reaches(child, "idle")).toMatchObject({ outcome: "succeeded", failedTools: ["write"] })
+  expect(await child.reaches("idle")).toMatchObject({ outcome: "succeeded", failedTools: ["write"] })
   expect(child.states()).toEqual(["running", "needs_input", "running", "idle"])
 })
 
@@ -222,7 +221,7 @@ test("an ask from outside a run outlasts that run, as it does in opencode's own 
   const ask = await child.ask()
   expect((await root.snapshot()).tree).toMatchObject({ state: "needs_input", active: 0 })
   await ask.allow()
-  expect(await reaches(child, "idle")).toMatchObject({ previous: "needs_input", outcome: "succeeded" })
+  expect(await child.reaches("idle")).toMatchObject({ previous: "needs_input", outcome: "succeeded" })
   await settled(root)
 })
 
@@ -234,7 +233,7 @@ test("an ask that a plugin gives up on is withdrawn, though no event says so", a
   await lab.http.rpc("impatient", "giveUp", {})
   await shows(root, "idle")
   expect((await lab.http.get(`/session/${child.id}/permission`)).data).toEqual([])
-  expect(await reaches(child, "idle")).toMatchObject({ previous: "needs_input" })
+  expect(await child.reaches("idle")).toMatchObject({ previous: "needs_input" })
 })
 
 test.each([
@@ -258,7 +257,7 @@ test.each([
   await child.finish("It goes on below.")
   await root.notice(child)
   await root.idle()
-  expect(await reaches(child, "waiting")).toMatchObject({ outcome: "succeeded" })
+  expect(await child.reaches("waiting")).toMatchObject({ outcome: "succeeded" })
   expect((await root.snapshot()).tree).toMatchObject({ state: "working", active: 1 })
 
   await end(grandchild)
@@ -274,11 +273,11 @@ test("a run that wakes nobody leaves its parent waiting and then idle, and never
   ;[child, grandchild].forEach(answers)
   await child.result
   await settled(root)
-  const before = records(child).length
+  const before = stateChanges(child).length
   await grandchild.prompt("Once more.")
   await child.notice(grandchild)
   await settled(root)
-  expect(records(child).slice(before)).toMatchObject([
+  expect(stateChanges(child).slice(before)).toMatchObject([
     { state: "waiting", previous: "idle" },
     { state: "idle", previous: "waiting", pendingInbox: 1 },
   ])
@@ -290,7 +289,7 @@ test("a background shell leaves its child waiting and the tree idle, and its end
   const child = await root.spawn({ background: true })
   await child.call("shell", { command: `until [ -e ${child.id} ]; do sleep 0.05; done`, background: true })
   await child.finish()
-  await reaches(child, "waiting")
+  await child.reaches("waiting")
   await settled(root)
   expect(await root.snapshot()).toMatchObject({ tree: { state: "idle", active: 0 }, sessions: [{ state: "waiting" }] })
 

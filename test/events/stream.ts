@@ -9,7 +9,7 @@ export const lineage = (session, ...ancestors) => ({
 
 export const statuses = (session) => session.events("session.status").map((event) => event.data.status.type)
 
-export const records = (session) => session.events("rpc.subagent.state").map((event) => event.data)
+export const stateChanges = (session) => session.events("rpc.subagent.state").map((event) => event.data)
 
 const rpc = (root, name) =>
   root.server.events.all.filter(
@@ -26,13 +26,6 @@ export const phases = (root) =>
     .map((tree) => tree.state)
     .filter((state, index, all) => state !== all[index - 1])
 
-/** Waits until the latest record of a descendant has this state, and gives it. */
-export const reaches = (session, state) =>
-  session.server.until(
-    `${session.id} to be ${state}`,
-    () => session.states().at(-1) === state && records(session).at(-1),
-  )
-
 /** Waits until the latest summary of a tree has this state, and gives it. */
 export const shows = (root, state) =>
   root.server.until(`the tree of ${root.id} to be ${state}`, () => phases(root).at(-1) === state && trees(root).at(-1))
@@ -40,10 +33,7 @@ export const shows = (root, state) =>
 /** Waits until a tree is idle, and the last `session.status` of each of these sessions says so too. */
 export async function settled(root, ...descendants) {
   await root.idle()
-  await root.server.until(
-    `the snapshot of ${root.id} to be idle`,
-    async () => (await root.snapshot()).tree.state === "idle",
-  )
+  await root.rested()
   await drained(root.server)
   await shows(root, "idle")
   const idle = (session) => (statuses(session).at(-1) ?? "idle") === "idle"

@@ -1,4 +1,4 @@
-import { isRunEnd, type Event } from "#lab/wire"
+import { isRunEnd, isToolEnd, namesChild, type Event } from "#lab/wire"
 import type { Node } from "./node"
 import type { World } from "./world"
 
@@ -28,9 +28,6 @@ export function prompt(world: World, node: Node) {
   node.prompts.push(mark)
   return mark
 }
-
-const isToolEnd = (event: Event) => /^session\.tool\.(success|failed)$/.test(event.type)
-export const namesChild = (event: Event) => event.data.metadata?.sessionID || isToolEnd(event)
 
 export async function call(
   world: World,

@@ -1,5 +1,6 @@
 import { expect } from "vitest"
-import { abort, call, create, dropInput, namesChild, prompt, say, stopping, type Mode } from "./acts"
+import { namesChild } from "#lab/wire"
+import { abort, call, create, dropInput, prompt, say, stopping, type Mode } from "./acts"
 import type { Node } from "./node"
 import { races } from "./races"
 import type { World } from "./world"

@@ -1,8 +1,7 @@
-import { setTimeout } from "node:timers/promises"
 import { isDeepStrictEqual } from "node:util"
 import type { Lab } from "#lab/lab"
 import type { Step } from "#lab/step"
-import { marker, read, summary, type Record } from "#soak/record"
+import { marker, read, summary, type Stored } from "#soak/record"
 import { Node } from "./node"
 import { Stream, stateOf, treeOf } from "./stream"
 
@@ -13,7 +12,7 @@ export class World {
   readonly mark = marker()
   readonly log: string[] = []
   /** What the store held when the world last agreed with the model. */
-  readonly records = new Map<Node, Record>()
+  readonly records = new Map<Node, Stored>()
   readonly stream: Stream
   private readonly steps = new Set<Step>()
   private readonly spent = new WeakSet<Step>()
@@ -68,9 +67,7 @@ export class World {
 
   /** Polls more often than the lab does, because every move waits here. */
   until(what: string, probe: () => unknown) {
-    return this.lab.waits.for(what, async (signal) => {
-      while (!(await probe())) await setTimeout(5, undefined, { signal })
-    })
+    return this.lab.poll(what, probe, 5)
   }
 
   /** Waits until the server is as the model says. Whatever happens later than it should fails the next call. */
@@ -115,7 +112,7 @@ export class World {
   /** What the store, the snapshot and the process table hold. */
   private async stored() {
     const live = this.root.subtree
-    const snapshot = await this.lab.http.rpc("subagent", "snapshot", { sessionID: live.at(-1)!.id })
+    const snapshot = await this.session(live.at(-1)!).snapshot()
     await Promise.all(live.map(async (node) => this.records.set(node, await read(this.session(node)))))
     const record = (node: Node) => this.records.get(node)!
     return compare([

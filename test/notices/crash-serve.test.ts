@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { hung, saved, work } from "./crash"
+import { halfWritten, saved, work } from "./crash"
 import { allNotices, allStates } from "./tree"
 
 const lab = await sharedLab({ config: [nesting, rules("allow", "subagent_cancel", "subagent_remove")] })
@@ -9,7 +9,7 @@ const lab = await sharedLab({ config: [nesting, rules("allow", "subagent_cancel"
 // One crash for all: each test has a tree of its own in it.
 const tree = async (input) => {
   const root = await lab.root()
-  return { root, child: await hung(root, input) }
+  return { root, child: await halfWritten(root, input) }
 }
 const trees = {
   read: await tree(),
@@ -19,11 +19,11 @@ const trees = {
   prompt: await tree(),
   cancel: await tree(),
   remove: await tree(),
-  foreground: await tree({}),
+  foreground: await tree({ background: false }),
 }
 const top = await lab.root()
 const manager = await top.spawn({ background: true, agent: "manager" })
-const grandchild = await hung(manager)
+const grandchild = await halfWritten(manager)
 await manager.finish("I delegated it.")
 await top.notice(manager)
 await top.idle()

@@ -1,16 +1,16 @@
 import { expect, test } from "vitest"
 import { nesting, stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { checkpointed, hung, saved, work } from "./crash"
-import { allNotices, allStates, reaches } from "./tree"
+import { checkpointed, halfWritten, saved, work } from "./crash"
+import { allNotices, allStates } from "./tree"
 
 const lab = await sharedLab({ service: true, config: nesting })
 
 async function family() {
   const root = await lab.root()
-  const child = await hung(root)
+  const child = await halfWritten(root)
   const manager = await root.spawn({ background: true, agent: "manager" })
-  const grandchild = await hung(manager)
+  const grandchild = await halfWritten(manager)
   await manager.finish("I delegated it.")
   const fork = await root.launch("subagent_fork", { sessionID: child.id, prompt: "Go on.", background: true })
   await fork.step()
@@ -36,7 +36,7 @@ const killed = await family()
 const [asking, blocked] = [await lab.root(), await lab.root()]
 const answering = await asking.spawn({ background: true })
 ;(await answering.step()).text("One, two, ")
-const foreground = await hung(blocked, {})
+const foreground = await halfWritten(blocked, { background: false })
 for (const child of [killed.child, killed.grandchild, foreground]) await saved(lab, child)
 await checkpointed(lab, "One, two, ")
 blocked.hold()
@@ -55,7 +55,7 @@ test("a foreground child's parent is resumed, and finds the child", async () => 
   expect((await blocked.call("session_messages", { sessionID: foreground.id })).text).toMatch(work(foreground))
   await blocked.call("subagent_send", { sessionID: foreground.id, prompt: "Go on." })
   await foreground.finish()
-  expect((await reaches(foreground, "idle")).outcome).toBe("succeeded")
+  expect((await foreground.reaches("idle")).outcome).toBe("succeeded")
   await blocked.notice(foreground)
   await blocked.interrupt()
   expect(await allStates(blocked, foreground)).toEqual(["completed"])

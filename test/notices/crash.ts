@@ -1,4 +1,5 @@
 import { sql } from "#lab/store"
+import { hung } from "../sessions"
 
 /** Waits until a checkpoint holds `text`. */
 export function checkpointed(lab, text) {
@@ -6,14 +7,13 @@ export function checkpointed(lab, text) {
 }
 
 /** A child that hangs after some text and half a `write`, both marked with its ID. */
-export async function hung(root, input = { background: true }) {
-  const child = await root.spawn(input)
-  const step = await child.step()
-  await step
+export async function halfWritten(root, input) {
+  const child = await hung(root, input)
+  await child.hanging
     .text(`Text of ${child.id}.`)
     .toolInput("write", `{"path":"out.md","content":"Input of ${child.id}`)
     .received()
-  return Object.assign(child, { hanging: step })
+  return child
 }
 
 export const saved = (lab, child) => checkpointed(lab, `Input of ${child.id}`)

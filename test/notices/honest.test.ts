@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { allNotices, gate, reaches } from "./tree"
+import { allNotices, gate } from "./tree"
 
 const lab = await sharedLab({ config: nesting, files: { "notes.txt": "Some notes" } })
 
@@ -78,7 +78,7 @@ describe.each(Object.entries(launches))("the result of %s", (_, launch) => {
     await child.call("shell", { command: shell.command, background: true })
     await child.finish("I started the job.")
     expect(await result()).toMatch(/I started the job\.[^]*background work goes on[^]*shell "until /)
-    await reaches(child, "waiting")
+    await child.reaches("waiting")
 
     shell.release()
     await child.finish("The job found 3 faults.")
@@ -137,7 +137,7 @@ test("a child whose own child goes on says so, and its later result wakes the ro
   const grandchild = await child.spawn({ background: true })
   await child.finish("I delegated it.")
   expect(await result()).toContain(`- subagent ${grandchild.id}`)
-  await reaches(child, "waiting")
+  await child.reaches("waiting")
 
   await grandchild.finish("The answer is 42.")
   expect((await child.finish("It is 42.")).request.news).toContain("The answer is 42.")

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { allNotices, allStates, reaches } from "./tree"
+import { finished } from "../sessions"
+import { allNotices, allStates } from "./tree"
 
 const relay = `export default {
   id: "relay",
@@ -20,17 +21,15 @@ const lab = await sharedLab({
   files: { ".opencode/plugins/relay.js": relay },
 })
 
-async function finished(input = { background: true }) {
+async function reported(input = { background: true }) {
   const root = await lab.root()
-  const child = await root.spawn(input)
-  await child.finish("First answer.")
-  await child.result
-  await allNotices(root, child)
+  const child = await finished(root, "First answer.", input)
+  await root.rested()
   return { root, child }
 }
 
 test("a finished background child that is prompted over HTTP wakes its parent with one notice", async () => {
-  const { root, child } = await finished()
+  const { root, child } = await reported()
   await child.prompt("Once more.")
   await child.finish("Second answer.")
   const [, second, ...more] = await allNotices(root, child)
@@ -41,14 +40,14 @@ test("a finished background child that is prompted over HTTP wakes its parent wi
 })
 
 test("so does one that a plugin prompts", async () => {
-  const { root, child } = await finished()
+  const { root, child } = await reported()
   await (await lab.root()).prompt(`Relay to ${child.id}.`)
   expect((await child.finish("Second answer.")).request.news).toContain("From a plugin.")
   expect(await allStates(root, child)).toEqual(["completed", "completed"])
 })
 
 test("a foreground child that is prompted from outside leaves its notice for the parent's next turn", async () => {
-  const { root, child } = await finished({})
+  const { root, child } = await reported({})
   const steps = root.requests().length
   await child.prompt("Once more.")
   await child.finish("Second answer.")
@@ -61,7 +60,7 @@ test("a foreground child that is prompted from outside leaves its notice for the
 })
 
 test("the last launch decides whether a run from outside wakes the parent", async () => {
-  const { root, child } = await finished()
+  const { root, child } = await reported()
   const again = await root.spawn({ sessionID: child.id })
   await child.finish("In the foreground.")
   expect((await again.result).text).toContain("In the foreground.")
@@ -71,7 +70,7 @@ test("the last launch decides whether a run from outside wakes the parent", asyn
 })
 
 test("a run from outside that fails, or that the user interrupts, is reported too", async () => {
-  const { root, child } = await finished()
+  const { root, child } = await reported()
   await child.prompt("Once more.")
   ;(await child.step()).fail(401)
   await root.notice(child, { nth: 2 })
@@ -82,7 +81,7 @@ test("a run from outside that fails, or that the user interrupts, is reported to
 })
 
 test("compacting a child is no work to report", async () => {
-  const { root, child } = await finished()
+  const { root, child } = await reported()
   await child.compact()
   expect(await allStates(root, child)).toEqual(["completed"])
 })
@@ -110,7 +109,7 @@ test("interrupting a parent ends its foreground child, and no notice wakes the p
   const child = await root.spawn()
   await child.step()
   await root.interrupt()
-  await reaches(child, "idle")
+  await child.reaches("idle")
   expect(await allNotices(root, child)).toEqual([])
 })
 
@@ -211,7 +210,7 @@ test("a child whose ask the user rejects reports that once, and not again with i
   const child = await root.spawn({ background: true })
   ;(await child.step()).call("shell", { command: "echo hello" }).end()
   await (await child.ask()).reject()
-  await reaches(child, "idle")
+  await child.reaches("idle")
   expect(await allNotices(root, child)).toMatchObject([
     { state: "cancelled", text: expect.stringContaining("the user rejected") },
   ])

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting, rules, stallAfter } from "#lab/config"
 import { ownLab, sharedLab } from "#lab/vitest"
-import { allNotices, allStates, gate, reaches } from "./tree"
+import { allNotices, allStates, gate } from "./tree"
 
 const lab = await sharedLab({ config: [nesting, stallAfter("1 second"), rules("ask", "write", "edit")] })
 
@@ -66,7 +66,7 @@ describe.concurrent("a silent child", () => {
     const child = await (await lab.root()).spawn({ background: true })
     await before(await child.step())
     await child.step()
-    expect((await reaches(child, "stalled")).quietMs).toBeGreaterThan(0)
+    expect((await child.reaches("stalled")).quietMs).toBeGreaterThan(0)
   })
 
   test("is reported to its own parent, not to the root", async () => {
@@ -101,7 +101,7 @@ describe.concurrent("a silent child", () => {
     const grandchild = await child.spawn()
     child.respond((step) => step.text(step.request.news.includes("Slow answer.") ? "It is in." : "Waiting.").end())
     const step = await grandchild.step()
-    await reaches(child, "waiting")
+    await child.reaches("waiting")
     step.text("Slow answer.").end()
     const results = (await allNotices(root, child)).filter((notice) => notice.state !== "stalled")
     expect(results).toMatchObject([{ state: "completed", text: expect.stringContaining("It is in.") }])

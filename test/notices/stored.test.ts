@@ -3,7 +3,7 @@ import { stock } from "#lab/binary"
 import { rules } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
-import { checkpointed, hung, saved } from "./crash"
+import { checkpointed, halfWritten, saved } from "./crash"
 import { allNotices, allStates } from "./tree"
 
 const lab = await sharedLab({ config: rules("allow", "subagent_remove") })
@@ -67,7 +67,7 @@ test("a corrupt checkpoint, or one of an unknown version, is skipped with a warn
 
 test("what we store goes with its session, also when stock deletes that", async () => {
   const [root, other] = [await lab.root(), await lab.root()]
-  const [removed, kept, orphaned] = [await hung(root), await hung(root), await hung(other)]
+  const [removed, kept, orphaned] = [await halfWritten(root), await halfWritten(root), await halfWritten(other)]
   for (const child of [removed, kept, orphaned]) await saved(lab, child)
   await root.call("subagent_remove", { sessionID: removed.id })
   expect(ours(removed)).toEqual([])

@@ -1,13 +1,6 @@
-export function reaches(child, state) {
-  return child.server.until(`${child.id} to be ${state}`, async () => {
-    const status = await child.record()
-    return status?.state === state && status
-  })
-}
-
 /** Every notice about `child`, once the tree is idle and so no more can come. */
 export async function allNotices(parent, child) {
-  await parent.server.until("the tree to be idle", async () => (await parent.snapshot()).tree.state === "idle")
+  await parent.rested()
   return parent.notices(child)
 }
 

@@ -2,7 +2,7 @@ import { expect, test } from "vitest"
 import { rules } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
-import { hung, saved, work } from "./crash"
+import { halfWritten, saved, work } from "./crash"
 import { allStates } from "./tree"
 
 const lab = await sharedLab({ config: rules("allow", "subagent_cancel", "subagent_remove") })
@@ -12,7 +12,7 @@ test.each(["serve", "serve --service"])(
   "a second server (%s) reads and forks the first one's child, and refuses to change it",
   async (command) => {
     const root = await lab.root()
-    const child = await hung(root)
+    const child = await halfWritten(root)
     await saved(lab, child)
     const stored = () => [
       sql(lab, `select * from session_v2 where id = '${child.id}'`),
@@ -49,7 +49,7 @@ test.each(["serve", "serve --service"])(
 
 test("a wait ends when the other server dies, and the child can then be taken over", async () => {
   const root = await lab.root()
-  const child = await hung(root)
+  const child = await halfWritten(root)
   const second = others.serve ?? (await lab.serve())
   const there = second.session(root.id)
   const waiting = there.call("subagent_wait")

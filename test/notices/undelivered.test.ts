@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { sql } from "#lab/store"
 import { ownLab } from "#lab/vitest"
-import { audit, rested } from "#soak/audit"
+import { audit } from "#soak/audit"
 
 /** Makes the store skip these writes, which leaves it as a crash just before them would. */
 const skip = (name, event, when) =>
@@ -58,7 +58,7 @@ test("the finished job that one crash left for the service is not taken for that
   sql(lab, neverForget)
   sql(lab, skip("complete", "delete on job", "true"))
   await child.finish("[a1]")
-  await rested(root)
+  await root.rested()
   await lab.server.kill()
   sql(lab, "drop trigger forget")
   await lab.restart()

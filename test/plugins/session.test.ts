@@ -2,7 +2,7 @@ import { OpenCode } from "@opencode/client"
 import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { asking, eventfulRun, lineage, reaches, settled, trees } from "../events/stream"
+import { asking, eventfulRun, lineage, settled, trees } from "../events/stream"
 import { packageFiles } from "./package"
 import { flavours, probe, probeFiles } from "./probe"
 
@@ -125,7 +125,7 @@ describe.each(flavours)("a plugin in the %s flavour", (flavour) => {
     const continued = await parent.spawn({ sessionID: copy.id })
     expect((await continued.finish("From the copy.")).request.text).toContain("From below.")
     expect((await continued.result).text).toContain("From the copy.")
-    expect(await reaches(copy, "idle")).toMatchObject({ parentID: parent.id, forkedFrom: grandchild.id })
+    expect(await copy.reaches("idle")).toMatchObject({ parentID: parent.id, forkedFrom: grandchild.id })
     await parent.remove()
     await expect(copy.info()).rejects.toMatchObject({ status: 404 })
     expect(await grandchild.messages()).toEqual(messages)

@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
-import { finished, hung, ok, range, records, refused, rootWith, rule, together, TOOLS } from "./support"
+import { finished, hung, rootWith } from "../sessions"
+import { ok, range, records, refused, rule, together, TOOLS } from "./support"
 
 const lead = (...permissions) => ({ mode: "primary", permissions })
 const lab = await sharedLab({
@@ -104,7 +105,7 @@ describe("permissions", () => {
     await refused(root.call("subagent_cancel", { sessionID: child.id }))
     const input = { sessionID: child.id, prompt: "Stop.", delivery: "interrupt" }
     expect(await refused(root.call("subagent_send", input))).toContain("Permission denied: subagent_cancel")
-    expect([child.open.open, await child.inbox()]).toEqual([true, []])
+    expect([child.hanging.open, await child.inbox()]).toEqual([true, []])
   })
 
   test("a rule for one agent guards that agent's sessions, and a listing leaves them out", async () => {
@@ -116,7 +117,7 @@ describe("permissions", () => {
       expect(await refused(root.call(tool, aimedAt(tool, guarded.id)))).toMatch(/^Permission denied: .* agent explore/)
     for (const tool of ["session_status", "session_timeline"])
       expect(records(await ok(root.call(tool))).flatMap((line) => line.sessionID ?? [])).toEqual([open.id])
-    expect(guarded.open.open).toBe(true)
+    expect(guarded.hanging.open).toBe(true)
   })
 
   test("a listing that had to ask shows the state after the answer", async () => {
@@ -204,15 +205,15 @@ describe("definitions", () => {
     const manager = await root.spawn({ agent: "manager", background: true })
     const deepest = await hung(manager, { agent: "manager" })
     expect(ours(manager.requests()[0])).toEqual(TOOLS)
-    expect(ours(deepest.open.request)).toEqual(["session_timeline"])
-    expect(ours((await hung(root)).open.request)).toEqual(["session_timeline"])
-    expect(ours((await hung(root, { agent: "explore" })).open.request)).toEqual([])
+    expect(ours(deepest.hanging.request)).toEqual(["session_timeline"])
+    expect(ours((await hung(root)).hanging.request)).toEqual(["session_timeline"])
+    expect(ours((await hung(root, { agent: "explore" })).hanging.request)).toEqual([])
   })
 
   test("without the plugin the tools are gone, nothing names them, and notices still arrive", async () => {
     const root = await rootWith(lab, "plain", { plugins: ["-opencode.tool.supervise"] })
     const child = await hung(root)
-    child.open.fail(401)
+    child.hanging.fail(401)
     expect((await root.notice(child)).state).toBe("error")
     await root.idle()
     const sent = JSON.stringify([...root.requests(), ...child.requests()].map((request) => request.body))
@@ -264,7 +265,7 @@ describe("input", () => {
     const child = await hung(root)
     const item = await child.prompt("Queued.")
     expect(await ok(root.call("subagent_cancel", { sessionID: child.id, inbox_id: item.id }))).toContain("Withdrew")
-    expect(child.open.open).toBe(true)
+    expect(child.hanging.open).toBe(true)
   })
 
   test("anything else gets an error that names the argument and the next step", async () => {

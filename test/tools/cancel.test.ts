@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
-import { endlessShell, finished, hung, ok, range, records, refused, statusOf, together, trusted } from "./support"
+import { finished, hung } from "../sessions"
+import { endlessShell, ok, range, records, refused, statusOf, together, trusted } from "./support"
 
 const lab = await sharedLab({ config: nesting })
 
@@ -76,7 +77,7 @@ describe("subagent_cancel", () => {
   test("it ends a retry delay and an open ask", async () => {
     const root = await lab.root(trusted)
     const retrying = await hung(root)
-    retrying.open.fail(429, { retryAfterMs: 600_000 })
+    retrying.hanging.fail(429, { retryAfterMs: 600_000 })
     await retrying.event("session.retry.scheduled")
     const asking = await root.spawn({ background: true })
     lab.sandbox.write("secret.env", "KEY=1")
@@ -133,7 +134,7 @@ describe("subagent_cancel", () => {
     const child = await hung(root)
     const call = cancel(root, child)
     const ask = await root.ask()
-    child.open.text("Just in time.").end()
+    child.hanging.text("Just in time.").end()
     await root.notice(child)
     await child.idle()
     await ask.allow()
@@ -182,7 +183,7 @@ describe.for(["subagent_cancel", "subagent_remove"])("the ask of %s", (tool) => 
       expect(await refused(call)).toContain(message ? `nothing changed. They said: ${message}` : "declined")
     }
     expect(await statusOf(root, child)).toMatchObject({ state: "running", pendingInbox: 1 })
-    expect(child.open.open).toBe(true)
+    expect(child.hanging.open).toBe(true)
   })
 
   test("a tree that grows while it is open is asked about again", async () => {
@@ -203,7 +204,7 @@ describe.for(["subagent_cancel", "subagent_remove"])("the ask of %s", (tool) => 
       [1, 0],
       [1, 1],
     ])
-    expect(grandchild.open.open).toBe(true)
+    expect(grandchild.hanging.open).toBe(true)
     await third.allow()
     expect(await ok(call)).toContain(`Stopped ${grandchild.id}`)
   })

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { blocks, endlessShell, finished, halfWrite, hung, ok, refused, rule, statusOf, trusted } from "./support"
+import { finished, hung } from "../sessions"
+import { blocks, endlessShell, halfWrite, ok, refused, rule, statusOf, trusted } from "./support"
 
 const lab = await sharedLab({ config: [nesting, { experimental: { subagent_depth: 2 } }] })
 
@@ -78,7 +79,7 @@ test("a call that is still running is quoted, not left without a result", async 
 test("a fork of a fork still has the first one's unfinished work", async () => {
   const root = await lab.root()
   const source = await hung(root)
-  await source.open.text("From the original").received()
+  await source.hanging.text("From the original").received()
   const first = await fork(root, source, { background: true })
   await (await first.step()).text("From the first fork").received()
   const { request } = await (await fork(root, first)).finish()
@@ -88,7 +89,7 @@ test("a fork of a fork still has the first one's unfinished work", async () => {
 test("a fork keeps a compaction that came after a cut step", async () => {
   const root = await lab.root(trusted)
   const source = await hung(root)
-  await halfWrite(lab, root, source, source.open, "half a rep")
+  await halfWrite(lab, root, source, source.hanging, "half a rep")
   await ok(root.call("subagent_cancel", { sessionID: source.id }))
   await source.compact()
   const { request } = await (await fork(root, source)).finish()
@@ -166,7 +167,7 @@ test("interrupting the caller stops its foreground fork, and not the original", 
   await root.interrupt()
   await Promise.all([step.closed, root.idle(), copy.idle()])
   expect((await statusOf(root, copy)).outcome).toBe("interrupted")
-  expect(source.open.open).toBe(true)
+  expect(source.hanging.open).toBe(true)
 })
 
 test("a child without history cannot be forked, and leaves no copy", async () => {

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { ownLab } from "#lab/vitest"
-import { cursorOf, endlessShell, finished, hung, ok, records, refused, trusted } from "./support"
+import { finished, hung } from "../sessions"
+import { cursorOf, endlessShell, ok, records, refused, trusted } from "./support"
 
 test("after a crash the children are found again, with their timeline and their last states", async () => {
   const lab = await ownLab()

@@ -1,20 +1,8 @@
 import { describe, expect, test } from "vitest"
 import { nesting, stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import {
-  endlessShell,
-  finished,
-  halfWrite,
-  hung,
-  ok,
-  records,
-  refused,
-  rootWith,
-  statusOf,
-  together,
-  trusted,
-  waiting,
-} from "./support"
+import { finished, hung, rootWith } from "../sessions"
+import { endlessShell, halfWrite, ok, records, refused, statusOf, together, trusted, waiting } from "./support"
 
 const lab = await sharedLab({ config: nesting })
 
@@ -43,7 +31,7 @@ describe("subagent_send", () => {
         { delivery: "steer", excerpt: "Meanwhile." },
       ],
     })
-    child.open.call("shell", { command: "true" }).end()
+    child.hanging.call("shell", { command: "true" }).end()
     const steered = (await child.step()).text("First answer.").end()
     expect(steered.request.news).toContain("Meanwhile.")
     expect(steered.request.text).not.toContain("Afterwards.")
@@ -66,17 +54,17 @@ describe("subagent_send", () => {
     expect(await ok(root.call("subagent_cancel", { sessionID: child.id, inboxID }))).toContain("Nothing was withdrawn")
 
     expect(await statusOf(root, child)).toMatchObject({ state: "running", pendingInbox: 1 })
-    child.open.text("Still here.").end()
+    child.hanging.text("Still here.").end()
     expect((await child.finish()).request.news).toBe("Right idea.")
   })
 
   test("interrupt gets a parked follow-up through, keeps what was written, and gives one result", async () => {
     const root = await lab.root(trusted)
     const child = await hung(root)
-    await halfWrite(lab, root, child, child.open.text("My findings"), "half a rep")
+    await halfWrite(lab, root, child, child.hanging.text("My findings"), "half a rep")
     await ok(send(root, child, "Parked."))
     expect(await ok(send(root, child, "Carry on.", "interrupt"))).toContain("Its step was interrupted")
-    await child.open.closed
+    await child.hanging.closed
 
     const { request } = await child.finish("Finished.")
     for (const kept of ["My findings", "half a rep", "Parked.", "Carry on."]) expect(request.text).toContain(kept)
@@ -88,7 +76,7 @@ describe("subagent_send", () => {
   test("a second interrupt does not quote the first one's input again", async () => {
     const root = await lab.root(trusted)
     const child = await hung(root)
-    await halfWrite(lab, root, child, child.open, "first try")
+    await halfWrite(lab, root, child, child.hanging, "first try")
     await ok(send(root, child, "Again.", "interrupt"))
     await halfWrite(lab, root, child, await child.step(), "second try")
     await ok(send(root, child, "And again.", "interrupt"))
@@ -114,7 +102,7 @@ describe("subagent_send", () => {
     })
     await ask.reject("Let it work")
     expect(await refused(call)).toContain("Let it work")
-    expect([blocking.open.open, await manager.inbox()]).toEqual([true, []])
+    expect([blocking.hanging.open, await manager.inbox()]).toEqual([true, []])
   })
 
   test("interrupt ends the shell that the child is stuck in", async () => {
@@ -144,7 +132,7 @@ describe("subagent_send", () => {
   test("a follow-up that must wait for a retry says so", async () => {
     const root = await lab.root()
     const child = await hung(root)
-    child.open.fail(429, { retryAfterMs: 600_000 })
+    child.hanging.fail(429, { retryAfterMs: 600_000 })
     await child.event("session.retry.scheduled")
     expect(await ok(send(root, child, "Hello?"))).toContain("waits for the next attempt")
   })
@@ -172,9 +160,9 @@ describe("subagent_wait", () => {
     const root = await lab.root()
     const [first, second] = [await hung(root), await hung(root)]
     const { result } = await waiting(root, { sessionIDs: [first.id, second.id] })
-    first.open.text("First result").end()
+    first.hanging.text("First result").end()
     await root.notice(first)
-    second.open.fail(401, { message: "Second failure" })
+    second.hanging.fail(401, { message: "Second failure" })
     const { text, request } = await result
     expect(records(text).map((record) => record.outcome)).toEqual(["succeeded", "failed"])
     expect(request.news).toMatch(/Done waiting[^]*First result[^]*Second failure/)
@@ -184,12 +172,12 @@ describe("subagent_wait", () => {
     const root = await lab.root()
     const [fast, slow] = [await hung(root), await hung(root)]
     const { result } = await waiting(root, { sessionIDs: [fast.id, slow.id], until: "any" })
-    fast.open.text("Done.").end()
+    fast.hanging.text("Done.").end()
     expect(states(await ok(result))).toEqual([
       [slow.id, "running"],
       [fast.id, "idle"],
     ])
-    expect(slow.open.open).toBe(true)
+    expect(slow.hanging.open).toBe(true)
   })
 
   test("without IDs it takes the unfinished direct children, and a time-out cancels nothing", async () => {
@@ -201,7 +189,7 @@ describe("subagent_wait", () => {
     const text = await ok(root.call("subagent_wait", { timeout: 20 }))
     expect(states(text)).toEqual([[manager.id, "waiting"]])
     expect(text).toContain("The time is up. Nothing was cancelled")
-    expect(grandchild.open.open).toBe(true)
+    expect(grandchild.hanging.open).toBe(true)
     expect(records(await ok(root.call("session_timeline"))).at(-2)).toMatchObject({ status: "timed_out" })
   })
 
@@ -212,7 +200,7 @@ describe("subagent_wait", () => {
     await manager.finish("Started it.")
     await root.notice(manager)
     const { result } = await waiting(root, { sessionIDs: [manager.id] })
-    grandchild.open.text("Done.").end()
+    grandchild.hanging.text("Done.").end()
     await manager.finish("The real result")
     const { text, request } = await result
     expect(states(text)).toEqual([[manager.id, "idle"]])

@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
-import { cursorOf, endlessShell, finished, hung, ok, pages, range, records, rule, statusOf, trusted } from "./support"
+import { finished, hung } from "../sessions"
+import { cursorOf, endlessShell, ok, pages, range, records, rule, statusOf, trusted } from "./support"
 
 const lab = await sharedLab({ config: nesting })
 
@@ -67,7 +68,7 @@ describe("session_status", () => {
   test("a 401 leaves the child idle and failed, with the cause, until its next run", async () => {
     const root = await lab.root()
     const child = await hung(root)
-    child.open.fail(401, { message: "The key was revoked" })
+    child.hanging.fail(401, { message: "The key was revoked" })
     await root.notice(child)
     expect(await statusOf(root, child)).toMatchObject({
       state: "idle",
@@ -98,7 +99,7 @@ describe("session_status", () => {
   test("a retry shows its attempt and cause", async () => {
     const root = await lab.root()
     const child = await hung(root)
-    child.open.fail(429, { message: "Slow down", retryAfterMs: 600_000 })
+    child.hanging.fail(429, { message: "Slow down", retryAfterMs: 600_000 })
     await child.event("session.retry.scheduled")
     expect(await statusOf(root, child)).toMatchObject({
       state: "retrying",

@@ -1,4 +1,3 @@
-import path from "node:path"
 import { expect } from "vitest"
 
 export const TOOLS = [
@@ -17,12 +16,6 @@ export const rule = (effect, action, resource = "*") => ({ action, resource, eff
 
 /** For `lab.root()`: a root that cancels and removes without asking. */
 export const trusted = { permissions: [rule("allow", "subagent_cancel"), rule("allow", "subagent_remove")] }
-
-/** A root in a directory with a config of its own, which is quicker than another server. */
-export function rootWith(lab, directory, config) {
-  lab.sandbox.write(`${directory}/opencode.json`, JSON.stringify(config))
-  return lab.root({ location: { directory: path.join(lab.sandbox.project, directory) } })
-}
 
 export const range = (length) => Array.from({ length }, (_, index) => index)
 
@@ -65,21 +58,6 @@ export const blocks = (page) =>
 
 export const statusOf = async (caller, child) =>
   records(await ok(caller.call("session_status", { sessionID: child.id })))[0]
-
-/** A background child whose first step is open. */
-export async function hung(parent, input = {}) {
-  const child = await parent.spawn({ background: true, ...input })
-  await child.event("session.execution.started")
-  return Object.assign(child, { open: await child.step() })
-}
-
-/** A foreground child that has answered. */
-export async function finished(parent, answer = "Done.", input = {}) {
-  const child = await parent.spawn(input)
-  await child.finish(answer)
-  await child.result
-  return child
-}
 
 /** Has a session start a shell that never ends, and gives a probe for whether its process lives. */
 export async function endlessShell(lab, session, input = {}) {

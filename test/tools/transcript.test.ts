@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest"
 import { importChild } from "#lab/import"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
-import { blocks, cursorOf, finished, halfWrite, hung, ok, pages, range, refused, trusted } from "./support"
+import { finished, hung } from "../sessions"
+import { blocks, cursorOf, halfWrite, ok, pages, range, refused, trusted } from "./support"
 
 const lab = await sharedLab({ files: { "long.txt": `${"filler\n".repeat(200)}the last line\n` } })
 
@@ -32,7 +33,7 @@ describe("session_messages", () => {
   test("an unfinished step is marked so, and stays readable after a cancel", async () => {
     const root = await lab.root(trusted)
     const child = await hung(root)
-    await halfWrite(lab, root, child, child.open.text("So far"), "half a rep")
+    await halfWrite(lab, root, child, child.hanging.text("So far"), "half a rep")
     const input = '{"path":"report.md","content":"half a rep'
     expect((await read(root, child)).slice(1)).toEqual([
       { label: "assistant text | unfinished", text: "So far" },
@@ -48,7 +49,7 @@ describe("session_messages", () => {
   test("a call with broken JSON is readable, and is not taken for a cut one", async () => {
     const root = await lab.root()
     const child = await hung(root)
-    child.open.toolInput("write", '{"path": oops}').end()
+    child.hanging.toolInput("write", '{"path": oops}').end()
     await child.step()
     expect(await read(root, child)).toContainEqual({
       label: 'tool call "write" | input is not valid JSON, never ran',
@@ -97,10 +98,10 @@ describe("session_messages", () => {
     const root = await lab.root()
     const child = await hung(root)
     const written = range(14_000).join(" ")
-    await child.open.text(written).received()
+    await child.hanging.text(written).received()
     const all = await pages(root, "session_messages", { sessionID: child.id }, async () => {
-      if (!child.open.open) return
-      child.open.text(" and more").end()
+      if (!child.hanging.open) return
+      child.hanging.text(" and more").end()
       await root.notice(child)
     })
     expect(all.length).toBeGreaterThan(2)
@@ -189,7 +190,7 @@ describe("session_context", () => {
     const root = await lab.root()
     const child = await hung(root)
     const context = async () => blocks(await ok(root.call("session_context", { sessionID: child.id })))
-    await child.open.reasoning("Hmm").text("So far").received()
+    await child.hanging.reasoning("Hmm").text("So far").received()
     expect((await context()).map((block) => block.label)).toEqual(["user"])
     await child.interrupt()
     await root.notice(child)

@@ -2,6 +2,7 @@ import { expect, test } from "vitest"
 import { crowd, crowdStage, section, SETTLED } from "#demo/tree"
 import { KEYS } from "#lab/terminal"
 import { sharedLab } from "#lab/vitest"
+import { finished } from "../sessions"
 import { configure, sharedTui } from "./shared"
 
 const lab = await sharedLab(crowdStage)
@@ -11,9 +12,8 @@ const tui = await sharedTui(lab, root)
 const tree = async (text) => section(await tui.shows(text, "sidebar"))
 const spawn = (description) => root.spawn({ description, background: true })
 
-async function finished(description, answer?) {
-  const child = await spawn(description)
-  await child.finish(answer)
+async function reported(description, answer?) {
+  const child = await finished(root, answer, { description, background: true })
   await root.notice(child)
   return child
 }
@@ -57,8 +57,8 @@ test("every state is shown with its tool, quiet time or cause, and what needs at
 })
 
 test("a click opens the child", async () => {
-  await finished("First", "The first answer.")
-  await finished("Second", "The second answer.")
+  await reported("First", "The first answer.")
+  await reported("Second", "The second answer.")
   await tree("✓ Second")
   tui.click(tui.locate("First", "sidebar"))
   expect(await tui.shows("The first answer.")).not.toContain("The second answer.")
@@ -67,7 +67,7 @@ test("a click opens the child", async () => {
 })
 
 test("a narrow terminal has one line in place of the sidebar, while there is something to say", async () => {
-  await finished("Done already")
+  await reported("Done already")
   const child = await spawn("Hangs")
   await tree("stalled")
   expect(tui.screen()).not.toContain("/subagents")
@@ -78,8 +78,8 @@ test("a narrow terminal has one line in place of the sidebar, while there is som
 })
 
 test("a title cannot break its row, whatever is in it", async () => {
-  await finished("two\nlines \x1b[2J\x1b[31mred")
-  await finished("漢字".repeat(40))
+  await reported("two\nlines \x1b[2J\x1b[31mred")
+  await reported("漢字".repeat(40))
   expect((await tree(/✓ 漢字.*\n✓/)).split("\n")).toEqual([
     "Subagents 2",
     "✓ 漢字漢字漢字漢字漢字漢字漢… general",
@@ -88,7 +88,7 @@ test("a title cannot break its row, whatever is in it", async () => {
 })
 
 test("the tree changes colour with the theme", async () => {
-  await finished("Themed")
+  await reported("Themed")
   await tree("✓ Themed")
   const colours = () => ["Subagents", "Themed", "✓"].map((text) => tui.locate(text, "sidebar").colour)
   const before = colours()

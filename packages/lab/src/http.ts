@@ -43,7 +43,7 @@ export class Http {
     return [...page.data, ...(await this.list<T>(path, { cursor: page.cursor.next }))]
   }
 
-  async request<T = Json>(method: string, path: string, body?: unknown): Promise<T> {
+  private async request<T>(method: string, path: string, body?: unknown): Promise<T> {
     const response = await fetch(`${this.url()}/api${path}`, {
       method,
       headers: { ...this.headers, "content-type": "application/json" },

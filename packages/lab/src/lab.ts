@@ -80,17 +80,17 @@ export class Lab {
     return this.server.session(id)
   }
 
-  until<T>(what: string, probe: () => T | Promise<T>, timeout?: number) {
-    return this.server.until(what, probe, timeout)
+  until<T>(what: string, probe: () => T | Promise<T>) {
+    return this.server.until(what, probe)
   }
 
   /** `until` for what no event announces: a file, a process, streamed tool input. */
-  poll<T>(what: string, probe: () => T | Promise<T>) {
+  poll<T>(what: string, probe: () => T | Promise<T>, everyMs = 50) {
     return this.waits.for(what, async (signal) => {
       while (true) {
         const answer = await probe()
         if (answer) return answer as Truthy<T>
-        await setTimeout(50, undefined, { signal })
+        await setTimeout(everyMs, undefined, { signal })
       }
     })
   }

@@ -9,7 +9,7 @@ import { Journal, type Waits } from "./wait"
 export type Responder = (step: Step) => unknown
 
 /** What becomes of a step that nobody is waiting for. */
-export type Policy = Responder | "hold"
+type Policy = Responder | "hold"
 
 const SUMMARY = "## Objective\n- Carry on with the scripted task.\n\n## Next Move\n1. Continue."
 
@@ -32,9 +32,8 @@ export class Model {
   /** What responders threw. */
   readonly errors: unknown[] = []
   readonly policies = new Map<string, Policy>()
-  policy?: Policy
-  compaction: Responder = (step) => step.text(SUMMARY).end()
 
+  private policy?: Policy
   private readonly held = new Set<Step>()
   private readonly takers = new Set<Taker>()
   private readonly server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (request, response) =>
@@ -99,7 +98,7 @@ export class Model {
     void step.closed.then(() => this.held.delete(step))
     const kind = step.request.kind
     if (kind === "title") return void step.text("Scripted session").end()
-    if (kind === "compaction") return void this.run(this.compaction, step)
+    if (kind === "compaction") return void step.text(SUMMARY).end()
     this.routed.add({ step, unscripted: this.dispatch(step) === justAnswer })
   }
 

@@ -18,10 +18,7 @@ export class ModelRequest {
   readonly bytes: number
   readonly body: { messages: ChatMessage[]; tools?: { function: { name: string } & Json }[] } & Record<string, Json>
 
-  constructor(
-    readonly headers: IncomingHttpHeaders,
-    raw: Buffer,
-  ) {
+  constructor(headers: IncomingHttpHeaders, raw: Buffer) {
     this.sessionID = String(headers["x-opencode-session-id"])
     this.parentID = headers["x-opencode-parent-session-id"]?.toString()
     this.bytes = raw.length

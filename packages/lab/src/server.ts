@@ -97,19 +97,15 @@ export class Server {
   }
 
   /** Asks `probe` now and after each event, until its answer is truthy. */
-  until<T>(what: string, probe: () => T | Promise<T>, timeout?: number) {
-    return this.around.waits.for(
-      what,
-      async (signal) => {
-        while (true) {
-          const mark = this.events.mark()
-          const answer = await probe()
-          if (answer) return answer as Truthy<T>
-          await this.events.find(() => true, mark, signal)
-        }
-      },
-      timeout,
-    )
+  until<T>(what: string, probe: () => T | Promise<T>) {
+    return this.around.waits.for(what, async (signal) => {
+      while (true) {
+        const mark = this.events.mark()
+        const answer = await probe()
+        if (answer) return answer as Truthy<T>
+        await this.events.find(() => true, mark, signal)
+      }
+    })
   }
 
   private async follow() {

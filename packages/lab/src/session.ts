@@ -4,7 +4,7 @@ import type { ModelRequest } from "./request"
 import type { Server } from "./server"
 import type { Step } from "./step"
 import { detached, type WaitOptions } from "./wait"
-import { isRunEnd, sessionOf, type Event, type Json, type Notice } from "./wire"
+import { isRunEnd, isToolEnd, namesChild, sessionOf, type Event, type Json, type Notice } from "./wire"
 
 export interface ToolResult {
   callID: string
@@ -73,10 +73,10 @@ export class Session {
   /** Calls any tool that names a child in its metadata, such as `subagent_fork`, and resolves as soon as it has. */
   async launch(name: string, input: Record<string, Json>): Promise<Child> {
     const { callID, since, result } = await this.begin(name, input)
-    const named = await this.event(
-      (event) => event.data.id === callID && (event.data.metadata?.sessionID || isToolEnd(event)),
-      { since, what: `${name} of ${this.id} to start a child` },
-    )
+    const named = await this.event((event) => event.data.id === callID && namesChild(event), {
+      since,
+      what: `${name} of ${this.id} to start a child`,
+    })
     const childID = named.data.metadata?.sessionID
     if (!childID) throw new Error(`${name} started no child: ${(await result).text}`)
     if (input.background) await result
@@ -84,7 +84,7 @@ export class Session {
   }
 
   /** Writes to the session as its user. */
-  async prompt(text: string, input: { delivery?: "steer" | "queue"; resume?: boolean } = {}) {
+  async prompt(text: string, input: { delivery?: "steer" | "queue" } = {}) {
     return (await this.http.post(`${this.path}/prompt`, { text, ...input })).data
   }
 
@@ -135,6 +135,22 @@ export class Session {
   /** The states that were announced for this descendant so far. */
   states(): string[] {
     return this.events("rpc.subagent.state").map((event) => event.data.state)
+  }
+
+  /** Waits until the state that was last announced for this descendant is `state`, and gives that record. */
+  reaches(state: string): Promise<Json> {
+    return this.server.until(`${this.id} to be ${state}`, () => {
+      const record = this.events("rpc.subagent.state").at(-1)?.data
+      return record?.state === state && record
+    })
+  }
+
+  /** Waits until nothing in this session's tree runs or is about to, and gives its status records. */
+  rested(): Promise<Json[]> {
+    return this.server.until(`the tree of ${this.id} to rest`, async () => {
+      const { tree, sessions } = await this.snapshot()
+      return tree.state === "idle" && sessions
+    })
   }
 
   /** The model requests so far, without title and compaction ones. */
@@ -195,7 +211,6 @@ export class Session {
     return {
       request,
       allow: () => reply("once"),
-      always: () => reply("always"),
       reject: (message?: string) => reply("reject", message),
     }
   }
@@ -274,5 +289,3 @@ export class Session {
     return this.server.around.model
   }
 }
-
-const isToolEnd = (event: Event) => event.type === "session.tool.success" || event.type === "session.tool.failed"

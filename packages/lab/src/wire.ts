@@ -23,5 +23,10 @@ export interface Notice {
 
 export const isRunEnd = (event: Event) => /^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type)
 
+export const isToolEnd = (event: Event) => /^session\.tool\.(success|failed)$/.test(event.type)
+
+/** The first such event of a call names its child, or says that it has ended without one. */
+export const namesChild = (event: Event) => Boolean(event.data.metadata?.sessionID) || isToolEnd(event)
+
 export const sessionOf = (event: Event): string | undefined =>
   event.data?.sessionID ?? event.data?.form?.sessionID ?? event.data?.info?.metadata?.sessionID

@@ -1,5 +1,4 @@
 import type { Session } from "#lab/session"
-import type { Json } from "#lab/wire"
 import { read, STATES, summary } from "./record"
 
 export interface Audit {
@@ -10,19 +9,11 @@ export interface Audit {
   doubled: string[]
 }
 
-/** Waits until nothing in a tree runs or is about to, and gives its status records. */
-export function rested({ id, server }: Session): Promise<Json[]> {
-  return server.until(`the tree of ${id} to rest`, async () => {
-    const { tree, sessions } = await server.http.rpc("subagent", "snapshot", { sessionID: id })
-    return tree.state === "idle" && sessions
-  })
-}
-
 /** Pairs each finished run in the store with a result in its parent. */
 export async function audit(roots: readonly Session[]): Promise<Audit> {
   const found: Audit = { runs: 0, lost: [], doubled: [] }
   for (const root of roots) {
-    await rested(root)
+    await root.rested()
     const { results } = await read(root)
     for (const child of await root.children()) {
       const told = results

@@ -2,7 +2,7 @@ import { once } from "node:events"
 import { setTimeout } from "node:timers/promises"
 import { Lab } from "#lab/lab"
 import type { Session } from "#lab/session"
-import { audit, rested } from "./audit"
+import { audit } from "./audit"
 import type { Random } from "./random"
 import { unattended } from "./record"
 import { Traffic } from "./traffic"
@@ -58,7 +58,7 @@ async function crash(traffic: Traffic, random: Random): Promise<Piece[]> {
   const killedAt = Date.now()
   killed.abort()
   await lab.restart({ service: random.chance(0.5) })
-  await rested(root)
+  await root.rested()
   const pieces: Piece[] = []
   for (const { child, sent } of writers) {
     const copies = [await transcript(root, child), await forked(lab, root, child)]
@@ -105,13 +105,13 @@ async function forked(lab: Lab, root: Session, child: Session) {
   const fork = await root.launch("subagent_fork", { sessionID: child.id, prompt: "Go on.", background: true })
   const { request } = await taken
   await fork.remove()
-  await rested(root)
+  await root.rested()
   return request.text
 }
 
 /** A run that the crash cut off has no result yet. Its answers belong in that of the run which continues it. */
 async function continueOrphans(root: Session) {
-  for (const { sessionID, state } of await rested(root)) {
+  for (const { sessionID, state } of await root.rested()) {
     if (state !== "claimed") continue
     await root.server.session(sessionID).prompt("Go on.")
     await root.server.session(sessionID).idle()

@@ -42,14 +42,14 @@ export interface Run {
 }
 
 /** What the store holds of one session, read through the HTTP API alone. */
-export interface Record {
+export interface Stored {
   results: Result[]
   runs: Run[]
   prompts: { mark: string; pending: boolean }[]
   inbox: number
 }
 
-export async function read(session: Session): Promise<Record> {
+export async function read(session: Session): Promise<Stored> {
   // The inbox comes first, so that an item which is delivered between the two reads is not missed.
   const inbox = await session.inbox()
   const messages = await session.messages()
