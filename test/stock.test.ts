@@ -2,12 +2,15 @@ import { expect, test } from "vitest"
 import { stockBinary } from "#binary/index"
 import { built } from "#lab/binary"
 import { sql } from "#lab/store"
-import { ownLab } from "#lab/vitest"
+import { ownLab, sharedLab } from "#lab/vitest"
 
 const stock = stockBinary()
 const ours = built()
 
-async function history(lab, answer) {
+// One store goes from stock to our build and back, and then to a newer release, so the first three tests run in order.
+const lab = await sharedLab({ binary: stock })
+
+async function history(answer) {
   const root = await lab.root()
   const child = await root.spawn({ background: true })
   await child.finish(answer)
@@ -17,14 +20,37 @@ async function history(lab, answer) {
   return { root, child, messages: [await root.messages(), await child.messages()] }
 }
 
-test("each build opens the other's store with every session, message and table as it was", async () => {
-  const lab = await ownLab({ binary: stock })
-  const theirs = await history(lab, "Written by stock")
-  const schema = sql(lab, "SELECT sql FROM sqlite_master")
+async function failing(root) {
+  const child = await root.spawn()
+  await child.call("read", { path: "missing.txt" })
+  await child.finish()
+  await child.result
+  return child
+}
 
-  await lab.restart({ binary: ours })
+const theirs = await history("Written by stock")
+const parent = await lab.root()
+const [failed, recovered, damaged] = [await failing(parent), await failing(parent), await failing(parent)]
+await recovered.prompt("Once more.")
+await recovered.finish()
+await lab.server.stop()
+const schema = sql(lab, "SELECT sql FROM sqlite_master")
+sql(lab, `UPDATE session_message SET data = '{' WHERE session_id = '${damaged.id}' AND type = 'assistant'`)
+await lab.restart({ binary: ours })
+
+test("children that stock ran have their status too, and a damaged one does not fail the listing", async () => {
+  const records = (await parent.call("session_status")).text.split("\n").map((line) => JSON.parse(line))
+  expect(records.map((record) => [record.sessionID, record.state, record.failedTools])).toEqual([
+    [damaged.id, "unknown", undefined],
+    [recovered.id, "idle", undefined],
+    [failed.id, "idle", ["read"]],
+  ])
+  expect(records[0].error).toContain("Could not be read")
+})
+
+test("each build opens the other's store with every session, message and table as it was", async () => {
   expect([await theirs.root.messages(), await theirs.child.messages()]).toEqual(theirs.messages)
-  const mine = await history(lab, "Written by our build")
+  const mine = await history("Written by our build")
 
   await lab.restart({ binary: stock })
   for (const { root, child, messages } of [theirs, mine]) {
@@ -34,50 +60,22 @@ test("each build opens the other's store with every session, message and table a
   expect(sql(lab, "SELECT sql FROM sqlite_master")).toEqual(schema)
 })
 
-test("children that stock ran have their status too, and a damaged one does not fail the listing", async () => {
-  const lab = await ownLab({ binary: stock })
-  const root = await lab.root()
-  const failing = async () => {
-    const child = await root.spawn()
-    await child.call("read", { path: "missing.txt" })
-    await child.finish()
-    await child.result
-    return child
-  }
-  const [failed, recovered, damaged] = [await failing(), await failing(), await failing()]
-  await recovered.prompt("Once more.")
-  await recovered.finish()
-  await lab.server.stop()
-  sql(lab, `UPDATE session_message SET data = '{' WHERE session_id = '${damaged.id}' AND type = 'assistant'`)
-
-  await lab.restart({ binary: ours })
-  const records = (await root.call("session_status")).text.split("\n").map((line) => JSON.parse(line))
-  expect(records.map((record) => [record.sessionID, record.state, record.failedTools])).toEqual([
-    [damaged.id, "unknown", undefined],
-    [recovered.id, "idle", undefined],
-    [failed.id, "idle", ["read"]],
-  ])
-  expect(records[0].error).toContain("Could not be read")
-})
-
 test("a store that a newer opencode has migrated is refused and left as it is", async () => {
-  const lab = await ownLab()
-  await lab.root()
   await lab.server.stop()
   sql(lab, "INSERT INTO migration VALUES ('20990101000000_future', 0), ('20200101000000_dropped_upstream', 0)")
   const sessions = sql(lab, "SELECT * FROM session_v2")
 
   for (const flags of [["--standalone"], []]) {
-    const refused = await lab.run(["run", ...flags, "Hello"])
+    const refused = await lab.run(["run", ...flags, "Hello"], { binary: ours })
     expect(refused.code).not.toBe(0)
     expect(refused.stderr).toContain("upgraded by a newer opencode (migration 20990101000000_future)")
   }
   expect(sql(lab, "SELECT * FROM session_v2")).toEqual(sessions)
 
-  const apart = await lab.run(["run", "--standalone", "Hello"], { env: { OPENCODE_DB: "supervise.db" } })
+  const apart = await lab.run(["run", "--standalone", "Hello"], { binary: ours, env: { OPENCODE_DB: "supervise.db" } })
   expect(apart.stdout).toContain("Noted.")
-  await lab.restart({ env: { OPENCODE_SUPERVISE_ALLOW_NEWER_STORE: "1" } })
-  expect((await lab.http.list("/session")).length).toBe(1)
+  await lab.restart({ binary: ours, env: { OPENCODE_SUPERVISE_ALLOW_NEWER_STORE: "1" } })
+  expect((await lab.http.list("/session")).length).toBe(sessions.length)
 })
 
 test("run warns when it uses a stock service, and the command that it names ends that", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sql } from "#lab/store"
-import { ownLab, sharedLab } from "#lab/vitest"
+import { sharedLab } from "#lab/vitest"
 import { emitter } from "../plugins/rpc"
 import { about, asking, drained, eventfulRun, lineage, move, settled } from "./stream"
 
@@ -181,18 +181,17 @@ test("lineage is never stored", async () => {
 })
 
 test("lineage holds after a restart, also when the first thing that happens is a delete", async () => {
-  const own = await ownLab()
-  const root = await own.root()
-  const child = await own.root({ parentID: root.id })
-  const [prompted, deleted] = [await own.root({ parentID: child.id }), await own.root({ parentID: child.id })]
-  await own.restart()
-  const since = own.events.mark()
+  const root = await lab.root()
+  const child = await lab.root({ parentID: root.id })
+  const [prompted, deleted] = [await lab.root({ parentID: child.id }), await lab.root({ parentID: child.id })]
+  await lab.restart()
+  const since = lab.events.mark()
 
   await deleted.remove()
   await prompted.prompt("Hello.")
   await prompted.finish()
-  await drained(own)
-  expect(types(about(own.events.since(since), deleted))).toEqual(["session.deleted"])
-  expectLineage(about(own.events.since(since), deleted), lineage(deleted, child, root))
-  expectLineage(about(own.events.since(since), prompted), lineage(prompted, child, root))
+  await drained(lab)
+  expect(types(about(lab.events.since(since), deleted))).toEqual(["session.deleted"])
+  expectLineage(about(lab.events.since(since), deleted), lineage(deleted, child, root))
+  expectLineage(about(lab.events.since(since), prompted), lineage(prompted, child, root))
 })

@@ -1,19 +1,17 @@
 import { expect, test } from "vitest"
 import { stallAfter } from "#lab/config"
 import { sql } from "#lab/store"
-import { ownLab } from "#lab/vitest"
+import { ownLab, sharedLab } from "#lab/vitest"
+import { rootWith } from "../sessions"
+
+const lab = await sharedLab()
 
 test("a bad time-out is reported by its key, and the rest of the config applies", async () => {
   const bad = ["soon", 300, true, "0 seconds", "-5 seconds"]
-  const files = Object.fromEntries(
-    bad.map((value, index) => [
-      `bad-${index}/opencode.json`,
-      JSON.stringify({ experimental: { subagent_stall_timeout: value, subagent_depth: 2 } }),
-    ]),
-  )
-  const lab = await ownLab({ files })
-  for (const index of bad.keys()) {
-    const root = await lab.root({ location: { directory: `${lab.sandbox.project}/bad-${index}` } })
+  for (const [index, value] of bad.entries()) {
+    const root = await rootWith(lab, `bad-${index}`, {
+      experimental: { subagent_stall_timeout: value, subagent_depth: 2 },
+    })
     const child = await root.spawn({ background: true })
     await child.finish()
     expect((await root.notice(child)).state).toBe("completed")
@@ -32,22 +30,16 @@ test("a bad time-out is reported by its key, and the rest of the config applies"
 })
 
 test("each project has its own time-out, and false turns stalls off", async () => {
-  const files = {
-    "off/opencode.json": JSON.stringify(stallAfter(false)),
-    "~/.config/opencode/opencode.json": JSON.stringify(stallAfter("200 millis")),
-  }
-  const lab = await ownLab({ files })
-  const patient = await lab.root({ location: { directory: `${lab.sandbox.project}/off` } })
+  const root = await rootWith(lab, "quick", stallAfter("200 millis"))
+  const patient = await rootWith(lab, "quick/off", stallAfter(false))
   const unwatched = await patient.spawn({ background: true })
   await unwatched.step()
-  const root = await lab.root()
   await root.notice(await root.spawn({ background: true }), { state: "stalled" })
   expect(unwatched.states()).toEqual(["running"])
 })
 
 test("without the supervision tools a stall is still reported, and no notice names them", async () => {
-  const lab = await ownLab({ config: [stallAfter("200 millis"), { plugins: ["-opencode.tool.supervise"] }] })
-  const root = await lab.root()
+  const root = await rootWith(lab, "plain", { ...stallAfter("200 millis"), plugins: ["-opencode.tool.supervise"] })
   const child = await root.spawn({ background: true })
   const stalled = await root.notice(child, { state: "stalled" })
   ;(await child.step()).fail(401)

@@ -1,13 +1,18 @@
 import { describe, expect, test } from "vitest"
 import { nesting, rules, stallAfter } from "#lab/config"
-import { ownLab, sharedLab } from "#lab/vitest"
+import { sharedLab } from "#lab/vitest"
+import { rootWith } from "../sessions"
 import { allNotices, allStates, gate } from "./tree"
 
-const lab = await sharedLab({ config: [nesting, stallAfter("1 second"), rules("ask", "write", "edit")] })
+const lab = await sharedLab({
+  config: [nesting, rules("ask", "write", "edit")],
+  // In the user's own config, which a project can override.
+  files: { "~/.config/opencode/opencode.json": JSON.stringify(stallAfter("1 second")) },
+})
 
 /** Resolves once the stall time-out has passed on the server's own clock: a child that hangs from now on stalls. */
-async function timeoutPasses(on = lab) {
-  const root = await on.root()
+async function timeoutPasses(makeRoot = () => lab.root()) {
+  const root = await makeRoot()
   const child = await root.spawn({ background: true })
   await root.notice(child, { state: "stalled" })
 }
@@ -177,8 +182,8 @@ describe.concurrent("it is no stall when", () => {
 
 test("a tool input that streams for longer than the time-out is running, with a moving last activity", async () => {
   // Long enough that a pause of this process is not taken for one of the model.
-  const slow = await ownLab({ config: stallAfter("3 seconds") })
-  const root = await slow.root()
+  const slow = () => rootWith(lab, "slow", stallAfter("3 seconds"))
+  const root = await slow()
   const child = await root.spawn({ background: true })
   const step = await (await child.step()).toolInput("write", '{"path":"slow.md","content":"').received()
   const first = await child.record()

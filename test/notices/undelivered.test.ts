@@ -1,7 +1,9 @@
 import { expect, test } from "vitest"
 import { sql } from "#lab/store"
-import { ownLab } from "#lab/vitest"
+import { sharedLab } from "#lab/vitest"
 import { audit } from "#soak/audit"
+
+const lab = await sharedLab()
 
 /** Makes the store skip these writes, which leaves it as a crash just before them would. */
 const skip = (name, event, when) =>
@@ -14,7 +16,6 @@ const neverForget = skip(
 )
 
 test("each result that a crash caught on its way arrives once, whatever came before or after its run", async () => {
-  const lab = await ownLab()
   const [root, other] = [await lab.root(), await lab.root()]
   const [overtaken, foreground] = [await root.spawn({ background: true }), await other.spawn()]
   sql(lab, neverForget)
@@ -52,7 +53,6 @@ test("each result that a crash caught on its way arrives once, whatever came bef
 })
 
 test("the finished job that one crash left for the service is not taken for that of a run in the next crash", async () => {
-  const lab = await ownLab()
   const root = await lab.root()
   const child = await root.spawn({ background: true })
   sql(lab, neverForget)

@@ -1,11 +1,12 @@
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
-import { ownLab } from "#lab/vitest"
+import { ownLab, sharedLab } from "#lab/vitest"
 import { finished, hung } from "../sessions"
 import { cursorOf, endlessShell, ok, records, refused, trusted } from "./support"
 
+const lab = await sharedLab({ config: nesting })
+
 test("after a crash the children are found again, with their timeline and their last states", async () => {
-  const lab = await ownLab()
   const root = await lab.root(trusted)
   const reused = await finished(root)
   await ok(root.call("subagent_send", { sessionID: reused.id, prompt: "Again." }))
@@ -34,7 +35,6 @@ test("after a crash the children are found again, with their timeline and their 
 })
 
 test("what was cancelled stays stopped when the service starts again", async () => {
-  const lab = await ownLab({ config: nesting })
   const root = await lab.root(trusted)
   const manager = await root.spawn({ agent: "manager", background: true })
   await hung(manager)

@@ -8,7 +8,7 @@ export async function sharedLab(options?: LabOptions) {
   return lab
 }
 
-/** A lab for the current test alone, for one that kills its server or needs another config. */
+/** A lab for the current test alone, for one that needs another binary or a fresh store. */
 export async function ownLab(options?: LabOptions) {
   const lab = await Lab.start(options)
   onTestFinished(() => lab.stop())

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
-import { ownLab, sharedLab } from "#lab/vitest"
+import { sharedLab } from "#lab/vitest"
 
 const lab = await sharedLab({
   config: [nesting, rules("ask", "edit")],
@@ -98,14 +98,14 @@ test("a wait that times out says what it wanted, and shows the log", async () =>
   )
 })
 
+// It stops the lab, so it comes last.
 test("a command runs in the sandbox, and stopping leaves no process or file", async () => {
-  const own = await ownLab()
-  const run = own.run(["run", "--standalone", "Say hello"])
-  ;(await own.model.take()).text("Hello from the script.").end()
+  const run = lab.run(["run", "--standalone", "Say hello"])
+  ;(await lab.model.take((request) => request.text.includes("Say hello"))).text("Hello from the script.").end()
   expect(await run).toMatchObject({ code: 0, stdout: expect.stringContaining("Hello from the script.") })
-  await (await own.root()).call("shell", { command: "sleep 600", background: true })
-  if (process.platform === "linux") await own.poll("the shell", () => own.sandbox.processes().length > 1)
-  await own.stop()
-  await expect.poll(() => own.sandbox.processes()).toEqual([])
-  expect(existsSync(own.sandbox.directory)).toBe(false)
+  await (await lab.root()).call("shell", { command: "sleep 600", background: true })
+  if (process.platform === "linux") await lab.poll("the shell", () => lab.sandbox.processes().length > 1)
+  await lab.stop()
+  await expect.poll(() => lab.sandbox.processes()).toEqual([])
+  expect(existsSync(lab.sandbox.directory)).toBe(false)
 })
