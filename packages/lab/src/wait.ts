@@ -92,13 +92,22 @@ export class Journal<T> {
     return new Promise<T>((resolve, reject) => {
       const past = this.since(since).find(matches)
       if (past) return resolve(past)
-      this.on((item) => {
+      const listener = (item: T) => {
         try {
-          if (matches(item)) resolve(item)
+          if (!matches(item)) return
+          resolve(item)
         } catch (error) {
           reject(error)
         }
-      }, signal)
+        leave()
+      }
+      // One wait can look for many items in turn, with the same signal.
+      const leave = () => {
+        this.listeners.delete(listener)
+        signal.removeEventListener("abort", leave)
+      }
+      this.listeners.add(listener)
+      signal.addEventListener("abort", leave)
     })
   }
 }
