@@ -19,15 +19,7 @@ export class Edits {
   constructor(readonly bundle: Bundle) {}
 
   apply(patch: Patch): PatchReport {
-    const failures = patch.seams.flatMap((seam) => {
-      try {
-        this.#seam(seam)
-        return []
-      } catch (error) {
-        return [{ why: seam.why, reason: messageOf(error) }]
-      }
-    })
-    return { name: patch.name, seams: patch.seams.length, failures }
+    return attempt(patch.name, patch.seams, (seam) => this.#seam(seam))
   }
 
   editor(chunk: Chunk) {
@@ -89,6 +81,23 @@ export class Edits {
     this.#names.set(key, name)
     return name
   }
+}
+
+/** Tries each seam, so that one report names all that fail. */
+export function attempt<Each extends { readonly why: string }>(
+  name: string,
+  seams: readonly Each[],
+  apply: (seam: Each) => void,
+): PatchReport {
+  const failures = seams.flatMap((seam) => {
+    try {
+      apply(seam)
+      return []
+    } catch (error) {
+      return [{ why: seam.why, reason: messageOf(error) }]
+    }
+  })
+  return { name, seams: seams.length, failures }
 }
 
 export function one(query: Query, context: Context) {

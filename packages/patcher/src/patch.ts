@@ -1,6 +1,5 @@
-import { Edits, type PatchReport } from "./apply"
+import { attempt, Edits } from "./apply"
 import { Bundle } from "./bundle"
-import { messageOf } from "./error"
 import { hostModules, type HostModule } from "./host-modules"
 import type { Query } from "./query"
 import type { Release } from "./release"
@@ -16,17 +15,9 @@ export interface Recipe {
 export function patchRelease(release: Release, recipe: Recipe) {
   const edits = new Edits(Bundle.of(release))
   const modules: Record<string, HostModule> = {}
-  const tables = Object.entries(recipe.moduleTables)
-  const failures = tables.flatMap(([why, table]) => {
-    try {
-      Object.assign(modules, hostModules(why, table, edits))
-      return []
-    } catch (error) {
-      return [{ why, reason: messageOf(error) }]
-    }
-  })
-  const reports: PatchReport[] = [
-    { name: "module tables", seams: tables.length, failures },
+  const tables = Object.entries(recipe.moduleTables).map(([why, table]) => ({ why, table }))
+  const reports = [
+    attempt("module tables", tables, ({ why, table }) => Object.assign(modules, hostModules(why, table, edits))),
     ...recipe.patches.map((patch) => edits.apply(patch)),
   ]
   return { edits, modules, reports }
