@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { stockBinary, vet } from "#binary/index"
 import { formatReport } from "#patcher/apply"
+import { BuildError, messageOf } from "#patcher/error"
 import { patchRelease } from "#patcher/patch"
 import { platformName } from "#patcher/platform"
 import { readRelease } from "#patcher/release"
@@ -22,14 +23,19 @@ vet(release, console.error)
 const { reports, edits } = patchRelease(release, { patches: series, moduleTables })
 reports.forEach((report) => console.log(formatReport(report)))
 
-if (values.unpack) {
-  for (const chunk of edits.bundle.chunks.values()) {
-    const file = join(typed(values.unpack), chunk.name)
-    mkdirSync(dirname(file), { recursive: true })
-    writeFileSync(file, chunk.source)
+function writeScripts(folder: string) {
+  try {
+    for (const chunk of edits.bundle.chunks.values()) {
+      mkdirSync(dirname(join(folder, chunk.name)), { recursive: true })
+      writeFileSync(join(folder, chunk.name), chunk.source)
+    }
+  } catch (error) {
+    throw new BuildError(`Cannot write in ${folder}: ${messageOf(error)}. Give --unpack another folder.`)
   }
-  console.log(`The release's own scripts are in ${typed(values.unpack)}. They are upstream's code: do not commit them.`)
+  console.log(`The release's own scripts are in ${folder}. They are upstream's code: do not commit them.`)
 }
+
+if (values.unpack) writeScripts(typed(values.unpack))
 
 if (reports.some((report) => report.failures.length > 0)) {
   console.error("docs/releases.md says how to repair a seam.")

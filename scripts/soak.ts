@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto"
 import { ensureBuild } from "#binary/index"
+import { BuildError } from "#patcher/error"
 import { followUps } from "#soak/follow-ups"
 import { GRACE_MS, kills } from "#soak/kills"
 import { Random } from "#soak/random"
@@ -14,8 +15,7 @@ const { values } = parse(usage, { runs: text, kills: text, seed: text })
 
 function whole(flag: keyof typeof values, fallback: number) {
   if (/^\d+$/.test(values[flag] ?? "0")) return Number(values[flag] ?? fallback)
-  console.error(`--${flag} takes a whole number from 0, such as ${fallback}.`)
-  process.exit(1)
+  throw new BuildError(`--${flag} takes a whole number from 0, such as ${fallback}.`)
 }
 
 function faults(title: string, found: readonly string[]) {

@@ -59,6 +59,7 @@ test("what is not a whole official release stops the build, with the reason", as
   expect(await refused(["--from", "cut short"])).toContain("cut short is not a whole opencode 2 release")
   expect(await refused(["--from", process.execPath])).toContain("holds no Bun module graph")
   expect(await refused(["--from", "missing"])).toContain("no such file")
+  expect(await refused(["--from", "cut short/below"])).toContain("not a directory")
   expect(await refused(["--from", built()])).toContain("already patched")
 })
 

@@ -74,6 +74,7 @@ test("a branch that git could not make, or commits without an author, are refuse
 test("what is no checkout is refused, with the next step", () => {
   const folder = join(parent, "plain")
   expect(() => new Checkout(folder)).toThrow("is not a folder")
+  expect(() => new Checkout(join(import.meta.filename, "below"))).toThrow("is not a folder")
   mkdirSync(folder)
   expect(() => new Checkout(folder)).toThrow("is not a git checkout")
   git(folder, "init")

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process"
-import { mkdirSync, statSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { BuildError } from "#patcher/error"
 
@@ -22,7 +22,7 @@ export class Checkout {
   private readonly blobs = new Map<string, string>()
 
   constructor(folder: string) {
-    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    if (!existsSync(folder) || !statSync(folder).isDirectory())
       throw new BuildError(`${folder} is not a folder. Give the path of a checkout of anomalyco/opencode.`)
     this.root = folder
     const top = this.run(["rev-parse", "--show-toplevel"])

@@ -17,8 +17,9 @@ export function digest(root: string, paths: readonly string[]) {
 
 /** Changes when a large file does, without reading it. */
 export function identity(path: string) {
-  const stat = statSync(path, { throwIfNoEntry: false })
-  return stat && `${stat.size} ${stat.mtimeMs}`
+  if (!existsSync(path)) return
+  const stat = statSync(path)
+  return `${stat.size} ${stat.mtimeMs}`
 }
 
 /**
