@@ -1,6 +1,6 @@
 export * as SubagentStorage from "./storage.js"
 
-import { Effect, Option, Schema } from "effect"
+import { Effect, Option, Predicate, Schema } from "effect"
 import type { SqlClient } from "effect/sql"
 
 export const PLUGIN_ID = "opencode.tool.supervise"
@@ -16,12 +16,11 @@ const above = (prefix: string) => prefix.slice(0, -1) + String.fromCharCode(pref
 export const decoder = <Fields extends Schema.Struct.Fields>(
   schema: Schema.Struct<Fields> & { readonly DecodingServices: never },
 ) => {
-  const versioned = Schema.decodeUnknownOption(
-    Schema.fromJsonString(Schema.Struct({ version: Schema.Literal(VERSION) })),
-  )
-  const decode = Schema.decodeUnknownOption(Schema.fromJsonString(schema))
+  const parse = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Unknown))
+  const current = (json: unknown) => Predicate.hasProperty(json, "version") && json.version === VERSION
+  const decode = Schema.decodeUnknownOption(schema)
   return (key: string, value: string): Effect.Effect<Schema.Struct.Type<Fields> | undefined> => {
-    const decoded = Option.flatMap(versioned(value), () => decode(value))
+    const decoded = parse(value).pipe(Option.filter(current), Option.flatMap(decode))
     if (Option.isSome(decoded)) return Effect.succeed(decoded.value)
     return Effect.as(Effect.logWarning("skipping unreadable subagent data", { key }), undefined)
   }
@@ -29,7 +28,7 @@ export const decoder = <Fields extends Schema.Struct.Fields>(
 
 /** Plain SQL on the key-value table, because `KV` has no atomic merge and no range delete. */
 export const make = (sql: SqlClient.SqlClient) => ({
-  /** Merges `value` into the stored object, at any depth. A null removes a field. */
+  /** Merges `value` into the stored object, at any depth. A null removes a field. No change, no write. */
   merge: (key: string, value: object) =>
     Effect.suspend(() => {
       const patch = JSON.stringify({ ...value, version: VERSION })
@@ -39,7 +38,8 @@ export const make = (sql: SqlClient.SqlClient) => ({
         values (${PREFIX + key}, json_patch('{}', ${patch}), ${now}, ${now})
         on conflict (key) do update set time_updated = ${now}, value = json_patch(
           case when not json_valid(value) then '{}' when value ->> '$.version' = ${VERSION} then value else '{}' end,
-          ${patch})`
+          ${patch})
+        where case when json_valid(value) then value != json_patch(value, ${patch}) else true end`
     }).pipe(Effect.orDie, Effect.asVoid),
 
   put: (key: string, value: object) =>
