@@ -23,8 +23,10 @@ export interface Interface {
   ) => Effect.Effect<unknown>
   /** Listeners run in the publisher's fiber, in order, after the commit and before any subscriber sees the event. */
   readonly listen: (listener: (event: EventSchema.Payload) => Effect.Effect<void>) => Effect.Effect<Effect.Effect<void>>
-  /** An event comes here once every listener, the HTTP stream among them, has had it. */
-  readonly subscribe: () => Stream.Stream<EventSchema.Payload>
+  /** Events of these types, in order, each once every listener, the HTTP stream among them, has had it. */
+  readonly subscribe: <D extends readonly [EventSchema.Definition, ...EventSchema.Definition[]]>(
+    definitions: D,
+  ) => Stream.Stream<EventSchema.Payload<D[number]>>
   /** Projectors run in the publisher's fiber, in order, inside the transaction. */
   readonly project: <D extends EventSchema.Definition>(
     definition: D,

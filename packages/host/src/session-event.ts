@@ -7,8 +7,20 @@ import { Schema } from "effect"
 const durable = <Definition extends { readonly type: string }>(type: Definition["type"], version: number) =>
   ({ type, durable: { aggregate: "sessionID", version }, data: Schema.Unknown }) as unknown as Definition
 
+// Enough to subscribe to, not to publish or project.
+const named = <Definition extends { readonly type: string }>(type: Definition["type"]) => ({ type }) as Definition
+
 export const Deleted = durable<typeof Published.Deleted>("session.deleted", 2)
 export const Forked = durable<typeof Published.Forked>("session.forked", 2)
+export const RetryScheduled = named<typeof Published.RetryScheduled>("session.retry.scheduled")
 export const Execution = {
+  Started: named<typeof Published.Execution.Started>("session.execution.started"),
+  Succeeded: named<typeof Published.Execution.Succeeded>("session.execution.succeeded"),
+  Failed: named<typeof Published.Execution.Failed>("session.execution.failed"),
   Interrupted: durable<typeof Published.Execution.Interrupted>("session.execution.interrupted", 1),
 }
+export const Step = { Ended: named<typeof Published.Step.Ended>("session.step.ended") }
+export const Text = { Started: named<typeof Published.Text.Started>("session.text.started") }
+export const Reasoning = { Started: named<typeof Published.Reasoning.Started>("session.reasoning.started") }
+export const Tool = { Input: { Started: named<typeof Published.Tool.Input.Started>("session.tool.input.started") } }
+export const Compaction = { Started: named<typeof Published.Compaction.Started>("session.compaction.started") }

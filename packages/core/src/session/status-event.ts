@@ -3,17 +3,22 @@ export * as SessionStatusPublisher from "./status-event.js"
 import { Effect, Layer, Semaphore, Stream } from "effect"
 import type { SessionStatus } from "#api/lineage"
 import { Bus } from "#host/bus"
+import { SessionEvent } from "#host/session-event"
 import { SessionStatusEvent } from "#host/session-status-event"
 import { SessionLineage } from "./lineage.js"
 import { SessionObserver } from "./observer.js"
 
-/** Whether an event shows that a retry is over. A failing attempt publishes `session.step.started` too. */
-export const recovers = (event: Bus.Event): boolean =>
-  event.type === "session.text.started" ||
-  event.type === "session.reasoning.started" ||
-  event.type === "session.tool.input.started" ||
-  event.type === "session.step.ended" ||
-  event.type === "session.compaction.started"
+// A failing attempt publishes `session.step.started` too, so that is not among them.
+const RECOVERIES = [
+  SessionEvent.Text.Started,
+  SessionEvent.Reasoning.Started,
+  SessionEvent.Tool.Input.Started,
+  SessionEvent.Step.Ended,
+  SessionEvent.Compaction.Started,
+] as const
+
+/** Whether an event shows that a retry is over. */
+export const recovers = (event: Bus.Event): boolean => RECOVERIES.some(({ type }) => type === event.type)
 
 /** The status that an event changes a session to, if it changes it. */
 export function next(current: SessionStatus["type"], event: Bus.Event): SessionStatus | undefined {
@@ -51,19 +56,12 @@ export const layer = Layer.effectDiscard(
     }, Semaphore.withPermit(lock))
 
     // As a subscriber, so that a status follows its cause on the stream: a client has the error before the `idle`.
-    yield* bus.subscribe().pipe(
-      Stream.filter((event) => !event.type.endsWith(".delta")),
-      Stream.runForEach((event) =>
-        SessionObserver.guard(() => {
-          const sessionID = SessionLineage.subject(event.data, 0)
-          return sessionID === undefined ? Effect.void : announce(sessionID, event as Bus.Event)
-        }),
-      ),
+    const { Started, Succeeded, Failed, Interrupted } = SessionEvent.Execution
+    yield* bus.subscribe([Started, Succeeded, Failed, Interrupted, SessionEvent.RetryScheduled, ...RECOVERIES]).pipe(
+      Stream.runForEach((event) => SessionObserver.guard(() => announce(event.data.sessionID, event))),
       Effect.forkScoped({ startImmediately: true }),
     )
     // As a listener, so that the last status comes before the deletion.
-    yield* SessionObserver.listen(bus, (event) =>
-      event.type === "session.deleted" ? announce(event.data.sessionID, event) : Effect.void,
-    )
+    yield* SessionObserver.on(bus, "session.deleted", (event) => announce(event.data.sessionID, event))
   }),
 )

@@ -22,6 +22,12 @@ export interface Interface {
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentEvents") {}
 
+const same = (a: Subagent.Tree, b: Subagent.Tree) =>
+  a.state === b.state &&
+  a.active === b.active &&
+  a.needsInput.length === b.needsInput.length &&
+  a.needsInput.every((ask, index) => ask.requestID === b.needsInput[index]?.requestID)
+
 /** Publishes in order, and outside the listener that saw the change, which has a publisher waiting for it. */
 const makeOutbox = Effect.gen(function* () {
   const fork = yield* FiberSet.makeRuntime()
@@ -54,7 +60,7 @@ export const layer = Layer.effect(
     // The two differ where only the store knows: what looks idle here may be claimed.
     const seen = new WeakMap<SubagentLive.Entry, Subagent.State>()
     const published = new WeakMap<SubagentLive.Entry, Subagent.State>()
-    const trees = new Map<Session.ID, string>()
+    const trees = new Map<Session.ID, Subagent.Tree>()
 
     const publish = Effect.fnUntraced(function* (name: keyof typeof Subagent.Rpc.events, about: string, data: object) {
       const node = yield* lineage.get(about)
@@ -90,10 +96,9 @@ export const layer = Layer.effect(
 
     const announceTree = (root: SubagentLive.Entry) => {
       const tree = SubagentLive.tree(root.id, root.deleted ? undefined : activity.get(root.id))
-      const summary = JSON.stringify(tree)
-      if (summary === (trees.get(root.id) ?? JSON.stringify(SubagentLive.tree(root.id, undefined)))) return
+      if (same(tree, trees.get(root.id) ?? SubagentLive.tree(root.id, undefined))) return
       if (tree.state === "idle") trees.delete(root.id)
-      else trees.set(root.id, summary)
+      else trees.set(root.id, tree)
       outbox.push(() => publish("tree", root.id, tree))
     }
 
@@ -128,10 +133,10 @@ export const layer = Layer.effect(
         }),
       )
 
+    yield* SessionObserver.on(bus, "session.deleted", () => outbox.flush)
+
     // The `subagent` tool reports its child as progress, just before it prompts it.
-    yield* SessionObserver.listen(bus, (event) => {
-      if (event.type === "session.deleted") return outbox.flush
-      if (event.type !== "session.tool.progress") return Effect.void
+    yield* SessionObserver.on(bus, "session.tool.progress", (event) => {
       const { sessionID, assistantMessageID, id, metadata } = event.data
       const call = activity.get(sessionID)?.run?.calls.get(id)?.invocation
       if (call?.tool !== "subagent" || typeof metadata.sessionID !== "string") return Effect.void

@@ -97,9 +97,7 @@ export const layer = Layer.effect(
       job.type === "subagent" && change === "backgrounded" ? write(job.sessionID, { background: true }) : Effect.void,
     )
 
-    yield* SessionObserver.listen(bus, (event) =>
-      event.type === "session.deleted" ? storage.clear(`${event.data.sessionID}/`) : Effect.void,
-    )
+    yield* SessionObserver.on(bus, "session.deleted", (event) => storage.clear(`${event.data.sessionID}/`))
     yield* SessionObserver.guard(() => storage.sweep)
 
     const release: Interface["release"] = (sessionID) =>

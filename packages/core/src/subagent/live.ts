@@ -90,7 +90,6 @@ export const make = (id: Session.ID, parent?: Entry): Entry => ({
 })
 
 export const root = (entry: Entry): Entry => (entry.parent ? root(entry.parent) : entry)
-const below = (entry: Entry): Entry[] => [...entry.children].flatMap((child) => [child, ...below(child)])
 
 const executes = (entry: Entry) => entry.executing > 0 && !entry.deleted
 
@@ -137,18 +136,21 @@ export const view = (entry: Entry) => ({
 })
 export type View = ReturnType<typeof view>
 
+/** Called for every change in a tree, so it allocates nothing for a session without an ask. */
 export function tree(rootSessionID: string, entry: Entry | undefined): Subagent.Tree {
-  const all = entry ? [entry, ...below(entry)] : []
-  const needsInput = all.flatMap((each) =>
-    [...each.asks.values()].map((ask) => ({ sessionID: each.id, kind: ask.kind, requestID: ask.requestID })),
-  )
-  const activity = all.some(working) ? "working" : "idle"
-  return {
-    rootSessionID,
-    state: needsInput.length > 0 ? "needs_input" : activity,
-    active: all.filter((each) => each.parent && executes(each)).length,
-    needsInput,
+  const needsInput: Array<Subagent.Tree["needsInput"][number]> = []
+  const found = { active: 0, working: false }
+  const visit = (each: Entry) => {
+    found.working ||= working(each)
+    if (each.parent && executes(each)) found.active++
+    if (each.asks.size > 0)
+      for (const ask of each.asks.values())
+        needsInput.push({ sessionID: each.id, kind: ask.kind, requestID: ask.requestID })
+    if (each.children.size > 0) each.children.forEach(visit)
   }
+  if (entry) visit(entry)
+  const activity = found.working ? "working" : "idle"
+  return { rootSessionID, state: needsInput.length > 0 ? "needs_input" : activity, active: found.active, needsInput }
 }
 
 /** Forgets all of a deleted session but a result that is on its way, which will wake the parent. */
@@ -229,7 +231,7 @@ function foldAsks(entry: Entry, event: Bus.Event): void {
 }
 
 function foldStep(run: Run, event: Bus.Event): void {
-  if (SessionStatusPublisher.recovers(event)) run.retry = undefined
+  if (run.retry && SessionStatusPublisher.recovers(event)) run.retry = undefined
   switch (event.type) {
     case "session.step.started":
       run.declined = false

@@ -39,8 +39,7 @@ export const make = Effect.gen(function* () {
   const bus = yield* Bus.Service
   const cursors = new Map<string, { request: Request; next: NonNullable<Page["next"]> }>()
 
-  yield* SessionObserver.listen(bus, (event) => {
-    if (event.type !== "session.deleted") return Effect.void
+  yield* SessionObserver.on(bus, "session.deleted", (event) => {
     for (const [cursor, { request }] of cursors)
       if ([request.context.sessionID, request.sessionID].includes(event.data.sessionID)) cursors.delete(cursor)
     return Effect.void
