@@ -15,12 +15,10 @@ slowTest("the demo plays the rescue in the TUI, and waits for the person to answ
   await terminal.shows('Stop the general subagent "Audit the handlers"')
   await terminal.shows(/! Audit the handlers +general\n +stalled/, "sidebar")
   terminal.type(KEYS.enter)
-  await terminal.shows("audit.md has 40 findings.")
   await terminal.shows("stopped", "sidebar")
+  await terminal.shows("audit.md has 40 findings.")
 
-  terminal.type(`/exit`)
-  await terminal.shows("Exit the app")
-  terminal.type(KEYS.enter)
+  terminal.type("\x03") // ctrl+c
   await terminal.shows("40 of 40 findings reached audit.md, and the hung child was stopped.")
   expect(await terminal.exited).toBe(0)
 })

@@ -28,6 +28,8 @@ export interface Incident {
   type?: (text: string) => Promise<unknown>
   /** Answers a permission ask. By default over HTTP, with "allow once". */
   approve?: (root: Session) => Promise<unknown>
+  /** Is told how it went before the parent's last answer, after which a viewer may leave at any moment. */
+  decided?: (outcome: { written: number; stillHung: boolean }) => void
 }
 
 export type Outcome = Awaited<ReturnType<typeof play>>
@@ -83,6 +85,9 @@ export async function play(lab: Lab, incident: Incident = {}) {
   const children = await root.children()
   await Promise.all(children.filter((child) => child.id !== childID || !hung.open).map((child) => child.idle()))
   const check = await parent.call("read", { path: REPORT }, "Now to check the report.")
+  // `written` is how many findings are in the file on disk.
+  const state = () => ({ written: count(lab.sandbox.read(REPORT)), stillHung: hung.open })
+  incident.decided?.(state())
   await parent.answer(check.error ? "There is no report." : `${REPORT} has ${findIn(check.text).length} findings.`)
   await root.respond((step) => step.text("Noted.").end()).idle()
 
@@ -95,9 +100,7 @@ export async function play(lab: Lab, incident: Incident = {}) {
     calls,
     /** How many findings those calls showed to the parent. */
     read: count(calls.map((call) => call.text).join("\n")),
-    /** How many are in the file on disk. */
-    written: count(lab.sandbox.read(REPORT)),
-    stillHung: hung.open,
+    ...state(),
   }
 }
 

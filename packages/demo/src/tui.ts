@@ -27,8 +27,7 @@ export async function demoInTui(binary: string, pause: number) {
       stdio: "inherit",
     })
     const result = { ending: { ok: true, text: "You left before the end." } }
-    void perform(lab, root, pause).then((ending) => {
-      result.ending = ending
+    void perform(lab, root, pause, (ending) => (result.ending = ending)).then(() => {
       root.respond()
       lab.model.respond((step) => step.text(AFTERWARDS).end())
     })
@@ -39,24 +38,22 @@ export async function demoInTui(binary: string, pause: number) {
   return ending.ok
 }
 
-function perform(lab: Lab, root: Session, pause: number) {
-  const ending = (written: number, child: string) => ({
-    ok: written === TOTAL,
-    text: `${written} of ${TOTAL} findings reached ${REPORT}, and ${child}.`,
-  })
+function perform(lab: Lab, root: Session, pause: number, end: (ending: { ok: boolean; text: string }) => void) {
+  const report = (written: number, child: string) =>
+    end({ ok: written === TOTAL, text: `${written} of ${TOTAL} findings reached ${REPORT}, and ${child}.` })
   return play(lab, {
     patience: PATIENCE,
     // The first pause also covers the start of the TUI.
     narrate: (beat) => (beat.type === "parent" || beat.type === "user") && setTimeout(pause, 0, { ref: false }),
     type: (text) => root.prompt(text),
     approve: async () => {},
-  }).then(
-    (outcome) => ending(outcome.written, `the hung child ${outcome.stillHung ? "was left running" : "was stopped"}`),
+    decided: (outcome) =>
+      report(outcome.written, `the hung child ${outcome.stillHung ? "was left running" : "was stopped"}`),
+  }).catch((error: Error) =>
     // A rejected ask ends the parent's run, and with it the script.
-    (error: Error) =>
-      root.events("permission.replied").some((event) => event.data.reply === "reject")
-        ? ending(findIn(lab.sandbox.read(REPORT) ?? "").length, "you chose to leave the hung child running")
-        : { ok: false, text: `The script could not go on: ${error.message}` },
+    root.events("permission.replied").some((event) => event.data.reply === "reject")
+      ? report(findIn(lab.sandbox.read(REPORT) ?? "").length, "you chose to leave the hung child running")
+      : end({ ok: false, text: `The script could not go on: ${error.message}` }),
   )
 }
 
