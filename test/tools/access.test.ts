@@ -258,6 +258,8 @@ describe("input", () => {
     expect(await ok(root.call("session_messages", { sessionID: child.id, limit: 1e21 }))).toContain("One")
     for (const input of [{ sessionIDs: child.id }, { sessionID: child.id }, { sessionIDs: [child.id, "", child.id] }])
       expect(records(await ok(root.call("subagent_wait", { ...input, until: "ALL", timeout: "5" })))).toHaveLength(1)
+    const other = await importChild(root, ["One", "Two"])
+    expect(records(await ok(root.call("subagent_wait", { sessionIDs: `${child.id}, ${other.id}` })))).toHaveLength(2)
   })
 
   test("a misspelt inboxID does not turn a withdrawal into a cancel", async () => {

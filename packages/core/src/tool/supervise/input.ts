@@ -14,9 +14,11 @@ const token = (value: unknown) => (typeof value === "string" ? value.replace(/^[
 const decodeList = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Array(Schema.Unknown)))
 
 function tokens(value: unknown): unknown {
-  const items = typeof value === "string" ? Option.getOrElse(decodeList(value), () => value.split(",")) : value
+  const items = typeof value === "string" ? Option.getOrElse(decodeList(value), () => [value]) : value
   if (!Array.isArray(items)) return items
-  const present = items.map(token).filter((item) => item !== "" && item !== null)
+  // opencode's own repair comes first, and makes a list of one item out of "a,b".
+  const split = items.flatMap((item: unknown) => (typeof item === "string" ? item.split(",") : [item]))
+  const present = split.map(token).filter((item) => item !== "" && item !== null)
   return present.length > 0 ? present : null
 }
 
