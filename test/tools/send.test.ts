@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest"
 import { nesting, stallAfter } from "#lab/config"
+import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
 import { finished, hung, rootWith } from "../sessions"
-import { endlessShell, halfWrite, ok, records, refused, statusOf, together, trusted, waiting } from "./support"
+import { endlessShell, halfWrite, ok, range, records, refused, statusOf, together, trusted, waiting } from "./support"
 
 const lab = await sharedLab({ config: nesting })
 
@@ -223,6 +224,15 @@ describe("subagent_wait", () => {
     )
   })
 
+  test("it counts the records that do not fit", async () => {
+    const root = await lab.root()
+    const children = await Promise.all(range(40).map(() => importChild(root, ["Task"], { title: "語".repeat(200) })))
+    const ids = children.map((child) => child.id)
+    const { length } = records(await ok(root.call("subagent_wait", { sessionIDs: ids })))
+    const text = await ok(root.call("subagent_wait", { sessionIDs: ids.slice(0, length + 1) }))
+    expect(text).toContain("\n1 more record did not fit")
+  })
+
   test("it returns when the user writes", async () => {
     const root = await lab.root()
     const child = await hung(root)
@@ -251,6 +261,6 @@ describe("subagent_wait", () => {
 
     const { result } = await waiting(root)
     await child.remove()
-    expect(await ok(result)).toContain("1 of them were deleted during the wait")
+    expect(await ok(result)).toContain("1 of them was deleted during the wait")
   })
 })

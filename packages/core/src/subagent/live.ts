@@ -91,7 +91,9 @@ export const make = (id: Session.ID, parent?: Entry): Entry => ({
 
 export const root = (entry: Entry): Entry => (entry.parent ? root(entry.parent) : entry)
 
-const executes = (entry: Entry) => entry.executing > 0 && !entry.deleted
+/** A run of its own goes on in this process. */
+export const executes = (entry: Entry | undefined): boolean =>
+  entry !== undefined && entry.executing > 0 && !entry.deleted
 
 /** It executes, or its parent has yet to get its result. */
 export const working = (entry: Entry): boolean => executes(entry) || entry.owed > 0
@@ -100,7 +102,8 @@ export const working = (entry: Entry): boolean => executes(entry) || entry.owed 
 export const hasBackground = (entry: Entry): boolean => entry.jobs.size > 0 || [...entry.children].some(busy)
 
 /** More is to come from it: a result, or the end of its background work. */
-export const busy = (entry: Entry): boolean => working(entry) || hasBackground(entry)
+export const busy = (entry: Entry | undefined): boolean =>
+  entry !== undefined && (working(entry) || hasBackground(entry))
 
 export const needed = (entry: Entry): boolean =>
   working(entry) || entry.stopping > 0 || entry.asks.size > 0 || entry.jobs.size > 0 || entry.children.size > 0
@@ -122,6 +125,9 @@ export function state(entry: Entry): Subagent.State | undefined {
   if (entry.run?.stalled) return "stalled"
   return entry.run?.retry ? "retrying" : "running"
 }
+
+/** Its record shows work or an ask in this process. Unlike `busy`, this is over before its result has arrived. */
+export const active = (entry: Entry | undefined): boolean => entry !== undefined && state(entry) !== undefined
 
 /** A copy of what a status record needs, which later events do not change. */
 export const view = (entry: Entry) => ({

@@ -49,8 +49,8 @@ export const make = Effect.gen(function* () {
     const owner = (yield* ledger.get(sessionID))?.ledger.owner
     if (yield* SubagentOwner.elsewhere(owner))
       return `The original, ${sessionID}, is still running in another opencode process.`
-    const entry = activity.get(sessionID)
-    if (!entry || !SubagentLive.state(entry)) return `The original, ${sessionID}, is untouched and not running.`
+    if (!SubagentLive.active(activity.get(sessionID)))
+      return `The original, ${sessionID}, is untouched and not running.`
     return `The original, ${sessionID}, is still running. Stop it with subagent_cancel if the fork replaces it.`
   })
 

@@ -11,7 +11,7 @@ export const moved = (sessionID: string): string =>
 
 const BACKGROUND =
   "If it stalls or fails, use session_status and session_messages, then subagent_send or subagent_fork."
-const CANCELLED = "Its work so far is readable with session_messages."
+const UNFINISHED = "Its work so far is readable with session_messages."
 
 /** Points a result of the `subagent` tool to the supervision tools. A finished answer that fits stays as it is. */
 export function point(event: ToolHooks["execute.after"], activity: SubagentActivity.Interface): void {
@@ -21,7 +21,7 @@ export function point(event: ToolHooks["execute.after"], activity: SubagentActiv
       /^Subagent (cancelled|failed) \(/.test(event.error.message) &&
       !event.error.message.includes("session_messages")
     )
-      event.error.message = `${event.error.message}\n${CANCELLED}`
+      event.error.message = `${event.error.message}\n${UNFINISHED}`
     return
   }
   const { content, metadata } = event.result

@@ -72,10 +72,8 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
       return rest.length > 0 ? { text, next: () => list(rest) } : { text }
     })
 
-  const unfinished = (row: SubagentRows.Row) => {
-    const entry = activity.get(row.id)
-    return (entry !== undefined && SubagentLive.state(entry) !== undefined) || SubagentRows.lastRun(row).unfinished
-  }
+  const unfinished = (row: SubagentRows.Row) =>
+    SubagentLive.active(activity.get(row.id)) || SubagentRows.lastRun(row).unfinished
 
   return define({
     name,

@@ -7,6 +7,7 @@ import type { ToolFailure } from "#host/tool-failure"
 import { SubagentActivity } from "../../subagent/activity.js"
 import { SubagentHistory } from "../../subagent/history.js"
 import { SubagentLedger } from "../../subagent/ledger.js"
+import { SubagentLive } from "../../subagent/live.js"
 import { SubagentOwner } from "../../subagent/owner.js"
 import type { SubagentRows } from "../../subagent/rows.js"
 import { SubagentTimeline } from "../../subagent/timeline.js"
@@ -37,7 +38,7 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
 
   const liveness = Effect.fnUntraced(function* (row: SubagentRows.Row) {
     const entry = activity.get(row.id)
-    const alive = (entry?.executing ?? 0) > 0 || (yield* SubagentOwner.elsewhere(row.ledger.owner))
+    const alive = SubagentLive.executes(entry) || (yield* SubagentOwner.elsewhere(row.ledger.owner))
     return { alive, lastActivity: entry?.lastActivity }
   })
 

@@ -9,6 +9,7 @@ import { SubagentLive } from "../../subagent/live.js"
 import { SubagentOwner } from "../../subagent/owner.js"
 import { SubagentRows } from "../../subagent/rows.js"
 import { SubagentStatus } from "../../subagent/status.js"
+import { SubagentText } from "../../subagent/text.js"
 import { SuperviseAccess } from "./access.js"
 import { define } from "./define.js"
 import { SuperviseOutput } from "./output.js"
@@ -29,6 +30,7 @@ const ENDINGS = {
   queued: "The user queued a message, which you get when your turn ends. Nothing was cancelled.",
   timeout: "The time is up. Nothing was cancelled; wait again, or end your turn and be notified.",
 }
+type Ending = keyof typeof ENDINGS
 
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
@@ -38,10 +40,7 @@ export const make = Effect.gen(function* () {
   const access = yield* SuperviseAccess.make
 
   // Until its result is in the parent's inbox, and nothing below it goes on.
-  const busyHere = (sessionID: string) => {
-    const entry = activity.get(sessionID)
-    return entry !== undefined && SubagentLive.busy(entry)
-  }
+  const busyHere = (sessionID: string) => SubagentLive.busy(activity.get(sessionID))
   const stalled = (sessionID: string) => activity.get(sessionID)?.run?.stalled === true
   const busyElsewhere = (rows: readonly SubagentRows.Row[]) =>
     Effect.map(
@@ -72,13 +71,16 @@ export const make = Effect.gen(function* () {
     )
     const ids = all.filter((id) => !orphans.some((row) => row.id === id))
     const wasStalled = new Set(ids.filter(stalled))
-    const seen = { ending: undefined as keyof typeof ENDINGS | undefined }
+    const reason = (): Ending | undefined => {
+      const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
+      if (left === 0 || (until === "any" && left < ids.length)) return "done"
+      if (ids.some((id) => stalled(id) && !wasStalled.has(id))) return "stalled"
+      return written || activity.get(caller)?.received.prompts !== prompts ? "user" : undefined
+    }
+    const seen: { ending?: Ending } = {}
     const over = () => {
       for (const id of wasStalled) if (!stalled(id)) wasStalled.delete(id)
-      const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
-      if (left === 0 || (until === "any" && left < ids.length)) seen.ending = "done"
-      else if (ids.some((id) => stalled(id) && !wasStalled.has(id))) seen.ending = "stalled"
-      else if (written || activity.get(caller)?.received.prompts !== prompts) seen.ending = "user"
+      seen.ending = reason() ?? seen.ending
       return seen.ending !== undefined
     }
     const waiting = Effect.gen(function* () {
@@ -132,13 +134,13 @@ export const make = Effect.gen(function* () {
         .toSorted((a, b) => Number(a.state === "idle") - Number(b.state === "idle"))
         .map((record) => SessionStatusTool.line(record))
       const shown = SuperviseOutput.fitting(lines)
+      const unshown = lines.length - shown
+      const deleted = ids.length - records.length
       const notes = [
-        ...(shown < lines.length
-          ? [`${lines.length - shown} more records did not fit; session_status lists them.`]
+        ...(unshown > 0
+          ? [`${SubagentText.count(unshown, "more record")} did not fit; session_status lists all.`]
           : []),
-        ...(records.length < ids.length
-          ? [`${ids.length - records.length} of them were deleted during the wait.`]
-          : []),
+        ...(deleted > 0 ? [`${deleted} of them ${deleted === 1 ? "was" : "were"} deleted during the wait.`] : []),
       ]
       return SuperviseOutput.result([...lines.slice(0, shown), ...notes, ENDINGS[ending]].join("\n"), {
         ending,
