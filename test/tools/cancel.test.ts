@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
+import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
 import { finished, hung } from "../sessions"
 import { endlessShell, ok, range, records, refused, statusOf, together, trusted } from "./support"
@@ -115,6 +116,25 @@ describe("subagent_cancel", () => {
     expect(text).toContain(`Dropped ${parked.id}`)
     expect(text).not.toContain("Stopped")
     expect(await child.inbox()).toEqual([])
+  })
+
+  test("it names what it cannot drop, ends the rest, and can be repeated", async () => {
+    const root = await lab.root(trusted)
+    const child = await hung(root)
+    const [stuck, loose] = [await child.prompt("Stuck."), await child.prompt("Loose.")]
+    sql(
+      lab,
+      `create trigger keep before delete on session_inbox when old.id = '${stuck.id}' begin select raise(ignore); end`,
+    )
+    const text = await ok(cancel(root, child))
+    expect(text.split("\n")).toEqual([
+      expect.stringMatching(/only in part\. Call subagent_cancel again/),
+      `Could not drop ${stuck.id} from the inbox of ${child.id}: "Stuck."`,
+      expect.stringContaining(`Stopped ${child.id}`),
+      expect.stringContaining(`Dropped ${loose.id}`),
+    ])
+    sql(lab, "drop trigger keep")
+    expect(await ok(cancel(root, child))).toContain(`Dropped ${stuck.id}`)
   })
 
   test("cancels and removes of one subtree in one step all end, and leave nothing", async () => {

@@ -1,7 +1,7 @@
 export * as SubagentStop from "./stop.js"
 
 import type { SessionInbox } from "@opencode/schema/session-inbox"
-import { Effect, Option } from "effect"
+import { Clock, Effect, Option } from "effect"
 import { Job } from "#host/job"
 import { Session } from "#host/session"
 import { Shell } from "#host/shell"
@@ -14,6 +14,8 @@ import { SubagentRows } from "./rows.js"
 
 // A session that something woke again does not go idle. After this long, the next round stops it.
 const ROUND = "250 millis"
+// How long a run gets to end, in ms. opencode gives a command three seconds before it kills it.
+const PATIENCE = 15_000
 
 /** What stopping a subtree would end. */
 export interface Work {
@@ -25,8 +27,29 @@ export interface Work {
   readonly queued: readonly SessionInbox.Info[]
 }
 
-export const isEmpty = (work: Work): boolean =>
-  work.running.length + work.claimed.length + work.shells.length + work.queued.length === 0
+const KINDS = ["running", "claimed", "shells", "queued"] as const
+
+export const isEmpty = (work: Work): boolean => KINDS.every((kind) => work[kind].length === 0)
+
+const except = <A extends { readonly id: string }>(all: readonly A[], some: readonly A[]) =>
+  all.filter((item) => !some.some(({ id }) => id === item.id))
+
+const without = (all: Work, some: Work): Work => ({
+  sessions: all.sessions,
+  running: except(all.running, some.running),
+  claimed: except(all.claimed, some.claimed),
+  shells: except(all.shells, some.shells),
+  queued: except(all.queued, some.queued),
+})
+
+/** Another round would do no more. A run that is still there may only be slow to end, or have been woken again. */
+const stuck = (before: Work, after: Work) =>
+  after.running.length === 0 && isEmpty(without(before, after)) && isEmpty(without(after, before))
+
+/** Gives a test for whether the time for stopping is up. */
+const deadline = Effect.map(Clock.currentTimeMillis, (start) =>
+  Effect.map(Clock.currentTimeMillis, (now) => now - start >= PATIENCE),
+)
 
 const union = <A extends { readonly id: string }>(first: readonly A[], second: readonly A[]) => [
   ...new Map([...first, ...second].map((item) => [item.id, item])).values(),
@@ -48,12 +71,24 @@ export const make = Effect.gen(function* () {
   const activity = yield* SubagentActivity.Service
   const ledger = yield* SubagentLedger.Service
 
-  const survey = Effect.fn("SubagentStop.survey")(function* (sessionID: Session.ID) {
+  // A run that begins or ends here while the rows load is no claim.
+  const runs = Effect.fnUntraced(function* (load: Effect.Effect<SubagentRows.Row[]>) {
     const before = yield* sessions.active
-    const rows = [...(yield* ledger.some([sessionID])), ...(yield* ledger.descendants(sessionID))]
+    const rows = yield* load
     const after = yield* sessions.active
-    const ids = new Set<unknown>(rows.map((row) => row.id))
     const here = (row: SubagentRows.Row) => before.has(row.id) || after.has(row.id)
+    return {
+      rows,
+      running: rows.filter(here),
+      claimed: rows.filter((row) => !here(row) && SubagentRows.lastRun(row).unfinished),
+    }
+  })
+
+  const survey = Effect.fn("SubagentStop.survey")(function* (sessionID: Session.ID) {
+    const { rows, running, claimed } = yield* runs(
+      Effect.zipWith(ledger.some([sessionID]), ledger.descendants(sessionID), (top, below) => [...top, ...below]),
+    )
+    const ids = new Set<unknown>(rows.map((row) => row.id))
     // The shell service knows this location only; a child that moved is found through its jobs.
     const local = (yield* shell.list()).filter((info) => ids.has(info.metadata.sessionID))
     const background = yield* Effect.forEach(
@@ -66,8 +101,8 @@ export const make = Effect.gen(function* () {
     )
     const work: Work = {
       sessions: rows,
-      running: rows.filter(here),
-      claimed: rows.filter((row) => !here(row) && SubagentRows.lastRun(row).unfinished),
+      running,
+      claimed,
       shells: union<Work["shells"][number]>(
         local,
         background.flatMap((job) =>
@@ -86,6 +121,12 @@ export const make = Effect.gen(function* () {
     yield* Effect.forEach(ids, (id) => sessions.interrupt(id))
     return entries
   })
+
+  /** Waits for one round at most. Returns whether they have all come to rest. */
+  const rested = (entries: readonly SubagentLive.Entry[]) =>
+    activity
+      .until(() => !entries.some(SubagentLive.working))
+      .pipe(Effect.timeoutOption(ROUND), Effect.map(Option.isSome))
 
   const endShells = Effect.fnUntraced(function* (work: Work) {
     for (const { id } of work.shells) watch.mute(id)
@@ -107,10 +148,11 @@ export const make = Effect.gen(function* () {
     }
   })
 
+  // What cannot be ended shows in the next survey, so a failure needs no handling here.
   const round = Effect.fnUntraced(function* (work: Work) {
     const entries = yield* interrupt(work.sessions.map((row) => row.id))
     yield* endShells(work)
-    yield* activity.until(() => !entries.some(SubagentLive.working)).pipe(Effect.timeoutOption(ROUND))
+    yield* rested(entries)
     for (const item of work.queued)
       yield* Effect.ignore(sessions.cancelInbox({ sessionID: item.sessionID, inboxID: item.id }))
     yield* releaseClaims(work)
@@ -120,7 +162,7 @@ export const make = Effect.gen(function* () {
   const tellParent = Effect.fnUntraced(function* (top: SubagentRows.Row, caller: Session.ID) {
     const parent = top.parent_id && top.parent_id !== caller ? yield* ledger.get(top.parent_id) : undefined
     if (!parent) return
-    const orphaned = SubagentRows.lastRun(parent).unfinished && !activity.get(parent.id)?.executing
+    const orphaned = SubagentRows.lastRun(parent).unfinished && !SubagentLive.executes(activity.get(parent.id))
     yield* SubagentNotice.send(sessions, SubagentNotice.recovery(top, parent.id), {
       state: "cancelled",
       text: `Subagent cancelled by session ${caller}. It will not report again.`,
@@ -131,36 +173,40 @@ export const make = Effect.gen(function* () {
   return {
     survey,
 
+    /** Whether one session runs here or is claimed, without a look at what is below it. */
+    alone: (sessionID: Session.ID) => runs(ledger.some([sessionID])),
+
     /** Ends the current run of one session, and tells nobody. Call it in the scope that prompts the session again. */
     replace: Effect.fn("SubagentStop.replace")(function* (sessionID: Session.ID) {
-      while (true) {
-        const entries = yield* interrupt([sessionID])
-        const idle = yield* activity.until(() => !entries.some(SubagentLive.working)).pipe(Effect.timeoutOption(ROUND))
-        if (Option.isSome(idle)) return
-      }
+      const overdue = yield* deadline
+      while (true) if ((yield* rested(yield* interrupt([sessionID]))) || (yield* overdue)) return
     }),
 
-    /** Stops a subtree until nothing in it runs, is claimed or is queued. Returns all that it ended. */
+    /** Stops a subtree until nothing in it runs, is claimed or is queued. Returns what it ended, and what it could not. */
     subtree: Effect.fn("SubagentStop.subtree")(function* (sessionID: Session.ID, caller: Session.ID) {
       const first = yield* survey(sessionID)
       const top = first.sessions[0]
-      if (!top) return first
+      if (!top) return { ended: first, left: first }
       const job = yield* jobs.get(sessionID)
       const blocking = JobWatch.blocks(job)
       const entry = activity.get(sessionID)
       const waiting = entry !== undefined && SubagentLive.hasBackground(entry)
-      const rounds = [first]
-      for (const work of rounds) {
-        yield* round(work)
-        const left = yield* survey(sessionID)
-        if (!isEmpty(left)) rounds.push(left)
+      const overdue = yield* deadline
+      const at = { seen: first, left: first }
+      while (true) {
+        const before = at.left
+        yield* round(before)
+        at.left = yield* survey(sessionID)
+        at.seen = merge(at.seen, at.left)
+        if (isEmpty(at.left) || stuck(before, at.left) || (yield* overdue)) break
       }
-      const ended = rounds.reduce(merge)
-      const cut =
-        activity.get(sessionID)?.ending?.outcome === "interrupted" &&
-        [...ended.running, ...ended.claimed].some((row) => row.id === sessionID)
+      const ended = without(at.seen, at.left)
+      const has = (rows: readonly SubagentRows.Row[]) => rows.some((row) => row.id === sessionID)
+      const interrupted = activity.get(sessionID)?.ending?.outcome === "interrupted"
+      // A run that has yet to end is muted all the same.
+      const cut = has(at.left.running) || (interrupted && has([...ended.running, ...ended.claimed]))
       if (cut ? !blocking : waiting) yield* tellParent(top, caller)
-      return ended
+      return { ended, left: at.left }
     }, Effect.scoped),
   }
 })

@@ -14,6 +14,13 @@ import { SuperviseOutput } from "./output.js"
 
 export const name = "subagent_cancel"
 
+function heading(sessionID: string, stopped: { ended: SubagentStop.Work; left: readonly string[] }): string {
+  if (stopped.left.length > 0)
+    return `Cancelled ${sessionID} only in part. Call subagent_cancel again, and tell the user if something is still left.`
+  if (SubagentStop.isEmpty(stopped.ended)) return `Nothing to stop: ${sessionID} has no run, shell or queued input.`
+  return `Cancelled ${sessionID}. It will send no result.`
+}
+
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const access = yield* SuperviseAccess.make
@@ -52,10 +59,11 @@ export const make = Effect.gen(function* () {
       const row = yield* access.descendant(context, input.sessionID)
       if (input.inboxID !== undefined) return SuperviseOutput.result(yield* withdraw(context, row, input.inboxID))
       const stopped = yield* stopSubtree(context, name, row)
-      const heading = SubagentStop.isEmpty(stopped.ended)
-        ? `Nothing to stop: ${row.id} has no run, shell or queued input.`
-        : `Cancelled ${row.id}. It will send no result.`
-      const text = [`${heading} Its work stays readable with session_messages.`, ...stopped.report].join("\n")
+      const text = [
+        `${heading(row.id, stopped)} Its work stays readable with session_messages.`,
+        ...stopped.left,
+        ...stopped.report,
+      ].join("\n")
       return SuperviseOutput.result(SuperviseOutput.shorten(text, "session_status lists every subagent."))
     }),
   })

@@ -12,16 +12,18 @@ import { SuperviseOutput } from "./output.js"
 const atStake = (work: SubagentStop.Work) =>
   [...work.sessions, ...work.queued.filter((item) => item.type === "user")].map(({ id }) => id)
 
-const report = (ended: SubagentStop.Work) => [
-  ...[...ended.running, ...ended.claimed].map((row) => `Stopped ${SuperviseAccess.label(row)}`),
-  ...ended.shells.map((shell) => `Stopped shell ${SubagentText.quote(shell.command, 200)}`),
-  ...ended.queued.map(
-    (item) =>
-      `Dropped ${item.id} from the inbox of ${item.sessionID}: ${SubagentText.json(SuperviseOutput.inboxExcerpt(item))}`,
-  ),
+const shell = ({ command }: SubagentStop.Work["shells"][number]) => `shell ${SubagentText.quote(command, 200)}`
+
+const message = (item: SubagentStop.Work["queued"][number]) =>
+  `${item.id} from the inbox of ${item.sessionID}: ${SubagentText.json(SuperviseOutput.inboxExcerpt(item))}`
+
+const lines = (work: SubagentStop.Work, stop: string, drop: string) => [
+  ...[...work.running, ...work.claimed].map((row) => `${stop} ${SuperviseAccess.label(row)}`),
+  ...work.shells.map((each) => `${stop} ${shell(each)}`),
+  ...work.queued.map((item) => `${drop} ${message(item)}`),
 ]
 
-/** Asks, and then stops a subtree. Gives what it ended, and the lines that tell the model. */
+/** Asks, and then stops a subtree. Gives what it ended, and the lines that tell the model of that and of what is left. */
 export const make = Effect.gen(function* () {
   const access = yield* SuperviseAccess.make
   const stop = yield* SubagentStop.make
@@ -37,10 +39,13 @@ export const make = Effect.gen(function* () {
       const work = yield* stop.survey(row.id)
       if (work.sessions.length === 0) return yield* SuperviseAccess.deleted(row.id)
       const notes = yield* SuperviseAccess.takeOver(work.claimed)
-      if (action === "subagent_cancel" && SubagentStop.isEmpty(work)) return { ended: work, report: notes }
+      if (action === "subagent_cancel" && SubagentStop.isEmpty(work)) return { ended: work, report: notes, left: [] }
       if (atStake(work).every((id) => approved.has(id))) {
-        const ended = yield* stop.subtree(row.id, context.sessionID)
-        return { ended, report: [...notes, ...report(ended)] }
+        const { ended, left } = yield* stop.subtree(row.id, context.sessionID)
+        // A deletion takes runs, claims and inboxes with it.
+        const lasting = action === "subagent_remove" ? { ...left, running: [], claimed: [], queued: [] } : left
+        const report = [...notes, ...lines(ended, "Stopped", "Dropped")]
+        return { ended, report, left: lines(lasting, "Could not stop", "Could not drop") }
       }
       yield* access.permit(context, action, SuperviseAccess.agentOf(row), {
         ...SuperviseAccess.about(row),

@@ -24,12 +24,13 @@ export const make = Effect.gen(function* () {
     input: Schema.Struct({ sessionID: SuperviseInput.SessionID }),
     execute: Effect.fn("SubagentRemoveTool.execute")(function* (input, context) {
       const row = yield* access.descendant(context, input.sessionID)
-      const { ended, report } = yield* stopSubtree(context, name, row)
+      const { ended, report, left } = yield* stopSubtree(context, name, row)
       // opencode gives up when somebody else deletes a descendant first.
       const removal = Effect.retry(sessions.remove(row.id), { while: (error) => error.sessionID !== row.id })
       yield* Effect.uninterruptible(Effect.ignore(removal))
       const text = [
         `Removed ${row.id} and ${SubagentText.count(ended.sessions.length - 1, "descendant")}. They can no longer be read.`,
+        ...left,
         ...report,
         ...ended.sessions.map((each) => `Deleted ${SuperviseAccess.label(each)}`),
       ].join("\n")
