@@ -110,6 +110,26 @@ test("a call that failed is named with its error", async () => {
   expect(await result()).toMatch(/read.* on "missing\.txt" failed: .*not found/i)
 })
 
+test("a command that was killed and not redone is named and counted as failed, unlike an exit code or a wait", async () => {
+  const { child, result } = await background({ agent: "manager" })
+  const grandchild = await child.spawn({ background: true })
+  await child.call("subagent_wait", { timeout: 1 })
+  await grandchild.finish()
+  await child.notice(grandchild)
+  const flaky = { command: "[ -e mended ] || sleep 60" }
+  const slow = { command: "sleep 60", timeout: 50 }
+  for (const input of [slow, slow, { command: "kill -9 $$" }, { command: "exit 3" }, { ...flaky, timeout: 50 }])
+    await child.call("shell", input)
+  lab.sandbox.write("mended", "")
+  await child.call("shell", flaky)
+  await child.finish("Tests pass.")
+  expect((await result()).match(/^- .*/gm)).toEqual([
+    '- "shell" on "sleep 60" failed: Timed out before completion',
+    '- "shell" on "kill -9 $$" failed: Killed by SIGKILL',
+  ])
+  expect((await child.reaches("idle")).failedTools).toEqual(["shell"])
+})
+
 test("a write that the output limit cut is named, and its input stays readable", async () => {
   const { root, child, result } = await background()
   ;(await child.step()).toolInput("write", '{"path":"long.md","content":"Too long to fi').end({ finish: "length" })

@@ -1,12 +1,14 @@
-import { expect, test } from "vitest"
+import { describe, expect, test } from "vitest"
 import { stock } from "#lab/binary"
 import { rules } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { finished, hung } from "../sessions"
+import { blocks, halfWrite, ok, records, refused } from "../tools/support"
 import { checkpointed, halfWritten, saved } from "./crash"
 import { allNotices, allStates } from "./tree"
 
-const lab = await sharedLab({ config: rules("allow", "subagent_remove") })
+const lab = await sharedLab({ config: rules("allow", "subagent_cancel", "subagent_remove") })
 
 const ours = (child, kind = "") =>
   sql(lab, `select key, value from kv where instr(key, '${child.id}/${kind}') order by key`)
@@ -30,14 +32,111 @@ test("a checkpoint holds only what was added, and a finished step leaves none", 
   expect(ours(root)).toEqual([])
 })
 
-test("a run with a damaged message says so, and is not taken for one without an answer", async () => {
-  const root = await lab.root()
-  const child = await root.spawn({ background: true })
-  const step = await child.step()
-  sql(lab, `update session_message set data = '{}' where session_id = '${child.id}' and type = 'user'`)
-  step.text("The answer.").end()
-  expect((await root.notice(child)).text).toMatch(/a stored message is damaged.*session_messages/)
-  expect((await root.call("session_messages", { sessionID: child.id })).text).toContain("The answer.")
+describe("a damaged message", () => {
+  const damage = (child, text, data = "{}") =>
+    sql(lab, `update session_message set data = '${data}' where session_id = '${child.id}' and instr(data, '${text}')`)
+  const send = (root, child, delivery) =>
+    root.call("subagent_send", { sessionID: child.id, prompt: "Go on.", delivery })
+  const fork = (root, child) => root.launch("subagent_fork", { sessionID: child.id, prompt: "Go on." })
+
+  /** Has made two calls, been told something between them, and hangs in a write. */
+  async function halfway(root) {
+    const child = await root.spawn({ background: true, prompt: "The task." })
+    const first = await child.step()
+    await child.prompt("An aside.")
+    await child.call("shell", { command: "echo before" }, first)
+    await child.call("shell", { command: "echo after" })
+    const hanging = await child.step()
+    await halfWrite(lab, root, child, hanging, "half a rep")
+    return Object.assign(child, { hanging })
+  }
+
+  test("leaves a run its answer, and the result says that it may be incomplete", async () => {
+    const root = await lab.root()
+    const child = await hung(root, { prompt: "The task." })
+    damage(child, "The task.")
+    child.hanging.text("The answer.").end()
+    expect((await root.notice(child)).text).toMatch(/The answer\.\s+A stored message .* is damaged.*session_messages/)
+  })
+
+  test("is marked in the context and the timeline, which show the rest", async () => {
+    const root = await lab.root()
+    const child = await halfway(root)
+    damage(child, "An aside.")
+    const context = await ok(root.call("session_context", { sessionID: child.id }))
+    expect(context).toMatch(/^.*cannot continue this subagent.*subagent_fork/)
+    expect(context).toMatch(/The task\.[^]*echo before[^]*\[message that could not be read\][^]*echo after/)
+    const timeline = await ok(root.call("session_timeline", { sessionID: child.id }))
+    expect(records(timeline).map((item) => item.name)).toEqual(["general", "shell", "shell", "write"])
+    expect(timeline).toMatch(/\nA stored message is damaged.*$/)
+  })
+
+  test.for(["steer", "interrupt"])("has a send (%s) refused, and the run goes on to its result", async (delivery) => {
+    const root = await lab.root()
+    const child = await hung(root, { prompt: "The task." })
+    damage(child, "The task.")
+    expect(await refused(send(root, child, delivery))).toMatch(/cannot continue.*Nothing was sent.*subagent_fork/)
+    expect([child.hanging.open, await child.inbox()]).toEqual([true, []])
+    child.hanging.text("The answer.").end()
+    expect((await root.notice(child)).state).toBe("completed")
+  })
+
+  test.for(["An aside.", "The task."])("(%s) is left out of a fork, which gets all else", async (lost) => {
+    const root = await lab.root()
+    const child = await halfway(root)
+    damage(child, lost)
+    const copy = await fork(root, child)
+    const { request } = await copy.finish("Rescued.")
+    const all = ["The task.", "echo before", "An aside.", "echo after", "half a rep"]
+    expect(all.filter((text) => !JSON.stringify(request.messages).includes(text))).toEqual([lost])
+    expect(await ok(copy.result)).toMatch(/Rescued\.[^]*lacks a stored message/)
+  })
+
+  test("behind a compaction hinders neither a send nor a fork", async () => {
+    const root = await lab.root()
+    const child = await finished(root, "Done.", { prompt: "The task." })
+    await child.compact()
+    sql(lab, `update session_message set data = '{}' where session_id = '${child.id}' and type = 'user'`)
+    const copy = await fork(root, child)
+    await copy.finish()
+    expect(await ok(copy.result)).not.toContain("damaged")
+    await ok(send(root, child, "steer"))
+    expect((await child.finish()).request.news).toContain("Go on.")
+  })
+
+  test("that is not JSON and is behind a compaction fails only a fork, with the next step", async () => {
+    const root = await lab.root()
+    const child = await finished(root, "Done.", { prompt: "The task." })
+    await child.compact()
+    sql(lab, `update session_message set data = '{' where session_id = '${child.id}' and type = 'user'`)
+    expect(await refused(root.call("subagent_fork", { sessionID: child.id, prompt: "Go on." }))).toMatch(
+      /cannot copy[^]*new one with subagent/,
+    )
+    await ok(send(root, child, "steer"))
+    expect((await child.finish()).request.news).toContain("Go on.")
+  })
+
+  test("that ended a run is named in the parent's timeline", async () => {
+    const root = await lab.root()
+    const child = await finished(root)
+    sql(lab, `update session_message set data = '{}' where session_id = '${child.id}' and type = 'idle'`)
+    const run = records(await ok(root.call("session_timeline"))).find((item) => item.sessionID === child.id)
+    expect(run.errorSummary).toContain("damaged")
+  })
+
+  test("that is not JSON hides only what came before it, and a fork says what to do instead", async () => {
+    const root = await lab.root()
+    const child = await halfway(root)
+    damage(child, "An aside.", "{")
+    const read = await ok(root.call("session_messages", { sessionID: child.id }))
+    expect(blocks(read)[0].label).toBe("message that could not be read, nor any before it")
+    expect(read).toMatch(/echo after[^]*half a rep/)
+    expect(await refused(root.call("subagent_fork", { sessionID: child.id, prompt: "Go on." }))).toMatch(
+      /cannot copy.*damaged.*session_messages.*new one with subagent/,
+    )
+    expect(await root.children()).toHaveLength(1)
+    await ok(root.call("subagent_remove", { sessionID: child.id }))
+  })
 })
 
 test("a corrupt checkpoint, or one of an unknown version, is skipped with a warning", async () => {

@@ -10,6 +10,19 @@ const lab = await sharedLab({ config: nesting })
 const send = (parent, child, prompt, delivery?) =>
   parent.call("subagent_send", { sessionID: child.id, prompt, delivery })
 
+/** A plugin that holds up each shell call and, once that is interrupted, its end, until the file `ended` exists. */
+const slowToEnd = `
+  import { existsSync, writeFileSync } from "node:fs"
+  import { Effect } from "effect"
+  const file = (name) => new URL("../../" + name, import.meta.url)
+  const mark = (name) => Effect.sync(() => writeFileSync(file(name), "yes"))
+  const ended = Effect.repeat(Effect.sleep(20), { until: () => existsSync(file("ended")) })
+  const hold = Effect.andThen(mark("begun"), Effect.never).pipe(Effect.onInterrupt(() => Effect.andThen(mark("ending"), ended)))
+  export default {
+    id: "slow",
+    effect: (ctx) => ctx.tool.hook("execute.before", (event) => (event.tool === "shell" ? hold : Effect.void)),
+  }`
+
 describe("subagent_send", () => {
   test("a finished child continues with its context, and a notice follows", async () => {
     const root = await lab.root()
@@ -113,6 +126,20 @@ describe("subagent_send", () => {
     await ok(send(root, child, "Skip that.", "interrupt"))
     expect((await child.step()).request.news).toContain("Skip that.")
     await lab.poll("the shell to end", () => !alive())
+  })
+
+  test("a caller that is interrupted while the child's run is ending still sends the prompt", async () => {
+    lab.sandbox.write("slow/.opencode/plugins/slow.js", slowToEnd)
+    const root = await rootWith(lab, "slow", trusted)
+    const child = await root.spawn({ background: true })
+    void child.call("shell", { command: "true" })
+    await lab.poll("the call to start", () => lab.sandbox.read("slow/begun"))
+    void send(root, child, "Skip that.", "interrupt")
+    await lab.poll("the call to be told to end", () => lab.sandbox.read("slow/ending"))
+    await root.interrupt()
+    lab.sandbox.write("slow/ended", "")
+    expect((await child.finish()).request.news).toContain("Skip that.")
+    expect((await root.notice(child)).state).toBe("completed")
   })
 
   test("a queued message outlasts an interrupt, and two interrupts at once lose neither prompt", async () => {

@@ -6,6 +6,7 @@ import type { Session } from "#host/session"
 import { SubagentRows } from "./rows.js"
 
 const BATCH = 20
+const DAMAGE = "subagent.damage"
 
 export const createdAt = (message: SessionMessage.Info): number => DateTime.toEpochMillis(message.time.created)
 
@@ -15,26 +16,74 @@ export const toolCalls = (message: SessionMessage.Info): SessionMessage.Assistan
 /** Its input never arrived whole, so it did not run. */
 export const isCut = (call: SessionMessage.AssistantTool): boolean => call.time.ran === undefined
 
+type Metadata = Readonly<Record<string, unknown>> | undefined
+
+/** How a call that returned a result was ended early, by the metadata of that result. */
+export function endedEarly(metadata: Metadata) {
+  if (metadata?.timeout === true) return { timedOut: true, cause: "Timed out before completion" }
+  return typeof metadata?.signal === "string" ? { timedOut: false, cause: `Killed by ${metadata.signal}` } : undefined
+}
+
+/** Why a command did not run to its end, which opencode takes for a success. A wait that times out has lost nothing. */
+export const killed = (tool: string, metadata: Metadata): string | undefined =>
+  tool === "shell" ? endedEarly(metadata)?.cause : undefined
+
 /** The model finished this step. After a crash, the next step closes the open one without a `finish`. */
 export const isWhole = (message: SessionMessage.Assistant): boolean =>
   message.time.completed !== undefined && message.finish !== undefined && message.error === undefined
 
-export interface Page {
-  /** Oldest first. */
-  readonly messages: readonly SessionMessage.Info[]
-  readonly more: boolean
+/**
+ * A stored message that opencode cannot read comes as a stand-in, whose text says so and whose time means nothing.
+ * opencode names a message that does not fit its schema, so that one is skipped. Of one that is not JSON it gives no ID
+ * to read on from, which makes it a barrier.
+ */
+const standIn = (id: SessionMessage.ID | undefined): SessionMessage.Info => ({
+  id: id ?? ("msg_unknown" as SessionMessage.ID),
+  type: "system",
+  text: id ? "message that could not be read" : "message that could not be read, nor any before it",
+  metadata: { [DAMAGE]: id ? "skipped" : "barrier" },
+  time: { created: DateTime.nowUnsafe() },
+})
+
+export const isDamaged = (message: SessionMessage.Info): boolean =>
+  message.type === "system" && message.metadata?.[DAMAGE] !== undefined
+
+export const isBarrier = (message: SessionMessage.Info): boolean =>
+  message.type === "system" && message.metadata?.[DAMAGE] === "barrier"
+
+export const isCompaction = (message: SessionMessage.Info): boolean =>
+  message.type === "compaction" && message.status === "completed"
+
+interface Range {
+  readonly sessionID: Session.ID
+  readonly before?: SessionMessage.ID
+  readonly limit: number
 }
 
-const newest = (
-  sessions: Session.Interface,
-  sessionID: Session.ID,
-  before: SessionMessage.ID | undefined,
-  limit: number,
-) => sessions.messages({ sessionID, order: "desc", limit, cursor: before && { id: before, direction: "next" } })
+const newest = (sessions: Session.Interface, { sessionID, before, limit }: Range) =>
+  sessions.messages({ sessionID, order: "desc", limit, cursor: before && { id: before, direction: "next" } })
 
-/** The one message before `before`. It does not look further, so `more` only says that there may be more. */
-export const previous = (sessions: Session.Interface, sessionID: Session.ID, before: SessionMessage.ID | undefined) =>
-  Effect.map(newest(sessions, sessionID, before, 1), (messages): Page => ({ messages, more: messages.length > 0 }))
+const unlessDamaged = <A>(read: Effect.Effect<A, Session.NotFoundError | Session.MessageDecodeError>) =>
+  read.pipe(
+    Effect.catchTag("Session.MessageDecodeError", () => Effect.undefined),
+    Effect.catchDefect(() => Effect.undefined),
+  )
+
+// A damaged message fails its whole batch. Going one at a time loses only that message.
+const singly = Effect.fnUntraced(function* (sessions: Session.Interface, range: Range) {
+  const found: SessionMessage.Info[] = []
+  while (found.length < range.limit && !found.some(isBarrier)) {
+    const [message] = yield* newest(sessions, { ...range, before: found.at(-1)?.id ?? range.before, limit: 1 }).pipe(
+      Effect.catchTag("Session.MessageDecodeError", (error) => Effect.succeed([standIn(error.messageID)])),
+      Effect.catchDefect((defect) =>
+        Effect.as(Effect.logWarning("could not read a stored message", defect), [standIn(undefined)]),
+      ),
+    )
+    if (!message) break
+    found.push(message)
+  }
+  return found
+})
 
 /** Up to `limit` messages from before `before`, oldest first, and whether there are more. */
 export const page = Effect.fnUntraced(function* (
@@ -42,11 +91,31 @@ export const page = Effect.fnUntraced(function* (
   input: { sessionID: Session.ID; before?: SessionMessage.ID; limit?: number },
 ) {
   const limit = Math.min(input.limit ?? BATCH, BATCH)
-  const found = yield* newest(sessions, input.sessionID, input.before, limit + 1)
+  const range = { ...input, limit: limit + 1 }
+  const found = (yield* unlessDamaged(newest(sessions, range))) ?? (yield* singly(sessions, range))
   return { messages: found.slice(0, limit).toReversed(), more: found.length > limit }
 })
 
-/** The messages of a session's last run, oldest first. */
+/** Reads backwards until `start` finds the index of the first message that is wanted. Oldest first. */
+export const backTo = Effect.fnUntraced(function* (
+  sessions: Session.Interface,
+  sessionID: Session.ID,
+  start: (messages: readonly SessionMessage.Info[]) => number,
+) {
+  const messages: SessionMessage.Info[] = []
+  while (true) {
+    const older = yield* page(sessions, { sessionID, before: messages[0]?.id })
+    messages.unshift(...older.messages)
+    const index = start(messages)
+    if (index >= 0 || !older.more) return messages.slice(Math.max(0, index))
+  }
+})
+
+/** What the session's model is given. Undefined if a message of it is damaged: opencode then fails every step. */
+export const context = (sessions: Session.Interface, sessionID: Session.ID) =>
+  unlessDamaged(sessions.context(sessionID))
+
+/** The messages of a session's last run, oldest first. Fails if a barrier hides where it began. */
 export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface, row: SubagentRows.Row) {
   // No idle marker follows what a fork copied, or a run that a rejected ask ended.
   const earlier = SubagentRows.runs(row).slice(0, -1)
@@ -55,6 +124,7 @@ export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface,
   while (true) {
     const older = yield* page(sessions, { sessionID: row.id, before: run.at(-1)?.id })
     for (const message of older.messages.toReversed()) {
+      if (isBarrier(message)) return yield* Effect.fail(new Error("A stored message of its last run is damaged"))
       if (message.type === "assistant" && createdAt(message) < since) return run.toReversed()
       if (message.type === "idle" && run.length > 0) return run.toReversed()
       run.push(message)

@@ -4,6 +4,7 @@ import type { Subagent } from "#api/subagent"
 import type { Bus } from "#host/bus"
 import type { Session } from "#host/session"
 import { SessionStatusPublisher } from "../session/status-event.js"
+import { SubagentHistory } from "./history.js"
 import { SubagentText } from "./text.js"
 
 export interface Ask {
@@ -262,8 +263,11 @@ function foldStep(run: Run, event: Bus.Event): void {
       const call = run.calls.get(event.data.id)
       return void run.calls.set(event.data.id, { name: "tool", ...call, ranAt: event.created, sent: event.data.input })
     }
-    case "session.tool.success":
+    case "session.tool.success": {
+      const call = run.calls.get(event.data.id)
+      if (call && SubagentHistory.killed(call.name, event.data.metadata)) run.failedTools.add(call.name)
       return void run.calls.delete(event.data.id)
+    }
     case "session.tool.failed": {
       const call = run.calls.get(event.data.id)
       if (call && event.data.error.type !== "aborted") run.failedTools.add(call.name)

@@ -65,24 +65,28 @@ function target(call: SessionMessage.AssistantTool, partial: string | undefined)
   return values.find((value) => value !== undefined)
 }
 
+/** Why a call did not do its work. A command that ran to its end did, whatever its exit code. */
+function fault(call: SessionMessage.AssistantTool): string | undefined {
+  const { state } = call
+  if (state.status === "completed") return SubagentHistory.killed(call.name, state.metadata)
+  return state.status === "error" ? state.error.message.split("\n", 1).join() : "it did not finish"
+}
+
 /** The calls that failed or were cut, and that no later call of the same tool on the same target made good. */
 function unredone(messages: readonly SubagentDraft.Drafted[]): string[] {
   const calls = messages.flatMap(({ message, draft }) =>
     SubagentHistory.toolCalls(message).map((call) => ({ call, target: target(call, draft?.get(`tool:${call.id}`)) })),
   )
   const lines = calls.flatMap(({ call, target: on }, index) => {
-    if (call.state.status === "completed") return []
+    const error = fault(call)
+    if (error === undefined) return []
     const redone = calls
       .slice(index + 1)
-      .some(
-        (later) =>
-          later.call.name === call.name && later.call.state.status === "completed" && (!on || later.target === on),
-      )
+      .some((later) => later.call.name === call.name && fault(later.call) === undefined && (!on || later.target === on))
     if (redone) return []
-    const error = call.state.status === "error" ? call.state.error.message.split("\n")[0] : "it did not finish"
     const cause = SubagentHistory.isCut(call)
       ? "was cut before its input was complete, and did not run"
-      : `failed: ${SubagentText.excerpt(error ?? "", 200)}`
+      : `failed: ${SubagentText.excerpt(error, 200)}`
     return [`${SubagentTranscript.quoted(call.name)}${on ? ` on ${SubagentText.excerpt(on, 120)}` : ""} ${cause}`]
   })
   return [...new Set(lines)]
@@ -104,6 +108,9 @@ const salvage = (supervises: boolean) =>
     ? "read it with session_messages, then continue it with subagent_send or subagent_fork."
     : "call subagent with this sessionID to continue it."
 
+const incomplete = (supervises: boolean) =>
+  `A stored message of this run is damaged, so this result may be incomplete.${supervises ? " Read the rest with session_messages." : ""}`
+
 /** Deleting a session interrupts it first, so a cancel cannot know yet whether the work will still be there. */
 export const cancelled = (supervises: boolean): string =>
   `Subagent cancelled\n\nUnless it was deleted, its work so far is kept: ${salvage(supervises)}`
@@ -114,7 +121,9 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const texts = found.filter((answer) => answer !== "")
   const failures = unredone(facts.messages ?? [])
   const going = list("Its background work goes on, and a later result will follow:", facts.background)
-  const notes = [...list("Tool calls that failed or were cut, and were not redone:", failures), ...going]
+  const damaged = facts.messages?.some(({ message }) => SubagentHistory.isDamaged(message)) ?? true
+  const gap = damaged ? [incomplete(facts.supervises)] : []
+  const notes = [...gap, ...list("Tool calls that failed or were cut, and were not redone:", failures), ...going]
   const notice = (state: SubagentNotice.Notice["state"], paragraphs: readonly string[]) => ({
     state,
     text: SubagentNotice.escape(paragraphs.join("\n\n")),
@@ -128,10 +137,12 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   if (facts.ending.outcome !== "succeeded")
     return notice("cancelled", [cancelled(facts.supervises), ...going, ...earlier])
   const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
-  const lack = facts.messages ? " without a text response in its last step" : ", but a stored message is damaged"
-  const empty = found.at(-1)
-    ? []
-    : [`Subagent completed${lack}. Its work is in its transcript: get it with ${transcript}.`]
+  const empty =
+    found.at(-1) || damaged
+      ? []
+      : [
+          `Subagent completed without a text response in its last step. Its work is in its transcript: get it with ${transcript}.`,
+        ]
   const pointer =
     failures.length > 0 && facts.supervises ? ["session_messages shows these calls with their input."] : []
   const remarks = [...empty, ...notes, ...pointer]

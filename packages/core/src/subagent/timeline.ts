@@ -2,6 +2,7 @@ export * as SubagentTimeline from "./timeline.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { DateTime, Option, Schema } from "effect"
+import { SubagentHistory } from "./history.js"
 import { SubagentRows } from "./rows.js"
 import { SubagentText } from "./text.js"
 
@@ -44,9 +45,8 @@ function callStatus(call: SessionMessage.AssistantTool, alive: boolean): Pick<It
     if (!alive) return { status: "failed", errorSummary: CUT_OFF }
     return { status: state.status === "streaming" ? "queued" : "running" }
   }
-  if (state.metadata?.timeout === true) return { status: "timed_out" }
-  const signal = state.metadata?.signal
-  if (typeof signal === "string") return { status: "failed", errorSummary: `Killed by ${signal}` }
+  const early = SubagentHistory.endedEarly(state.metadata)
+  if (early) return early.timedOut ? { status: "timed_out" } : { status: "failed", errorSummary: early.cause }
   const exit = state.metadata?.exit
   return typeof exit === "number" && exit !== 0
     ? { status: "failed", errorSummary: `Exit code ${exit}` }
@@ -76,12 +76,14 @@ const Marker = Schema.fromJsonString(
     error: Schema.optionalKey(Schema.Struct({ type: Schema.String, message: Schema.String })),
   }),
 )
+const decodeMarker = Schema.decodeUnknownOption(Marker)
 
 function markerStatus(data: string): Pick<Item, "status" | "errorSummary"> {
-  const marker = Option.getOrUndefined(Schema.decodeUnknownOption(Marker)(data))
-  if (marker?.error) return { status: failure(marker.error), errorSummary: marker.error.message }
-  if (marker?.outcome === "succeeded") return { status: "succeeded" }
-  return { status: marker?.outcome === "interrupted" ? "cancelled" : "failed" }
+  const marker = Option.getOrUndefined(decodeMarker(data))
+  if (!marker) return { status: "failed", errorSummary: "The stored message that says how it ended is damaged." }
+  if (marker.error) return { status: failure(marker.error), errorSummary: marker.error.message }
+  if (marker.outcome === "succeeded") return { status: "succeeded" }
+  return { status: marker.outcome === "interrupted" ? "cancelled" : "failed" }
 }
 
 /**

@@ -98,7 +98,11 @@ function stamp(message: SessionMessage.Info, unstamped: readonly SubagentFrame.B
 }
 
 /** One message as labelled blocks. */
-export const blocks = (drafted: SubagentDraft.Drafted): SubagentFrame.Block[] => stamp(drafted.message, body(drafted))
+export function blocks(drafted: SubagentDraft.Drafted): SubagentFrame.Block[] {
+  const { message } = drafted
+  if (message.type === "system" && SubagentHistory.isDamaged(message)) return [{ label: message.text }]
+  return stamp(message, body(drafted))
+}
 
 /** The blocks of a message that reach the session's model. */
 export function visible(message: SessionMessage.Info): SubagentFrame.Block[] {

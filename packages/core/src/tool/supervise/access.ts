@@ -27,7 +27,7 @@ export const deleted = (sessionID: string) =>
     message: `Subagent ${sessionID} was deleted. Call session_status without "sessionID" to list the ones that are left.`,
   })
 
-/** For a session that vanished, or a message that could not be read, after the scope check. */
+/** For a session that vanished, or that opencode refuses to use, after the scope check. */
 export const unreadable = (sessionID: string) => (error: { readonly _tag: string }) =>
   error._tag === "Session.NotFoundError"
     ? deleted(sessionID)

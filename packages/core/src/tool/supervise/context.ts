@@ -3,6 +3,7 @@ export * as SessionContextTool from "./context.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Schema } from "effect"
 import { Session } from "#host/session"
+import { SubagentHistory } from "../../subagent/history.js"
 import { SubagentText } from "../../subagent/text.js"
 import { SubagentTranscript } from "../../subagent/transcript.js"
 import { SuperviseAccess } from "./access.js"
@@ -12,6 +13,9 @@ import type { SupervisePager } from "./pager.js"
 import { TranscriptPages } from "./transcript-pages.js"
 
 export const name = "session_context"
+
+const DAMAGED =
+  "A stored message is damaged, so opencode cannot continue this subagent. subagent_fork continues its work in a copy"
 
 function size(messages: readonly SessionMessage.Info[]): string {
   const visible = messages.map(SubagentTranscript.visible).filter((blocks) => blocks.length > 0)
@@ -26,6 +30,15 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
   const sessions = yield* Session.Service
   const access = yield* SuperviseAccess.make
 
+  const read = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const whole = yield* SubagentHistory.context(sessions, sessionID)
+    if (whole) return { messages: whole, about: size(whole) }
+    const messages = yield* SubagentHistory.backTo(sessions, sessionID, (found) =>
+      found.findLastIndex(SubagentHistory.isCompaction),
+    )
+    return { messages, about: `${size(messages)}. ${DAMAGED}` }
+  })
+
   return define({
     name,
     permission: "subagent_read",
@@ -39,9 +52,9 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
     execute: Effect.fn("SessionContextTool.execute")(function* (input, context) {
       const { id: sessionID } = yield* access.readable(context, input.sessionID)
       const first = Effect.gen(function* () {
-        const messages = yield* sessions.context(sessionID).pipe(Effect.mapError(SuperviseAccess.unreadable(sessionID)))
+        const { messages, about } = yield* read(sessionID).pipe(Effect.mapError(SuperviseAccess.unreadable(sessionID)))
         const blocks = messages.flatMap(SubagentTranscript.visible)
-        return yield* TranscriptPages.page(`Context of ${sessionID}: ${size(messages)}`, { blocks }, input)
+        return yield* TranscriptPages.page(`Context of ${sessionID}: ${about}`, { blocks }, input)
       })
       return yield* paged({ ...input, tool: name, context, sessionID }, first)
     }),

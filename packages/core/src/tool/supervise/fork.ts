@@ -13,6 +13,7 @@ import { SubagentLive } from "../../subagent/live.js"
 import { SubagentNotice } from "../../subagent/notice.js"
 import { SubagentOwner } from "../../subagent/owner.js"
 import { SubagentSalvage } from "../../subagent/salvage.js"
+import { SubagentText } from "../../subagent/text.js"
 import { SuperviseAccess } from "./access.js"
 import { define } from "./define.js"
 import { SuperviseHints } from "./hints.js"
@@ -21,6 +22,11 @@ import { SuperviseLaunch } from "./launch.js"
 import { SuperviseOutput } from "./output.js"
 
 export const name = "subagent_fork"
+
+const uncopied = (sessionID: string, cause: string) =>
+  new ToolFailure({
+    message: `opencode cannot copy subagent ${sessionID}: ${cause}. Read what is left of it with session_messages, and give that to a new one with subagent.`,
+  })
 
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
@@ -33,16 +39,20 @@ export const make = Effect.gen(function* () {
   const salvage = yield* SubagentSalvage.make
 
   const copy = Effect.fnUntraced(function* (sessionID: Session.ID, context: Tool.Context) {
-    const { before, blocks } = yield* salvage.forFork(sessionID)
+    const plan = yield* salvage.forFork(sessionID)
+    if (!plan) return yield* uncopied(sessionID, "a stored message is damaged")
     const caller = yield* sessions.get(context.sessionID)
-    const child = yield* SessionChildFork.fork(sessions, { sessionID, before, parentID: caller.id })
+    const child = yield* SessionChildFork.fork(sessions, { sessionID, before: plan.before, parentID: caller.id }).pipe(
+      // It copies what is behind a compaction too, and dies of a message there that is not JSON.
+      Effect.catchDefect((defect) => Effect.fail(uncopied(sessionID, SubagentText.quote(String(defect), 200)))),
+    )
     // A new child gets the caller's rules as they are now. The copy has those of the day its source began.
     if (caller.permissions?.length && !Equal.equals(caller.permissions, child.permissions))
       yield* sessions.setPermissions({
         sessionID: child.id,
         permissions: [...(child.permissions ?? []), ...caller.permissions],
       })
-    return { child, blocks }
+    return { child, plan }
   })
 
   const original = Effect.fnUntraced(function* (sessionID: Session.ID) {
@@ -67,14 +77,14 @@ export const make = Effect.gen(function* () {
     execute: Effect.fn("SubagentForkTool.execute")(function* (input, context) {
       const source = yield* access.descendant(context, input.sessionID)
       const agent = yield* launch.authorize(context, source)
-      const { child, blocks } = yield* copy(source.id, context).pipe(
-        Effect.mapError((error) =>
-          error._tag === "Session.ForkEmptyError"
-            ? new ToolFailure({
-                message: `Subagent ${source.id} has no history to copy yet. Start another with subagent.`,
-              })
-            : SuperviseAccess.unreadable(source.id)(error),
-        ),
+      const { child, plan } = yield* copy(source.id, context).pipe(
+        Effect.mapError((error) => {
+          if (error._tag === "Tool.Error") return error
+          if (error._tag !== "Session.ForkEmptyError") return SuperviseAccess.unreadable(source.id)(error)
+          return new ToolFailure({
+            message: `Subagent ${source.id} has no history to copy yet. Start another with subagent.`,
+          })
+        }),
       )
       const recovery: SubagentNotice.Recovery = {
         kind: "subagent",
@@ -84,7 +94,7 @@ export const make = Effect.gen(function* () {
         description: child.title ?? "Fork",
       }
       const background = input.background === true
-      const text = SubagentSalvage.withQuote(blocks, input.prompt)
+      const text = SubagentSalvage.withQuote(plan.blocks, input.prompt, plan.damaged)
       const ended = yield* launch.prompt(context, recovery, { text, background, reused: false }).pipe(
         Effect.andThen(background ? Effect.undefined : jobs.block({ id: child.id, sessionID: context.sessionID })),
         Effect.onInterrupt(() =>
@@ -93,7 +103,8 @@ export const make = Effect.gen(function* () {
       )
       if (ended?.type === "backgrounded") yield* subagents.notify(recovery, ended.info.started_at)
 
-      const about = yield* original(source.id)
+      const lack = plan.damaged ? " The copy lacks a stored message that is damaged." : ""
+      const about = `${yield* original(source.id)}${lack}`
       const metadata = { sessionID: child.id, forkedFrom: source.id }
       if (ended?.type !== "finished") {
         const running = activity.get(child.id)?.moved

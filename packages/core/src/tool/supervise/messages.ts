@@ -24,27 +24,15 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
     sessionID: Session.ID,
     before: SessionMessage.ID | undefined,
     limit: number,
-  ): Effect.Effect<TranscriptPages.Stretch, ToolFailure> => {
-    const older = (id: SessionMessage.ID | undefined) => (next: number) => stretch(sessionID, id, next)
-    const read = <E>(load: Effect.Effect<SubagentHistory.Page, E>) =>
-      Effect.map(drafts.attach(sessionID, load), ({ drafted, more }) => ({
+  ): Effect.Effect<TranscriptPages.Stretch, ToolFailure> =>
+    drafts.attach(sessionID, SubagentHistory.page(sessions, { sessionID, before, limit })).pipe(
+      Effect.map(({ drafted, more }) => ({
         blocks: drafted.flatMap(SubagentTranscript.blocks),
         messages: drafted.length,
-        older: more ? older(drafted[0]?.message.id) : undefined,
-      }))
-    // A damaged message fails its whole batch. Going one at a time loses only that message.
-    return read(SubagentHistory.page(sessions, { sessionID, before, limit })).pipe(
-      Effect.catchTag("Session.MessageDecodeError", () => read(SubagentHistory.previous(sessions, sessionID, before))),
-      Effect.catchTag("Session.MessageDecodeError", (error) =>
-        Effect.succeed({
-          blocks: [{ label: "message that could not be read" }],
-          messages: 1,
-          older: older(error.messageID),
-        }),
-      ),
+        older: more ? (next: number) => stretch(sessionID, drafted[0]?.message.id, next) : undefined,
+      })),
       Effect.mapError(SuperviseAccess.unreadable(sessionID)),
     )
-  }
 
   return define({
     name,

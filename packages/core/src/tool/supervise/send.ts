@@ -1,10 +1,12 @@
 export * as SubagentSendTool from "./send.js"
 
+import type { Tool } from "@opencode/schema/tool"
 import { Effect, Schema } from "effect"
 import type { Subagent } from "#api/subagent"
-import type { Session } from "#host/session"
+import { Session } from "#host/session"
 import { ToolFailure } from "#host/tool-failure"
 import { SubagentActivity } from "../../subagent/activity.js"
+import { SubagentHistory } from "../../subagent/history.js"
 import { SubagentLive } from "../../subagent/live.js"
 import { SubagentNotice } from "../../subagent/notice.js"
 import type { SubagentRows } from "../../subagent/rows.js"
@@ -20,7 +22,9 @@ export const name = "subagent_send"
 
 const Delivery = Schema.Literals(["steer", "queue", "interrupt"])
 
-const JOINED: Record<typeof Delivery.Type, string> = {
+// When the child reads the message.
+const ARRIVAL: Record<typeof Delivery.Type | "idle", string> = {
+  idle: "It continues in the background.",
   steer: "It reads this after its current step.",
   queue: "It reads this when its current turn ends.",
   interrupt: "Its step was interrupted. It keeps what it had written, and continues with this prompt.",
@@ -40,6 +44,7 @@ const blockedOn = (sessionID: string, running: readonly SubagentRows.Row[]): Sub
     .flatMap((row) => [row, ...blockedOn(row.id, running)])
 
 export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
   const activity = yield* SubagentActivity.Service
   const access = yield* SuperviseAccess.make
   const launch = yield* SuperviseLaunch.make
@@ -48,14 +53,37 @@ export const make = Effect.gen(function* () {
 
   // Of the child alone: its background work goes on.
   const inspect = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const work = yield* stop.survey(sessionID)
-    const notes = yield* SuperviseAccess.takeOver(work.claimed.filter((row) => row.id === sessionID))
-    return {
-      notes,
-      running: work.running.some((row) => row.id === sessionID),
-      below: blockedOn(sessionID, work.running),
-    }
+    const { running, claimed } = yield* stop.alone(sessionID)
+    return { notes: yield* SuperviseAccess.takeOver(claimed), running: running.length > 0 }
   })
+
+  // A prompt would only make its run fail, even one that was about to answer.
+  const refuseDamaged = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    if (
+      yield* SubagentHistory.context(sessions, sessionID).pipe(Effect.mapError(SuperviseAccess.unreadable(sessionID)))
+    )
+      return
+    return yield* new ToolFailure({
+      message: `opencode cannot continue subagent ${sessionID}: a stored message is damaged. Nothing was sent or stopped. Read it with session_messages, or continue its work in a copy with subagent_fork.`,
+    })
+  })
+
+  /** Returns whether there is a run to interrupt. */
+  const permitInterrupt = Effect.fnUntraced(function* (context: Tool.Context, row: SubagentRows.Row, agent: string) {
+    const { running } = yield* stop.survey(row.id)
+    if (!running.some(({ id }) => id === row.id)) return false
+    const descendants = blockedOn(row.id, running).length
+    const metadata = { ...SuperviseAccess.about(row), descendants, queued: 0, interrupt: true }
+    yield* access.permit(context, "subagent_cancel", agent, metadata)
+    yield* refuseDamaged(row.id)
+    return true
+  })
+
+  // The prompt has to go out without the quote too, since the run before it may have been stopped already.
+  const unfinished = (sessionID: Session.ID) =>
+    Effect.catchCause(salvage.forResume(sessionID), (cause) =>
+      Effect.as(Effect.logWarning("could not read a subagent's unfinished step", cause), []),
+    )
 
   return define({
     name,
@@ -80,29 +108,28 @@ export const make = Effect.gen(function* () {
           message: `"sessionID" must be a direct child, but ${row.id} belongs to ${row.parent_id}. Ask that subagent to pass it on, or copy it with subagent_fork.`,
         })
       yield* inspect(row.id)
+      yield* refuseDamaged(row.id)
       const agent = yield* launch.authorize(context, row)
-      const before = yield* inspect(row.id)
-      const interrupts = delivery === "interrupt" && before.running
-      const metadata = { ...SuperviseAccess.about(row), descendants: before.below.length, queued: 0, interrupt: true }
-      if (interrupts) yield* access.permit(context, "subagent_cancel", agent.id, metadata)
+      const interrupts = delivery === "interrupt" && (yield* permitInterrupt(context, row, agent.id))
+      // An ask can have been open for long.
       const { notes, running } = yield* inspect(row.id)
-      if (interrupts) yield* stop.replace(row.id)
 
       const joins = running && !interrupts
       const entry = joins ? activity.get(row.id) : undefined
       const parked = entry && PARKED[SubagentLive.state(entry) ?? "idle"]
-      const quoted = joins
-        ? []
-        : yield* salvage.forResume(row.id).pipe(Effect.mapError(SuperviseAccess.unreadable(row.id)))
       const recovery = { ...SubagentNotice.recovery(row, context.sessionID), agent: agent.name }
-      const item = yield* launch.prompt(context, recovery, {
-        text: SubagentSalvage.withQuote(quoted, input.prompt),
-        delivery: delivery === "queue" ? "queue" : "steer",
-        background: true,
-        reused: true,
-      })
+      const enqueued = delivery === "queue" ? "queue" : "steer"
+      // A replaced run has no result, so nothing may come between its end and the prompt.
+      const item = yield* Effect.uninterruptible(
+        Effect.gen(function* () {
+          if (interrupts) yield* stop.replace(row.id)
+          const text = SubagentSalvage.withQuote(joins ? [] : yield* unfinished(row.id), input.prompt)
+          return yield* launch.prompt(context, recovery, { text, delivery: enqueued, background: true, reused: true })
+        }),
+      )
+      const applied = interrupts ? "interrupt" : enqueued
       const lines = [
-        `Sent to ${row.id} (inboxID: ${item.id}). ${running ? JOINED[interrupts || delivery !== "interrupt" ? delivery : "steer"] : "It continues in the background."}`,
+        `Sent to ${row.id} (inboxID: ${item.id}). ${ARRIVAL[running ? applied : "idle"]}`,
         ...notes,
         ...(parked ? [parked] : []),
         "You will be notified when it finishes; do not poll.",

@@ -23,6 +23,8 @@ const DEFAULT_LIMIT = 30
 // More lines than this never fit in one result.
 const MAX_LIMIT = 250
 
+const DAMAGED = "A stored message is damaged, so tool calls may be missing. session_messages shows where."
+
 interface Position {
   /** Oldest first. */
   readonly items: readonly SubagentTimeline.Item[]
@@ -58,12 +60,13 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
     start: Position,
   ): Effect.Effect<SupervisePager.Page, ToolFailure> =>
     Effect.gen(function* () {
-      const at = { ...start }
+      const at = { ...start, damaged: false }
       const certain = () => at.items.filter((item) => !at.unread || item.startedAt >= at.unread.at)
       while (at.unread && certain().length <= Math.min(limit, MAX_LIMIT)) {
         const older = yield* SubagentHistory.page(sessions, { sessionID, before: at.unread.before }).pipe(
           Effect.mapError(SuperviseAccess.unreadable(sessionID)),
         )
+        at.damaged ||= older.messages.some(SubagentHistory.isDamaged)
         const oldest = older.messages[0]
         at.items = [...older.messages.flatMap(calls), ...at.items].toSorted((a, b) => a.startedAt - b.startedAt)
         at.unread = older.more && oldest ? { before: oldest.id, at: SubagentHistory.createdAt(oldest) } : undefined
@@ -73,7 +76,8 @@ export const make = Effect.fnUntraced(function* (paged: SupervisePager.Pager) {
         .toReversed()
         .map((item) => SubagentTimeline.line(item, Date.now()))
       const shown = SuperviseOutput.fitting(newest)
-      const text = newest.slice(0, shown).toReversed().join("\n") || "No tool calls or subagent runs yet."
+      const lines = [...newest.slice(0, shown).toReversed(), ...(at.damaged ? [DAMAGED] : [])]
+      const text = lines.join("\n") || "No tool calls or subagent runs yet."
       const rest = { items: at.items.slice(0, at.items.length - shown), unread: at.unread }
       if (rest.items.length === 0 && !rest.unread) return { text }
       return { text, next: (changed) => page(calls, sessionID, changed.limit ?? DEFAULT_LIMIT, rest) }
