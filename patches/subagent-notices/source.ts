@@ -35,7 +35,7 @@ export const source: Source = {
     {
       why: "A run outlasts a child that was moved to the background",
       file: core(runner),
-      change: replace(node.get("layer"), (layer) => `Layer.provide(SubagentStall.runnerLayer, ${layer})`),
+      change: replace(node.get("layer"), (layer) => `Layer.provide(SubagentLinger.layer, ${layer})`),
     },
     dependsOn("The runner knows of that child", runner, "Session.node, SubagentState.node"),
     docs(import.meta.url, "tools", "### Supervising subagents"),

@@ -1,8 +1,8 @@
 import { Layer } from "effect"
+import { SubagentLinger } from "#core/subagent/linger"
 import { SubagentReporting } from "#core/subagent/reporting"
 import { SubagentRestart } from "#core/subagent/restart"
 import { SubagentResults } from "#core/subagent/results"
-import { SubagentStall } from "#core/subagent/stall"
 import { SubagentJob } from "#host/subagent-job"
 import { extend, type NodeOptions } from "./node"
 
@@ -19,4 +19,4 @@ export const restartNode = (node: NodeOptions): NodeOptions => ({
 })
 
 export const runnerNode = (node: NodeOptions, host: { readonly sessionNode: unknown }): NodeOptions =>
-  extend({ ...node, deps: [...node.deps, host.sessionNode] }, SubagentStall.runnerLayer)
+  extend({ ...node, deps: [...node.deps, host.sessionNode] }, SubagentLinger.layer)
