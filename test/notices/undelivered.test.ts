@@ -72,3 +72,23 @@ test("the finished job that one crash left for the service is not taken for that
   await lab.restart()
   expect(await audit([root])).toEqual({ runs: 2, lost: [], doubled: [] })
 })
+
+test("a run whose result was not kept, and whose answer is damaged, still reports", async () => {
+  const root = await lab.root()
+  const children = [await root.spawn({ background: true }), await root.spawn({ background: true })]
+  sql(lab, skip("keep", "update on kv", `instr(new.value, '[lost]')`))
+  for (const child of children) await child.finish("[lost]")
+  await root.rested()
+  await lab.server.kill()
+  sql(lab, "drop trigger keep")
+  sql(lab, `delete from session_message where session_id = '${root.id}' and instr(data, '[lost]')`)
+  for (const [index, data] of ["{}", "{"].entries())
+    sql(
+      lab,
+      `update session_message set data = '${data}' where session_id = '${children[index].id}' and type = 'assistant'`,
+    )
+
+  await lab.restart()
+  for (const child of children)
+    expect(await root.notices(child)).toMatchObject([{ state: "completed", text: expect.stringContaining("damaged") }])
+})

@@ -27,6 +27,13 @@ export const layer = Layer.effectDiscard(
           .some((call) => call.id === toolCallID && call.time.completed !== undefined),
       )
 
+    // What cannot be read may have been an answer.
+    const answered = (row: SubagentRows.Row) =>
+      SubagentHistory.lastRun(sessions, row).pipe(
+        Effect.map((run) => run.some((message) => message.type === "assistant" || SubagentHistory.isDamaged(message))),
+        Effect.orElseSucceed(() => true),
+      )
+
     // The crash came before the result was kept. No later run can have started, so the history gives it.
     const rebuild = Effect.fnUntraced(function* (row: SubagentRows.Row, startedAt: number, hasJob: boolean) {
       const run = SubagentRows.lastRun(row)
@@ -34,8 +41,7 @@ export const layer = Layer.effectDiscard(
       const declined = run.recorded.declinedAt !== undefined
       // An interrupt with no job row left was a cancel, which reports nothing. Nor does a wake-up that found no input.
       if (run.outcome === "interrupted" && !declined && !hasJob) return undefined
-      const messages = yield* SubagentHistory.lastRun(sessions, row)
-      if (run.outcome === "succeeded" && !messages.some((message) => message.type === "assistant")) return undefined
+      if (run.outcome === "succeeded" && !(yield* answered(row))) return undefined
       return yield* results.describe(row, { outcome: run.outcome, error: row.failure ?? undefined, declined })
     })
 
