@@ -20,9 +20,9 @@ async function history(answer) {
   return { root, child, messages: [await root.messages(), await child.messages()] }
 }
 
-async function failing(root) {
+async function failing(root, tool = "read", input = { path: "missing.txt" }) {
   const child = await root.spawn()
-  await child.call("read", { path: "missing.txt" })
+  await child.call(tool, input)
   await child.finish()
   await child.result
   return child
@@ -31,6 +31,7 @@ async function failing(root) {
 const theirs = await history("Written by stock")
 const parent = await lab.root()
 const [failed, recovered, damaged] = [await failing(parent), await failing(parent), await failing(parent)]
+const killed = await failing(parent, "shell", { command: "sleep 60", timeout: 50 })
 await recovered.prompt("Once more.")
 await recovered.finish()
 await lab.server.stop()
@@ -41,11 +42,12 @@ await lab.restart({ binary: ours })
 test("children that stock ran have their status too, and a damaged one does not fail the listing", async () => {
   const records = (await parent.call("session_status")).text.split("\n").map((line) => JSON.parse(line))
   expect(records.map((record) => [record.sessionID, record.state, record.failedTools])).toEqual([
+    [killed.id, "idle", ["shell"]],
     [damaged.id, "unknown", undefined],
     [recovered.id, "idle", undefined],
     [failed.id, "idle", ["read"]],
   ])
-  expect(records[0].error).toContain("Could not be read")
+  expect(records[1].error).toContain("Could not be read")
 })
 
 test("each build opens the other's store with every session, message and table as it was", async () => {

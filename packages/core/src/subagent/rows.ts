@@ -140,7 +140,8 @@ export function make(sql: SqlClient.SqlClient) {
           select 1 from session_message where session_id = each.value and type = 'assistant' and seq > coalesce((
             select seq from session_message where session_id = each.value and type = 'idle'
             order by seq desc limit 1 offset 1
-          ), -1) and (instr(data, '"status":"error"') or not json_valid(data)))`.pipe(
+          ), -1) and (instr(data, '"status":"error"') or instr(data, '"timeout":true') or instr(data, '"signal":"')
+            or not json_valid(data)))`.pipe(
         Effect.map((rows) => new Set(rows.map((row) => row.id))),
         Effect.orDie,
       ),

@@ -98,7 +98,11 @@ export const layer = Layer.effect(
     // Only for a run that the ledger did not see.
     const withFailedTools = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
       const calls = (yield* SubagentHistory.lastRun(sessions, row)).flatMap(SubagentHistory.toolCalls)
-      const failed = calls.filter((call) => call.state.status === "error" && call.state.error.type !== "aborted")
+      const failed = calls.filter(({ name, state }) =>
+        state.status === "completed"
+          ? SubagentHistory.killed(name, state.metadata)
+          : state.status === "error" && state.error.type !== "aborted",
+      )
       return failed.length > 0 ? { ...status, failedTools: toolNames(failed.map((call) => call.name)) } : status
     })
 
