@@ -44,7 +44,6 @@ export const layer = Layer.effect(
     const storage = SubagentStorage.make(sql)
     const rows = SubagentRows.make(sql)
     const owner = yield* SubagentOwner.self
-    const started = new WeakMap<object, number>()
     const write = (sessionID: string, fields: object) => storage.merge(SubagentRows.ledgerKey(sessionID), fields)
 
     // The job row of a run that a crash cut off would start the child once more when the service next starts.
@@ -61,7 +60,6 @@ export const layer = Layer.effect(
         const row = yield* rows.get(entry.id)
         const startedAt = entry.run?.startedAt
         if (!row || startedAt === undefined) return
-        started.set(entry, startedAt)
         const earlier = SubagentRows.runs(row)
         const { launch } = row.ledger
         const launched = launch && launch.at >= Math.max(row.time_idle ?? 0, earlier.at(-1)?.startedAt ?? 0)
@@ -81,14 +79,10 @@ export const layer = Layer.effect(
 
     activity.on("ended", (entry) => {
       const { ending } = entry
-      const startedAt = started.get(entry)
-      started.delete(entry)
-      // Only a cancel ends a run that did not start here.
-      if (startedAt === undefined) entry.before ??= "claimed"
-      if (startedAt === undefined || !ending || (!ending.declined && ending.failedTools.length === 0))
-        return Effect.void
+      if (ending?.startedAt === undefined) return Effect.sync(() => (entry.before ??= "claimed"))
+      if (!ending.declined && ending.failedTools.length === 0) return Effect.void
       const run = { declinedAt: ending.declined ? ending.at : undefined, failedTools: ending.failedTools }
-      return write(entry.id, { runs: { [startedAt]: run } })
+      return write(entry.id, { runs: { [ending.startedAt]: run } })
     })
 
     activity.on("settled", (entry) => (entry.deleted ? Effect.void : write(entry.id, { owner: null })))

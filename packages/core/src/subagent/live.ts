@@ -40,6 +40,8 @@ export interface Run {
 
 export interface Ending {
   readonly at: number
+  /** Absent for a run that did not start in this process, which only a cancel ends. */
+  readonly startedAt?: number
   /** Absent when the server cut the run off. It then stays claimed. */
   readonly outcome?: Subagent.Outcome
   readonly error?: string
@@ -283,7 +285,8 @@ function foldStep(run: Run, event: Bus.Event): void {
 
 function foldRun(entry: Entry, event: Bus.Event): void {
   const end = (ending: Partial<Ending>) => {
-    entry.ending = { at: event.created, declined: false, failedTools: [...(entry.run?.failedTools ?? [])], ...ending }
+    const failedTools = [...(entry.run?.failedTools ?? [])]
+    entry.ending = { at: event.created, startedAt: entry.run?.startedAt, declined: false, failedTools, ...ending }
     entry.run = undefined
   }
   switch (event.type) {

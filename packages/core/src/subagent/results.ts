@@ -17,6 +17,8 @@ import type { SubagentRows } from "./rows.js"
 import { SubagentText } from "./text.js"
 import { SubagentUndelivered } from "./undelivered.js"
 
+const CANCELLED: SubagentNotice.Notice = { state: "cancelled", text: "Subagent cancelled" }
+
 /** One run of a child, or the next one when a job is waiting for it to start. */
 interface Run {
   readonly result: Deferred.Deferred<SubagentNotice.Notice>
@@ -179,11 +181,12 @@ export const layer = Layer.effect(
         const { ending } = entry
         if (!run?.startedAt || !ending) return
         runs.delete(entry.id)
-        const row = yield* ledger.get(entry.id)
-        const result = row ? yield* describe(row, ending) : { state: "cancelled" as const, text: "Subagent cancelled" }
         const silent = ending.outcome === "interrupted" && entry.stopping > 0
         const empty = ending.outcome === "succeeded" && !run.considered
-        const notice = row && ending.outcome && !silent && !empty ? result : undefined
+        const reports = ending.outcome !== undefined && !silent && !empty
+        const row = yield* ledger.get(entry.id)
+        const result = row && (reports || run.job) ? yield* describe(row, ending) : CANCELLED
+        const notice = row && reports ? result : undefined
         const job = run.job && Deferred.isDoneUnsafe(run.job) ? yield* jobs.get(entry.id) : undefined
         const id = run.job ? job?.notificationID : SubagentUndelivered.noticeID(entry.id, ending.at)
         const toolCallID = id ? undefined : row?.ledger.launch?.toolCallID
