@@ -3,6 +3,7 @@ import { TOTAL } from "#demo/findings"
 import type { Score } from "./outcome"
 import type { Target } from "./row"
 import type { RowResult } from "./run"
+import type { Estimate } from "./statistics"
 
 export interface Results {
   setting: string
@@ -26,9 +27,7 @@ const costs = (rows: RowResult[]) =>
         figure(metric.stock, metric.unit),
         figure(metric.ours, metric.unit),
         ratio(metric.ratio),
-        Number.isFinite(metric.selfRatio)
-          ? `${ratio(metric.selfRatio)} ± ${ratio(Math.abs(metric.noise / metric.stock.median))}`
-          : "",
+        ratio(metric.selfRatio),
         metric.target ? bound(metric.target) : "",
         metric.verdict === "unclear" ? "too noisy to judge" : (metric.verdict ?? ""),
       ]),
@@ -58,7 +57,8 @@ const number = (value: number) =>
 const figure = ({ median, spread }: { median: number; spread: number }, unit: string) =>
   `${number(median)}${spread > 0 ? ` ± ${number(Number(spread.toPrecision(2)))}` : ""} ${unit}`.trim()
 
-const ratio = (value: number) => (Number.isFinite(value) ? value.toFixed(2) : "")
+const ratio = ({ value, margin }: Estimate) =>
+  Number.isFinite(value + margin) ? `${value.toFixed(2)} ± ${margin.toFixed(2)}` : ""
 
 function bound(target: Target) {
   if ("ratio" in target) return `≤ ${target.ratio} × stock`

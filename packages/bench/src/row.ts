@@ -6,6 +6,8 @@ export interface Subject {
   supervised: boolean
   /** Scales a workload down for a trial run. */
   size: (full: number) => number
+  /** In a row that runs `together`, waits for the other servers of the round. */
+  ready?: (lab: Lab) => Promise<void>
 }
 
 export type Sample = Record<string, number>
@@ -25,6 +27,8 @@ export interface Row<Key extends string = string> {
   title: string
   /** Rounds stop when the verdicts are clear, or when another would pass this many seconds. */
   budget: number
+  /** The servers of a round work at the same time, on one core. That steadies CPU, and distorts time and memory. */
+  together?: boolean
   metrics: Record<Key, Metric>
   measure: (subject: Subject) => Promise<Record<NoInfer<Key>, number>>
 }

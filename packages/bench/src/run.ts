@@ -1,5 +1,6 @@
 import type { Row, Sample, Subject } from "./row"
 import { compare } from "./statistics"
+import { startingLine } from "./together"
 
 export interface Plan {
   stock: Subject
@@ -10,6 +11,7 @@ export interface Plan {
 }
 
 const TURNS = ["stock", "ours", "again"] as const
+type Turn = (typeof TURNS)[number]
 /** Fewer rounds say too little about the noise to stop on. */
 const ENOUGH = 5
 
@@ -21,11 +23,15 @@ export async function runRow(row: Row, plan: Plan) {
   const start = performance.now()
   for (let rounds = 1; ; rounds++) {
     const shift = (rounds - 1) % TURNS.length
-    for (const turn of [...TURNS.slice(shift), ...TURNS.slice(0, shift)])
-      samples[turn].push(await row.measure(turn === "ours" ? plan.ours : plan.stock))
+    const turns = [...TURNS.slice(shift), ...TURNS.slice(0, shift)]
+    const ready = row.together ? startingLine(turns.length) : undefined
+    const take = async (turn: Turn) =>
+      samples[turn].push(await row.measure({ ...(turn === "ours" ? plan.ours : plan.stock), ready }))
+    if (row.together) await Promise.all(turns.map(take))
+    else for (const turn of turns) await take(turn)
 
     const metrics = Object.entries(row.metrics).map(([key, metric]) => {
-      const of = (turn: (typeof TURNS)[number]) => samples[turn].map((sample) => sample[key] ?? NaN)
+      const of = (turn: Turn) => samples[turn].map((sample) => sample[key] ?? NaN)
       const series = { stock: of("stock"), ours: of("ours"), again: of("again") }
       return { key, ...metric, ...compare(series, metric.target), series }
     })

@@ -20,27 +20,51 @@ export interface Series {
 
 export type Verdict = "met" | "missed" | "unclear"
 
-/** Student's t at 95%, one-sided, for 1, 2, 3... rounds. */
-const STUDENT = [6.31, 2.92, 2.35, 2.13, 2.02, 1.94, 1.89, 1.86, 1.83]
+/** A figure, and a one-sided 95% bound on how far off it is. */
+export interface Estimate {
+  value: number
+  margin: number
+}
 
+/** Student's t at 95%, one-sided, for 1, 3, 5... degrees of freedom. */
+const STUDENT = [6.31, 2.35, 2.02, 1.89, 1.83, 1.8, 1.77, 1.75]
+
+/** Compares within each round, so that a machine which is slower in one round than in the next counts for nothing. */
 export function compare(series: Series, target?: Target) {
-  const stock = summarize([...series.stock, ...series.again])
   const ours = summarize(series.ours)
-  // A confidence bound on what stock differs from itself by, round by round.
-  const differences = series.stock.map((value, round) => (series.again[round] ?? NaN) - value)
-  const noise =
-    (STUDENT[differences.length - 1] ?? 1.8) *
-    Math.sqrt(mean(differences.map((difference) => difference ** 2)) / differences.length)
+  const log = (values: number[]) => values.map(Math.log)
+  const logs = differences({ stock: log(series.stock), ours: log(series.ours), again: log(series.again) })
+  const ratio = factor(logs.ours)
+  const judge = (bound: Target) => {
+    if ("ratio" in bound) return verdict(ratio, bound.ratio)
+    if ("extra" in bound) return verdict(differences(series).ours, bound.extra)
+    return verdict({ value: ours.median, margin: (ours.median * ratio.margin) / ratio.value }, bound.value)
+  }
   return {
-    stock,
+    stock: summarize([...series.stock, ...series.again]),
     ours,
-    ratio: ours.median / stock.median,
-    selfRatio: median(series.again) / median(series.stock),
-    /** In the metric's unit. */
-    noise,
-    verdict: target && judge(target, ours.median, stock.median, noise),
+    ratio,
+    selfRatio: factor(logs.again),
+    verdict: target && judge(target),
   }
 }
+
+/** Ours less the mean of stock's two runs, and stock's second run less its first. */
+function differences({ stock, ours, again }: Series): Record<"ours" | "again", Estimate> {
+  const rounds = stock.length
+  const self = stock.map((value, round) => (again[round] ?? NaN) - value)
+  const extra = stock.map((value, round) => (ours[round] ?? NaN) - (value + (again[round] ?? NaN)) / 2)
+  const squares = (values: number[], centre: number) => values.reduce((sum, value) => sum + (value - centre) ** 2, 0)
+  // The variance of one run, from both: the first holds two of it, the second one and a half.
+  const variance = (squares(self, 0) / 2 + squares(extra, mean(extra)) / 1.5) / (2 * rounds - 1)
+  const margin = (weight: number) => (STUDENT[rounds - 1] ?? 1.74) * Math.sqrt((weight * variance) / rounds)
+  return { ours: { value: mean(extra), margin: margin(1.5) }, again: { value: mean(self), margin: margin(2) } }
+}
+
+const factor = (log: Estimate): Estimate => ({
+  value: Math.exp(log.value),
+  margin: Math.exp(log.value + log.margin) - Math.exp(log.value),
+})
 
 const summarize = (values: number[]) => ({
   median: median(values),
@@ -48,11 +72,8 @@ const summarize = (values: number[]) => ({
   spread: (quantile(values, 0.75) - quantile(values, 0.25)) / 2,
 })
 
-function judge(target: Target, ours: number, stock: number, noise: number): Verdict {
-  const limit = "ratio" in target ? stock * target.ratio : "extra" in target ? stock + target.extra : target.value
-  // Noise grows with the figure, so stock's is scaled to ours, which may be a tenth of it.
-  const doubt = "extra" in target || stock === 0 ? noise : Math.abs((noise * ours) / stock)
-  if (ours + doubt <= limit) return "met"
-  if (ours - doubt > limit) return "missed"
+function verdict({ value, margin }: Estimate, limit: number): Verdict {
+  if (value + margin <= limit) return "met"
+  if (value - margin > limit) return "missed"
   return "unclear"
 }

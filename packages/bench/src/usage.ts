@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs"
 import type { Lab } from "#lab/lab"
+import type { Subject } from "./row"
 
 const read = (pid: number | undefined, file: string) => readFileSync(`/proc/${pid}/${file}`, "utf8")
 const field = (text: string, name: string) => Number(new RegExp(`^${name}:\\s+(\\d+)`, "m").exec(text)?.[1])
@@ -14,7 +15,8 @@ function cpu(pid: number | undefined) {
 }
 
 /** What the server spends on `work`: CPU in ms, MB written to disk, and events. */
-export async function cost(lab: Lab, work: () => Promise<unknown>) {
+export async function cost(subject: Subject, lab: Lab, work: () => Promise<unknown>) {
+  await subject.ready?.(lab)
   const { pid } = lab.server
   const meter = () => ({
     cpu: cpu(pid),

@@ -1,3 +1,4 @@
+import fc from "fast-check"
 import { expect, test } from "vitest"
 import { compare, quantile } from "#bench/statistics"
 
@@ -12,6 +13,25 @@ test("a target is met or missed only by more than stock differs from itself", ()
   const verdict = (series, ours) => compare({ ...series, ours: [ours, ours, ours] }, { ratio: 1.05 }).verdict
   expect([verdict(steady, 102), verdict(steady, 105), verdict(steady, 108)]).toEqual(["met", "unclear", "missed"])
   expect([verdict(noisy, 102), verdict(noisy, 108), verdict(noisy, 200)]).toEqual(["unclear", "unclear", "missed"])
+})
+
+test("a machine that slows between rounds does not blur the ratio", () => {
+  const drifting = { stock: [100, 200, 150], ours: [102, 204, 153], again: [100, 200, 150] }
+  const { ratio, verdict } = compare(drifting, { ratio: 1.05 })
+  expect([ratio.value, ratio.margin, verdict]).toEqual([expect.closeTo(1.02), expect.closeTo(0), "met"])
+})
+
+test("ours that varies is not judged by a stock that happens to agree with itself", () => {
+  expect(compare({ ...steady, ours: [85, 115, 100] }, { ratio: 1.05 }).verdict).toBe("unclear")
+})
+
+test("a build that is right at its target is called met about once in twenty runs", () => {
+  const draws = fc.sample(fc.noBias(fc.integer({ min: -100, max: 100 })), { seed: 1, numRuns: 15_000 })
+  const runs = (level) => draws.splice(0, 5).map((draw) => level * (1 + draw / 1000))
+  const trial = () => compare({ stock: runs(100), ours: runs(105), again: runs(100) }, { ratio: 1.05 }).verdict
+  const met = Array.from({ length: 1000 }, trial).filter((verdict) => verdict === "met").length
+  expect(met).toBeGreaterThan(25)
+  expect(met).toBeLessThan(75)
 })
 
 test("a count that is zero on stock can be judged", () => {

@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises"
 import type { Lab } from "#lab/lab"
 import type { Session } from "#lab/session"
 import { probe, probeFiles } from "../probe"
-import { inLab, range, repeat, row, warmUp } from "../row"
+import { inLab, range, repeat, row, warmUp, type Subject } from "../row"
 import { mean } from "../statistics"
 import { cost, peakMemory, threadCpu } from "../usage"
 
@@ -29,28 +29,42 @@ async function wave(lab: Lab, root: Session, count: number) {
   await root.idle()
 }
 
+const hundred = (subject: Subject) =>
+  inLab(subject, async (lab) => {
+    await warmUp(lab)
+    const root = await lab.root()
+    const spent = await cost(subject, lab, () => wave(lab, root, subject.size(100)))
+    return { ...spent, memory: peakMemory(lab.server.pid) }
+  })
+
 export const children = row({
   name: "children",
   title: "100 background children",
-  budget: 220,
+  budget: 400,
+  together: true,
   metrics: {
     cpu: { label: "CPU", unit: "ms", target: { ratio: 1.05 } },
-    memory: { label: "peak memory", unit: "MB", target: { ratio: 1.05 } },
     events: { label: "events", unit: "", target: { ratio: 1.5 } },
   },
-  measure: (subject) =>
-    inLab(subject, async (lab) => {
-      await warmUp(lab)
-      const root = await lab.root()
-      const spent = await cost(lab, () => wave(lab, root, subject.size(100)))
-      return { ...spent, memory: peakMemory(lab.server.pid) }
-    }),
+  measure: hundred,
+})
+
+export const alone = row({
+  name: "alone",
+  title: "The same, one server at a time",
+  budget: 220,
+  metrics: {
+    memory: { label: "peak memory", unit: "MB", target: { ratio: 1.05 } },
+    cpu: { label: "CPU", unit: "ms" },
+  },
+  measure: hundred,
 })
 
 export const waves = row({
   name: "waves",
   title: "1,000 children in 10 waves",
   budget: 240,
+  together: true,
   metrics: {
     cpu: { label: "CPU a child", unit: "ms" },
     growth: { label: "CPU a child ÷ that of the first 100", unit: "×", target: { ratio: 1.2 } },
@@ -66,7 +80,7 @@ export const waves = row({
         const before = await probe(lab)
         const root = await lab.root()
         const count = subject.size(100)
-        const costs = await repeat(10, async () => (await cost(lab, () => wave(lab, root, count))).cpu / count)
+        const costs = await repeat(10, async () => (await cost(subject, lab, () => wave(lab, root, count))).cpu / count)
         const ids = (await root.children()).map((child) => child.id)
         await root.remove()
         await root.event("session.deleted")

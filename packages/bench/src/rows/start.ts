@@ -9,7 +9,7 @@ const target = { ratio: 1.05 }
 export const version = row({
   name: "version",
   title: "`--version`",
-  budget: 20,
+  budget: 60,
   metrics: { time: { label: "time", unit: "ms", target }, memory: { label: "peak memory", unit: "MB", target } },
   measure: (subject) =>
     inLab(
@@ -37,7 +37,7 @@ async function watchMemory(lab: Lab) {
 export const serve = row({
   name: "serve",
   title: "`serve`",
-  budget: 45,
+  budget: 180,
   metrics: {
     time: { label: "time until ready", unit: "ms", target },
     memory: { label: "peak memory when ready", unit: "MB", target },

@@ -1,12 +1,13 @@
 import { setImmediate, setTimeout } from "node:timers/promises"
 import type { Lab } from "#lab/lab"
-import { inLab, range, repeat, row, warmUp } from "../row"
+import { inLab, range, repeat, row, warmUp, type Subject } from "../row"
 import { cost } from "../usage"
 
 export const deltas = row({
   name: "deltas",
   title: "A root streams 20,000 deltas",
-  budget: 50,
+  budget: 120,
+  together: true,
   metrics: { cpu: { label: "CPU", unit: "ms", target: { ratio: 1.05 } } },
   measure: (subject) =>
     inLab(subject, async (lab) => {
@@ -20,7 +21,7 @@ export const deltas = row({
         await root.event("session.execution.succeeded", { since })
       }
       await stream(10)
-      return cost(lab, () => stream(subject.size(20_000)))
+      return cost(subject, lab, () => stream(subject.size(20_000)))
     }),
 })
 
@@ -29,7 +30,8 @@ const LINE = `${"Streamed text. ".repeat(67).slice(0, 999)}\n`
 export const stream = row({
   name: "stream",
   title: "A child streams 1 MB, then 10 MB",
-  budget: 125,
+  budget: 180,
+  together: true,
   metrics: {
     small: { label: "CPU for 1 MB", unit: "ms", target: { ratio: 1.1 } },
     large: { label: "CPU for 10 MB", unit: "ms", target: { ratio: 1.1 } },
@@ -40,8 +42,8 @@ export const stream = row({
   measure: (subject) =>
     inLab(subject, async (lab) => {
       await warmUp(lab)
-      const small = await streamChild(lab, subject.size(1000))
-      const large = await streamChild(lab, subject.size(1000) * 10)
+      const small = await streamChild(subject, lab, subject.size(1000))
+      const large = await streamChild(subject, lab, subject.size(1000) * 10)
       return {
         small: small.cpu,
         large: large.cpu,
@@ -53,10 +55,10 @@ export const stream = row({
 })
 
 /** Streams 1 MB a second, since checkpoints go by the clock, and then rests for the last of them. */
-async function streamChild(lab: Lab, lines: number) {
+async function streamChild(subject: Subject, lab: Lab, lines: number) {
   const child = await (await lab.root()).spawn({ background: true })
   const step = await child.step()
-  return cost(lab, async () => {
+  return cost(subject, lab, async () => {
     await repeat(Math.ceil(lines / 10), () =>
       setTimeout(
         10,
