@@ -18,11 +18,6 @@ export const subagentState: Patch = {
       edit: wrap(call("#bridge/subagent-state", "sessionNode")),
     },
     {
-      why: "The ledger's SQL statements do not push opencode's out of Bun's cache",
-      at: node("storage/Database"),
-      edit: wrap(call("#bridge/statement-cache", "databaseNode")),
-    },
-    {
       why: "Each location serves the `subagent` RPC",
       at: traced("PluginInternal.list"),
       edit: wrap(call("#bridge/subagent-state", "plugins")),

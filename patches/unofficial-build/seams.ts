@@ -1,4 +1,4 @@
-import { after, call, literal, property, site, text, version, wrap, type Patch } from "#patcher/seam"
+import { call, literal, property, site, version, wrap, type Patch } from "#patcher/seam"
 import { traced } from "../anchors"
 
 const migrate = literal("database migration started").up("function").up("function")
@@ -31,11 +31,6 @@ export const unofficialBuild: Patch = {
       why: "A client says why that store is refused",
       at: traced("cli.server-connection.resolve"),
       edit: wrap(call("#stock/store", "explainNewer", { newest })),
-    },
-    {
-      why: "A server that is ready collects its garbage",
-      at: text("server listening on ").up("call"),
-      edit: after(call("#stock/heap", "collect")),
     },
     {
       why: "The updater neither looks for nor installs an official release",

@@ -37,7 +37,7 @@ function said(message: SessionMessage.Assistant, draft: SubagentDraft.Draft | un
  * The answers of a run: one for each turn that it ended. A stream cut, the output limit or a crash splits an answer
  * over several steps, with a "continue" message after each. A prompt in its place begins another answer.
  */
-function answers(messages: readonly SubagentDraft.Drafted[]): string[] {
+function answers(messages: readonly SubagentDraft.Drafted[]): { finished: string[]; cut: string } {
   const found: string[] = []
   const open = { text: "" }
   for (const [index, { message, draft }] of messages.entries()) {
@@ -52,7 +52,7 @@ function answers(messages: readonly SubagentDraft.Drafted[]): string[] {
     found.push(open.text)
     open.text = ""
   }
-  return open.text === "" ? found : [...found, open.text]
+  return { finished: found, cut: open.text }
 }
 
 /** What a call acts on. Of a cut call only the start of the input is known. */
@@ -117,7 +117,9 @@ export const cancelled = (supervises: boolean): string =>
 
 /** The result of a run, as its parent is to read it. A clean run gives its answer and nothing else. */
 export function describe(facts: Facts): SubagentNotice.Notice {
-  const found = answers(facts.messages ?? [])
+  const { finished, cut } = answers(facts.messages ?? [])
+  // Whoever interrupts an answer does not want it, and it may be a runaway one. The transcript has it.
+  const found = cut === "" || facts.ending.outcome === "interrupted" ? finished : [...finished, cut]
   const texts = found.filter((answer) => answer !== "")
   const failures = unredone(facts.messages ?? [])
   const going = list("Its background work goes on, and a later result will follow:", facts.background)

@@ -16,10 +16,10 @@ const call = (name, input, status) =>
     { type: "tool", id: "call", name, time: { ran: 1 }, state: { status, input, error: { message: "No.\nTrace" } } },
   ])
 
-const describe = (messages) =>
+const describe = (messages, outcome = "succeeded") =>
   SubagentOutcome.describe({
     messages: messages.map((message) => ({ message })),
-    ending: { outcome: "succeeded", declined: false },
+    ending: { outcome, declined: false },
     background: [],
     supervises: true,
   }).text
@@ -37,6 +37,12 @@ test("an answer is whole wherever the stream or the output limit cut it", () => 
 
 test("an unfinished answer is not joined to the answer of a new prompt", () => {
   expect(describe([said("One, tw", {}), { type: "user" }, said("Something else.")])).toBe("One, tw\n\nSomething else.")
+})
+
+test("a failure passes on the answer that it cut, and an interrupt only those that were finished", () => {
+  const messages = [said("First."), { type: "user" }, said("Second, ha", cut)]
+  expect(describe(messages, "failed")).toMatch(/First\.\n\nSecond, ha$/)
+  expect(describe(messages, "interrupted")).toMatch(/First\.$/)
 })
 
 test("what a child said before a tool call is no part of its answer", () => {
