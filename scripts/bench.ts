@@ -1,4 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs"
+import { spawnSync } from "node:child_process"
+import { mkdirSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { bench, NAMES } from "#bench/bench"
 import { markdown } from "#bench/report"
@@ -9,12 +10,14 @@ const usage = `Usage: npm run bench -- [options]
   --rows <names>  run only these, with commas: ${NAMES.join(",")}
   --rounds <n>    run exactly this many rounds of each row
   --scale <n>     shrink the workloads, such as 0.1 for a trial
+  --ours <file>   measure this build, not dist/opencode
   --out <folder>  save the results there, not in dist`
 
-const { values } = parse(usage, { rows: text, rounds: text, scale: text, out: text })
+const { values } = parse(usage, { rows: text, rounds: text, scale: text, ours: text, out: text })
 const names = values.rows?.split(",") ?? NAMES
 const rounds = values.rounds === undefined ? undefined : Number(values.rounds)
 const scale = Number(values.scale ?? 1)
+const ours = values.ours && typed(values.ours)
 
 function refuse(message: string): never {
   console.error(message)
@@ -25,9 +28,12 @@ if (process.platform !== "linux") refuse("The benchmark reads CPU and memory fro
 if (names.some((name) => !NAMES.includes(name))) refuse(`--rows takes some of these, with commas: ${NAMES.join(",")}`)
 if (rounds !== undefined && !(Number.isInteger(rounds) && rounds > 0)) refuse("--rounds takes a whole number from 1.")
 if (!(scale > 0 && Number.isFinite(scale))) refuse("--scale takes a number above 0, such as 0.1.")
+if (ours !== undefined && !statSync(ours, { throwIfNoEntry: false })?.isFile())
+  refuse("--ours takes a binary, such as one from `npm run build -- --out <file>`.")
+if (spawnSync("taskset", ["--version"]).error) refuse("The benchmark needs `taskset`. Install util-linux.")
 
 const out = values.out ? typed(values.out) : join(project, "dist")
-const binaries = { ours: await ensureBuild({ fast: false }), stock: stockBinary() }
+const binaries = { ours: ours ?? (await ensureBuild({ fast: false })), stock: stockBinary() }
 const report = { text: "" }
 mkdirSync(out, { recursive: true })
 for await (const results of bench({ ...binaries, names, rounds, scale, progress: console.error })) {
