@@ -27,8 +27,8 @@ const signs = {
   "subagent-notices": ({ notice }) => notice.text.includes("read"),
 }
 
-// The whole series is what every other test runs on.
-const names = series.map((patch) => patch.name).slice(1, -1)
+// The last two change nothing that a server shows, and every other test runs on the whole series.
+const names = series.map((patch) => patch.name).slice(1, -2)
 slowTest.each(names)(
   "the series up to %s builds a binary that runs a subagent, with just those patches at work",
   async (upto) => {

@@ -28,7 +28,7 @@ export const decoder = <Fields extends Schema.Struct.Fields>(
 
 /** Plain SQL on the key-value table, because `KV` has no atomic merge and no range delete. */
 export const make = (sql: SqlClient.SqlClient) => ({
-  /** Merges `value` into the stored object, at any depth. A null removes a field. No change, no write. */
+  /** Merges `value` into the stored object, at any depth. A null removes a field. */
   merge: (key: string, value: object) =>
     Effect.suspend(() => {
       const patch = JSON.stringify({ ...value, version: VERSION })
@@ -38,8 +38,7 @@ export const make = (sql: SqlClient.SqlClient) => ({
         values (${PREFIX + key}, json_patch('{}', ${patch}), ${now}, ${now})
         on conflict (key) do update set time_updated = ${now}, value = json_patch(
           case when not json_valid(value) then '{}' when value ->> '$.version' = ${VERSION} then value else '{}' end,
-          ${patch})
-        where case when json_valid(value) then value != json_patch(value, ${patch}) else true end`
+          ${patch})`
     }).pipe(Effect.orDie, Effect.asVoid),
 
   put: (key: string, value: object) =>
