@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs"
+import { setTimeout } from "node:timers/promises"
 import type { Lab } from "#lab/lab"
 import type { Subject } from "./row"
 
@@ -14,10 +15,20 @@ function cpu(pid: number | undefined) {
   return (Number(fields[11]) + Number(fields[12])) * 10
 }
 
+/** The compiler and the collector go on for a while after earlier work, and that is not the cost of the next. */
+async function quiet(pid: number | undefined) {
+  for (let tries = 0; tries < 20; tries++) {
+    const before = cpu(pid)
+    await setTimeout(250)
+    if (cpu(pid) - before <= 10) return
+  }
+}
+
 /** What the server spends on `work`: CPU in ms, MB written to disk, and events. */
 export async function cost(subject: Subject, lab: Lab, work: () => Promise<unknown>) {
-  await subject.ready?.(lab)
   const { pid } = lab.server
+  await quiet(pid)
+  await subject.ready?.(lab)
   const meter = () => ({
     cpu: cpu(pid),
     written: field(read(pid, "io"), "write_bytes") / 1e6,

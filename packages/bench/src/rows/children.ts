@@ -3,7 +3,7 @@ import type { Lab } from "#lab/lab"
 import type { Session } from "#lab/session"
 import { probe, probeFiles } from "../probe"
 import { inLab, range, repeat, row, warmUp, type Subject } from "../row"
-import { mean } from "../statistics"
+import { mean, median } from "../statistics"
 import { cost, peakMemory, threadCpu } from "../usage"
 
 /** One step launches `count` background children, which answer at once. Ends when the root has had every notice. */
@@ -40,7 +40,7 @@ const hundred = (subject: Subject) =>
 export const children = row({
   name: "children",
   title: "100 background children",
-  budget: 400,
+  budget: 480,
   together: true,
   metrics: {
     cpu: { label: "CPU", unit: "ms", target: { ratio: 1.05 } },
@@ -103,22 +103,27 @@ export const waves = row({
 export const idle = row({
   name: "idle",
   title: "Idle, with 100 finished children",
-  budget: 60,
+  budget: 100,
+  together: true,
   metrics: {
     timers: { label: "pending timers", unit: "", target: { extra: 0 } },
-    cpu: { label: "CPU in 5 s", unit: "ms" },
+    cpu: { label: "CPU a second", unit: "ms" },
   },
   measure: (subject) =>
     inLab(
       subject,
       async (lab) => {
         await wave(lab, await lab.root(), subject.size(100))
+        await subject.ready?.(lab)
         // The collector goes on working for a while after a burst.
         await probe(lab)
         await setTimeout(3000)
-        const before = threadCpu(lab.server.pid)
-        await setTimeout(5000)
-        return { cpu: Math.max(0, threadCpu(lab.server.pid) - before), timers: (await probe(lab)).timers }
+        const seconds = await repeat(7, async () => {
+          const before = threadCpu(lab.server.pid)
+          await setTimeout(1000)
+          return Math.max(0, threadCpu(lab.server.pid) - before)
+        })
+        return { cpu: median(seconds), timers: (await probe(lab)).timers }
       },
       { files: probeFiles },
     ),

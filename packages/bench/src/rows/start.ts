@@ -37,7 +37,7 @@ async function watchMemory(lab: Lab) {
 export const serve = row({
   name: "serve",
   title: "`serve`",
-  budget: 180,
+  budget: 150,
   metrics: {
     time: { label: "time until ready", unit: "ms", target },
     memory: { label: "peak memory when ready", unit: "MB", target },

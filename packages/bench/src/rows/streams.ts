@@ -30,7 +30,7 @@ const LINE = `${"Streamed text. ".repeat(67).slice(0, 999)}\n`
 export const stream = row({
   name: "stream",
   title: "A child streams 1 MB, then 10 MB",
-  budget: 180,
+  budget: 240,
   together: true,
   metrics: {
     small: { label: "CPU for 1 MB", unit: "ms", target: { ratio: 1.1 } },
@@ -56,8 +56,11 @@ export const stream = row({
 
 /** Streams 1 MB a second, since checkpoints go by the clock, and then rests for the last of them. */
 async function streamChild(subject: Subject, lab: Lab, lines: number) {
-  const child = await (await lab.root()).spawn({ background: true })
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
   const step = await child.step()
+  await child.result
+  const since = lab.events.mark()
   return cost(subject, lab, async () => {
     await repeat(Math.ceil(lines / 10), () =>
       setTimeout(
@@ -69,6 +72,7 @@ async function streamChild(subject: Subject, lab: Lab, lines: number) {
     await setTimeout(2000)
     // An interrupt stores the text as an answer would, without sending 10 MB on to the parent's model.
     await child.interrupt()
-    await child.idle()
+    // The two builds order the end of the child and the start of the parent's turn differently, so both are counted.
+    await root.event("session.execution.succeeded", { since })
   })
 }
