@@ -49,8 +49,8 @@ const bunVersion = project.manifest.devDependencies["bun-types"]
 const runBun = (...args) =>
   run(bun(bunVersion, thisMachine(), { project: root, cache: folder, log() {} }), args, { cwd: folder })
 
-test("each patch but the binary's own is one conventional commit on a new branch, and nothing else changes", () => {
-  expect(pullRequests.map((request) => request.name)).toEqual(series.slice(1).map((patch) => patch.name))
+test("each patch but the binary's own two is one conventional commit on a new branch, and nothing else changes", () => {
+  expect(pullRequests.map((request) => request.name)).toEqual(series.slice(1, -1).map((patch) => patch.name))
   const messages = commits.map((id) => git(folder, "log", "-1", "--format=%B", id))
   expect(messages).toEqual(pullRequests.map(({ title, body }) => `${title}\n\n${body}`))
   for (const message of messages) expect(message).toMatch(/^(feat|fix)\((core|plugin|tui)\): [a-z].{10,65}\n\n\S/)
