@@ -120,15 +120,14 @@ export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface,
   // No idle marker follows what a fork copied, or a run that a rejected ask ended.
   const earlier = SubagentRows.runs(row).slice(0, -1)
   const since = Math.max(row.time_created, ...earlier.map((each) => each.declinedAt ?? 0))
-  const run: SessionMessage.Info[] = []
-  while (true) {
-    const older = yield* page(sessions, { sessionID: row.id, before: run.at(-1)?.id })
-    for (const message of older.messages.toReversed()) {
-      if (isBarrier(message)) return yield* Effect.fail(new Error("A stored message of its last run is damaged"))
-      if (message.type === "assistant" && createdAt(message) < since) return run.toReversed()
-      if (message.type === "idle" && run.length > 0) return run.toReversed()
-      run.push(message)
-    }
-    if (!older.more) return run.toReversed()
-  }
+  const run = yield* backTo(sessions, row.id, (messages) => {
+    const boundary = messages.findLastIndex((message, index) =>
+      message.type === "assistant"
+        ? createdAt(message) < since
+        : message.type === "idle" && index < messages.length - 1,
+    )
+    return boundary < 0 ? -1 : boundary + 1
+  })
+  if (run.some(isBarrier)) return yield* Effect.fail(new Error("A stored message of its last run is damaged"))
+  return run
 })
