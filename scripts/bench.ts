@@ -1,9 +1,10 @@
 import { spawnSync } from "node:child_process"
-import { mkdirSync, statSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { bench, NAMES } from "#bench/bench"
 import { markdown } from "#bench/report"
 import { ensureBuild, project, stockBinary } from "#binary/index"
+import { BuildError } from "#patcher/error"
 import { parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run bench -- [options]
@@ -19,18 +20,17 @@ const rounds = values.rounds === undefined ? undefined : Number(values.rounds)
 const scale = Number(values.scale ?? 1)
 const ours = values.ours && typed(values.ours)
 
-function refuse(message: string): never {
-  console.error(message)
-  process.exit(1)
-}
-
-if (process.platform !== "linux") refuse("The benchmark reads CPU and memory from /proc. Run it on Linux.")
-if (names.some((name) => !NAMES.includes(name))) refuse(`--rows takes some of these, with commas: ${NAMES.join(",")}`)
-if (rounds !== undefined && !(Number.isInteger(rounds) && rounds > 0)) refuse("--rounds takes a whole number from 1.")
-if (!(scale > 0 && Number.isFinite(scale))) refuse("--scale takes a number above 0, such as 0.1.")
-if (ours !== undefined && !statSync(ours, { throwIfNoEntry: false })?.isFile())
-  refuse("--ours takes a binary, such as one from `npm run build -- --out <file>`.")
-if (spawnSync("taskset", ["--version"]).error) refuse("The benchmark needs `taskset`. Install util-linux.")
+if (process.platform !== "linux")
+  throw new BuildError("The benchmark reads CPU and memory from /proc. Run it on Linux.")
+if (names.some((name) => !NAMES.includes(name)))
+  throw new BuildError(`--rows takes some of these, with commas: ${NAMES.join(",")}`)
+if (rounds !== undefined && !(Number.isInteger(rounds) && rounds > 0))
+  throw new BuildError("--rounds takes a whole number from 1.")
+if (!(scale > 0 && Number.isFinite(scale))) throw new BuildError("--scale takes a number above 0, such as 0.1.")
+if (ours !== undefined && !(existsSync(ours) && statSync(ours).isFile()))
+  throw new BuildError("--ours takes a binary, such as one from `npm run build -- --out <file>`.")
+if (spawnSync("taskset", ["--version"]).error)
+  throw new BuildError("The benchmark needs `taskset`. Install util-linux.")
 
 const out = values.out ? typed(values.out) : join(project, "dist")
 const binaries = { ours: ours ?? (await ensureBuild({ fast: false })), stock: stockBinary() }
