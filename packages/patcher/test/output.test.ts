@@ -55,7 +55,9 @@ test("a failed build leaves the last good output and nothing else", async () => 
 test("of two builds at once, one waits and then has nothing to do", async () => {
   const out = place()
   const waiting = new EventTarget()
-  const make = (work) => once(waiting, "wait").then(() => writing("made")(work))
+  // The second can start to wait before the first has begun to make.
+  const waited = once(waiting, "wait")
+  const make = (work) => waited.then(() => writing("made")(work))
   const both = [1, 2].map(() => produce(out, "a", () => waiting.dispatchEvent(new Event("wait")), make))
   expect((await Promise.all(both)).toSorted()).toEqual([false, true])
 })
