@@ -5,10 +5,9 @@ import { subagentNotices } from "./subagent-notices/seams"
 import { subagentState } from "./subagent-state/seams"
 import { superviseTools } from "./supervise-tools/seams"
 import { tuiSidebar } from "./tui-sidebar/seams"
-import { tuning } from "./tuning/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
 
-/** In order. The first and the last are for our binary alone; each of the others is one pull request. Any prefix builds. */
+/** In order. The first is for our binary alone; each of the others is one pull request. Any prefix builds. */
 export const series: readonly Patch[] = [
   unofficialBuild,
   pluginSession,
@@ -17,7 +16,6 @@ export const series: readonly Patch[] = [
   superviseTools,
   subagentNotices,
   tuiSidebar,
-  tuning,
 ]
 
 /** The releases on which the tests run. package.json pins the one that is built by default. */
