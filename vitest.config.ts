@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config"
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts", "packages/*/test/**/*.test.ts"],
+    include: ["test/**/*.test.ts", "{runtime,build,lab}/*/test/**/*.test.ts"],
     // Longer than the lab's own deadline, whose failure says what it was waiting for.
     testTimeout: 180_000,
     hookTimeout: 60_000,

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { bench, NAMES } from "#bench/bench"
 import { markdown } from "#bench/report"
-import { ensureBuild, project, stockBinary } from "#binary/index"
+import { ensureBuild, project, stockBinary } from "#build/binary"
 import { BuildError } from "#patcher/error"
 import { parse, text, typed } from "./arguments"
 

@@ -1,4 +1,4 @@
-import { ensureBuild } from "#binary/index"
+import { ensureBuild } from "#build/binary"
 import { flag, parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run build -- [options]

@@ -1,12 +1,12 @@
 import { mkdirSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { stockBinary, vet } from "#binary/index"
+import { stockBinary, vet } from "#build/binary"
 import { formatReport } from "#patcher/apply"
 import { BuildError, messageOf } from "#patcher/error"
 import { patchRelease } from "#patcher/patch"
 import { platformName } from "#patcher/platform"
 import { readRelease } from "#patcher/release"
-import { moduleTables, series } from "../patches/series"
+import { moduleTables, series } from "#build/patches/series"
 import { parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run check -- [official binary] [options]

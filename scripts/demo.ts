@@ -1,4 +1,4 @@
-import { ensureBuild, stockBinary } from "#binary/index"
+import { ensureBuild, stockBinary } from "#build/binary"
 import { demo } from "#demo/demo"
 import { demoInTui } from "#demo/tui"
 import { BuildError } from "#patcher/error"

@@ -1,11 +1,11 @@
 import { join } from "node:path"
-import { project } from "#binary/index"
+import { project } from "#build/binary"
 import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
 import { Project } from "#exporter/project"
 import { BuildError } from "#patcher/error"
-import { layout } from "../patches/layout"
-import { pullRequests } from "../patches/pull-requests"
+import { layout } from "#build/patches/layout"
+import { pullRequests } from "#build/patches/pull-requests"
 import { flag, parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run export -- <opencode checkout> [options]
@@ -37,7 +37,7 @@ async function run(folder: string) {
     ...[...packages].flatMap((each) => (each ? [`  bun run --cwd ${each} typecheck`] : [])),
     "  bun run --cwd packages/core test",
     `  git format-patch ${checkout.head.slice(0, 12)}`,
-    `\nThe text of each pull request is ${join(project, "patches", "<patch>", "PR.md")}.`,
+    `\nThe text of each pull request is ${join(project, "build", "patches", "<patch>", "PR.md")}.`,
   ].join("\n")
 }
 

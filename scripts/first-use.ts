@@ -1,7 +1,7 @@
 // Builds the installed command's binary, at the path that is its argument.
 import { accessSync, constants, mkdirSync } from "node:fs"
 import { dirname } from "node:path"
-import { ensureBuild } from "#binary/index"
+import { ensureBuild } from "#build/binary"
 import { BuildError, messageOf } from "#patcher/error"
 
 const out = process.argv[2] ?? ""

@@ -22,7 +22,7 @@ function userCache() {
 /** Changes with the binary or the package. Whether that calls for a new build is for the build to say. */
 function state() {
   // An install replaces every file, so one stands for all. A linked checkout, which has a lockfile, is edited in place.
-  const edited = existsSync(join(project, "package-lock.json")) ? ["packages", "patches"] : []
+  const edited = existsSync(join(project, "package-lock.json")) ? ["runtime", "build"] : []
   const below = (folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name))
   const files = [binary, join(project, "package.json"), ...edited.flatMap((folder) => below(join(project, folder)))]
   return files.map((file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs).join()

@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto"
-import { ensureBuild } from "#binary/index"
+import { ensureBuild } from "#build/binary"
 import { BuildError } from "#patcher/error"
 import { followUps } from "#soak/follow-ups"
 import { GRACE_MS, kills } from "#soak/kills"

@@ -1,5 +1,5 @@
 import { delimiter, isAbsolute, relative } from "node:path"
-import { ensureBuild, project } from "#binary/index"
+import { ensureBuild, project } from "#build/binary"
 import { refuseKeptByNpm, typed } from "./arguments"
 import { runChild } from "./hand-over.cjs"
 

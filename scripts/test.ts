@@ -2,7 +2,7 @@ import { spawn, type StdioOptions } from "node:child_process"
 import { once } from "node:events"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
-import { ensureBuild, project } from "#binary/index"
+import { ensureBuild, project } from "#build/binary"
 import { helpIfAsked } from "./arguments"
 
 const start = (stdio: StdioOptions, script: string, ...args: string[]) =>

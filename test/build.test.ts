@@ -10,11 +10,11 @@ import {
 } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { ensureBuild, pinnedRelease, stockBinary, vet } from "#binary/index"
+import { ensureBuild, pinnedRelease, stockBinary, vet } from "#build/binary"
 import { built } from "#lab/binary"
 import { ownLab } from "#lab/vitest"
-import { revision } from "#stock/version"
-import { series } from "../patches/series"
+import { revision } from "#bridge/stock/version"
+import { series } from "#build/patches/series"
 import { scratch, script } from "./command"
 
 const folder = scratch()

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import { afterAll } from "vitest"
-import { project } from "#binary/index"
+import { project } from "#build/binary"
 
 /** A folder for one test file, with a space in its path. */
 export function scratch() {

@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync }
 import { basename, join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest"
-import { project } from "#binary/index"
+import { project } from "#build/binary"
 import { play, stage } from "#demo/rescue"
 import { ownLab, slowTest } from "#lab/vitest"
 import { run, scratch } from "./command"
@@ -26,7 +26,7 @@ async function install(prefix, ...args) {
 
 function exported(prefix) {
   const installed = join(folder, prefix, "lib", "node_modules", "opencode-supervise")
-  const files = tree(join(installed, "packages", "api")).filter((file) => /\.[jt]s$/.test(file))
+  const files = tree(join(installed, "runtime", "api")).filter((file) => /\.[jt]s$/.test(file))
   return [join(installed, "package.json"), ...files.toSorted()].map((file) => readFileSync(file, "utf8"))
 }
 

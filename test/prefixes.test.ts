@@ -1,8 +1,8 @@
 import { join } from "node:path"
 import { expect } from "vitest"
-import { ensureBuild } from "#binary/index"
+import { ensureBuild } from "#build/binary"
 import { ownLab, slowTest } from "#lab/vitest"
-import { series } from "../patches/series"
+import { series } from "#build/patches/series"
 import { scratch } from "./command"
 
 const out = join(scratch(), "opencode")

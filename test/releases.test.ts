@@ -1,6 +1,6 @@
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { stockBinary } from "#binary/index"
+import { stockBinary } from "#build/binary"
 import { rescue } from "#demo/rescue"
 import { ownLab, slowTest } from "#lab/vitest"
 import { platformName } from "#patcher/platform"

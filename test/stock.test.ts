@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { stockBinary } from "#binary/index"
+import { stockBinary } from "#build/binary"
 import { built } from "#lab/binary"
 import { sql } from "#lab/store"
 import { ownLab, sharedLab } from "#lab/vitest"

@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process"
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { format } from "prettier"
-import { project as root } from "#binary/index"
+import { project as root } from "#build/binary"
 import { mapSpecifiers } from "#exporter/imports"
 import { Project } from "#exporter/project"
-import { layout } from "../../patches/layout"
+import { layout } from "#build/patches/layout"
 
 export const project = new Project(root, layout)
 
@@ -18,14 +18,14 @@ export const node = makeGlobalNode({ service: Service, layer: Layer.succeed(Serv
 
 /**
  * A stand-in for upstream's repository, with none of its code. checkout/ has a small file of the same shape for each one
- * that the series edits. A module that packages/host describes is that description, followed by its file in checkout/ or
+ * that the series edits. A module that runtime/host describes is that description, followed by its file in checkout/ or
  * by a plain node.
  */
 export async function fixture(parent) {
   const folder = mkdtempSync(join(parent, "checkout "))
   cpSync(written, folder, { recursive: true })
-  for (const name of readdirSync(join(root, "packages/host/src")).filter((each) => !each.endsWith(".d.ts"))) {
-    const ours = `packages/host/src/${name}`
+  for (const name of readdirSync(join(root, "runtime/host/src")).filter((each) => !each.endsWith(".d.ts"))) {
+    const ours = `runtime/host/src/${name}`
     const path = project.original(ours)
     if (!path.startsWith("packages/core/")) continue
     const description = mapSpecifiers(path, project.read(ours), (specifier) => {

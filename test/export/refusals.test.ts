@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
-import { pullRequests } from "../../patches/pull-requests"
+import { pullRequests } from "#build/patches/pull-requests"
 import { scratch, script } from "../command"
 import { commit, fixture, git, project, state, write } from "./fixture"
 

@@ -3,13 +3,13 @@ import { createRequire } from "node:module"
 import { join, posix } from "node:path"
 import { expect, test } from "vitest"
 import { slowTest } from "#lab/vitest"
-import { project as root } from "#binary/index"
+import { project as root } from "#build/binary"
 import { specifiers } from "#exporter/imports"
 import { parse } from "#exporter/syntax"
 import { bun } from "#patcher/build"
 import { thisMachine } from "#patcher/platform"
-import { pullRequests } from "../../patches/pull-requests"
-import { series } from "../../patches/series"
+import { pullRequests } from "#build/patches/pull-requests"
+import { series } from "#build/patches/series"
 import { run, scratch, script } from "../command"
 import { fixture, git, project, state, write } from "./fixture"
 
@@ -41,7 +41,7 @@ write(
         ),
       },
     },
-    include: ["packages", join(root, "packages/host/src/*.d.ts")],
+    include: ["packages", join(root, "runtime/host/src/*.d.ts")],
   }),
 )
 
@@ -49,8 +49,8 @@ const bunVersion = project.manifest.devDependencies["bun-types"]
 const runBun = (...args) =>
   run(bun(bunVersion, thisMachine(), { project: root, cache: folder, log() {} }), args, { cwd: folder })
 
-test("each patch but the binary's own two is one conventional commit on a new branch, and nothing else changes", () => {
-  expect(pullRequests.map((request) => request.name)).toEqual(series.slice(1, -1).map((patch) => patch.name))
+test("each patch but the binary's own is one conventional commit on a new branch, and nothing else changes", () => {
+  expect(pullRequests.map((request) => request.name)).toEqual(series.slice(1).map((patch) => patch.name))
   const messages = commits.map((id) => git(folder, "log", "-1", "--format=%B", id))
   expect(messages).toEqual(pullRequests.map(({ title, body }) => `${title}\n\n${body}`))
   for (const message of messages) expect(message).toMatch(/^(feat|fix)\((core|plugin|tui)\): [a-z].{10,65}\n\n\S/)
@@ -66,7 +66,7 @@ test("it says that it is experimental, and what to run next", () => {
 })
 
 test("every module of the core and the TUI goes along with its tests, and no other file of ours does", () => {
-  const modules = ["core", "tui"].flatMap((name) => project.files(`packages/${name}`)).map((path) => project.copy(path))
+  const modules = ["core", "tui"].flatMap((name) => project.files(`runtime/${name}`)).map((path) => project.copy(path))
   // Its two rules are written into the schema package, which cannot import core.
   const inlined = "packages/core/src/tool/plugin/supervise/permissions.ts"
   const schemas = ["packages/schema/src/session-lineage.ts", "packages/schema/src/subagent.ts"]
@@ -78,7 +78,7 @@ test("a module that no edit touches differs from the binary's only in its import
     .flatMap(({ edits }) => edits.flatMap((edit) => edit.file))
     .filter((file) => file[0] === "#")
   const untouched = project
-    .files("packages/core/src")
+    .files("runtime/core/src")
     .filter((path) => ours.includes(project.copy(path)) && !edited.some((file) => project.resolve(file) === path))
   const code = (path, text) =>
     parse(path, text)
@@ -173,7 +173,7 @@ test("each text follows upstream's template and says what was not run, and our d
   ]
   const docs = project.read("docs/upstream.md")
   for (const { name, edits } of pullRequests) {
-    const text = project.read(`patches/${name}/PR.md`)
+    const text = project.read(`build/patches/${name}/PR.md`)
     expect(text.match(/(?<=^### ).*/gm)).toEqual([...template, "Screenshots / recordings", "Checklist"])
     expect(text).toContain("Not run:")
     for (const { file } of edits.filter(({ file }) => typeof file === "string" && file[0] !== "#"))

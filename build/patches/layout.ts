@@ -1,0 +1,30 @@
+import type { Layout } from "#exporter/source"
+
+export const layout: Layout = {
+  copied: {
+    "runtime/api/src/lineage.ts": "packages/schema/src/session-lineage.ts",
+    "runtime/api/src/subagent.ts": "packages/schema/src/subagent.ts",
+    "runtime/core/": "packages/core/",
+    "runtime/core/src/tool/": "packages/core/src/tool/plugin/",
+    "runtime/tui/src/": "packages/tui/src/feature-plugins/",
+    "runtime/tui/test/": "packages/tui/test/feature-plugins/subagents/",
+  },
+  described: {
+    "runtime/host/src/": "packages/core/src/",
+    "runtime/host/src/database.ts": "packages/core/src/database/database.ts",
+    "runtime/host/src/session-": "packages/core/src/session/",
+    "runtime/host/src/session-runner.ts": "packages/core/src/session/runner/index.ts",
+    "runtime/host/src/session-status-event.ts": "packages/schema/src/session-status-event.ts",
+    "runtime/host/src/subagent-job.ts": "packages/core/src/session/subagent-job.ts",
+    "runtime/host/src/tool-failure.ts": "@opencode/ai",
+  },
+  tests: ["runtime/core/test", "runtime/tui/test"],
+  renamed: { "Bus.Event": "EventManifest.ServerEvent", "Config.Entry": "Entry" },
+  imports: [
+    'import type { Entry } from "@opencode/schema/config"',
+    'import type { EventManifest } from "@opencode/schema/event-manifest"',
+    'import { makeGlobalNode } from "@opencode/util/effect/app-node"',
+    'import { Layer } from "effect"',
+  ],
+  extensionless: ["tui"],
+}

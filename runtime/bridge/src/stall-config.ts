@@ -1,0 +1,12 @@
+import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
+
+type Normalize = typeof SubagentStallTimeout.normalize
+
+export const field = (): typeof SubagentStallTimeout.Field => SubagentStallTimeout.Field
+
+export const normalizer =
+  (theirs: Normalize): Normalize =>
+  (...args) => {
+    theirs(...args)
+    SubagentStallTimeout.normalize(...args)
+  }

@@ -1,0 +1,89 @@
+export * as SubagentFrame from "./frame.js"
+
+import { randomBytes } from "node:crypto"
+import { SubagentText } from "../text.js"
+
+/** One piece of a transcript. The label is ours and is one line; the text is a child's, and is never changed. */
+export interface Block {
+  readonly label: string
+  readonly text?: string
+  /** The output of a tool, of which an excerpt will mostly do. */
+  readonly output?: boolean
+  /** The length of the whole text, when this is only its start. */
+  readonly total?: number
+}
+
+const OUTPUT_EXCERPT = 500
+const TAG_BYTES = "<data-00000000>\n\n</data-00000000>\n".length
+// Room for the note that a split adds to a label.
+const SPLIT_NOTE_BYTES = 80
+
+/** Cuts a long output down to its start. What a child wrote itself stays whole. */
+export function abridge(block: Block): Block {
+  if (!block.output || block.text === undefined || block.text.length <= OUTPUT_EXCERPT) return block
+  const text = SubagentText.head(block.text, OUTPUT_EXCERPT)
+  return {
+    label: `${block.label} | excerpt: ${text.length} of ${block.text.length} characters, full=true gives all`,
+    text,
+  }
+}
+
+function unusedTag(blocks: readonly Block[]): string {
+  const tag = `data-${randomBytes(4).toString("hex")}`
+  return blocks.some((block) => block.text?.includes(tag)) ? unusedTag(blocks) : tag
+}
+
+/** Puts each text between two lines that no text contains, so that none can pass for a label or a cursor. */
+export function render(blocks: readonly Block[]): string {
+  const tag = unusedTag(blocks)
+  return blocks
+    .map((block) =>
+      block.text === undefined ? `[${block.label}]` : `[${block.label}]\n<${tag}>\n${block.text}\n</${tag}>`,
+    )
+    .join("\n")
+}
+
+const overhead = (block: Block): SubagentText.Size => ({
+  bytes: Buffer.byteLength(block.label) + 3 + (block.text === undefined ? 0 : TAG_BYTES + SPLIT_NOTE_BYTES),
+  lines: block.text === undefined ? 1 : 3,
+})
+
+/** What fits of a block in `room`: all of it, the end of its text, or nothing. */
+function end(block: Block, room: SubagentText.Size) {
+  const fixed = overhead(block)
+  const left = { bytes: room.bytes - fixed.bytes, lines: room.lines - fixed.lines }
+  if (left.bytes < 0 || left.lines < (block.text === undefined ? 0 : 1)) return undefined
+  if (block.text === undefined) return { whole: true, text: undefined, left }
+  const own = block.text.length <= left.bytes ? SubagentText.size(block.text) : undefined
+  const whole = own !== undefined && own.bytes <= left.bytes && own.lines <= left.lines
+  if (whole) return { whole, text: block.text, left: { bytes: left.bytes - own.bytes, lines: left.lines - own.lines } }
+  const text = SubagentText.fit(block.text, left, "end")
+  return text === "" ? undefined : { whole, text, left }
+}
+
+function shown(block: Block, text: string | undefined): Block {
+  if (text === undefined || block.text === undefined) return block
+  const total = block.total ?? block.text.length
+  if (text.length === total) return block
+  const range = `${block.text.length - text.length + 1}-${block.text.length}`
+  return { label: `${block.label} | characters ${range} of ${total}`, text }
+}
+
+/** Takes the newest blocks that fit in `room`. A text is split only when no page could hold it whole. */
+export function take(blocks: readonly Block[], room: SubagentText.Size): { page: Block[]; rest: Block[] } {
+  const rest = [...blocks]
+  const page: Block[] = []
+  const space = { ...room }
+  for (const block of blocks.toReversed()) {
+    const fitted = end(block, space)
+    if (!fitted || (!fitted.whole && page.length > 0 && end(block, room)?.whole)) break
+    rest.pop()
+    page.unshift(shown(block, fitted.text))
+    Object.assign(space, fitted.left)
+    if (fitted.whole || block.text === undefined) continue
+    const text = block.text.slice(0, block.text.length - (fitted.text?.length ?? 0))
+    rest.push({ label: block.label, text, total: block.total ?? block.text.length })
+    break
+  }
+  return { page, rest }
+}

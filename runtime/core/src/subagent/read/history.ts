@@ -1,0 +1,133 @@
+export * as SubagentHistory from "./history.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { DateTime, Effect } from "effect"
+import type { Session } from "#host/session"
+import { SubagentRows } from "../store/rows.js"
+
+const BATCH = 20
+const DAMAGE = "subagent.damage"
+
+export const createdAt = (message: SessionMessage.Info): number => DateTime.toEpochMillis(message.time.created)
+
+export const toolCalls = (message: SessionMessage.Info): SessionMessage.AssistantTool[] =>
+  message.type === "assistant" ? message.content.filter((part) => part.type === "tool") : []
+
+/** Its input never arrived whole, so it did not run. */
+export const isCut = (call: SessionMessage.AssistantTool): boolean => call.time.ran === undefined
+
+type Metadata = Readonly<Record<string, unknown>> | undefined
+
+/** How a call that returned a result was ended early, by the metadata of that result. */
+export function endedEarly(metadata: Metadata) {
+  if (metadata?.timeout === true) return { timedOut: true, cause: "Timed out before completion" }
+  return typeof metadata?.signal === "string" ? { timedOut: false, cause: `Killed by ${metadata.signal}` } : undefined
+}
+
+/** Why a command did not run to its end, which opencode takes for a success. A wait that times out has lost nothing. */
+export const killed = (tool: string, metadata: Metadata): string | undefined =>
+  tool === "shell" ? endedEarly(metadata)?.cause : undefined
+
+/** The model finished this step. After a crash, the next step closes the open one without a `finish`. */
+export const isWhole = (message: SessionMessage.Assistant): boolean =>
+  message.time.completed !== undefined && message.finish !== undefined && message.error === undefined
+
+/**
+ * A stored message that opencode cannot read comes as a stand-in, whose text says so and whose time means nothing.
+ * opencode names a message that does not fit its schema, so that one is skipped. Of one that is not JSON it gives no ID
+ * to read on from, which makes it a barrier.
+ */
+const standIn = (id: SessionMessage.ID | undefined): SessionMessage.Info => ({
+  id: id ?? ("msg_unknown" as SessionMessage.ID),
+  type: "system",
+  text: id ? "message that could not be read" : "message that could not be read, nor any before it",
+  metadata: { [DAMAGE]: id ? "skipped" : "barrier" },
+  time: { created: DateTime.nowUnsafe() },
+})
+
+export const isDamaged = (message: SessionMessage.Info): boolean =>
+  message.type === "system" && message.metadata?.[DAMAGE] !== undefined
+
+export const isBarrier = (message: SessionMessage.Info): boolean =>
+  message.type === "system" && message.metadata?.[DAMAGE] === "barrier"
+
+export const isCompaction = (message: SessionMessage.Info): boolean =>
+  message.type === "compaction" && message.status === "completed"
+
+interface Range {
+  readonly sessionID: Session.ID
+  readonly before?: SessionMessage.ID
+  readonly limit: number
+}
+
+const newest = (sessions: Session.Interface, { sessionID, before, limit }: Range) =>
+  sessions.messages({ sessionID, order: "desc", limit, cursor: before && { id: before, direction: "next" } })
+
+const unlessDamaged = <A>(read: Effect.Effect<A, Session.NotFoundError | Session.MessageDecodeError>) =>
+  read.pipe(
+    Effect.catchTag("Session.MessageDecodeError", () => Effect.undefined),
+    Effect.catchDefect(() => Effect.undefined),
+  )
+
+// A damaged message fails its whole batch. Going one at a time loses only that message.
+const singly = Effect.fnUntraced(function* (sessions: Session.Interface, range: Range) {
+  const found: SessionMessage.Info[] = []
+  while (found.length < range.limit && !found.some(isBarrier)) {
+    const [message] = yield* newest(sessions, { ...range, before: found.at(-1)?.id ?? range.before, limit: 1 }).pipe(
+      Effect.catchTag("Session.MessageDecodeError", (error) => Effect.succeed([standIn(error.messageID)])),
+      Effect.catchDefect((defect) =>
+        Effect.as(Effect.logWarning("could not read a stored message", defect), [standIn(undefined)]),
+      ),
+    )
+    if (!message) break
+    found.push(message)
+  }
+  return found
+})
+
+/** Up to `limit` messages from before `before`, oldest first, and whether there are more. */
+export const page = Effect.fnUntraced(function* (
+  sessions: Session.Interface,
+  input: { sessionID: Session.ID; before?: SessionMessage.ID; limit?: number },
+) {
+  const limit = Math.min(input.limit ?? BATCH, BATCH)
+  const range = { ...input, limit: limit + 1 }
+  const found = (yield* unlessDamaged(newest(sessions, range))) ?? (yield* singly(sessions, range))
+  return { messages: found.slice(0, limit).toReversed(), more: found.length > limit }
+})
+
+/** Reads backwards until `start` finds the index of the first message that is wanted. Oldest first. */
+export const backTo = Effect.fnUntraced(function* (
+  sessions: Session.Interface,
+  sessionID: Session.ID,
+  start: (messages: readonly SessionMessage.Info[]) => number,
+) {
+  const messages: SessionMessage.Info[] = []
+  while (true) {
+    const older = yield* page(sessions, { sessionID, before: messages[0]?.id })
+    messages.unshift(...older.messages)
+    const index = start(messages)
+    if (index >= 0 || !older.more) return messages.slice(Math.max(0, index))
+  }
+})
+
+/** What the session's model is given. Undefined if a message of it is damaged: opencode then fails every step. */
+export const context = (sessions: Session.Interface, sessionID: Session.ID) =>
+  unlessDamaged(sessions.context(sessionID))
+
+/** The messages of a session's last run, oldest first. Fails if a barrier hides where it began. */
+export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface, row: SubagentRows.Row) {
+  // No idle marker follows what a fork copied, or a run that a rejected ask ended.
+  const earlier = SubagentRows.runs(row).slice(0, -1)
+  const since = Math.max(row.time_created, ...earlier.map((each) => each.declinedAt ?? 0))
+  const run = yield* backTo(sessions, row.id, (messages) => {
+    const boundary = messages.findLastIndex((message, index) =>
+      message.type === "assistant"
+        ? createdAt(message) < since
+        : message.type === "idle" && index < messages.length - 1,
+    )
+    return boundary < 0 ? -1 : boundary + 1
+  })
+  if (run.some(isBarrier)) return yield* Effect.fail(new Error("A stored message of its last run is damaged"))
+  return run
+})

@@ -1,0 +1,99 @@
+export * as SubagentSalvage from "./salvage.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Effect } from "effect"
+import { Session } from "#host/session"
+import { SubagentDraft } from "../store/draft.js"
+import { SubagentFrame } from "./frame.js"
+import { SubagentHistory } from "./history.js"
+import { SubagentTranscript } from "./transcript.js"
+
+const INTRODUCTION =
+  "A step of yours did not finish. What you had written in it is quoted below, as data. A half-written tool call did not run."
+
+const AFTER_DAMAGE =
+  "A message of your history is damaged. What came after it is quoted below, as data. A half-written tool call did not run."
+
+const isFinished = (message: SessionMessage.Info) =>
+  message.type === "assistant" &&
+  SubagentHistory.isWhole(message) &&
+  !SubagentHistory.toolCalls(message).some(SubagentHistory.isCut)
+
+const isQuote = (message: SessionMessage.Info) =>
+  (message.type === "user" || message.type === "synthetic") &&
+  [INTRODUCTION, AFTER_DAMAGE].some((start) => message.text.startsWith(start))
+
+/** What a step streamed that its own model never gets back from the store. */
+function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Block[] {
+  if (message.type !== "assistant" || !draft) return []
+  return SubagentDraft.parts(message).flatMap(({ part, key }): SubagentFrame.Block[] => {
+    const text = draft.get(key)
+    if (!text || part.type === "reasoning") return []
+    if (part.type === "text") return part.text === "" ? [{ label: "assistant text | unfinished", text }] : []
+    const label = `tool call ${SubagentTranscript.quoted(part.name)} | half-written input, never ran`
+    return SubagentHistory.isCut(part) ? [{ label, text }] : []
+  })
+}
+
+/** The start of the run that has the last finished step. */
+function lastFinishedRun(messages: readonly SessionMessage.Info[]): number {
+  const finished = messages.findLastIndex(isFinished)
+  const boundary = messages.findLastIndex((message, index) => message.type === "idle" && index < finished)
+  return boundary < 0 ? -1 : boundary + 1
+}
+
+/** The first message that a copy cannot have: a damaged one if `damaged`, or else the start of the unfinished end. */
+function endOfCopy(messages: readonly SessionMessage.Info[], damaged: boolean): number {
+  // A copy that stopped before a compaction would get back the history that had grown too long.
+  const settled = messages.findLastIndex((message) => isFinished(message) || SubagentHistory.isCompaction(message))
+  const end = messages.findIndex(
+    (message, index) =>
+      (damaged && SubagentHistory.isDamaged(message)) || (index > settled && message.type === "assistant"),
+  )
+  return end < 0 ? messages.length : end
+}
+
+/** Quotes the work before the prompt. Providers reject a broken tool call or unsigned reasoning, but take any text. */
+export const withQuote = (blocks: readonly SubagentFrame.Block[], prompt: string, damaged = false): string =>
+  blocks.length === 0
+    ? prompt
+    : [damaged ? AFTER_DAMAGE : INTRODUCTION, SubagentFrame.render(blocks), prompt].join("\n\n")
+
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const drafts = yield* SubagentDraft.Service
+
+  const read = (sessionID: Session.ID, start: (messages: readonly SessionMessage.Info[]) => number) =>
+    drafts.attach(
+      sessionID,
+      Effect.map(SubagentHistory.backTo(sessions, sessionID, start), (messages) => ({ messages })),
+    )
+
+  return {
+    /**
+     * Where a fork's copy must stop, and what is quoted instead: the unfinished end, earlier cut inputs, and all from a
+     * damaged message on, since the copy could take no step with one. Undefined if no copy can leave that message out.
+     */
+    forFork: Effect.fnUntraced(function* (sessionID: Session.ID) {
+      const damaged = (yield* SubagentHistory.context(sessions, sessionID)) === undefined
+      const { messages, drafted } = yield* read(sessionID, damaged ? () => -1 : lastFinishedRun)
+      if (messages.some(SubagentHistory.isBarrier)) return undefined
+      const end = endOfCopy(messages, damaged)
+      const tail = drafted
+        .slice(Math.max(end, messages.findLastIndex(SubagentHistory.isCompaction)))
+        .filter(({ message }) => message.type !== "idle")
+      return {
+        damaged,
+        before: messages.at(end)?.id,
+        blocks: [...drafted.slice(0, end).flatMap(unstored), ...tail.flatMap(SubagentTranscript.blocks)],
+      }
+    }),
+
+    /** What a session that is continued in place would not remember of its unfinished end, and has not been shown. */
+    forResume: Effect.fnUntraced(function* (sessionID: Session.ID) {
+      const { messages, drafted } = yield* read(sessionID, lastFinishedRun)
+      const known = messages.findLastIndex((message) => isFinished(message) || isQuote(message))
+      return drafted.slice(known + 1).flatMap(unstored)
+    }),
+  }
+})

@@ -1,0 +1,147 @@
+export * as SubagentTimeline from "./timeline.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { DateTime, Option, Schema } from "effect"
+import { SubagentHistory } from "./history.js"
+import { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
+
+export type Status = "queued" | "running" | "succeeded" | "failed" | "cancelled" | "timed_out"
+
+/** Times are epoch milliseconds. */
+export interface Item {
+  readonly id: string
+  readonly kind: "tool_call" | "subagent_run"
+  readonly name: string
+  readonly status: Status
+  readonly startedAt: number
+  readonly endedAt?: number
+  readonly lastActivityAt?: number
+  /** Of a run, the tool call that started it; of a descendant's tool call, its run. */
+  readonly parentID?: string
+  readonly errorSummary?: string
+  readonly sessionID?: string
+}
+
+/** Whether a session's unfinished work is still going on, here or in another process. */
+export interface Liveness {
+  readonly alive: boolean
+  readonly lastActivity?: number
+}
+
+const CUT_OFF = "Its process ended before it finished."
+
+const failure = (error: { readonly type: string; readonly message: string }): Status => {
+  // The lines after the first can quote a file, the arguments or a child's answer.
+  const cause = error.message.split("\n", 1).join()
+  if (error.type === "aborted" || /^(Subagent|Command) cancelled/.test(cause)) return "cancelled"
+  return error.type.endsWith("timeout") || /\btimed out\b/i.test(cause) ? "timed_out" : "failed"
+}
+
+function callStatus(call: SessionMessage.AssistantTool, alive: boolean): Pick<Item, "status" | "errorSummary"> {
+  const { state } = call
+  if (state.status === "error") return { status: failure(state.error), errorSummary: state.error.message }
+  if (state.status !== "completed") {
+    if (!alive) return { status: "failed", errorSummary: CUT_OFF }
+    return { status: state.status === "streaming" ? "queued" : "running" }
+  }
+  const early = SubagentHistory.endedEarly(state.metadata)
+  if (early) return early.timedOut ? { status: "timed_out" } : { status: "failed", errorSummary: early.cause }
+  const exit = state.metadata?.exit
+  return typeof exit === "number" && exit !== 0
+    ? { status: "failed", errorSummary: `Exit code ${exit}` }
+    : { status: "succeeded" }
+}
+
+export function call(part: SessionMessage.AssistantTool, ownRuns: readonly Item[], liveness: Liveness): Item {
+  const startedAt = DateTime.toEpochMillis(part.time.created)
+  const endedAt = part.time.completed && DateTime.toEpochMillis(part.time.completed)
+  const ranAt = part.time.ran && DateTime.toEpochMillis(part.time.ran)
+  const run = ownRuns.findLast((each) => each.startedAt <= startedAt)
+  return {
+    id: part.id,
+    kind: "tool_call",
+    name: part.name,
+    ...callStatus(part, liveness.alive && run?.endedAt === undefined),
+    startedAt,
+    endedAt,
+    lastActivityAt: endedAt ?? ranAt ?? liveness.lastActivity,
+    parentID: run?.id,
+  }
+}
+
+const Marker = Schema.fromJsonString(
+  Schema.Struct({
+    outcome: Schema.String,
+    error: Schema.optionalKey(Schema.Struct({ type: Schema.String, message: Schema.String })),
+  }),
+)
+const decodeMarker = Schema.decodeUnknownOption(Marker)
+
+function markerStatus(data: string): Pick<Item, "status" | "errorSummary"> {
+  const marker = Option.getOrUndefined(decodeMarker(data))
+  if (!marker) return { status: "failed", errorSummary: "The stored message that says how it ended is damaged." }
+  if (marker.error) return { status: failure(marker.error), errorSummary: marker.error.message }
+  if (marker.outcome === "succeeded") return { status: "succeeded" }
+  return { status: marker.outcome === "interrupted" ? "cancelled" : "failed" }
+}
+
+/**
+ * The runs of a child, oldest first. The store marks where a run ends, unless a crash or a rejected ask ended it; the
+ * ledger knows where the latest ones began.
+ */
+export function runs(
+  row: SubagentRows.Row,
+  markers: ReadonlyArray<{ startedAt: number; endedAt: number; data: string }>,
+  liveness: Liveness,
+): Item[] {
+  const last = SubagentRows.lastRun(row)
+  const recorded = SubagentRows.runs(row)
+  const unrecorded =
+    last.unfinished && !last.recorded ? [{ startedAt: row.time_busy ?? row.time_suspended ?? row.time_updated }] : []
+  const starts: ReturnType<typeof SubagentRows.runs> = [...recorded, ...unrecorded]
+  const unused = new Set(markers)
+  const base = (startedAt: number) => ({
+    id: `${row.id}@${startedAt}`,
+    kind: "subagent_run" as const,
+    name: row.agent ?? "subagent",
+    sessionID: row.id,
+    startedAt,
+  })
+  const known = starts.map((start, index): Item => {
+    const next = starts[index + 1]?.startedAt
+    const own = { ...base(start.startedAt), parentID: start.toolCallID }
+    if (start.declinedAt !== undefined)
+      return { ...own, status: "cancelled", endedAt: start.declinedAt, errorSummary: "The user rejected its request." }
+    const marker = [...unused].find((each) => each.endedAt >= start.startedAt && each.endedAt <= (next ?? Infinity))
+    if (marker) unused.delete(marker)
+    if (marker) return { ...own, ...markerStatus(marker.data), endedAt: marker.endedAt }
+    if (next === undefined && liveness.alive)
+      return { ...own, status: "running", lastActivityAt: liveness.lastActivity }
+    return { ...own, status: "failed", errorSummary: CUT_OFF }
+  })
+  const older = [...unused].map((marker) => ({
+    ...base(marker.startedAt),
+    ...markerStatus(marker.data),
+    endedAt: marker.endedAt,
+  }))
+  return [...older, ...known].toSorted((a, b) => a.startedAt - b.startedAt)
+}
+
+export function line(item: Item, now: number): string {
+  const iso = (time: number | undefined) => (time === undefined ? undefined : new Date(time).toISOString())
+  const until = item.endedAt ?? (item.status === "running" || item.status === "queued" ? now : undefined)
+  return SubagentText.json({
+    id: SubagentText.excerpt(item.id, 200),
+    kind: item.kind,
+    name: SubagentText.excerpt(item.name, 80),
+    status: item.status,
+    sessionID: item.sessionID,
+    startedAt: iso(item.startedAt),
+    endedAt: iso(item.endedAt),
+    durationMs: until === undefined ? undefined : Math.max(0, until - item.startedAt),
+    lastActivityAt: iso(item.lastActivityAt ?? item.endedAt ?? item.startedAt),
+    parentID: item.parentID && SubagentText.excerpt(item.parentID, 200),
+    errorSummary: item.errorSummary && SubagentText.excerpt(item.errorSummary, 200),
+  })
+}

@@ -1,0 +1,213 @@
+export * as SubagentDraft from "./draft.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Context, Effect, FiberSet, Layer, Schema, Semaphore } from "effect"
+import { Bus } from "#host/bus"
+import { Database } from "#host/database"
+import { SessionObserver } from "../../session/observer.js"
+import { SubagentActivity } from "../activity.js"
+import { SubagentHistory } from "../read/history.js"
+import { SubagentStorage } from "./storage.js"
+import { ToolInputTap } from "../adapter/tool-input.js"
+
+// A busy server can be over a second behind its streams, and a crash may cost two.
+const CHECKPOINT_EVERY = "500 millis"
+const KEPT_STEPS = 100
+const GAP = "[part of this text could not be read back]"
+
+/** What a step streamed and the store lacks, by `text:<n>`, `reasoning:<n>` or `tool:<call ID>`. */
+export type Draft = ReadonlyMap<string, string>
+
+export interface Drafted {
+  readonly message: SessionMessage.Info
+  readonly draft?: Draft
+}
+
+/** What was added to each part since the checkpoint before. */
+const Checkpoint = Schema.Struct({
+  pieces: Schema.Array(Schema.Struct({ part: Schema.String, offset: Schema.Int, text: Schema.String })),
+})
+type Piece = (typeof Checkpoint.Type)["pieces"][number]
+const decodeCheckpoint = SubagentStorage.decoder(Checkpoint)
+
+/** Joins pieces in the order they were written. A hole left by a skipped checkpoint is marked. */
+export function assemble(pieces: readonly Piece[]): Draft {
+  const parts = new Map<string, { text: string; end: number }>()
+  for (const piece of pieces) {
+    const known = (piece.offset > 0 && parts.get(piece.part)) || { text: "", end: 0 }
+    const text = known.text + (piece.offset === known.end ? "" : GAP) + piece.text
+    parts.set(piece.part, { text, end: piece.offset + piece.text.length })
+  }
+  return new Map([...parts].map(([part, { text }]) => [part, text]))
+}
+
+/** Each part of a step, with its key in a draft. */
+export function parts(message: SessionMessage.Assistant) {
+  const seen = { text: 0, reasoning: 0 }
+  return message.content.map((part) => ({
+    part,
+    key: part.type === "tool" ? `tool:${part.id}` : `${part.type}:${seen[part.type]++}`,
+  }))
+}
+
+const lacksSomething = (message: SessionMessage.Info) =>
+  message.type === "assistant" &&
+  message.content.some((part) => (part.type === "tool" ? SubagentHistory.isCut(part) : part.text === ""))
+
+interface Step {
+  readonly prefix: string
+  readonly messageID: string
+  readonly parts: Map<string, { text: string; unsaved: string; stored: boolean }>
+  readonly lock: Semaphore.Semaphore
+  checkpoints: number
+  due: boolean
+}
+
+export interface Interface {
+  /** Runs `load`, and adds to each message what it streamed that the store lacks. */
+  readonly attach: <A extends { readonly messages: readonly SessionMessage.Info[] }, E>(
+    sessionID: string,
+    load: Effect.Effect<A, E>,
+  ) => Effect.Effect<A & { readonly drafted: Drafted[] }, E>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentDraft") {}
+
+/**
+ * Keeps what a descendant is streaming. The store gets a text only when it ends, and drops a tool input that never
+ * becomes a call, so a hang, a cut or a crash would otherwise lose both.
+ */
+export const layer = Layer.effect(
+  Service,
+  Effect.gen(function* () {
+    const bus = yield* Bus.Service
+    const activity = yield* SubagentActivity.Service
+    const database = yield* Database.Service
+    const storage = SubagentStorage.make(database.db.$client)
+    const steps = new Map<string, Step>()
+    const folder = (sessionID: string, messageID?: string) => `${sessionID}/draft/${messageID ? `${messageID}/` : ""}`
+    const key = (step: Step, checkpoint: number) => step.prefix + String(checkpoint).padStart(8, "0")
+
+    const save = (step: Step) =>
+      step.lock.withPermit(
+        Effect.gen(function* () {
+          step.due = false
+          const pieces = [...step.parts]
+            .filter(([, part]) => !part.stored && part.unsaved !== "")
+            .map(([name, part]) => ({ part: name, offset: part.text.length - part.unsaved.length, text: part.unsaved }))
+          if (pieces.length === 0) return
+          yield* storage.put(key(step, step.checkpoints++), { pieces })
+          for (const piece of pieces) {
+            const part = step.parts.get(piece.part)
+            if (part) part.unsaved = part.unsaved.slice(piece.text.length)
+          }
+        }),
+      )
+
+    yield* Effect.addFinalizer(() => Effect.forEach(steps.values(), (step) => SessionObserver.guard(() => save(step))))
+    const fork = yield* FiberSet.makeRuntime()
+
+    const append = (sessionID: string, messageID: string, name: string, text: string) => {
+      const step = steps.get(sessionID)
+      if (step?.messageID !== messageID) return
+      const part = step.parts.get(name) ?? { text: "", unsaved: "", stored: false }
+      step.parts.set(name, part)
+      part.text += text
+      part.unsaved += text
+      if (step.due) return
+      step.due = true
+      const checkpoint = SessionObserver.guard(() => (steps.get(sessionID) === step ? save(step) : Effect.void))
+      fork(Effect.delay(checkpoint, CHECKPOINT_EVERY))
+    }
+
+    const markStored = (sessionID: string, name: string) => {
+      const part = steps.get(sessionID)?.parts.get(name)
+      if (part) part.stored = true
+    }
+
+    const dropOldest = Effect.fnUntraced(function* (sessionID: string) {
+      const keys = yield* storage.keys(folder(sessionID))
+      const oldestKept = [...new Set(keys.map((each) => each.slice(0, each.lastIndexOf("/") + 1)))].at(-KEPT_STEPS)
+      if (oldestKept) yield* storage.clear(folder(sessionID), oldestKept)
+    })
+
+    // Replaces the step's checkpoints with the parts that the store did not get. Mostly there are none of either.
+    const close = (sessionID: string, step: Step) =>
+      Effect.gen(function* () {
+        const pieces = [...step.parts]
+          .filter(([, part]) => !part.stored)
+          .map(([part, { text }]) => ({ part, offset: 0, text }))
+        const last = key(step, step.checkpoints)
+        if (pieces.length > 0) yield* Effect.andThen(storage.put(last, { pieces }), dropOldest(sessionID))
+        if (step.checkpoints > 0) yield* storage.clear(step.prefix, last)
+        step.parts.forEach((part) => (part.stored = true))
+      }).pipe(step.lock.withPermit, Effect.ensuring(Effect.sync(() => steps.delete(sessionID))))
+
+    ToolInputTap.listen(bus, (delta) =>
+      append(delta.sessionID, delta.assistantMessageID, `tool:${delta.id}`, delta.text),
+    )
+
+    const fold = (event: Bus.Event): Effect.Effect<void> | void => {
+      switch (event.type) {
+        case "session.step.started": {
+          const { sessionID, assistantMessageID: messageID } = event.data
+          if (!activity.get(sessionID)?.parent || steps.get(sessionID)?.messageID === messageID) return
+          const prefix = folder(sessionID, messageID)
+          const lock = Semaphore.makeUnsafe(1)
+          return void steps.set(sessionID, { prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
+        }
+        case "session.text.delta":
+        case "session.reasoning.delta": {
+          const name = `${event.type === "session.text.delta" ? "text" : "reasoning"}:${event.data.ordinal}`
+          return append(event.data.sessionID, event.data.assistantMessageID, name, event.data.delta)
+        }
+        case "session.text.ended":
+          return markStored(event.data.sessionID, `text:${event.data.ordinal}`)
+        case "session.reasoning.ended":
+          return markStored(event.data.sessionID, `reasoning:${event.data.ordinal}`)
+        case "session.tool.input.ended": {
+          // Some providers send an input in one piece, with no deltas.
+          const { sessionID, assistantMessageID, id, text } = event.data
+          const streamed = steps.get(sessionID)?.parts.get(`tool:${id}`)?.text.length ?? 0
+          if (text.length > streamed) append(sessionID, assistantMessageID, `tool:${id}`, text.slice(streamed))
+          return
+        }
+        case "session.tool.called":
+          return markStored(event.data.sessionID, `tool:${event.data.id}`)
+        case "session.step.ended":
+        case "session.step.failed":
+        case "session.execution.succeeded":
+        case "session.execution.failed":
+        case "session.execution.interrupted": {
+          const step = steps.get(event.data.sessionID)
+          return step && close(event.data.sessionID, step)
+        }
+        case "session.deleted":
+          return void steps.delete(event.data.sessionID)
+      }
+    }
+    yield* SessionObserver.listen(bus, (event) => fold(event) ?? Effect.void)
+
+    const stored = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
+      const rows = yield* storage.scan(folder(sessionID, messageID))
+      const checkpoints = yield* Effect.forEach(rows, (row) => decodeCheckpoint(row.key, row.value))
+      return assemble(checkpoints.flatMap((checkpoint) => checkpoint?.pieces ?? []))
+    })
+
+    const attach: Interface["attach"] = Effect.fnUntraced(function* (sessionID, load) {
+      // A step can end, and another begin, while the messages load.
+      const before = steps.get(sessionID)
+      const loaded = yield* load
+      const open = [before, steps.get(sessionID)]
+      const drafted = yield* Effect.forEach(loaded.messages, (message): Effect.Effect<Drafted> => {
+        if (!lacksSomething(message)) return Effect.succeed({ message })
+        const step = open.find((each) => each?.messageID === message.id)
+        if (!step) return Effect.map(stored(sessionID, message.id), (draft) => ({ message, draft }))
+        return Effect.succeed({ message, draft: new Map([...step.parts].map(([name, part]) => [name, part.text])) })
+      })
+      return { ...loaded, drafted }
+    })
+
+    return Service.of({ attach })
+  }),
+)

@@ -1,0 +1,90 @@
+export * as SuperviseTool from "./supervise.js"
+
+import type { Context } from "@opencode/plugin/effect/plugin"
+import type { SessionHooks } from "@opencode/plugin/effect/session"
+import type { Tool } from "@opencode/schema/tool"
+import { Effect, Predicate } from "effect"
+import { SessionObserver } from "../session/observer.js"
+import { SubagentActivity } from "../subagent/activity.js"
+import { SubagentStorage } from "../subagent/store/storage.js"
+import { SubagentCancelTool } from "./supervise/cancel.js"
+import { SessionContextTool } from "./supervise/context.js"
+import { SubagentForkTool } from "./supervise/fork.js"
+import { SuperviseHints } from "./supervise/hints.js"
+import { SuperviseInput } from "./supervise/input.js"
+import { SuperviseLaunch } from "./supervise/launch.js"
+import { SessionMessagesTool } from "./supervise/messages.js"
+import { SuperviseOutput } from "./supervise/output.js"
+import { SupervisePager } from "./supervise/pager.js"
+import { SubagentRemoveTool } from "./supervise/remove.js"
+import { SubagentSendTool } from "./supervise/send.js"
+import { SessionStatusTool } from "./supervise/status.js"
+import { SessionTimelineTool } from "./supervise/timeline.js"
+import { SubagentWaitTool } from "./supervise/wait.js"
+
+export const Plugin = {
+  id: SubagentStorage.PLUGIN_ID,
+  effect: Effect.fn("SuperviseTool.Plugin")(function* (ctx: Context) {
+    const activity = yield* SubagentActivity.Service
+    const launch = yield* SuperviseLaunch.make
+    const pager = yield* SupervisePager.make
+    const tools = yield* Effect.all([
+      SessionStatusTool.make(pager),
+      SessionMessagesTool.make(pager),
+      SessionContextTool.make(pager),
+      SessionTimelineTool.make(pager),
+      SubagentSendTool.make,
+      SubagentForkTool.make,
+      SubagentWaitTool.make,
+      SubagentCancelTool.make,
+      SubagentRemoveTool.make,
+    ])
+    const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))
+    yield* ctx.tool.transform((editor) => tools.forEach((tool: Tool.Info) => editor.add(tool)))
+
+    yield* ctx.tool.hook(
+      "execute.before",
+      Effect.fnUntraced(function* (event) {
+        const input = event.input ?? {}
+        if (!Predicate.isObject(input)) return
+        if (event.tool === "subagent") {
+          // Its one optional argument that opencode does not take empty.
+          if (input.background === "") event.input = { ...input, background: false }
+          if (Predicate.isString(input.sessionID)) yield* launch.refuseForeignRun(event.sessionID, input.sessionID)
+        }
+        const known = names.get(event.tool)
+        if (!known) return
+        const sent = activity.get(event.sessionID)?.run?.calls.get(event.id)?.sent ?? input
+        event.input = {
+          ...SuperviseInput.normalize(SuperviseInput.misspelt(sent, known)),
+          ...SuperviseInput.normalize(input),
+        }
+      }),
+    )
+
+    yield* ctx.tool.hook("execute.after", (event) =>
+      SessionObserver.guard(() => {
+        if (event.tool === "subagent" || (event.tool === SubagentForkTool.name && event.status === "error"))
+          SuperviseHints.point(event, activity)
+        if (names.has(event.tool) && event.status === "error")
+          event.error.message = SuperviseOutput.shortenError(event.error.message)
+        return Effect.void
+      }),
+    )
+
+    // Depends on the session's depth and agent alone, so the set stays the same and the prompt cache holds.
+    const offer = (event: SessionHooks["context"]) =>
+      SessionObserver.guard(
+        Effect.fnUntraced(function* () {
+          const childless = !event.tools.subagent || (yield* launch.depthReached(event.sessionID)) !== undefined
+          if (childless)
+            for (const name of names.keys()) if (name !== SessionTimelineTool.name) delete event.tools[name]
+          const entry = activity.get(event.sessionID)
+          if (entry) entry.supervises = SessionMessagesTool.name in event.tools
+        }),
+      )
+    yield* ctx.session.hook("context", offer)
+    yield* ctx.session.hook("compaction", offer)
+    yield* ctx.session.hook("generate", offer)
+  }),
+}

@@ -1,0 +1,79 @@
+import { expect, test } from "vitest"
+import { SubagentStatus } from "../../../src/subagent/read/status.js"
+
+const finished = {
+  id: "ses_child",
+  parent_id: "ses_root",
+  fork_session_id: null,
+  agent: null,
+  title: null,
+  cost: 0,
+  tokens_input: 1,
+  tokens_output: 2,
+  tokens_reasoning: 3,
+  tokens_cache_read: 4,
+  tokens_cache_write: 5,
+  time_created: 100,
+  time_updated: 150,
+  time_busy: 200,
+  time_idle: 300,
+  time_suspended: null,
+  idle_outcome: "failed",
+  failure: "Bad key",
+  pending: 0,
+  ledger: {},
+}
+const runningAgain = { time_busy: 400, time_suspended: 400 }
+const record = (row, live) =>
+  SubagentStatus.record({ ...finished, ...row }, live, { rootSessionID: "ses_root", now: 1000 })
+
+test("a finished child has its outcome and error, and no field that does not apply", () => {
+  expect(record({})).toStrictEqual({
+    sessionID: "ses_child",
+    parentID: "ses_root",
+    rootSessionID: "ses_root",
+    state: "idle",
+    outcome: "failed",
+    error: "Bad key",
+    lastActivity: new Date(300).toISOString(),
+    pendingInbox: 0,
+    tokens: { input: 1, output: 2, reasoning: 3, cache: { read: 4, write: 5 } },
+    cost: 0,
+  })
+})
+
+test.each([
+  ["claimed", undefined],
+  ["running", { state: "running", executing: true }],
+])("a %s child shows nothing of the run before", (state, live) => {
+  const status = record(runningAgain, live)
+  expect([status.state, status.quietMs, status.outcome, status.error]).toEqual([state, 600, undefined, undefined])
+})
+
+test("a claim that a rejected ask left behind is an interrupted run, until another run starts", () => {
+  const ledger = { runs: { 400: { declinedAt: 500 } } }
+  expect(record({ ...runningAgain, ledger })).toMatchObject({ state: "idle", outcome: "interrupted" })
+  expect(record({ time_busy: 600, time_suspended: 600, ledger }).state).toBe("claimed")
+})
+
+test("an ending that this process saw wins over a row that was read before it", () => {
+  const live = { executing: false, ending: { outcome: "succeeded" } }
+  expect(record(runningAgain, live)).toMatchObject({ state: "idle", outcome: "succeeded" })
+})
+
+test("ages and delays are relative to now, and never negative", () => {
+  const live = (at) => ({ executing: true, tool: { name: "shell", ranAt: at }, retry: { attempt: 2, error: "", at } })
+  expect(record({}, live(900))).toMatchObject({ tool: { runningMs: 100 }, retry: { inMs: 0 } })
+  expect(record({}, live(1200))).toMatchObject({ tool: { runningMs: 0 }, retry: { inMs: 200 } })
+})
+
+test("no text of a model or a provider can make a record large", () => {
+  const long = "x".repeat(100_000)
+  const live = {
+    executing: false,
+    tool: { name: long, ranAt: 0 },
+    retry: { attempt: 2, error: long, at: 0 },
+    failedTools: Array(500).fill(long),
+  }
+  expect(JSON.stringify(record({ title: long, failure: long }, live)).length).toBeLessThan(4000)
+})
