@@ -32,6 +32,8 @@ export class Model {
   /** What responders threw. */
   readonly errors: unknown[] = []
   readonly policies = new Map<string, Policy>()
+  /** The sessions whose compaction requests are steps like any other, and so can be held. */
+  readonly scriptedCompactions = new Set<string>()
 
   private policy?: Policy
   private readonly held = new Set<Step>()
@@ -98,7 +100,8 @@ export class Model {
     void step.closed.then(() => this.held.delete(step))
     const kind = step.request.kind
     if (kind === "title") return void step.text("Scripted session").end()
-    if (kind === "compaction") return void step.text(SUMMARY).end()
+    if (kind === "compaction" && !this.scriptedCompactions.has(step.request.sessionID))
+      return void step.text(SUMMARY).end()
     this.routed.add({ step, unscripted: this.dispatch(step) === justAnswer })
   }
 

@@ -4,7 +4,7 @@ import type { ModelRequest } from "./request"
 import type { Server } from "./server"
 import type { Step } from "./step"
 import { detached, type WaitOptions } from "./wait"
-import { isRunEnd, isToolEnd, namesChild, sessionOf, type Event, type Json, type Notice } from "./wire"
+import { isNotice, isRunEnd, isToolEnd, namesChild, sessionOf, type Event, type Json, type Notice } from "./wire"
 
 export interface ToolResult {
   callID: string
@@ -185,7 +185,7 @@ export class Session {
     const stored = await this.http.list(`${this.path}/message`, { order: "asc", type: "synthetic" })
     const delivered = stored.map((message) => ({ ...message, delivered: true }))
     return [...delivered, ...pending.filter((item) => !stored.some((message) => message.id === item.id))]
-      .filter((item) => item.metadata?.source === "subagent" && (!child || item.metadata.childID === child.id))
+      .filter((item) => isNotice(item) && (!child || item.metadata.childID === child.id))
       .map(({ id, text, metadata, delivered }) => ({
         id,
         text,

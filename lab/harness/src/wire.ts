@@ -21,6 +21,9 @@ export interface Notice {
   delivered: boolean
 }
 
+/** A message or an inbox payload about a child: a result, or an alert such as a stall. */
+export const isNotice = (item: Json) => ["subagent", "subagent-alert"].includes(item.metadata?.source)
+
 export const isRunEnd = (event: Event) => /^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type)
 
 export const isToolEnd = (event: Event) => /^session\.tool\.(success|failed)$/.test(event.type)
