@@ -1,18 +1,22 @@
+import { endpoints, modelOn, type Endpoint } from "./protocols"
 import type { Json } from "./wire"
 
 export type Config = Record<string, Json>
 
 /** The scripted model and nothing else: the built-in providers would probe local ports and cloud endpoints. */
-export const isolated = (baseURL: string): Config => ({
+export const isolated = (origin: string, protocol: Endpoint = "chat"): Config => ({
   plugins: ["-opencode.provider.*", "-opencode.websearch.*", "-opencode.wellknown"],
-  model: "lab/m",
-  providers: {
-    lab: {
-      package: "@opencode/ai/providers/openai-compatible",
-      settings: { baseURL, apiKey: "none" },
-      models: { m: {} },
-    },
-  },
+  model: modelOn(protocol),
+  providers: Object.fromEntries(
+    Object.values(endpoints).map(({ provider }) => [
+      provider.id,
+      {
+        package: provider.package,
+        settings: { baseURL: origin + provider.base, apiKey: "none" },
+        models: { [provider.model]: {} },
+      },
+    ]),
+  ),
 })
 
 /** Lets children of the agent `manager` have children of their own, which `general` may not. */

@@ -2,11 +2,11 @@ import { setTimeout } from "node:timers/promises"
 import { built } from "./binary"
 import { isolated, merge, quickRetries, type Config } from "./config"
 import { Model } from "./model"
+import type { Endpoint } from "./protocols"
 import { Sandbox, type Launch } from "./sandbox"
-import { reserveService, Server, type ServeOptions, type Truthy } from "./server"
+import { reserveService, Server, type RootInput, type ServeOptions, type Truthy } from "./server"
 import type { Step } from "./step"
 import { detached, Waits } from "./wait"
-import type { Json } from "./wire"
 
 export interface Overrides {
   binary?: string
@@ -17,6 +17,8 @@ export interface Overrides {
 }
 
 export interface LabOptions extends Overrides {
+  /** The protocol of the default model, `chat` unless given. The others are there too: see `root`. */
+  protocol?: Endpoint
   /** By path in the project, or under `~/`. Plugins go in `.opencode/plugins/`. */
   files?: Record<string, string>
   /** False starts no server, for a test of commands alone. */
@@ -35,7 +37,8 @@ export class Lab {
   readonly model: Model
   readonly waits: Waits
   private readonly servers: Server[] = []
-  private modelURL = ""
+  /** The origin of the scripted model. */
+  modelURL = ""
 
   static async start(options: LabOptions = {}) {
     const lab = new Lab(options)
@@ -72,7 +75,7 @@ export class Lab {
     return this.server.http
   }
 
-  root(input?: Record<string, Json>) {
+  root(input?: RootInput) {
     return this.server.root(input)
   }
 
@@ -118,19 +121,23 @@ export class Lab {
   launch(overrides: Overrides = {}): Launch & Pick<ServeOptions, "service"> {
     return {
       binary: overrides.binary ?? this.options.binary ?? built(),
-      config: merge(isolated(this.modelURL), ...[this.options.config ?? [], overrides.config ?? []].flat()),
+      config: merge(
+        isolated(this.modelURL, this.options.protocol),
+        ...[this.options.config ?? [], overrides.config ?? []].flat(),
+      ),
       env: { ...this.options.env, ...overrides.env },
       service: overrides.service ?? this.options.service,
     }
   }
 
-  /** Ends every process and deletes the sandbox. Throws what a responder threw. */
+  /** Ends every process and deletes the sandbox. Throws what a responder threw, or a provider refused. */
   async stop() {
     await Promise.allSettled(this.servers.map((server) => server.kill()))
     this.waits.close()
     this.model.close()
     this.sandbox.destroy()
     if (this.model.errors.length > 0) throw this.model.errors[0]
+    this.model.assertAccepted()
   }
 
   private async boot() {
@@ -158,7 +165,7 @@ export class Lab {
       over.closed ||
       (streamed("text").join("").endsWith(sent.text) &&
         streamed("reasoning").join("").endsWith(sent.reasoning) &&
-        sent.callIDs.every(started))
+        sent.announced.every(started))
     await Promise.race([closed, server.until(`opencode to take in the step of ${request.sessionID}`, arrived)])
   }
 
@@ -166,6 +173,7 @@ export class Lab {
     const events = this.servers[0]?.events.all.slice(-12) ?? []
     const sections = {
       "Responders threw": this.model.errors.map(String),
+      "Requests that were rejected": this.model.refused,
       "Steps that nobody has taken": this.model.holding,
       "Last events": events.map((event) => `${event.type} ${JSON.stringify(event.data)}`),
       "End of the server's log": this.sandbox

@@ -1,7 +1,9 @@
 import { once } from "node:events"
-import { createServer } from "node:http"
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
 import { buffer } from "node:stream/consumers"
+import { endpointAt, endpoints } from "./protocols"
+import type { Refusal } from "./protocols/protocol"
 import { ModelRequest } from "./request"
 import { Step } from "./step"
 import { Journal, type Waits } from "./wait"
@@ -15,13 +17,15 @@ const SUMMARY = "## Objective\n- Carry on with the scripted task.\n\n## Next Mov
 
 export const justAnswer: Responder = (step) => step.text("Noted.").end()
 
+export type Rejection = Refusal & { request: ModelRequest }
+
 interface Taker {
   matches: (request: ModelRequest) => unknown
   take: (step: Step) => void
 }
 
 /**
- * An OpenAI-compatible model on loopback. A step goes to the first `take` that matches it, else to its session's
+ * A model on loopback, on every protocol. A step goes to the first `take` that matches it, else to its session's
  * policy, else to the model's. With none of them a child's step is held and a root's is just answered.
  */
 export class Model {
@@ -36,12 +40,12 @@ export class Model {
   readonly scriptedCompactions = new Set<string>()
 
   private policy?: Policy
+  private readonly rejections: Journal<Rejection>
+  private readonly unexpected = new Set<Rejection>()
   private readonly held = new Set<Step>()
   private readonly takers = new Set<Taker>()
   private readonly server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (request, response) =>
-    buffer(request)
-      .then((raw) => this.route(new Step(new ModelRequest(request.headers, raw), response, this.acknowledge)))
-      .catch(() => response.destroy()),
+    this.serve(request, response).catch(() => response.destroy()),
   )
 
   constructor(
@@ -51,11 +55,13 @@ export class Model {
   ) {
     this.requests = new Journal(waits, record)
     this.routed = new Journal(waits, false)
+    this.rejections = new Journal(waits)
   }
 
+  /** Gives the origin. Each protocol has a path of its own under it. */
   async listen() {
     await once(this.server.listen(0, "127.0.0.1"), "listening")
-    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/v1`
+    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`
   }
 
   close() {
@@ -90,13 +96,48 @@ export class Model {
     )
   }
 
+  /** Waits for a request that the provider refuses, which then does not fail the test. */
+  async rejected(matches: Taker["matches"] = () => true) {
+    const found = (rejection: Rejection) => this.unexpected.has(rejection) && matches(rejection.request)
+    const rejection = await this.rejections.until(found, { what: "a request to be rejected" })
+    this.unexpected.delete(rejection)
+    return rejection
+  }
+
+  /** The refusals that no `rejected()` has taken. */
+  get refused() {
+    return [...this.unexpected].map(
+      ({ request, status, message }) => `${request.protocol} gave ${request.sessionID} a ${status}: ${message}`,
+    )
+  }
+
+  /** Throws if a request was refused since the last check, and nobody expected it. */
+  assertAccepted() {
+    const { refused } = this
+    this.unexpected.clear()
+    if (refused.length > 0) throw new Error(`The provider rejected a request:\n${refused.join("\n")}`)
+  }
+
   /** The sessions that have a step which nobody has taken. */
   get holding() {
     return [...this.held].map((step) => step.request.sessionID)
   }
 
+  private async serve(incoming: IncomingMessage, response: ServerResponse) {
+    const protocol = endpointAt(incoming.url ?? "")
+    if (!protocol) return void response.writeHead(404).end()
+    const request = new ModelRequest(incoming.headers, await buffer(incoming), protocol)
+    const step = new Step(request, response, this.acknowledge)
+    this.requests.add(request)
+    const [refusal] = endpoints[protocol].refusals(request)
+    if (!refusal) return this.route(step)
+    const rejection = { ...(typeof refusal === "string" ? { status: 400, message: refusal } : refusal), request }
+    this.unexpected.add(rejection)
+    this.rejections.add(rejection)
+    step.fail(rejection.status, rejection)
+  }
+
   private route(step: Step) {
-    this.requests.add(step.request)
     void step.closed.then(() => this.held.delete(step))
     const kind = step.request.kind
     if (kind === "title") return void step.text("Scripted session").end()

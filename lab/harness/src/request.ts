@@ -1,12 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http"
+import { endpoints, type Endpoint } from "./protocols"
+import type { ChatMessage } from "./protocols/protocol"
 import type { Json } from "./wire"
-
-export interface ChatMessage {
-  role: "system" | "user" | "assistant" | "tool"
-  content: string | { text?: string }[] | null
-  tool_call_id?: string
-  tool_calls?: { id: string; function: { name: string; arguments: string } }[]
-}
 
 const textOf = (message: ChatMessage) =>
   Array.isArray(message.content) ? message.content.map((part) => part.text ?? "").join("\n") : (message.content ?? "")
@@ -16,22 +11,28 @@ export class ModelRequest {
   readonly sessionID: string
   readonly parentID?: string
   readonly bytes: number
-  readonly body: { messages: ChatMessage[]; tools?: { function: { name: string } & Json }[] } & Record<string, Json>
+  /** As it was sent, in the protocol's own shape. */
+  readonly body: Json
 
-  constructor(headers: IncomingHttpHeaders, raw: Buffer) {
+  constructor(
+    readonly headers: IncomingHttpHeaders,
+    raw: Buffer,
+    readonly protocol: Endpoint,
+  ) {
     this.sessionID = String(headers["x-opencode-session-id"])
     this.parentID = headers["x-opencode-parent-session-id"]?.toString()
     this.bytes = raw.length
     this.body = JSON.parse(raw.toString())
   }
 
+  /** In the shape of the chat protocol, whichever was spoken. */
   get messages() {
-    return this.body.messages
+    return endpoints[this.protocol].messages(this.body)
   }
 
   /** The names of the tools on offer. */
   get tools() {
-    return (this.body.tools ?? []).map((tool) => tool.function.name)
+    return endpoints[this.protocol].tools(this.body)
   }
 
   /** The conversation without the system prompt, tool inputs included. */

@@ -3,6 +3,7 @@ import { createServer, type AddressInfo } from "node:net"
 import { setTimeout } from "node:timers/promises"
 import { Http } from "./http"
 import type { Model } from "./model"
+import { endpoints, type Endpoint } from "./protocols"
 import type { Launch, Sandbox } from "./sandbox"
 import { Session } from "./session"
 import { Journal, type Waits } from "./wait"
@@ -12,6 +13,9 @@ export interface ServeOptions extends Launch {
   /** Runs `serve --service`, which resumes unfinished work when it starts. */
   service?: boolean
 }
+
+/** The input of `POST /api/session`. `protocol` chooses the model, which children inherit. */
+export type RootInput = Record<string, Json> & { protocol?: Endpoint }
 
 export interface Surroundings {
   sandbox: Sandbox
@@ -86,10 +90,11 @@ export class Server {
     return this.start(changes)
   }
 
-  /** Creates a root session. `input` is that of `POST /api/session`. */
-  async root(input: Record<string, Json> = {}) {
+  async root({ protocol, ...input }: RootInput = {}) {
+    const provider = protocol && endpoints[protocol].provider
+    const model = provider && { providerID: provider.id, id: provider.model }
     const location = { directory: this.around.sandbox.project }
-    return this.session((await this.http.post("/session", { title: "Root", location, ...input })).data.id)
+    return this.session((await this.http.post("/session", { title: "Root", location, model, ...input })).data.id)
   }
 
   session(id: string) {

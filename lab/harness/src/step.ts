@@ -1,34 +1,40 @@
-import { randomUUID } from "node:crypto"
 import type { ServerResponse } from "node:http"
+import { endpoints } from "./protocols"
+import type { Answer, Ending } from "./protocols/protocol"
 import type { ModelRequest } from "./request"
 
-/** What a step has streamed so far. */
+/** What the model has produced so far. */
 export interface Sent {
   text: string
   reasoning: string
   callIDs: string[]
-}
-
-export interface Ending {
-  finish?: "stop" | "tool_calls" | "length" | "content_filter"
-  tokens?: { input: number; output: number }
+  /** The calls that the provider has told the client of. Gemini tells of none until it is whole. */
+  announced: string[]
 }
 
 /** One model call, held open. It hangs until it is told to go on. */
 export class Step {
-  readonly sent: Sent = { text: "", reasoning: "", callIDs: [] }
+  readonly sent: Sent = { text: "", reasoning: "", callIDs: [], announced: [] }
   /** Resolves when the response is over, whichever side ended it. */
   readonly closed: Promise<void>
   open = true
+  private readonly answer: Answer
+  private pings?: NodeJS.Timeout
+  private muted = false
 
   constructor(
     readonly request: ModelRequest,
     private readonly response: ServerResponse,
     private readonly acknowledge: (step: Step) => Promise<unknown>,
   ) {
+    this.answer = this.protocol.answer(request, {
+      write: (frame) => this.write(frame),
+      announce: (callID) => this.sent.announced.push(callID),
+    })
     this.closed = new Promise((resolve) =>
       response.once("close", () => {
         this.open = false
+        this.mute()
         resolve()
       }),
     )
@@ -36,25 +42,27 @@ export class Step {
 
   text(text: string) {
     this.sent.text += text
-    return this.chunk({ content: text })
+    this.answer.text(text)
+    return this
   }
 
   reasoning(text: string) {
     this.sent.reasoning += text
-    return this.chunk({ reasoning_content: text })
+    this.answer.reasoning(text)
+    return this
   }
 
   /** Starts a tool call with the first piece of its raw JSON input. */
   toolInput(name: string, piece = "") {
-    const id = `call_${randomUUID().slice(0, 13)}`
-    const index = this.sent.callIDs.push(id) - 1
-    return this.chunk({ tool_calls: [{ index, id, type: "function", function: { name, arguments: piece } }] })
+    this.sent.callIDs.push(this.answer.call(name, piece))
+    return this
   }
 
   /** Continues the input of the last tool call. */
   moreInput(piece: string) {
     if (this.sent.callIDs.length === 0) throw new Error("No tool call is open: start one with toolInput(name)")
-    return this.chunk({ tool_calls: [{ index: this.sent.callIDs.length - 1, function: { arguments: piece } }] })
+    this.answer.input(piece)
+    return this
   }
 
   /** Streams a whole tool call. Several may precede `end()`. */
@@ -62,19 +70,36 @@ export class Step {
     return this.toolInput(name, JSON.stringify(input))
   }
 
-  end({ finish, tokens = { input: 100, output: 10 } }: Ending = {}) {
-    const reason = finish ?? (this.sent.callIDs.length > 0 ? "tool_calls" : "stop")
-    this.send({
-      choices: [{ index: 0, delta: {}, finish_reason: reason }],
-      usage: {
-        prompt_tokens: tokens.input,
-        completion_tokens: tokens.output,
-        total_tokens: tokens.input + tokens.output,
-      },
-    })
-    if (this.open) this.response.end("data: [DONE]\n\n")
-    this.open = false
+  /** Ends the open text, reasoning or call, as the start of another would. Reasoning is signed only then. */
+  endPart() {
+    this.answer.endPart()
     return this
+  }
+
+  /** Sends the protocol's keep-alive, if it has one. */
+  ping() {
+    this.answer.ping()
+    return this
+  }
+
+  /** Stops the pings that Anthropic sends unasked, as a dead connection does. */
+  mute() {
+    this.muted = true
+    clearInterval(this.pings)
+    return this
+  }
+
+  end({ finish, tokens = { input: 100, output: 10 } }: Ending = {}) {
+    if (finish === "malformed_call" && this.request.protocol !== "gemini")
+      throw new Error("Only Gemini ends a step with a malformed call")
+    this.answer.end({ finish: finish ?? (this.sent.callIDs.length > 0 ? "tool_calls" : "stop"), tokens })
+    return this.close()
+  }
+
+  /** Ends a stream that has begun with the error event that stands for this HTTP status. */
+  endWithError(status: number, message = `Scripted error ${status}`) {
+    this.answer.error(status, message)
+    return this.close()
   }
 
   /** Resolves when opencode has published the text, reasoning and tool starts sent so far. */
@@ -94,22 +119,32 @@ export class Step {
   fail(status: number, { message = `Scripted error ${status}`, retryAfterMs = 0 } = {}) {
     if (this.response.headersSent) throw new Error("This step has begun to stream: use cut() to break it")
     this.open = false
+    const text = retryAfterMs ? `${message} (retry after ${retryAfterMs} ms)` : message
     this.response
       .writeHead(status, { "content-type": "application/json", "retry-after-ms": String(retryAfterMs) })
-      .end(
-        JSON.stringify({ error: { message: retryAfterMs ? `${message} (retry after ${retryAfterMs} ms)` : message } }),
-      )
+      .end(JSON.stringify(this.protocol.error(status, text)))
   }
 
-  private chunk(delta: object) {
-    this.send({ choices: [{ index: 0, delta }] })
+  private get protocol() {
+    return endpoints[this.request.protocol]
+  }
+
+  private close() {
+    if (this.open) this.response.end()
+    this.open = false
     return this
   }
 
-  private send(chunk: object) {
+  private write(frame: string) {
     // A provider does not know that its client has left either.
     if (!this.open) return
-    if (!this.response.headersSent) this.response.writeHead(200, { "content-type": "text/event-stream" })
-    this.response.write(`data: ${JSON.stringify({ id: "lab", object: "chat.completion.chunk", ...chunk })}\n\n`)
+    if (!this.response.headersSent) this.begin()
+    this.response.write(frame)
+  }
+
+  private begin() {
+    this.response.writeHead(200, { "content-type": "text/event-stream" })
+    const { pingEveryMs } = this.protocol
+    if (pingEveryMs && !this.muted) this.pings = setInterval(() => this.ping(), pingEveryMs).unref()
   }
 }

@@ -1,9 +1,10 @@
-import { afterAll, onTestFinished, test } from "vitest"
+import { afterAll, afterEach, onTestFinished, test } from "vitest"
 import { Lab, type LabOptions } from "./lab"
 
 /** One lab for a whole test file: `const lab = await sharedLab()` at its top. */
 export async function sharedLab(options?: LabOptions) {
   const lab = await Lab.start(options)
+  afterEach(() => lab.model.assertAccepted())
   afterAll(() => lab.stop())
   return lab
 }
