@@ -27,7 +27,7 @@ const signs = {
   "subagent-notices": ({ notice }) => notice.text.includes("read"),
 }
 
-// The last two change nothing that a server shows, and every other test runs on the whole series.
+// The last two change nothing in this run, and every other test runs on the whole series.
 const names = series.map((patch) => patch.name).slice(1, -2)
 slowTest.each(names)(
   "the series up to %s builds a binary that runs a subagent, with just those patches at work",

@@ -2,6 +2,7 @@ import { property, type Patch } from "#patcher/seam"
 import { eventLineage } from "./event-lineage/seams"
 import { pluginSession } from "./plugin-session/seams"
 import { subagentNotices } from "./subagent-notices/seams"
+import { subagentRequests } from "./subagent-requests/seams"
 import { subagentState } from "./subagent-state/seams"
 import { superviseTools } from "./supervise-tools/seams"
 import { tuiSidebar } from "./tui-sidebar/seams"
@@ -15,6 +16,7 @@ export const series: readonly Patch[] = [
   subagentState,
   superviseTools,
   subagentNotices,
+  subagentRequests,
   tuiSidebar,
 ]
 

@@ -124,6 +124,7 @@ test("no import cycle breaks a module, whichever side of it is loaded first", as
     "session/subagent-job",
     "plugin/internal",
     "session/runner/llm",
+    "session/model-request",
   ]
   for (const entry of entries)
     expect(await runBun("--no-install", `packages/core/src/${entry}.ts`), entry).toMatchObject({ code: 0, stderr: "" })
@@ -150,9 +151,10 @@ test("our unit tests pass under upstream's test runner, which is given what they
 
 test("the docs get one section for each change, behind the section that it extends", () => {
   const headings = (page) => read(`services/www/src/docs/content/${page}.mdx`).match(/^#+ .*/gm)
-  expect(headings("tools").slice(-3)).toEqual([
+  expect(headings("tools").slice(-4)).toEqual([
     "### Supervising subagents",
     "### Subagent results",
+    "### Subagent tool streaming",
     "## The next chapter",
   ])
   expect(headings("build/plugins/server")).toEqual([

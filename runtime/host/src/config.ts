@@ -3,6 +3,7 @@ export * as Config from "./config.js"
 import { Context, type Duration, type Effect } from "effect"
 
 export interface Info {
+  readonly providers?: Readonly<Record<string, { readonly settings?: Readonly<Record<string, unknown>> }>>
   readonly experimental?: {
     readonly subagent_depth?: number
     readonly subagent_stall_timeout?: Duration.Duration | false

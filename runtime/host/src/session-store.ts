@@ -4,6 +4,7 @@ import { Context, type Effect } from "effect"
 import type { Session } from "./session.js"
 
 export interface Interface {
+  readonly get: (sessionID: Session.ID) => Effect.Effect<Session.Info | undefined>
   readonly release: (sessionID: Session.ID) => Effect.Effect<void>
   readonly releaseChildClaims: (except: readonly Session.ID[]) => Effect.Effect<void>
 }

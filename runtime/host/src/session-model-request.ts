@@ -1,0 +1,27 @@
+export * as SessionModelRequest from "./session-model-request.js"
+
+import type { LanguageModel, LLMRequest, Message } from "@opencode/ai"
+import type { SessionHooks } from "@opencode/plugin/effect/session"
+import type { Model } from "@opencode/schema/model"
+import { Context, type Effect } from "effect"
+import type { Session } from "./session.js"
+
+export interface Input {
+  readonly session: Session.Info
+  readonly model: { readonly model: LanguageModel; readonly ref: Model.Ref }
+  readonly messages: Message[]
+}
+
+export interface Prepared {
+  readonly request: LLMRequest
+  /** Runs the plugins' `retry` hooks. */
+  readonly retry: (event: SessionHooks["retry"]) => Effect.Effect<void>
+}
+
+export interface Interface {
+  readonly primary: (input: Input) => Effect.Effect<Prepared>
+  readonly compaction: (input: Input) => Effect.Effect<Prepared>
+  readonly generate: (input: Input) => Effect.Effect<Prepared>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/SessionModelRequest") {}
