@@ -3,7 +3,7 @@ import { importChild } from "#lab/import"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
 import { finished, hung } from "../sessions"
-import { blocks, cursorOf, halfWrite, ok, pages, range, refused, trusted } from "./support"
+import { blocks, cursorOf, halfWrite, ok, pages, range, refused, together, trusted } from "./support"
 
 const lab = await sharedLab({ files: { "long.txt": `${"filler\n".repeat(200)}the last line\n` } })
 
@@ -147,6 +147,24 @@ describe("session_messages", () => {
     ])
   })
 
+  test("a cursor outlives any number of reads by another session", async () => {
+    const [root, other] = await Promise.all([lab.root(), lab.root()])
+    const [child, busy] = await Promise.all([root, other].map((parent) => importChild(parent, ["One", "Two"])))
+    const cursor = cursorOf(await ok(root.call("session_messages", { sessionID: child.id, limit: 1 })))
+    await other.hold().prompt("Read.")
+    const reads = range(20).map(() => ["session_messages", { sessionID: busy.id, limit: 1 }])
+    for (const _ of range(13)) expect((await together(other, reads)).filter(cursorOf)).toHaveLength(20)
+    expect(await read(root, child, { cursor })).toEqual([{ label: "user", text: "One" }])
+  })
+
+  test("a cursor whose message is gone says to start again", async () => {
+    const root = await lab.root()
+    const child = await importChild(root, ["One", "Two"])
+    const cursor = cursorOf(await ok(root.call("session_messages", { sessionID: child.id, limit: 1 })))
+    sql(lab, `delete from session_message where id = '${(await child.messages())[1].id}'`)
+    expect(await refused(root.call("session_messages", { sessionID: child.id, cursor }))).toContain("start again")
+  })
+
   test("a cursor serves only its own tool and child, and a deleted child ends the reading", async () => {
     const root = await lab.root()
     const [child, other] = await Promise.all(range(2).map(() => importChild(root, ["One", "Two"])))
@@ -184,6 +202,16 @@ describe("session_context", () => {
     expect(context.at(-1).text).toBe("The new answer")
     expect(all.join()).not.toContain("The old answer")
     expect((await pages(root, "session_messages", { sessionID: child.id })).join()).toContain("The old answer")
+  })
+
+  test("its pages keep their start and their heading, though the child is compacted between them", async () => {
+    const root = await lab.root()
+    const texts = range(6).map((index) => `${index} `.repeat(9_000))
+    const child = await importChild(root, texts)
+    let compaction
+    const all = await pages(root, "session_context", { sessionID: child.id }, () => (compaction ??= child.compact()))
+    expect(new Set(all.map((page) => page.split("\n")[0])).size).toBe(1)
+    expect(inOrder(all).map((block) => block.text)).toEqual(texts)
   })
 
   test("it leaves out what the model would not get of an open or a cut step", async () => {

@@ -24,6 +24,18 @@ export interface Size {
   readonly lines: number
 }
 
+/** What one page of a reading can hold. */
+export const PAGE: Size = { bytes: 31_000, lines: 1_490 }
+
+/** How many lines from the start fit in one page, of which `taken` bytes are spoken for. At least one does. */
+export function fitting(lines: readonly string[], taken = 0): number {
+  const used = { bytes: taken }
+  const over = lines.findIndex(
+    (line, index) => (used.bytes += Buffer.byteLength(line) + 1) > PAGE.bytes || index >= PAGE.lines,
+  )
+  return over < 0 ? lines.length : Math.max(1, over)
+}
+
 export const size = (text: string): Size => ({ bytes: Buffer.byteLength(text), lines: text.split("\n").length })
 
 export function exceeds(text: string, room: Size): boolean {

@@ -6,6 +6,8 @@ import { SubagentText } from "../text.js"
 /** One piece of a transcript. The label is ours and is one line; the text is a child's, and is never changed. */
 export interface Block {
   readonly label: string
+  /** When its message was created, in ISO form. */
+  readonly time?: string
   readonly text?: string
   /** The output of a tool, of which an excerpt will mostly do. */
   readonly output?: boolean
@@ -19,14 +21,18 @@ const TAG_BYTES = "<data-00000000>\n\n</data-00000000>\n".length
 const SPLIT_NOTE_BYTES = 80
 
 /** Cuts a long output down to its start. What a child wrote itself stays whole. */
-export function abridge(block: Block): Block {
-  if (!block.output || block.text === undefined || block.text.length <= OUTPUT_EXCERPT) return block
+export function abridge<B extends Block>(block: B): B {
+  if (!block.output || block.total !== undefined || block.text === undefined || block.text.length <= OUTPUT_EXCERPT)
+    return block
   const text = SubagentText.head(block.text, OUTPUT_EXCERPT)
   return {
+    ...block,
     label: `${block.label} | excerpt: ${text.length} of ${block.text.length} characters, full=true gives all`,
     text,
   }
 }
+
+const heading = (block: Block) => `[${block.time ? `${block.time} ` : ""}${block.label}]`
 
 function unusedTag(blocks: readonly Block[]): string {
   const tag = `data-${randomBytes(4).toString("hex")}`
@@ -38,13 +44,13 @@ export function render(blocks: readonly Block[]): string {
   const tag = unusedTag(blocks)
   return blocks
     .map((block) =>
-      block.text === undefined ? `[${block.label}]` : `[${block.label}]\n<${tag}>\n${block.text}\n</${tag}>`,
+      block.text === undefined ? heading(block) : `${heading(block)}\n<${tag}>\n${block.text}\n</${tag}>`,
     )
     .join("\n")
 }
 
 const overhead = (block: Block): SubagentText.Size => ({
-  bytes: Buffer.byteLength(block.label) + 3 + (block.text === undefined ? 0 : TAG_BYTES + SPLIT_NOTE_BYTES),
+  bytes: Buffer.byteLength(heading(block)) + 1 + (block.text === undefined ? 0 : TAG_BYTES + SPLIT_NOTE_BYTES),
   lines: block.text === undefined ? 1 : 3,
 })
 
@@ -61,18 +67,18 @@ function end(block: Block, room: SubagentText.Size) {
   return text === "" ? undefined : { whole, text, left }
 }
 
-function shown(block: Block, text: string | undefined): Block {
+function shown<B extends Block>(block: B, text: string | undefined): B {
   if (text === undefined || block.text === undefined) return block
   const total = block.total ?? block.text.length
   if (text.length === total) return block
   const range = `${block.text.length - text.length + 1}-${block.text.length}`
-  return { label: `${block.label} | characters ${range} of ${total}`, text }
+  return { ...block, label: `${block.label} | characters ${range} of ${total}`, text }
 }
 
 /** Takes the newest blocks that fit in `room`. A text is split only when no page could hold it whole. */
-export function take(blocks: readonly Block[], room: SubagentText.Size): { page: Block[]; rest: Block[] } {
+export function take<B extends Block>(blocks: readonly B[], room: SubagentText.Size): { page: B[]; rest: B[] } {
   const rest = [...blocks]
-  const page: Block[] = []
+  const page: B[] = []
   const space = { ...room }
   for (const block of blocks.toReversed()) {
     const fitted = end(block, space)
@@ -82,7 +88,7 @@ export function take(blocks: readonly Block[], room: SubagentText.Size): { page:
     Object.assign(space, fitted.left)
     if (fitted.whole || block.text === undefined) continue
     const text = block.text.slice(0, block.text.length - (fitted.text?.length ?? 0))
-    rest.push({ label: block.label, text, total: block.total ?? block.text.length })
+    rest.push({ ...block, text, total: block.total ?? block.text.length })
     break
   }
   return { page, rest }

@@ -54,13 +54,17 @@ export const isBarrier = (message: SessionMessage.Info): boolean =>
 export const isCompaction = (message: SessionMessage.Info): boolean =>
   message.type === "compaction" && message.status === "completed"
 
-interface Range {
-  readonly sessionID: Session.ID
+export interface Range {
+  /** Absent for the newest messages. */
   readonly before?: SessionMessage.ID
-  readonly limit: number
+  /** The range ends with the message `before` itself. */
+  readonly inclusive?: boolean
+  readonly limit?: number
 }
 
-const newest = (sessions: Session.Interface, { sessionID, before, limit }: Range) =>
+type Batch = Range & { readonly sessionID: Session.ID; readonly limit: number }
+
+const newest = (sessions: Session.Interface, { sessionID, before, limit }: Batch) =>
   sessions.messages({ sessionID, order: "desc", limit, cursor: before && { id: before, direction: "next" } })
 
 const unlessDamaged = <A>(read: Effect.Effect<A, Session.NotFoundError | Session.MessageDecodeError>) =>
@@ -70,7 +74,7 @@ const unlessDamaged = <A>(read: Effect.Effect<A, Session.NotFoundError | Session
   )
 
 // A damaged message fails its whole batch. Going one at a time loses only that message.
-const singly = Effect.fnUntraced(function* (sessions: Session.Interface, range: Range) {
+const singly = Effect.fnUntraced(function* (sessions: Session.Interface, range: Batch) {
   const found: SessionMessage.Info[] = []
   while (found.length < range.limit && !found.some(isBarrier)) {
     const [message] = yield* newest(sessions, { ...range, before: found.at(-1)?.id ?? range.before, limit: 1 }).pipe(
@@ -88,11 +92,14 @@ const singly = Effect.fnUntraced(function* (sessions: Session.Interface, range: 
 /** Up to `limit` messages from before `before`, oldest first, and whether there are more. */
 export const page = Effect.fnUntraced(function* (
   sessions: Session.Interface,
-  input: { sessionID: Session.ID; before?: SessionMessage.ID; limit?: number },
+  input: Range & { readonly sessionID: Session.ID },
 ) {
   const limit = Math.min(input.limit ?? BATCH, BATCH)
-  const range = { ...input, limit: limit + 1 }
-  const found = (yield* unlessDamaged(newest(sessions, range))) ?? (yield* singly(sessions, range))
+  const { sessionID, before } = input
+  const last = before && input.inclusive && (yield* unlessDamaged(sessions.message({ sessionID, messageID: before })))
+  const range = { ...input, limit: last ? limit : limit + 1 }
+  const older = (yield* unlessDamaged(newest(sessions, range))) ?? (yield* singly(sessions, range))
+  const found = last ? [last, ...older] : older
   return { messages: found.slice(0, limit).toReversed(), more: found.length > limit }
 })
 

@@ -128,10 +128,13 @@ export function runs(
   return [...older, ...known].toSorted((a, b) => a.startedAt - b.startedAt)
 }
 
-export function line(item: Item, now: number): string {
+export type Entry = ReturnType<typeof entry>
+
+/** An item as its reader gets it, with ISO times and texts of bounded length. */
+export function entry(item: Item, now: number) {
   const iso = (time: number | undefined) => (time === undefined ? undefined : new Date(time).toISOString())
   const until = item.endedAt ?? (item.status === "running" || item.status === "queued" ? now : undefined)
-  return SubagentText.json({
+  return {
     id: SubagentText.excerpt(item.id, 200),
     kind: item.kind,
     name: SubagentText.excerpt(item.name, 80),
@@ -143,5 +146,5 @@ export function line(item: Item, now: number): string {
     lastActivityAt: iso(item.lastActivityAt ?? item.endedAt ?? item.startedAt),
     parentID: item.parentID && SubagentText.excerpt(item.parentID, 200),
     errorSummary: item.errorSummary && SubagentText.excerpt(item.errorSummary, 200),
-  })
+  }
 }

@@ -9,12 +9,26 @@ import { SubagentText } from "../text.js"
 /** A name that a model chose, made safe for a label. */
 export const quoted = (name: string): string => SubagentText.quote(name, 80)
 
+export interface Block extends SubagentFrame.Block {
+  readonly messageID: SessionMessage.ID
+  /** Orders the blocks of a message. It stays the same while the message grows, which an index would not. */
+  readonly place: number
+}
+
+type Piece = SubagentFrame.Block & { readonly place?: number }
+
+// The places of one tool call. An input that turns whole comes before its draft, so a reader who had only the end of
+// the draft gets all of the input.
+const SLOT = { input: 0, draft: 1, output: 2, error: 3 }
+const SLOTS = Object.keys(SLOT).length
+
 const output = (label: string, text: string): SubagentFrame.Block => ({ label, text, output: true })
 
-function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined): SubagentFrame.Block[] {
+function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined): Piece[] {
   const { state } = call
   const name = quoted(call.name)
-  const error = state.status === "error" ? [output(`tool error ${name}`, state.error.message)] : []
+  const error =
+    state.status === "error" ? [{ ...output(`tool error ${name}`, state.error.message), place: SLOT.error }] : []
   if (SubagentHistory.isCut(call)) {
     const input = draft || (state.status === "streaming" ? state.input : "")
     const malformed = state.status === "error" && state.error.type === "tool.input-json"
@@ -23,8 +37,8 @@ function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined)
       : `half-written input, ${state.status === "streaming" ? "unfinished" : "cut"}`
     const label = `tool call ${name} | ${fault}, never ran`
     // Upstream's error for a cut call repeats the start of the input.
-    if (input !== "") return [{ label, text: input }]
-    return [{ label: `${label}, no input on record` }, ...error]
+    if (input !== "") return [{ label, text: input, place: SLOT.draft }]
+    return [{ label: `${label}, no input on record`, place: SLOT.draft }, ...error]
   }
   const content = "content" in state ? (state.content ?? []) : []
   const result = content.map((item) => (item.type === "text" ? item.text : `(file of type ${item.mime})`)).join("\n")
@@ -32,8 +46,9 @@ function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined)
     {
       label: `tool call ${name}${state.status === "running" ? " | no result yet" : ""}`,
       text: JSON.stringify(state.input),
+      place: SLOT.input,
     },
-    ...(content.length > 0 ? [output(`tool result ${name}`, result)] : []),
+    ...(content.length > 0 ? [{ ...output(`tool result ${name}`, result), place: SLOT.output }] : []),
     ...error,
   ]
 }
@@ -41,19 +56,30 @@ function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined)
 const mark = (message: SessionMessage.Assistant) =>
   message.time.completed === undefined ? " | unfinished" : SubagentHistory.isWhole(message) ? "" : " | cut"
 
-const written = (message: SessionMessage.Assistant, draft?: SubagentDraft.Draft) =>
-  SubagentDraft.parts(message).flatMap(({ part, key }) => {
-    if (part.type === "tool") return toolCall(part, draft?.get(key))
-    const text = part.text || draft?.get(key)
-    return text ? [{ label: `assistant ${part.type}${mark(message)}`, text }] : []
-  })
+type Part = SessionMessage.Assistant["content"][number]
 
-function step(message: SessionMessage.Assistant, draft: SubagentDraft.Draft | undefined) {
-  const all = [...written(message, draft), ...(message.error ? [output("step error", message.error.message)] : [])]
+function pieces(message: SessionMessage.Assistant, part: Part, draft: string | undefined): Piece[] {
+  if (part.type === "tool") return toolCall(part, draft)
+  const text = part.text || draft
+  return text ? [{ label: `assistant ${part.type}${mark(message)}`, text }] : []
+}
+
+const written = (message: SessionMessage.Assistant, draft?: SubagentDraft.Draft, keep?: (part: Part) => boolean) =>
+  SubagentDraft.parts(message).flatMap(({ part, key }, index) =>
+    (keep?.(part) === false ? [] : pieces(message, part, draft?.get(key))).map((piece) => ({
+      ...piece,
+      place: index * SLOTS + (piece.place ?? 0),
+    })),
+  )
+
+function step(message: SessionMessage.Assistant, draft: SubagentDraft.Draft | undefined): Piece[] {
+  const place = message.content.length * SLOTS
+  const error = message.error ? [{ ...output("step error", message.error.message), place }] : []
+  const all = [...written(message, draft), ...error]
   return all.length > 0 ? all : [{ label: `assistant step${mark(message)}, nothing written` }]
 }
 
-function body({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Block[] {
+function body({ message, draft }: SubagentDraft.Drafted): Piece[] {
   switch (message.type) {
     case "assistant":
       return step(message, draft)
@@ -92,20 +118,21 @@ function body({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Block[] 
   }
 }
 
-function stamp(message: SessionMessage.Info, unstamped: readonly SubagentFrame.Block[]): SubagentFrame.Block[] {
+function stamp(message: SessionMessage.Info, all: readonly Piece[]): Block[] {
   const time = new Date(SubagentHistory.createdAt(message)).toISOString()
-  return unstamped.map((block) => ({ ...block, label: `${time} ${block.label}` }))
+  return all.map((piece, index) => ({ ...piece, time, messageID: message.id, place: piece.place ?? index }))
 }
 
 /** One message as labelled blocks. */
-export function blocks(drafted: SubagentDraft.Drafted): SubagentFrame.Block[] {
+export function blocks(drafted: SubagentDraft.Drafted): Block[] {
   const { message } = drafted
-  if (message.type === "system" && SubagentHistory.isDamaged(message)) return [{ label: message.text }]
+  if (message.type === "system" && SubagentHistory.isDamaged(message))
+    return [{ label: message.text, messageID: message.id, place: 0 }]
   return stamp(message, body(drafted))
 }
 
 /** The blocks of a message that reach the session's model. */
-export function visible(message: SessionMessage.Info): SubagentFrame.Block[] {
+export function visible(message: SessionMessage.Info): Block[] {
   if (message.type === "idle" || message.type === "agent-switched" || message.type === "model-switched") return []
   if (message.type === "shell" && message.metadata?.background === true) return []
   if (message.type === "compaction") {
@@ -113,13 +140,11 @@ export function visible(message: SessionMessage.Info): SubagentFrame.Block[] {
     const recent = message.metadata?.recent
     const kept =
       typeof recent === "string" && recent ? [{ label: "recent context kept by the compaction", text: recent }] : []
-    return [...blocks({ message }), ...kept]
+    return stamp(message, [...body({ message }), ...kept])
   }
   if (message.type !== "assistant") return blocks({ message })
   const whole = SubagentHistory.isWhole(message)
-  const content = message.content.filter((part) =>
-    part.type === "tool" ? part.state.status !== "streaming" : part.text !== "" && (whole || part.type === "text"),
-  )
-  if (content.length === 0) return []
-  return stamp(message, written({ ...message, content }))
+  const sent = (part: Part) =>
+    part.type === "tool" ? part.state.status !== "streaming" : part.text !== "" && (whole || part.type === "text")
+  return stamp(message, written(message, undefined, sent))
 }

@@ -6,63 +6,81 @@ import { Effect } from "effect"
 import { Bus } from "#host/bus"
 import { ToolFailure } from "#host/tool-failure"
 import { SessionObserver } from "../../session/observer.js"
+import { SuperviseAccess } from "./access.js"
 import { SuperviseOutput } from "./output.js"
 
+/** For each caller and tool. */
 const KEPT_CURSORS = 256
 
 /** What a call with a cursor can change. What it leaves out stays as on the page before. */
-export interface Options {
+interface Options {
   readonly limit?: number
   readonly full?: boolean
 }
 
-export interface Page {
+export interface Page<Position> {
   readonly text: string
-  /** Gives the page after this one. It holds what the first page fixed, so it gives the same page each time. */
-  readonly next?: (options: Options) => Effect.Effect<Page, ToolFailure>
+  readonly next?: Position
 }
 
 interface Request extends Options {
-  readonly tool: string
   readonly context: Tool.Context
   /** The session that is read. */
   readonly sessionID: string
   readonly cursor?: string
 }
 
-const reading = (request: Request) => `${request.tool} ${request.context.sessionID} ${request.sessionID}`
+const expired = (tool: string) =>
+  new ToolFailure({
+    message: `This "cursor" has expired, or belongs to another tool or session. Call ${tool} without it to start again.`,
+  })
+
+const failure = (tool: string, sessionID: string, error: { readonly _tag: string }) => {
+  if (error instanceof ToolFailure) return error
+  return error._tag === "SubagentReader.StalePositionError"
+    ? expired(tool)
+    : SuperviseAccess.unreadable(sessionID)(error)
+}
+
+/** Gives the page that the request's cursor names, or else the first. */
+type Paged<Position> = (
+  request: Request,
+  read: (options: Options & { readonly from?: Position }) => Effect.Effect<Page<Position>, { readonly _tag: string }>,
+) => Effect.Effect<ReturnType<typeof SuperviseOutput.result>, ToolFailure>
+
+/** A cursor is a short name for a position, which a model copies more surely than the position itself. */
+const cursorsOf = <Position>(bus: Bus.Interface, tool: string) =>
+  Effect.gen(function* () {
+    type Held = Options & { readonly sessionID: string; readonly from: Position }
+    const callers = new Map<string, Map<string, Held>>()
+    yield* SessionObserver.on(bus, "session.deleted", (event) =>
+      Effect.sync(() => callers.delete(event.data.sessionID)),
+    )
+
+    const paged: Paged<Position> = Effect.fnUntraced(function* ({ context, sessionID, ...request }, read) {
+      const held = request.cursor === undefined ? undefined : callers.get(context.sessionID)?.get(request.cursor)
+      if (request.cursor !== undefined && held?.sessionID !== sessionID) return yield* expired(tool)
+      const options = { limit: request.limit ?? held?.limit, full: request.full ?? held?.full }
+      const page = yield* Effect.mapError(read({ ...options, from: held?.from }), (error) =>
+        failure(tool, sessionID, error),
+      )
+      if (!page.next) return SuperviseOutput.result(page.text)
+
+      const cursor = `cur_${randomBytes(6).toString("hex")}`
+      const cursors = callers.get(context.sessionID) ?? new Map<string, Held>()
+      if (cursors.size >= KEPT_CURSORS) cursors.delete(cursors.keys().next().value ?? "")
+      callers.set(context.sessionID, cursors.set(cursor, { ...options, sessionID, from: page.next }))
+      return SuperviseOutput.result(`${page.text}\nnext cursor: ${cursor}`, { more: true })
+    })
+    return paged
+  })
 
 export type Pager = Effect.Success<typeof make>
 
-/** Cursors name a continuation in memory: a message that is still being written could not be found again by position. */
-export const make = Effect.gen(function* () {
-  const bus = yield* Bus.Service
-  const cursors = new Map<string, { request: Request; next: NonNullable<Page["next"]> }>()
-
-  yield* SessionObserver.on(bus, "session.deleted", (event) => {
-    for (const [cursor, { request }] of cursors)
-      if ([request.context.sessionID, request.sessionID].includes(event.data.sessionID)) cursors.delete(cursor)
-    return Effect.void
-  })
-
-  const resume = Effect.fnUntraced(function* (request: Request, cursor: string) {
-    const held = cursors.get(cursor)
-    if (!held || reading(held.request) !== reading(request))
-      return yield* new ToolFailure({
-        message: `This "cursor" has expired, or belongs to another tool or session. Call ${request.tool} without it to start again.`,
-      })
-    const options = { limit: request.limit ?? held.request.limit, full: request.full ?? held.request.full }
-    return { page: yield* held.next(options), options }
-  })
-
-  /** Gives the page that the request's cursor names, or else the first. */
-  return Effect.fnUntraced(function* (request: Request, first: Effect.Effect<Page, ToolFailure>) {
-    const { page, options } =
-      request.cursor === undefined ? { page: yield* first, options: {} } : yield* resume(request, request.cursor)
-    if (!page.next) return SuperviseOutput.result(page.text)
-    const cursor = `cur_${randomBytes(6).toString("hex")}`
-    if (cursors.size >= KEPT_CURSORS) cursors.delete(cursors.keys().next().value ?? "")
-    cursors.set(cursor, { request: { ...request, ...options }, next: page.next })
-    return SuperviseOutput.result(`${page.text}\nnext cursor: ${cursor}`, { more: true })
-  })
-})
+/** Gives each tool its own cursors. */
+export const make = Effect.map(
+  Bus.Service,
+  (bus) =>
+    <Position>(tool: string) =>
+      cursorsOf<Position>(bus, tool),
+)

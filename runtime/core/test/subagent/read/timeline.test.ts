@@ -51,6 +51,6 @@ test("a crash, a rejected ask and a run that the ledger never saw each keep thei
 
 test("a line gives the duration so far of what runs, and none of what a crash cut off", () => {
   const item = { id: "call_1", kind: "tool_call", name: "shell", startedAt: 1_000 }
-  const duration = (status) => JSON.parse(SubagentTimeline.line({ ...item, status }, 3_500)).durationMs
+  const duration = (status) => SubagentTimeline.entry({ ...item, status }, 3_500).durationMs
   expect([duration("running"), duration("failed")]).toEqual([2_500, undefined])
 })

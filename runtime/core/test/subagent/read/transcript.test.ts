@@ -14,7 +14,7 @@ const step = (content, fields = {}) => ({
   ...fields,
 })
 const call = (name, state, time = { created: at, ran: at }) => ({ type: "tool", id: "call_1", name, state, time })
-const labels = (blocks) => blocks.map((block) => block.label.replace("1970-01-01T00:00:00.000Z ", ""))
+const labels = (blocks) => blocks.map((block) => block.label)
 
 test("nothing that a child writes, not even a tool's name, can pass for our framing", () => {
   const written = text.filter((each) => each !== "")

@@ -1,0 +1,134 @@
+export * as SubagentReader from "./reader.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Data, Effect } from "effect"
+import { Session } from "#host/session"
+import { SubagentActivity } from "../activity.js"
+import { SubagentLive } from "../live.js"
+import { SubagentDraft } from "../store/draft.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentOwner } from "../store/owner.js"
+import type { SubagentRows } from "../store/rows.js"
+import { SubagentHistory } from "./history.js"
+import { TimelinePage } from "./timeline-page.js"
+import { SubagentTimeline } from "./timeline.js"
+import { TranscriptPage } from "./transcript-page.js"
+import { SubagentTranscript } from "./transcript.js"
+
+/** The message that a position names has been deleted, as a revert does. The reading has to start again. */
+export class StalePositionError extends Data.TaggedError("SubagentReader.StalePositionError") {}
+
+export interface ContextSize {
+  readonly messages: number
+  readonly bytes: number
+  /** What the provider counted for the last finished step, or 0. */
+  readonly tokens: number
+  /** A stored message is damaged, so opencode cannot continue this session. */
+  readonly damaged: boolean
+}
+
+/** The first page fixes where the context starts, so a compaction in between changes no later page. */
+export interface ContextPosition extends TranscriptPage.Position {
+  readonly first?: SessionMessage.ID
+  readonly size: ContextSize
+}
+
+function measure(messages: readonly SessionMessage.Info[], damaged: boolean) {
+  const visible = messages.map(SubagentTranscript.visible).filter((blocks) => blocks.length > 0)
+  const bytes = visible.flat().reduce((sum, block) => sum + Buffer.byteLength(block.text ?? ""), 0)
+  const used = messages.flatMap((message) => (message.type === "assistant" && message.tokens) || []).at(-1)
+  const tokens = used ? used.input + used.cache.read + used.cache.write + used.output + used.reasoning : 0
+  return { first: visible[0]?.[0]?.messageID, size: { messages: visible.length, bytes, tokens, damaged } }
+}
+
+export type Reader = Effect.Success<typeof make>
+
+/**
+ * Reads any session, a page at a time, newest page first. It checks no access and keeps no state: a page comes with
+ * the position `next`, plain data that the caller passes as `from` to get the page after it.
+ */
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const drafts = yield* SubagentDraft.Service
+  const ledger = yield* SubagentLedger.Service
+  const activity = yield* SubagentActivity.Service
+
+  const load = (sessionID: Session.ID, range: SubagentHistory.Range) =>
+    SubagentHistory.page(sessions, { ...range, sessionID }).pipe(
+      Effect.filterOrFail(
+        (page) => range.before === undefined || page.messages.length > 0,
+        () => new StalePositionError(),
+      ),
+    )
+
+  const messages = Effect.fn("SubagentReader.messages")((sessionID: Session.ID, options: TranscriptPage.Options) =>
+    TranscriptPage.read(
+      (range) =>
+        Effect.map(drafts.attach(sessionID, load(sessionID, range)), ({ drafted, more }) => ({
+          messages: drafted.map((each) => ({ id: each.message.id, blocks: SubagentTranscript.blocks(each) })),
+          more,
+        })),
+      options,
+    ),
+  )
+
+  const extent = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const whole = yield* SubagentHistory.context(sessions, sessionID)
+    if (whole) return measure(whole, false)
+    const start = (found: readonly SessionMessage.Info[]) => found.findLastIndex(SubagentHistory.isCompaction)
+    return measure(yield* SubagentHistory.backTo(sessions, sessionID, start), true)
+  })
+
+  const context = Effect.fn("SubagentReader.context")(function* (
+    sessionID: Session.ID,
+    options: { readonly from?: ContextPosition; readonly full?: boolean },
+  ) {
+    const { first, size } = options.from ?? (yield* extent(sessionID))
+    const visible = (range: SubagentHistory.Range) =>
+      Effect.map(load(sessionID, range), ({ messages, more }) => {
+        const start = messages.findIndex((message) => message.id === first)
+        const kept = messages.slice(Math.max(0, start))
+        return {
+          messages: kept.map((message) => ({ id: message.id, blocks: SubagentTranscript.visible(message) })),
+          more: more && start < 0,
+        }
+      })
+    const { blocks, next } = yield* TranscriptPage.read(visible, { ...options, limit: first ? Infinity : 0 })
+    return { size, blocks, next: next && ({ ...next, first, size } satisfies ContextPosition) }
+  })
+
+  const liveness = Effect.fnUntraced(function* (row: SubagentRows.Row) {
+    const entry = activity.get(row.id)
+    const alive = SubagentLive.executes(entry) || (yield* SubagentOwner.elsewhere(row.ledger.owner))
+    return { alive, lastActivity: entry?.lastActivity }
+  })
+
+  const runs = Effect.fnUntraced(function* (rows: readonly SubagentRows.Row[]) {
+    const live = yield* Effect.forEach(rows, liveness)
+    const markers = Map.groupBy(yield* ledger.endings(rows.map((row) => row.id)), (marker) => marker.session_id)
+    return rows.flatMap((row, index) =>
+      SubagentTimeline.runs(row, markers.get(row.id) ?? [], live[index] ?? { alive: false }),
+    )
+  })
+
+  /** `children` are those whose runs are listed: by default, all the session's direct children. */
+  const timeline = Effect.fn("SubagentReader.timeline")(function* (
+    sessionID: Session.ID,
+    options: TimelinePage.Options & { readonly children?: readonly SubagentRows.Row[] },
+  ) {
+    const row = yield* ledger.get(sessionID)
+    const own = row?.parent_id ? yield* runs([row]) : []
+    const live = row ? yield* liveness(row) : { alive: false }
+    const below = yield* runs(options.children ?? (yield* ledger.children(sessionID)))
+    return yield* TimelinePage.read(
+      {
+        load: (range) => load(sessionID, range),
+        call: (part) => SubagentTimeline.call(part, own, live),
+        runs: [...own, ...below],
+      },
+      options,
+    )
+  })
+
+  return { messages, context, timeline }
+})
