@@ -1,11 +1,12 @@
 import { expect, test } from "vitest"
 import { crowd, crowdStage, section, SETTLED } from "#demo/tree"
+import { faultFiles, Faults } from "#lab/faults"
 import { KEYS } from "#lab/terminal"
 import { sharedLab } from "#lab/vitest"
 import { finished } from "../sessions"
 import { configure, sharedTui } from "./shared"
 
-const lab = await sharedLab(crowdStage)
+const lab = await sharedLab({ ...crowdStage, files: faultFiles })
 const root = await lab.root({ title: "The root" })
 const tui = await sharedTui(lab, root)
 
@@ -121,4 +122,17 @@ test("among 50 children the one that needs attention is on top, and /subagents r
   tui.type(KEYS.enter)
   await shards[titles.indexOf(hidden[0])].prompt("Only this one is told.")
   await tui.shows("Only this one is told.")
+})
+
+test("while snapshots fail the last tree stays, marked as out of date, and it mends with no further event", async () => {
+  const child = await reported("Before")
+  await tree(/✓ Before/)
+  const fault = await new Faults(lab).hide("kv")
+  try {
+    await lab.http.patch(`/session/${child.id}`, { title: "After" })
+    expect(await tree("out of date")).toMatch(/^Subagents 1 · out of date\n✓ Before/)
+  } finally {
+    await fault.mend()
+  }
+  expect(await tree("After")).toMatch(/^Subagents 1\n✓ After/)
 })

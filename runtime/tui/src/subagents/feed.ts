@@ -16,7 +16,14 @@ const CHANGES =
 /** The least pause between two snapshots. A server that is slow to answer gets a longer one. */
 const PAUSE_MS = 200
 
+/** The pause before a snapshot that failed is asked for again. */
+const RETRY_MS = 2000
+
 const NONE = { sessions: [], at: 0 }
+
+/** The server has no tree to give, as it is stock opencode or the session is gone. Any other failure may pass. */
+const isFinal = (error: unknown) =>
+  error instanceof Object && "type" in error && (error.type === "rpc.unavailable" || error.type === "not_found")
 
 /**
  * The status records of one tree. The server alone derives them: an event only says that they are stale, and a burst
@@ -25,23 +32,28 @@ const NONE = { sessions: [], at: 0 }
 export function createFeed(context: Plugin.Context, rootID: () => string | undefined) {
   const [snapshot, setSnapshot] = createSignal<{ sessions: readonly Subagent.Status[]; at: number }>(NONE)
   const [now, setNow] = createSignal(0)
+  const [old, setOld] = createSignal(false)
   const pulses = createPulses()
 
   createEffect(
     on(rootID, (sessionID) => {
       setSnapshot(NONE)
+      setOld(false)
       pulses.clear()
       if (!sessionID) return
       const closed = new AbortController()
       const refresh = coalesce(closed.signal, async () => {
         const location = context.data.session.get(sessionID)?.location
-        // No tree is better than a stale one. The next event, or the next connection, brings it back.
         const sessions = await context.client
           .rpc(Subagent.Rpc)
           .snapshot({ sessionID }, { location, signal: closed.signal })
           .then((result) => result.sessions)
-          .catch(() => [])
-        if (!closed.signal.aborted) setSnapshot({ sessions, at: setNow(performance.now()) })
+          .catch((error) => (isFinal(error) ? [] : undefined))
+        if (closed.signal.aborted) return
+        setOld(sessions === undefined)
+        if (sessions) return void setSnapshot({ sessions, at: setNow(performance.now()) })
+        await sleep(RETRY_MS, undefined, { ref: false })
+        refresh()
       })
       const unlisten = context.data.listen(({ details: event }) => {
         if (event.type === "server.connected") {
@@ -63,8 +75,8 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
     }),
   )
 
-  // Only the times on screen move with this clock. It asks nothing of the server.
-  const working = createMemo(() => snapshot().sessions.some((status) => status.state !== "idle"))
+  // Only the times on screen move with this clock. It asks nothing of the server, and stands still for an old tree.
+  const working = createMemo(() => !old() && snapshot().sessions.some((status) => status.state !== "idle"))
   createEffect(() => {
     if (!working()) return
     const timer = setInterval(() => setNow(performance.now()), 1000)
@@ -73,6 +85,8 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
 
   return {
     sessions: () => snapshot().sessions,
+    /** The last snapshot failed, so the records are those of an earlier one. */
+    old,
     describe: (status: Subagent.Status) => describe(status, now() - snapshot().at, pulses.get(status.sessionID, now())),
   }
 }

@@ -16,6 +16,8 @@ export interface Props {
 /** The sidebar's width, less its padding and its scroll bar. */
 const WIDTH = 37
 
+const OLD = "out of date"
+
 const titleOf = (status: Subagent.Status, width: number) => clipTitle(status.description ?? status.sessionID, width)
 
 const colour = ({ theme }: Plugin.Context, tone: Tone) =>
@@ -34,7 +36,7 @@ const open = (context: Plugin.Context, sessionID: string) => context.ui.router.n
 /** Every descendant in a list that can be searched, for the keyboard and for what the sidebar has no room for. */
 export async function pick(props: Props) {
   const sessionID = await props.context.ui.dialog.select({
-    title: "Subagents",
+    title: dotted("Subagents", props.feed.old() && OLD),
     options: arrange(props).rows.map(({ status, branch }) => ({
       value: status.sessionID,
       title: `${branch}${KINDS[kindOf(status)].icon} ${titleOf(status, 40)}`,
@@ -57,6 +59,7 @@ export function Tree(props: Props) {
         <text fg={props.context.theme.text.base} selectable={false} onMouseUp={() => void pick(props)}>
           <b>Subagents</b>
           <span style={{ fg: props.context.theme.text.muted }}> {total()}</span>
+          <Age {...props} />
         </text>
         <Index each={tree().rows}>{(row) => <Item context={props.context} feed={props.feed} row={row()} />}</Index>
         <Show when={tree().hidden.length > 0}>
@@ -67,6 +70,10 @@ export function Tree(props: Props) {
       </box>
     </Show>
   )
+}
+
+function Age(props: Props) {
+  return <span style={{ fg: colour(props.context, "warning") }}>{props.feed.old() ? ` · ${OLD}` : ""}</span>
 }
 
 function Item(props: Omit<Props, "sessionID"> & { readonly row: Row }) {
@@ -125,6 +132,7 @@ export function Summary(props: Props) {
       <box paddingLeft={3} paddingBottom={1} flexShrink={0} onMouseUp={() => void pick(props)}>
         <text fg={props.context.theme.text.muted} wrapMode="word" selectable={false}>
           /subagents
+          <Age {...props} />
           <Index each={parts()}>
             {(part) => (
               <>
