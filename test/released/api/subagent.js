@@ -1,0 +1,76 @@
+// As released in commit 00b81f4. It stays as it is.
+export * as Subagent from "./subagent.js";
+import { Schema } from "effect";
+export const State = Schema.Literals([
+    "running",
+    "stalled",
+    "retrying",
+    "needs_input",
+    "waiting",
+    "idle",
+    "claimed",
+    "unknown",
+]);
+export const Outcome = Schema.Literals(["succeeded", "failed", "interrupted"]);
+const AskKind = Schema.Literals(["permission", "question"]);
+export const Status = Schema.Struct({
+    sessionID: Schema.String,
+    parentID: Schema.String,
+    rootSessionID: Schema.String,
+    agent: Schema.optionalKey(Schema.String),
+    description: Schema.optionalKey(Schema.String),
+    state: State,
+    outcome: Schema.optionalKey(Outcome),
+    lastActivity: Schema.String,
+    quietMs: Schema.optionalKey(Schema.Finite),
+    pendingInbox: Schema.Finite,
+    tool: Schema.optionalKey(Schema.Struct({ name: Schema.String, runningMs: Schema.Finite })),
+    retry: Schema.optionalKey(Schema.Struct({ attempt: Schema.Finite, error: Schema.String, inMs: Schema.Finite })),
+    needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
+    error: Schema.optionalKey(Schema.String),
+    failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
+    forkedFrom: Schema.optionalKey(Schema.String),
+    tokens: Schema.Struct({
+        input: Schema.Finite,
+        output: Schema.Finite,
+        reasoning: Schema.Finite,
+        cache: Schema.Struct({ read: Schema.Finite, write: Schema.Finite }),
+    }),
+    cost: Schema.Finite,
+});
+export const StateChange = Schema.Struct({ ...Status.fields, previous: Schema.optionalKey(State) });
+export const Tree = Schema.Struct({
+    rootSessionID: Schema.String,
+    state: Schema.Literals(["needs_input", "working", "idle"]),
+    active: Schema.Finite,
+    needsInput: Schema.Array(Schema.Struct({ sessionID: Schema.String, kind: AskKind, requestID: Schema.String })),
+});
+export const Link = Schema.Struct({
+    parentSessionID: Schema.String,
+    childSessionID: Schema.String,
+    rootSessionID: Schema.String,
+    assistantMessageID: Schema.String,
+    toolCallID: Schema.String,
+    agent: Schema.String,
+    description: Schema.String,
+    background: Schema.Boolean,
+    reused: Schema.Boolean,
+    forkedFrom: Schema.optionalKey(Schema.String),
+});
+export const Snapshot = Schema.Struct({ tree: Tree, sessions: Schema.Array(Status) });
+const SessionRef = Schema.Struct({ sessionID: Schema.String });
+export const Rpc = {
+    id: "subagent",
+    methods: {
+        snapshot: {
+            input: Schema.toStandardSchemaV1(SessionRef),
+            output: Schema.toStandardSchemaV1(Snapshot),
+            errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
+        },
+    },
+    events: {
+        linked: { schema: Schema.toStandardSchemaV1(Link) },
+        state: { schema: Schema.toStandardSchemaV1(StateChange) },
+        tree: { schema: Schema.toStandardSchemaV1(Tree) },
+    },
+};
