@@ -1,29 +1,33 @@
 import { randomInt } from "node:crypto"
 import { ensureBuild } from "#build/binary"
 import { BuildError } from "#patcher/error"
+import { underFaults } from "#soak/faults"
 import { followUps } from "#soak/follow-ups"
 import { GRACE_MS, kills } from "#soak/kills"
 import { Random } from "#soak/random"
 import { parse, text } from "./arguments"
 
 const usage = `Usage: npm run soak -- [options]
-  --runs <n>   child runs with follow-ups (default: 5000)
-  --kills <n>  SIGKILLs of the server (default: 50)
-  --seed <n>   make the choices of an earlier soak again`
+  --runs <n>        child runs with follow-ups (default: 5000)
+  --kills <n>       SIGKILLs of the server (default: 50)
+  --faults <n>      faults of the store, the process and the clock (default: 250)
+  --fault-runs <n>  child runs among which those fall (default: 20 for each)
+  --seed <n>        make the choices of an earlier soak again`
 
-const { values } = parse(usage, { runs: text, kills: text, seed: text })
+const { values } = parse(usage, { runs: text, kills: text, faults: text, "fault-runs": text, seed: text })
 
 function whole(flag: keyof typeof values, fallback: number) {
   if (/^\d+$/.test(values[flag] ?? "0")) return Number(values[flag] ?? fallback)
   throw new BuildError(`--${flag} takes a whole number from 0, such as ${fallback}.`)
 }
 
-function faults(title: string, found: readonly string[]) {
+function report(title: string, found: readonly string[]) {
   console.log([`  ${title}: ${found.length}`, ...found.slice(0, 20).map((line) => `    ${line}`)].join("\n"))
   if (found.length > 0) process.exitCode = 1
 }
 
-const sizes = { runs: whole("runs", 5_000), kills: whole("kills", 50) }
+const sizes = { runs: whole("runs", 5_000), kills: whole("kills", 50), faults: whole("faults", 250) }
+const faultRuns = whole("fault-runs", 20 * sizes.faults)
 const seed = whole("seed", randomInt(1_000_000))
 const random = new Random(seed)
 if (!process.env.LAB_BINARY) await ensureBuild({ fast: false })
@@ -34,8 +38,8 @@ if (sizes.runs > 0) {
   console.log(`${found.runs} child runs, with ${found.joined + found.missed} follow-ups aimed at the end of a run`)
   console.log(`  joined that run: ${found.joined}; started the next: ${found.missed}`)
   console.log(`  median distance from the end of the child's step: ${found.gapMs} ms`)
-  faults("lost results", found.lost)
-  faults("doubled results", found.doubled)
+  report("lost results", found.lost)
+  report("doubled results", found.doubled)
 }
 
 if (sizes.kills > 0) {
@@ -43,7 +47,17 @@ if (sizes.kills > 0) {
   console.log(`${sizes.kills} SIGKILLs, over ${found.runs} child runs`)
   console.log(`  pieces of text and tool input streamed more than ${GRACE_MS} ms before a kill: ${found.pieces}`)
   console.log(`  age of the oldest piece that did not survive: ${found.oldestMissingMs} ms`)
-  faults("lost pieces", found.lostPieces)
-  faults("lost results", found.lost)
-  faults("doubled results", found.doubled)
+  report("lost pieces", found.lostPieces)
+  report("lost results", found.lost)
+  report("doubled results", found.doubled)
+}
+
+if (sizes.faults > 0) {
+  const found = await underFaults({ faults: sizes.faults, runs: faultRuns }, random.split("faults"), console.error)
+  console.log(`${sizes.faults} faults, over ${found.runs} child runs`)
+  for (const [kind, count] of found.kinds) console.log(`  ${kind}: ${count}`)
+  console.log(`  statements that they made fail: ${found.failures}; child runs: ${found.failedRuns}`)
+  report("lost results", found.lost)
+  report("doubled results", found.doubled)
+  report("parents left hanging", found.hanging)
 }
