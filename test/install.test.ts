@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url"
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest"
 import { project } from "#build/binary"
 import { play, stage } from "#demo/rescue"
-import { ownLab, slowTest } from "#lab/vitest"
+import { ownLab } from "#lab/vitest"
 import { run, scratch } from "./command"
 
 vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 })
@@ -112,7 +112,7 @@ test("the command from a git URL rescues the hung child, and its package exports
   expect(exported("git")).toEqual(exported("tarball"))
 })
 
-slowTest("a plugin's project imports the installed package, and compiles the examples against it", async () => {
+test("a plugin's project imports the installed package, and compiles the examples against it", async () => {
   const cwd = join(folder, "plugin")
   const installed = join(cwd, "node_modules", "opencode-supervise")
   const flags = ["--ignore-scripts", "--omit=optional", "--prefer-offline", "--no-audit"]

@@ -1,7 +1,8 @@
 import { join } from "node:path"
-import { expect } from "vitest"
+import { expect, test } from "vitest"
 import { ensureBuild } from "#build/binary"
-import { ownLab, slowTest } from "#lab/vitest"
+import { built } from "#lab/binary"
+import { ownLab } from "#lab/vitest"
 import { series } from "#build/patches/series"
 import { scratch } from "./command"
 
@@ -27,12 +28,12 @@ const signs = {
   "subagent-notices": ({ notice }) => notice.text.includes("read"),
 }
 
-// The last two change nothing in this run, and every other test runs on the whole series.
-const names = series.map((patch) => patch.name).slice(1, -2)
-slowTest.each(names)(
+// The patches without a sign change nothing in this run, so the whole series stands for the last prefix that has one.
+const names = series.map((patch) => patch.name).filter((name) => name in signs)
+test.each(names)(
   "the series up to %s builds a binary that runs a subagent, with just those patches at work",
   async (upto) => {
-    const binary = await ensureBuild({ upto, out, fast: true, log() {} })
+    const binary = upto === names.at(-1) ? built() : await ensureBuild({ upto, out, fast: true, log() {} })
     const lab = await ownLab({ binary, files: { ".opencode/plugins/probe.js": probe } })
     const root = await lab.root()
     const child = await root.spawn({ background: true })

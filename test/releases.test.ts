@@ -2,7 +2,7 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import { stockBinary } from "#build/binary"
 import { rescue } from "#demo/rescue"
-import { ownLab, slowTest } from "#lab/vitest"
+import { ownLab } from "#lab/vitest"
 import { platformName } from "#patcher/platform"
 import { readRelease } from "#patcher/release"
 import { scratch, script } from "./command"
@@ -27,7 +27,7 @@ test("the same patches build 2.1.2, which rescues the hung child and refuses the
 }, 300_000)
 
 // The build itself compares each asset and setting of its output with the release.
-slowTest.each(["darwin-arm64", "windows-x64"])(
+test.each(["darwin-arm64", "windows-x64"])(
   "%s builds from here, with our code inside",
   async (target) => {
     const { platform, graph } = readRelease(await build(`${target}.exe`, ["--target", target]))

@@ -2,7 +2,6 @@ import { readFileSync, symlinkSync } from "node:fs"
 import { createRequire } from "node:module"
 import { join, posix } from "node:path"
 import { expect, test } from "vitest"
-import { slowTest } from "#lab/vitest"
 import { project as root } from "#build/binary"
 import { specifiers } from "#exporter/imports"
 import { parse } from "#exporter/syntax"
@@ -111,7 +110,7 @@ test("no commit imports a file of a later one, or anything by a name of this pro
 })
 
 // A "Missing dependencies" here means that a module needs a service which its patch's source.ts does not give it.
-slowTest("the result type-checks against upstream's published plugin, schema, client and layer graph", async () => {
+test("the result type-checks against upstream's published plugin, schema, client and layer graph", async () => {
   const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc")
   expect(await run(process.execPath, [tsc], { cwd: folder })).toMatchObject({ code: 0, stdout: "" })
 })

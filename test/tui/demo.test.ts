@@ -1,11 +1,11 @@
 import { createRequire } from "node:module"
 import { fileURLToPath } from "node:url"
-import { expect, onTestFinished } from "vitest"
+import { expect, onTestFinished, test } from "vitest"
 import { built } from "#lab/binary"
 import { KEYS, Terminal } from "#lab/terminal"
-import { ownLab, slowTest } from "#lab/vitest"
+import { ownLab } from "#lab/vitest"
 
-slowTest("the demo plays the rescue in the TUI, and waits for the person to answer the ask", async () => {
+test("the demo plays the rescue in the TUI, and waits for the person to answer the ask", async () => {
   const lab = await ownLab({ serve: false })
   const tsx = createRequire(import.meta.url).resolve("tsx")
   const args = ["--import", tsx, fileURLToPath(new URL("play.ts", import.meta.url)), built()]

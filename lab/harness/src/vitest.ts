@@ -1,4 +1,4 @@
-import { afterAll, afterEach, onTestFinished, test } from "vitest"
+import { afterAll, afterEach, onTestFinished } from "vitest"
 import { Lab, type LabOptions } from "./lab"
 
 /** One lab for a whole test file: `const lab = await sharedLab()` at its top. */
@@ -15,6 +15,3 @@ export async function ownLab(options?: LabOptions) {
   onTestFinished(() => lab.stop())
   return lab
 }
-
-/** For a test that does not fit into the ten minutes of a plain `npm test`. */
-export const slowTest: ReturnType<typeof test.runIf> = test.runIf(process.env.SLOW_TESTS)
