@@ -103,6 +103,7 @@ export class AnthropicAnswer implements Answer {
   }
 
   error(status: number, message: string) {
+    this.start()
     this.wire.write(named(errorBody(status, message)))
   }
 

@@ -74,6 +74,7 @@ export class ResponsesAnswer implements Answer {
   }
 
   error(status: number, message: string) {
+    this.start()
     const code = status === 429 ? "rate_limit_exceeded" : status < 500 ? "invalid_prompt" : "server_error"
     this.send({ type: "response.failed", response: this.response({ status: "failed", error: { code, message } }) })
   }
