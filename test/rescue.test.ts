@@ -1,7 +1,10 @@
+import { rmSync } from "node:fs"
 import { expect, test } from "vitest"
-import { play, rescue, stage } from "#demo/rescue"
-import { built, stock } from "#lab/binary"
-import { ownLab } from "#lab/vitest"
+import { play, stage } from "#demo/rescue"
+import { stock } from "#lab/binary"
+import { PROTOCOLS } from "#lab/protocols"
+import { ownLab, slowTest } from "#lab/vitest"
+import { script } from "./command"
 
 test("a parent is told of a hung child, reads its 40 findings and has a fork write them, and stock opens the store", async () => {
   const lab = await ownLab(stage)
@@ -26,10 +29,44 @@ test("a parent is told of a hung child, reads its 40 findings and has a fork wri
   expect((await root.call("read", { path: "audit.md" })).error).toBe(false)
 })
 
-test("findings that are only in a half-written tool input are rescued too", async () => {
-  expect(await rescue(built(), { where: "tool input" })).toMatchObject({ read: 40, written: 40, stillHung: false })
+async function onEachProtocol(options, incident = {}) {
+  const lab = await ownLab({ ...stage, ...options })
+  const outcomes = {}
+  for (const protocol of PROTOCOLS) {
+    rmSync(lab.sandbox.path("audit.md"), { force: true })
+    const { childID, notice, read, written, stillHung } = await play(lab, {
+      ...incident,
+      protocol,
+      where: "tool input",
+    })
+    expect(lab.session(childID).requests()[0].protocol).toBe(protocol)
+    outcomes[protocol] = { told: Boolean(notice), read, written, stillHung }
+  }
+  return outcomes
+}
+
+test("findings that are only in a half-written call are rescued on every protocol that sends them", async () => {
+  const all = { told: true, read: 40, written: 40, stillHung: false }
+  const gemini = { ...all, read: 0, written: 0 }
+  expect(await onEachProtocol({})).toEqual({ anthropic: all, responses: all, chat: all, gemini })
 })
 
-test("on stock the same incident recovers nothing, and the child hangs on", async () => {
-  expect(await rescue(stock(), { patience: 0 })).toMatchObject({ read: 0, written: 0, stillHung: true })
+test("on stock the same incident recovers nothing on any protocol, and the child hangs on", async () => {
+  const none = { told: false, read: 0, written: 0, stillHung: true }
+  const outcomes = await onEachProtocol({ binary: stock() }, { patience: 0 })
+  expect(outcomes).toEqual({ anthropic: none, responses: none, chat: none, gemini: none })
+})
+
+test("the demo names the protocols when it is given another", async () => {
+  expect(await script("demo", ["--protocol", "claude"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/No protocol is named "claude"[^]*anthropic \(the default\)/),
+  })
+})
+
+slowTest.each([
+  [[], /Anthropic's Messages[^]*not told, child still hung, 0 of 40.*\n.*told, child stopped, 40 of 40/],
+  [["--protocol", "gemini"], /told, child stopped, 0 of 40.*\nGemini sends a call only when it is whole/],
+])("`npm run demo` with %j prints both counts", async (args, result) => {
+  expect(await script("demo", args)).toMatchObject({ code: 0, stdout: expect.stringMatching(result) })
 })

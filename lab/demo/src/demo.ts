@@ -1,22 +1,37 @@
+import type { ProtocolName } from "#lab/protocols"
 import { REPORT, TOTAL } from "./findings"
 import { paint, print } from "./print"
-import { rescue, STALL_SECONDS, type Outcome } from "./rescue"
+import { arriving, rescue, STALL_SECONDS, type Outcome } from "./rescue"
 
-/** Plays the incident on stock and then on our build. True if every finding was rescued. */
-export async function demo(binaries: { stock: string; ours: string }) {
+const SPOKEN: Record<ProtocolName, string> = {
+  anthropic: "Anthropic's Messages protocol, and is treated as Anthropic's own host is",
+  responses: "OpenAI's Responses protocol, and writes files with `patch`",
+  gemini: "Gemini's protocol",
+  chat: "the OpenAI-compatible chat protocol",
+}
+
+export const NOTHING_ARRIVES =
+  "Gemini sends a call only when it is whole, so the findings never reached opencode and no build can save them."
+
+/** Plays the incident on stock and then on our build. True if every finding that reached opencode was rescued. */
+export async function demo(binaries: { stock: string; ours: string }, protocol: ProtocolName) {
   console.log(
     "\nThe model is scripted. opencode, its tools and their results are real, and run in a temporary home.\n" +
-      `The stall time-out is set to ${STALL_SECONDS} seconds, in place of 5 minutes.`,
+      `The model speaks ${SPOKEN[protocol]}.\n` +
+      `The findings are only in the half-written call. The stall time-out is ${STALL_SECONDS} seconds, in place of 5 minutes.`,
   )
+  const incident = { protocol, where: "tool input", narrate: print } as const
   heading("1. Stock opencode")
-  const before = await rescue(binaries.stock, { narrate: print, patience: 2.5 * STALL_SECONDS * 1000 })
+  const before = await rescue(binaries.stock, { ...incident, patience: 2.5 * STALL_SECONDS * 1000 })
   heading("2. opencode-supervise")
-  const after = await rescue(binaries.ours, { narrate: print })
+  const after = await rescue(binaries.ours, incident)
 
-  const rescued = after.written === TOTAL && !after.stillHung
+  const rescued = after.written === arriving(protocol) && !after.stillHung
   heading("Result")
   console.log(summary("Stock opencode", before))
-  console.log(paint(rescued ? "green" : "red", summary("opencode-supervise", after)))
+  const colour = !rescued ? "red" : after.written === TOTAL ? "green" : "yellow"
+  console.log(paint(colour, summary("opencode-supervise", after)))
+  if (arriving(protocol) === 0) console.log(NOTHING_ARRIVES)
   return rescued
 }
 

@@ -15,8 +15,13 @@ export const supervise: Remedy = async (parent) => {
   const { sessionID, state } = stuck
 
   const read = await parent.call("session_messages", { sessionID }, `It is ${state}. What has it written so far?`)
-  const found = `${findIn(read.text).length} findings are there. A fork can write them up.`
-  await parent.call("subagent_fork", { sessionID, prompt: WRITE_UP }, found)
+  const found = findIn(read.text).length
+  if (found === 0) return parent.call("subagent_cancel", { sessionID }, "No finding has arrived. I will stop it.")
+  await parent.call(
+    "subagent_fork",
+    { sessionID, prompt: WRITE_UP },
+    `${found} findings are there. A fork can write them up.`,
+  )
   await parent.call("subagent_cancel", { sessionID }, "The original is no longer needed.")
 }
 

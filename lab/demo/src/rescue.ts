@@ -1,8 +1,10 @@
-import { stallAfter } from "#lab/config"
+import { asAnthropic, stallAfter } from "#lab/config"
 import { Lab, type LabOptions } from "#lab/lab"
 import type { Responder } from "#lab/model"
+import type { ProtocolName } from "#lab/protocols"
 import type { Session } from "#lab/session"
 import type { Step } from "#lab/step"
+import { startFile } from "#lab/writing"
 import { findIn, invent, REPORT, TOTAL } from "./findings"
 import { Parent, type Narrator } from "./parent"
 import { followUp, supervise, type Remedy } from "./remedies"
@@ -10,12 +12,17 @@ import { followUp, supervise, type Remedy } from "./remedies"
 const TASK = `Have a subagent audit the request handlers in the background and write its findings to ${REPORT}.`
 const NUDGE = "How is the audit going?"
 
-/** The one thing that the incident changes in the config: the default time-out is five minutes. */
+/** The default time-out is five minutes. */
 export const STALL_SECONDS = 2
-export const stage: LabOptions = { config: stallAfter(`${STALL_SECONDS} seconds`), backoff: true }
+export const stage: LabOptions = { config: [stallAfter(`${STALL_SECONDS} seconds`), asAnthropic], backoff: true }
+
+/** How many findings reach opencode from inside a call that is never finished. Gemini sends a call only when whole. */
+export const arriving = (protocol: ProtocolName) => (protocol === "gemini" ? 0 : TOTAL)
 
 export interface Incident {
-  /** Where the findings are when the stream hangs: in the answer's text, or only in the input of the `write`. */
+  /** By default, the lab's. */
+  protocol?: ProtocolName
+  /** Where the findings are when the stream hangs: in the answer's text, or only in the input of the call. */
   where?: "text" | "tool input"
   /** By default, the best that the tools on offer allow. */
   remedy?: Remedy
@@ -41,7 +48,7 @@ export const rescue = (binary: string, incident: Incident = {}) =>
 /** A background child hangs with its findings unwritten, and its parent does what it can about that. */
 export async function play(lab: Lab, incident: Incident = {}) {
   const { narrate = () => {}, patience = 30_000, agent = "general" } = incident
-  const type = incident.type ?? (await prompter(lab))
+  const type = incident.type ?? (await prompter(lab, incident.protocol))
   const user = async (text: string) => {
     await narrate({ type: "user", text })
     await type(text)
@@ -104,8 +111,8 @@ export async function play(lab: Lab, incident: Incident = {}) {
   }
 }
 
-async function prompter(lab: Lab) {
-  const root = await lab.root({ title: "Audit" })
+async function prompter(lab: Lab, protocol?: ProtocolName) {
+  const root = await lab.root({ title: "Audit", protocol })
   return (text: string) => root.prompt(text)
 }
 
@@ -122,10 +129,9 @@ function answerAsks(lab: Lab, root: Session, { narrate, approve }: Incident) {
 
 async function hang(lab: Lab, findings: string[], where: Incident["where"]) {
   const step = await lab.model.take((request) => request.parentID, "the child's first step")
-  const lines = findings.map((finding) => `${finding}\n`)
-  if (where === "text") lines.forEach((line) => step.text(line))
-  step.text("Writing the report.").toolInput("write", `{"path":"${REPORT}","content":"# Audit\\n`)
-  if (where === "tool input") lines.forEach((line) => step.moreInput(JSON.stringify(line).slice(1, -1)))
+  if (where === "text") findings.forEach((finding) => step.text(`${finding}\n`))
+  const file = startFile(step.text("Writing the report."), REPORT).lines(["# Audit"])
+  if (where === "tool input") file.lines(findings)
   return step.received()
 }
 
@@ -137,6 +143,9 @@ function writer(): Responder {
     if (known.length === 0) return step.text("I have no findings to write.").end()
     if (wrote.has(step.request.sessionID)) return step.text(`I wrote ${known.length} findings to ${REPORT}.`).end()
     wrote.add(step.request.sessionID)
-    return step.call("write", { path: REPORT, content: ["# Audit", ...known, ""].join("\n") }).end()
+    return startFile(step, REPORT)
+      .lines(["# Audit", ...known])
+      .finish()
+      .end()
   }
 }

@@ -27,6 +27,11 @@ export const nesting: Config = {
 
 export const stallAfter = (duration: string | false): Config => ({ experimental: { subagent_stall_timeout: duration } })
 
+/** Has subagents stream their tool input on the Anthropic mock, as they do by default on Anthropic's own host. */
+export const asAnthropic: Config = {
+  providers: { [endpoints.anthropic.provider.id]: { settings: { subagentToolStreaming: true } } },
+}
+
 export const rules = (effect: "allow" | "ask" | "deny", ...actions: string[]): Config => ({
   permissions: actions.map((action) => ({ action, resource: "*", effect })),
 })
