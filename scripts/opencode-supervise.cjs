@@ -7,6 +7,7 @@ const { dirname, isAbsolute, join } = require("node:path")
 const { runChild } = require("./hand-over.cjs")
 
 const project = dirname(__dirname)
+const run = join(project, "scripts", "run.js")
 const cache = join(userCache(), "opencode-supervise")
 // One path for every version: an editor's setting stays right, and a new build replaces the old one.
 const binary = join(cache, "bin", process.platform === "win32" ? "opencode.exe" : "opencode")
@@ -39,12 +40,14 @@ function isChecked() {
 async function main(args) {
   if (!isChecked()) {
     // In a process of its own, which gives its memory back. Our stdout and stdin belong to opencode.
-    await runChild(process.execPath, [join(project, "scripts", "run.js"), "first-use", binary], {
+    await runChild(process.execPath, [run, "first-use", binary], {
       stdio: ["ignore", 2, 2],
     })
     writeFileSync(marker, state())
   }
   if (args[0] === "--binary-path") return console.log(binary)
+  if (args[0] === "--check-provider")
+    return runChild(process.execPath, [run, "check-provider", "--binary", binary, ...args.slice(1)])
   await runChild(binary, args)
 }
 

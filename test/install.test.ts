@@ -7,6 +7,7 @@ import { beforeAll, expect, onTestFinished, test, vi } from "vitest"
 import { project } from "#build/binary"
 import { play, stage } from "#demo/rescue"
 import { ownLab } from "#lab/vitest"
+import { startFile } from "#lab/writing"
 import { run, scratch } from "./command"
 
 vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 })
@@ -98,6 +99,15 @@ test.each([
   expect(String(await once(child.stdout, "data"))).toBe("typed")
   child.kill(signal)
   expect(await once(child, "close")).toEqual(ending)
+})
+
+test("the installed command checks a provider", async () => {
+  const lab = await ownLab({ binary: command("tarball"), env, serve: false })
+  const checked = lab.run(["--check-provider", "lab/m"])
+  const lines = Array.from({ length: 40 }, (_, index) => `LINE ${1000 + index}: A number.`)
+  startFile(await lab.model.take(), "numbers.txt").lines(lines)
+  ;(await lab.model.take()).text("done").end()
+  expect(await checked).toMatchObject({ code: 0, stdout: expect.stringContaining("Rescued 40 of the 40 lines") })
 })
 
 test("the command from the tarball rescues the hung child", () => rescues("tarball"))

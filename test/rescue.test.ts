@@ -3,7 +3,7 @@ import { expect, test } from "vitest"
 import { play, stage } from "#demo/rescue"
 import { stock } from "#lab/binary"
 import { PROTOCOLS } from "#lab/protocols"
-import { ownLab, slowTest } from "#lab/vitest"
+import { ownLab } from "#lab/vitest"
 import { script } from "./command"
 
 test("a parent is told of a hung child, reads its 40 findings and has a fork write them, and stock opens the store", async () => {
@@ -64,7 +64,7 @@ test("the demo names the protocols when it is given another", async () => {
   })
 })
 
-slowTest.each([
+test.each([
   [[], /Anthropic's Messages[^]*not told, child still hung, 0 of 40.*\n.*told, child stopped, 40 of 40/],
   [["--protocol", "gemini"], /told, child stopped, 0 of 40.*\nGemini sends a call only when it is whole/],
 ])("`npm run demo` with %j prints both counts", async (args, result) => {

@@ -52,7 +52,7 @@ export class Sandbox {
   }
 
   /** Built from nothing, because opencode picks up provider keys from its environment. */
-  env(launch: Omit<Launch, "binary">) {
+  env(launch: Omit<Launch, "binary">): NodeJS.ProcessEnv {
     return {
       PATH: process.env.PATH ?? "",
       HOME: this.home,
