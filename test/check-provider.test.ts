@@ -85,12 +85,12 @@ test("on Gemini it says that a cut call leaves nothing", async () => {
 
 test("a call that arrives whole is not run, though the user's rules allow it", async () => {
   const { result } = check(modelOn("gemini"))
-  startFile(await lab.model.take(), lab.sandbox.path("numbers.txt"))
-    .lines(LINES)
-    .finish()
-    .end()
-  await answers()
-  expect(await result).toMatchObject({ code: 2, stdout: expect.stringContaining("Nothing was cut") })
+  const { step, file } = await writes()
+  file.finish().end()
+  const { request } = await answers()
+  expect(request.sessionID).not.toBe(step.request.sessionID)
+  expect(request.text).not.toMatch(/(Created|Wrote) file/i)
+  expect(await result).toMatchObject({ code: 2, stdout: expect.stringMatching(/Nothing was cut[^]*accepted a fork/) })
   expectNothingLeft()
 })
 

@@ -60,7 +60,7 @@ async function play(root: Session, { model, seconds, progress }: Options): Promi
   }
   const failure = child.events().map(failureOf).find(Boolean)
   if (failure) throw new Error(`${model} failed: ${failure}\nFix that, then run the check again.`)
-  if (child.events().some(isRunEnd))
+  if (child.events().some(isRunEnd) && !has("session.tool.called"))
     throw new Error(`${model} answered without writing the file. Run the check again, or try another model.`)
 
   progress("Cutting the stream...")

@@ -1,8 +1,8 @@
 import { ENOUGH, type Finding } from "./check"
 
 export const warning = (model: string, seconds: number) =>
-  `This check spends tokens on ${model}, with your own credentials. It makes two requests. The first writes\n` +
-  `until ${ENOUGH} lines have arrived, or for up to ${2 * seconds} seconds. Press Ctrl-C to stop.\n`
+  `This check spends tokens on ${model}, with your own credentials. A subagent on it writes\n` +
+  `until ${ENOUGH} lines have arrived, or for up to ${2 * seconds} seconds, and a fork of it then answers once. Press Ctrl-C to stop.\n`
 
 /** What to tell the user. `ok` if half-written work is rescued on this model, and a fork can go on from it. */
 export function report(model: string, seconds: number, finding: Finding) {
