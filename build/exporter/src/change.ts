@@ -46,16 +46,16 @@ export const afterSection =
     return next ? `${head}\n${text.slice(next.start)}` : head
   }
 
-/** Adds a development dependency to a package.json that lacks it. */
-export const devDependency =
-  (name: string, version: string): Change =>
+/** Adds a dependency to a package.json that lacks it. */
+export const dependency =
+  (list: "dependencies" | "devDependencies", name: string, version: string): Change =>
   (text) => {
     const manifest = JSON.parse(text)
-    if (manifest.dependencies?.[name] || manifest.devDependencies?.[name]) return text
-    const entries = Object.entries(manifest.devDependencies ?? {})
+    if (manifest.dependencies?.[name] || manifest[list]?.[name]) return text
+    const entries = Object.entries(manifest[list] ?? {})
     const next = entries.findIndex(([key]) => key > name && !key.startsWith("@"))
-    const devDependencies = Object.fromEntries(entries.toSpliced(next < 0 ? entries.length : next, 0, [name, version]))
-    return `${JSON.stringify({ ...manifest, devDependencies }, null, 2)}\n`
+    const added = Object.fromEntries(entries.toSpliced(next < 0 ? entries.length : next, 0, [name, version]))
+    return `${JSON.stringify({ ...manifest, [list]: added }, null, 2)}\n`
   }
 
 function items(node: ts.Node): ts.NodeArray<ts.Node> {

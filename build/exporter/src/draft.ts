@@ -1,7 +1,7 @@
 import ts from "typescript"
 import { messageOf } from "#patcher/error"
 import { forBun } from "./bun-test"
-import { devDependency } from "./change"
+import { dependency } from "./change"
 import { mapSpecifiers } from "./imports"
 import { settleNames } from "./names"
 import type { Project } from "./project"
@@ -81,18 +81,20 @@ export class Draft {
     const linked = mapSpecifiers(path, this.project.read(ours), (specifier) => this.link(specifier, path, ours))
     const renamed = rename(path, linked, this.project.layout.renamed)
     const text = renamed === linked ? linked : this.settle(path, linked, renamed)
-    this.files.set(path, this.project.isTest(ours) ? this.adaptTest(ours, path, text) : text)
+    const isTest = this.project.isTest(ours)
+    this.files.set(path, isTest ? forBun(path, text) : text)
+    this.addPackages(ours, path, isTest ? "devDependencies" : "dependencies")
     return path
   }
 
-  private adaptTest(ours: string, path: string, text: string) {
+  /** Gives the checkout's package what a file of ours imports from that list of our own package.json. */
+  private addPackages(ours: string, path: string, list: "dependencies" | "devDependencies") {
     const file = `${path.split("/", 2).join("/")}/package.json`
     for (const name of this.project.specifiers(ours)) {
-      const version = this.project.manifest.devDependencies[name]
+      const version = this.project.manifest[list][name]
       if (version && name !== "vitest")
-        this.edit({ why: `A test uses ${name}`, file, change: devDependency(name, version) })
+        this.edit({ why: `${path} uses ${name}`, file, change: dependency(list, name, version) })
     }
-    return forBun(path, text)
   }
 }
 

@@ -8,7 +8,7 @@ const EXTENSION = /\.(tsx?|js)$/
 
 /** Our own files: what each imports, and where it belongs in a checkout. */
 export class Project {
-  readonly manifest: { imports: Record<string, string>; devDependencies: Record<string, string> }
+  readonly manifest: Record<"imports" | "dependencies" | "devDependencies", Record<string, string>>
   private readonly known: readonly string[]
   private readonly imported = new Map<string, string[]>()
 

@@ -1,6 +1,6 @@
 import { format } from "prettier"
 import { expect, test } from "vitest"
-import { devDependency } from "#exporter/change"
+import { dependency } from "#exporter/change"
 import { settleNames } from "#exporter/names"
 import { after, afterSection, append, declaration, file, prepend, remove, replace } from "#exporter/source"
 
@@ -40,9 +40,9 @@ test("a heading inside a code block is no heading", () => {
 })
 
 test("a dependency is added once, in order", () => {
-  const once = devDependency("b", "1")('{ "devDependencies": { "@z/z": "1", "a": "1", "c": "1" } }')
+  const once = dependency("devDependencies", "b", "1")('{ "devDependencies": { "@z/z": "1", "a": "1", "c": "1" } }')
   expect(Object.keys(JSON.parse(once).devDependencies)).toEqual(["@z/z", "a", "b", "c"])
-  expect(devDependency("b", "2")(once)).toBe(once)
+  expect(dependency("devDependencies", "b", "2")(once)).toBe(once)
 })
 
 const settle = (before, after) => settleNames("a.ts", before, after, (name) => `import { ${name} } from "m"`)
