@@ -1,6 +1,10 @@
 export * as SubagentOutcome from "./outcome.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
+import path from "node:path"
+import { SubagentCallInput } from "../read/call-input.js"
+import { SubagentFiles } from "../read/files.js"
+import { SubagentWholeCalls } from "../provider/whole-calls.js"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentHistory } from "../read/history.js"
 import type { SubagentLive } from "../live.js"
@@ -55,15 +59,16 @@ function answers(messages: readonly SubagentDraft.Drafted[]): { finished: string
   return { finished: found, cut: open.text }
 }
 
-/** What a call acts on. Of a cut call only the start of the input is known. */
-function target(call: SessionMessage.AssistantTool, partial: string | undefined): string | undefined {
-  const { input } = call.state
-  const values = TARGETS.map((key) => {
-    if (typeof input !== "string" && key in input) return JSON.stringify(input[key])
-    return partial?.match(new RegExp(`"${key}"\\s*:\\s*("(?:[^"\\\\]|\\\\.){0,2000}")`))?.[1]
-  })
-  return values.find((value) => value !== undefined)
+/** What a call acts on: the files of a tool that writes files, or else the argument that says most. */
+function targets(call: SessionMessage.AssistantTool, draft: string | undefined): readonly string[] {
+  const input = SubagentCallInput.of(call, draft)
+  const paths = SubagentFiles.change(call.name, input)?.paths
+  return paths ?? TARGETS.flatMap((key) => SubagentCallInput.whole(input, key) ?? []).slice(0, 1)
 }
+
+/** Equal for two calls that do the same work. Any tool that writes a file can stand in for another. */
+const work = (tool: string, target = "") =>
+  JSON.stringify(SubagentFiles.writes(tool) ? [target && path.normalize(target)] : [tool, target])
 
 /** Why a call did not do its work. A command that ran to its end did, whatever its exit code. */
 function fault(call: SessionMessage.AssistantTool): string | undefined {
@@ -72,36 +77,43 @@ function fault(call: SessionMessage.AssistantTool): string | undefined {
   return state.status === "error" ? state.error.message.split("\n", 1).join() : "it did not finish"
 }
 
-/** The calls that failed or were cut, and that no later call of the same tool on the same target made good. */
+/** The calls that failed or were cut, with those of their targets that no later call made good. */
 function unredone(messages: readonly SubagentDraft.Drafted[]): string[] {
   const calls = messages.flatMap(({ message, draft }) =>
-    SubagentHistory.toolCalls(message).map((call) => ({ call, target: target(call, draft?.get(`tool:${call.id}`)) })),
+    SubagentHistory.toolCalls(message).map((call) => ({ call, on: targets(call, draft?.get(`tool:${call.id}`)) })),
   )
-  const lines = calls.flatMap(({ call, target: on }, index) => {
+  const lastDone = new Map(
+    calls.flatMap(({ call, on }, index) =>
+      fault(call) === undefined ? ["", ...on].map((target) => [work(call.name, target), index] as const) : [],
+    ),
+  )
+  const lines = calls.flatMap(({ call, on }, index) => {
     const error = fault(call)
     if (error === undefined) return []
-    const redone = calls
-      .slice(index + 1)
-      .some((later) => later.call.name === call.name && fault(later.call) === undefined && (!on || later.target === on))
-    if (redone) return []
+    const left = (on.length > 0 ? on : [""]).filter((target) => (lastDone.get(work(call.name, target)) ?? -1) < index)
+    if (left.length === 0) return []
+    const named = left.filter((target) => target !== "").map((target) => SubagentText.quote(target, 120))
+    const where = named.length > 0 ? ` on ${capped(named).join(", ")}` : ""
     const cause = SubagentHistory.isCut(call)
       ? "was cut before its input was complete, and did not run"
       : `failed: ${SubagentText.excerpt(error, 200)}`
-    return [`${SubagentTranscript.quoted(call.name)}${on ? ` on ${SubagentText.excerpt(on, 120)}` : ""} ${cause}`]
+    return [`${SubagentTranscript.quoted(call.name)}${where} ${cause}`]
   })
   return [...new Set(lines)]
 }
 
+/** The calls that a provider kept to itself. Whether they were redone cannot be known. */
+const lostCalls = (messages: readonly SubagentDraft.Drafted[]) => [
+  ...new Set(
+    messages.flatMap(({ message }) => (message.type === "assistant" && SubagentWholeCalls.lost(message)) || []),
+  ),
+]
+
+const capped = (items: readonly string[]) =>
+  items.length > NAMED ? [...items.slice(0, NAMED), `and ${items.length - NAMED} more`] : items
+
 const list = (title: string, lines: readonly string[]) =>
-  lines.length === 0
-    ? []
-    : [
-        [
-          title,
-          ...lines.slice(0, NAMED).map((line) => `- ${line}`),
-          ...(lines.length > NAMED ? [`- and ${lines.length - NAMED} more`] : []),
-        ].join("\n"),
-      ]
+  lines.length === 0 ? [] : [[title, ...capped(lines).map((line) => `- ${line}`)].join("\n")]
 
 const salvage = (supervises: boolean) =>
   supervises
@@ -122,10 +134,16 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const found = cut === "" || facts.ending.outcome === "interrupted" ? finished : [...finished, cut]
   const texts = found.filter((answer) => answer !== "")
   const failures = unredone(facts.messages ?? [])
+  const lost = lostCalls(facts.messages ?? [])
   const going = list("Its background work goes on, and a later result will follow:", facts.background)
   const damaged = facts.messages?.some(({ message }) => SubagentHistory.isDamaged(message)) ?? true
   const gap = damaged ? [incomplete(facts.supervises)] : []
-  const notes = [...gap, ...list("Tool calls that failed or were cut, and were not redone:", failures), ...going]
+  const notes = [
+    ...gap,
+    ...list("Tool calls that failed or were cut, and were not redone:", failures),
+    ...lost,
+    ...going,
+  ]
   const notice = (state: SubagentNotice.Notice["state"], paragraphs: readonly string[]) => ({
     state,
     text: SubagentNotice.escape(paragraphs.join("\n\n")),
@@ -137,7 +155,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   if (facts.ending.declined)
     return notice("cancelled", ["Subagent cancelled: the user rejected its request.", kept, ...notes, ...earlier])
   if (facts.ending.outcome !== "succeeded")
-    return notice("cancelled", [cancelled(facts.supervises), ...going, ...earlier])
+    return notice("cancelled", [cancelled(facts.supervises), ...lost, ...going, ...earlier])
   const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
   const empty =
     found.at(-1) || damaged

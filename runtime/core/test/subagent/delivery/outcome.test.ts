@@ -5,6 +5,7 @@ import { SubagentOutcome } from "#core/subagent/delivery/outcome"
 const options = { seed: 1, numRuns: 200 }
 const step = (content, ending = { finish: "stop" }) => ({
   type: "assistant",
+  model: { providerID: "lab", id: "m" },
   content,
   time: { completed: 1 },
   ...ending,
@@ -62,13 +63,22 @@ test("no answer can open or close a notice", () => {
   )
 })
 
-test("a failed call counts as redone only by a later call of the same tool on the same target", () => {
+test("a failed call counts as redone only by a later call that does the same to the same target", () => {
   const failed = call("write", { path: "a" }, "error")
   const named = (...others) => describe([...others, said("Done.")]).includes('on "a" failed: No.')
   expect(named(failed, call("write", { path: "a" }, "completed"))).toBe(false)
   expect(named(call("write", { path: "a" }, "completed"), failed)).toBe(true)
   expect(named(failed, call("write", { path: "b" }, "completed"))).toBe(true)
   expect(named(failed, call("read", { path: "a" }, "completed"))).toBe(true)
+  expect(named(failed, call("edit", { path: "./a" }, "completed"))).toBe(false)
+})
+
+test("of a failed patch, the files that nothing wrote later are named", () => {
+  const patch = (status, ...files) =>
+    call("patch", { patchText: files.map((file) => `*** Add File: ${file}\n+text\n`).join("") }, status)
+  expect(describe([patch("error", "a", "b", "c"), patch("completed", "b"), said("Done.")])).toContain(
+    '- "patch" on "a", "c" failed: No.',
+  )
 })
 
 test("many failures are counted, not listed", () => {

@@ -1,0 +1,63 @@
+import { expect, test } from "vitest"
+import { rules } from "#lab/config"
+import { sharedLab } from "#lab/vitest"
+import { hungOn, readable } from "./cuts"
+
+const lab = await sharedLab({ config: rules("allow", "subagent_cancel") })
+
+const patch = (...lines) => ({ patchText: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") })
+
+test("a patch that failed on one file is named, though a later one on another file succeeded", async () => {
+  const root = await lab.root()
+  const child = await hungOn(root, "responses")
+  const failed = await child.call("patch", patch("*** Update File: missing.md", "@@", "-a", "+b"), child.hanging)
+  const added = await child.call("patch", patch("*** Add File: other.md", "+text"))
+  expect([failed.error, added.error]).toEqual([true, false])
+  await child.finish()
+  expect((await root.notice(child)).text).toContain('- "patch" on "missing.md" failed: ')
+})
+
+test("a patch that was cut is named by its files, less those that were written later", async () => {
+  const root = await lab.root()
+  const child = await hungOn(root, "responses")
+  const input = JSON.stringify(patch("*** Add File: one.md", "+1", "*** Add File: two.md", "+Second"))
+  child.hanging.toolInput("patch", input.slice(0, input.indexOf("Second") + 6))
+  await readable(lab, root, child, "Second")
+  await child.hanging.cut()
+  await child.call("patch", patch("*** Add File: one.md", "+1"))
+  await child.finish()
+  expect((await root.notice(child)).text).toContain('- "patch" on "two.md" was cut')
+})
+
+async function writingOnGemini() {
+  const root = await lab.root()
+  const child = await hungOn(root, "gemini")
+  await child.hanging.text("Writing it.").toolInput("write", '{"path":"report.md","content":"Item 1.').received()
+  return { root, child }
+}
+
+const LOST = "Gemini sends a tool call only when it is complete, so any call that it was writing is lost"
+
+test.each([
+  ["the stream is cut", (step) => step.cut()],
+  ["the output limit is reached", (step) => step.end({ finish: "length" })],
+])("on Gemini, when %s in a call, the result says that the call is lost", async (_, end) => {
+  const { root, child } = await writingOnGemini()
+  await end(child.hanging)
+  await child.finish()
+  expect(await root.notice(child)).toMatchObject({ state: "completed", text: expect.stringContaining(LOST) })
+})
+
+test("on Gemini, the result of a step that ends with a malformed call says that the call is lost", async () => {
+  const { root, child } = await writingOnGemini()
+  child.hanging.end({ finish: "malformed_call" })
+  expect((await root.notice(child)).text).toMatch(/A tool call was malformed, and did not run\..* its input is lost/)
+})
+
+test("on Gemini, a run that lost nothing gives its answer alone", async () => {
+  const root = await lab.root()
+  const child = await hungOn(root, "gemini")
+  await child.call("write", { path: "whole.md", content: "Item 1." }, child.hanging)
+  await child.finish("Written.")
+  expect((await root.notice(child)).text).toMatch(/>\nWritten\.\n<\/subagent>$/)
+})
