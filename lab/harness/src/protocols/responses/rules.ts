@@ -51,6 +51,7 @@ function* ofReasoning(item: Json, next: Json, body: Json, index: number) {
   const issued = [sign("openai", item.id), sign("openai", `${item.id} begun`)]
   if (item.encrypted_content && !issued.includes(item.encrypted_content))
     yield `The encrypted content for item ${item.id} could not be verified.`
-  if (next?.role !== "assistant" && next?.type !== "function_call" && next?.type !== "reasoning")
+  // The item that follows is known by its ID.
+  if (!next?.id || (next.role !== "assistant" && next.type !== "function_call" && next.type !== "reasoning"))
     yield `Item '${item.id}' of type 'reasoning' was provided without its required following item.`
 }

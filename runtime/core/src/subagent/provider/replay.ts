@@ -1,21 +1,33 @@
 export * as SubagentReplay from "./replay.js"
 
-import type { Message } from "@opencode/ai"
+import type { ContentPart, Message } from "@opencode/ai"
+import { Predicate } from "effect"
+
+const hasItemID = (part: ContentPart) =>
+  "providerMetadata" in part &&
+  Object.values(part.providerMetadata ?? {}).some((metadata) => Predicate.hasProperty(metadata, "itemId"))
+
+/** Blank text is not sent. */
+const isOutput = (part: ContentPart) => part.type !== "reasoning" && (part.type !== "text" || part.text.trim() !== "")
 
 /**
- * Leaves out reasoning that led to nothing: that of a step which was cut after it, or which ended with it. Anthropic
- * refuses a message that ends in a thinking block, and OpenAI a reasoning item without the item that follows it. The
- * stored message stays as it is, so they would refuse every later request too.
+ * Reasoning that led to nothing: its step ended after it, or was cut there. Anthropic refuses a message that ends in a
+ * thinking block, and OpenAI a reasoning item without the item that follows it. The stored message stays as it is, so
+ * they would refuse every later request too.
  */
-function withoutLooseReasoning(message: Message): Message[] {
-  if (message.role !== "assistant" || !message.content.some((part) => part.type === "reasoning")) return [message]
-  // Blank text is not sent.
-  const last = message.content.findLastIndex(
-    (part) => part.type !== "reasoning" && (part.type !== "text" || part.text.trim() !== ""),
-  )
-  if (last === message.content.length - 1) return [message]
-  return last < 0 ? [] : [{ ...message, content: message.content.slice(0, last + 1) }]
+function isLoose(part: ContentPart, index: number, content: readonly ContentPart[]): boolean {
+  if (part.type !== "reasoning") return false
+  const next = content.find((other, at) => at > index && isOutput(other))
+  if (!next) return true
+  // OpenAI knows the item that follows by its ID. A call that was cut is stored with neither that nor an input.
+  const cut = next.type === "tool-call" && Object.keys(next.input ?? {}).length === 0 && !hasItemID(next)
+  return cut && hasItemID(part)
 }
 
 /** A history that every provider accepts, wherever its steps were cut. A sound one comes back unchanged. */
-export const repair = (messages: readonly Message[]): Message[] => messages.flatMap(withoutLooseReasoning)
+export const repair = (messages: readonly Message[]): Message[] =>
+  messages.flatMap((message) => {
+    if (!message.content.some(isLoose)) return [message]
+    const content = message.content.filter((part, index, all) => !isLoose(part, index, all))
+    return content.some(isOutput) ? [{ ...message, content }] : []
+  })

@@ -35,6 +35,13 @@ function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Bloc
   })
 }
 
+/** Reasoning is never quoted: a provider may refuse a prompt that holds it. The source's transcript keeps it. */
+function withoutReasoning({ message, draft }: SubagentDraft.Drafted): SubagentDraft.Drafted[] {
+  if (message.type !== "assistant") return [{ message }]
+  const content = message.content.filter((part) => part.type !== "reasoning")
+  return content.length === 0 && message.content.length > 0 ? [] : [{ message: { ...message, content }, draft }]
+}
+
 /** The start of the run that has the last finished step. */
 function lastFinishedRun(messages: readonly SessionMessage.Info[]): number {
   const finished = messages.findLastIndex(isFinished)
@@ -82,6 +89,7 @@ export const make = Effect.gen(function* () {
       const tail = drafted
         .slice(Math.max(end, messages.findLastIndex(SubagentHistory.isCompaction)))
         .filter(({ message }) => message.type !== "idle")
+        .flatMap(withoutReasoning)
       return {
         damaged,
         before: messages.at(end)?.id,
