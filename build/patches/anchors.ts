@@ -1,8 +1,11 @@
-import { literal, type Query } from "#patcher/seam"
+import { call, literal, text, wrap, type Query, type Seam } from "#patcher/seam"
 
 /** The function that `Effect.fn(name)(...)` makes. */
 export const traced = (name: string): Query => literal(name).up("call").up("call")
 
-/** The `{ service, layer, deps }` from which the node of a service is made. */
-export const node = (service: string): Query =>
-  literal(`@opencode/${service}`).up("class").uses().parent().parent().having("service", "layer", "deps")
+/** The seam through which a patch adds its nodes to the layer graph. `bridge` exports them as `graph`. */
+export const graph = (why: string, bridge: string): Seam => ({
+  why,
+  at: text("Cycle detected in layer graph").up("function").up("function"),
+  edit: wrap(call(bridge, "graph", { makeNode: literal("A layer node requires an Effect Layer").up("function") })),
+})

@@ -11,6 +11,7 @@ export const layout: Layout = {
   },
   described: {
     "runtime/host/src/": "packages/core/src/",
+    "runtime/host/src/app-node.ts": "@opencode/util/effect/app-node",
     "runtime/host/src/database.ts": "packages/core/src/database/database.ts",
     "runtime/host/src/session-": "packages/core/src/session/",
     "runtime/host/src/session-runner.ts": "packages/core/src/session/runner/index.ts",
@@ -23,7 +24,6 @@ export const layout: Layout = {
   imports: [
     'import type { Entry } from "@opencode/schema/config"',
     'import type { EventManifest } from "@opencode/schema/event-manifest"',
-    'import { makeGlobalNode } from "@opencode/util/effect/app-node"',
     'import { Layer } from "effect"',
   ],
   extensionless: ["tui"],

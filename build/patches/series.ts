@@ -14,8 +14,8 @@ export const series: readonly Patch[] = [
   pluginSession,
   eventLineage,
   subagentState,
-  superviseTools,
   subagentNotices,
+  superviseTools,
   subagentRequests,
   tuiSidebar,
 ]

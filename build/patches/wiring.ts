@@ -1,17 +1,10 @@
 import { readFileSync } from "node:fs"
-import { after, afterSection, append, declaration, file, type Edit } from "#exporter/source"
+import { afterSection, append, declaration, replace, type Edit } from "#exporter/source"
 
 export const core = (path: string) => `packages/core/src/${path}.ts`
 
 /** The `{ layer, deps }` from which a file makes its node of the layer graph. */
 export const node = declaration("node").find("object").having("layer", "deps")
-
-/** Gives one of our modules a node. `identity` is its `service` or its `name`. */
-export const makeNode = (module: string, identity: string, deps: string): Edit => ({
-  why: `${module} is a node of the layer graph`,
-  file: module,
-  change: append(file, `export const node = makeGlobalNode({ ${identity}, layer, deps: [${deps}] })`),
-})
 
 export const dependsOn = (why: string, path: string, deps: string): Edit => ({
   why,
@@ -19,11 +12,15 @@ export const dependsOn = (why: string, path: string, deps: string): Edit => ({
   change: append(node.get("deps"), deps),
 })
 
-export const startsWithServer = (why: string, ours: string, behind: string): Edit => ({
+/** Has a layer of ours take the place of a node's own, and build on it. The two modules import each other. */
+export const around = (why: string, path: string, ours: string): Edit => ({
   why,
-  file: "packages/server/src/routes.ts",
-  change: after(declaration("applicationServiceNodes").find("array").element(behind), ours),
+  file: core(path),
+  change: replace(node.get("layer"), (layer) => `Layer.provide(Layer.suspend(() => ${ours}), ${layer})`),
 })
+
+/** Only a server has this node, so what it depends on starts with the server. */
+export const restart = "session/execution/restart"
 
 /** Adds a built-in plugin, and what it needs beyond that which the plugins before it have. */
 export const builtIn = (why: string, added: { pre: string; services: string; requirements: string }): Edit[] =>

@@ -53,8 +53,10 @@ test("a child's record goes from running to idle, and the snapshot gives the sam
   expect(record).toEqual({
     ...common,
     description: "Count sheep",
+    model: "lab/m",
     state: "idle",
     outcome: "succeeded",
+    ending: { reason: "completed" },
     lastActivity: new Date(child.events().findLast(isRunEnd).created).toISOString(),
     pendingInbox: 0,
     failedTools: ["read"],

@@ -28,7 +28,8 @@ export async function fixture(parent) {
     const ours = `runtime/host/src/${name}`
     const path = project.original(ours)
     if (!path.startsWith("packages/core/")) continue
-    const description = mapSpecifiers(path, project.read(ours), (specifier) => {
+    const described = project.read(ours).replace(/^(import .*app-node\.js"|export const node = .*)$/gm, "")
+    const description = mapSpecifiers(path, described, (specifier) => {
       const imported = project.resolve(specifier, ours)
       return imported ? project.specifier(path, project.original(imported)) : specifier
     })

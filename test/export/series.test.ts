@@ -118,7 +118,7 @@ test("the result type-checks against upstream's published plugin, schema, client
 test("no import cycle breaks a module, whichever side of it is loaded first", async () => {
   const entries = [
     "job",
-    "subagent/job-watch",
+    "subagent/adapter/jobs",
     "session",
     "session/subagent-job",
     "plugin/internal",
@@ -152,8 +152,8 @@ test("our unit tests pass under upstream's test runner, which is given what they
 test("the docs get one section for each change, behind the section that it extends", () => {
   const headings = (page) => read(`services/www/src/docs/content/${page}.mdx`).match(/^#+ .*/gm)
   expect(headings("tools").slice(-4)).toEqual([
-    "### Supervising subagents",
     "### Subagent results",
+    "### Supervising subagents",
     "### Subagent tool streaming",
     "## The next chapter",
   ])

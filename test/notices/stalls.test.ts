@@ -39,7 +39,7 @@ describe.concurrent("a silent child", () => {
     await root.notice(child, { state: "stalled" })
     await root.idle()
     const nth = (await root.notices(child)).length + 1
-    step.text("More")
+    step.call("read", { path: "." }).end()
     await root.notice(child, { nth })
     await timeoutPasses()
     expect((await root.notices(child)).filter((notice) => !notice.delivered)).toEqual([])
@@ -49,14 +49,13 @@ describe.concurrent("a silent child", () => {
     ["text", (step) => step.text("More")],
     ["reasoning", (step) => step.reasoning("More")],
     ["tool input", (step) => step.moreInput("M")],
-  ])("recovers on %s, and a second stall is a second notice", async (_, more) => {
+  ])("recovers on %s, and can stall again", async (_, more) => {
     const root = await lab.root()
     const child = await root.spawn({ background: true })
     const step = (await child.step()).toolInput("read", '{"path":"')
     await root.notice(child, { state: "stalled" })
     const before = child.states().length
     more(step)
-    await root.notice(child, { state: "stalled", nth: 2 })
     await lab.until("the second stall", () => child.states().slice(before).join().endsWith("running,stalled"))
     step.moreInput('"}').end()
     await child.finish("Late, but here.")
@@ -132,8 +131,6 @@ describe.concurrent("a silent child", () => {
     await lab.model.requests.until(
       (request) => request.sessionID === root.id && request.news.includes("Are you there?"),
     )
-    await root.interrupt()
-    await root.idle()
     await child.finish("Still here.")
     expect((await root.notice(child, { state: "completed" })).text).toContain("Still here.")
   })

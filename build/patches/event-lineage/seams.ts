@@ -1,19 +1,10 @@
-import { call, literal, site, spread, wrap, type Patch } from "#patcher/seam"
-import { node } from "../anchors"
+import { call, literal, site, spread, type Patch } from "#patcher/seam"
+import { graph } from "../anchors"
 
 export const eventLineage: Patch = {
   name: "event-lineage",
   seams: [
-    {
-      why: "Events about a descendant get its lineage",
-      at: node("Bus"),
-      edit: wrap(call("#bridge/event-lineage", "busNode")),
-    },
-    {
-      why: "`session.status` is published",
-      at: node("Session"),
-      edit: wrap(call("#bridge/event-lineage", "sessionNode")),
-    },
+    graph("Events about a descendant get its lineage, and `session.status` is published", "#bridge/event-lineage"),
     {
       why: "`session.status` has `parentID` and `rootSessionID`",
       at: literal("SessionStatusUpdated").up("object").get("schema"),

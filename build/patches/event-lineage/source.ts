@@ -1,5 +1,5 @@
 import { append, declaration, type Source } from "#exporter/source"
-import { dependsOn, docs, makeNode } from "../wiring"
+import { dependsOn, docs } from "../wiring"
 
 export const source: Source = {
   title: "feat(core): add lineage to subagent events and publish session.status",
@@ -12,13 +12,11 @@ export const source: Source = {
         "parentID: optional(SessionID), rootSessionID: optional(SessionID)",
       ),
     },
-    makeNode("#core/session/lineage", "service: Service", "Bus.node, Database.node"),
     dependsOn(
       "Lineage reads a session's row before the projector deletes it",
       "session/projector",
       "SessionLineage.node",
     ),
-    makeNode("#core/session/status-event", 'name: "session-status"', "Bus.node, SessionLineage.node"),
     dependsOn("`session.status` is published", "session", "SessionStatusPublisher.node"),
     docs(import.meta.url, "plugins", "### Session history"),
   ],

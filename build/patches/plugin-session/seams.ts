@@ -1,16 +1,12 @@
 import { call, member, property, site, spread, wrap, type Patch } from "#patcher/seam"
-import { node, traced } from "../anchors"
+import { graph, traced } from "../anchors"
 
 const adapted = site.get("switchAgent")
 
 export const pluginSession: Patch = {
   name: "plugin-session",
   seams: [
-    {
-      why: "A fork can be made as a child",
-      at: node("Session"),
-      edit: wrap(call("#bridge/plugin-session", "sessionNode")),
-    },
+    graph("A fork can be made as a child", "#bridge/plugin-session"),
     {
       why: "Effect plugins get the new session calls",
       at: traced("PluginHost.make"),

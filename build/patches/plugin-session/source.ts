@@ -1,5 +1,5 @@
 import { append, declaration, file, type Edit, type Source } from "#exporter/source"
-import { core, docs, makeNode } from "../wiring"
+import { core, docs } from "../wiring"
 
 const domain = declaration("SessionDomain")
 
@@ -73,14 +73,6 @@ export const source: Source = {
       why: "Effect plugins get the new session calls",
       file: core("plugin/host"),
       change: append(session, "...PluginSessionDomain.make(sessions)"),
-    },
-    {
-      ...makeNode(
-        "#core/session/child-fork",
-        'name: "session-child-fork"',
-        "Bus.node, Database.node, SessionProjector.node",
-      ),
-      imports: ['import { SessionProjector } from "packages/core/src/session/projector.ts"'],
     },
     {
       why: "A fork can be made as a child",

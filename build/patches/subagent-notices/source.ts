@@ -1,43 +1,34 @@
 import { declaration, remove, replace, type Source } from "#exporter/source"
-import { core, dependsOn, docs, makeNode, node } from "../wiring"
+import { around, core, dependsOn, docs, node, restart } from "../wiring"
 
-const [job, restart, runner] = ["session/subagent-job", "session/execution/restart", "session/runner/llm"]
+const [job, runner] = ["session/subagent-job", "session/runner/llm"]
 
 export const source: Source = {
   title: "fix(core): report each subagent run once, and report stalls",
   edits: [
-    makeNode(
-      "#core/subagent/reporting",
-      'name: "subagent-reporting"',
-      "Job.node, Session.node, SessionExecution.node, SubagentDraft.node, SubagentState.node",
-    ),
     {
-      why: "A subagent's job belongs to one run",
+      why: "A subagent's job only carries the result of its task",
       file: core(job),
-      change: replace(node.get("layer"), () => "Layer.effect(Service, SubagentResults.subagentJobs)"),
+      change: replace(node.get("layer"), () => "Layer.effect(Service, SubagentTasks.subagentJobs)"),
     },
     {
-      why: "That needs only the reporting services",
+      why: "That needs only the services that report",
       file: core(job),
-      change: replace(node.get("deps"), () => "[SubagentReporting.node]"),
+      change: replace(node.get("deps"), () => "[SubagentLedger.node, SubagentResults.node, SubagentTasks.node]"),
     },
     { why: "The job that belonged to the child goes", file: core(job), change: remove(declaration("make")) },
     {
-      why: "The job of a subagent that a restart resumes belongs to one run too",
+      why: "A subagent that a restart resumes gets a task too",
       file: core(restart),
       change: replace(node.get("layer"), (layer) => `Layer.provide(${layer}, SubagentRestart.layer)`),
     },
     dependsOn(
       "Results are recovered and reported from start-up",
       restart,
-      "SubagentDraft.node, SubagentReporting.node, SubagentState.node",
+      "SubagentAlerts.node, SubagentDraft.node, SubagentLedger.node, SubagentRecovery.node, SubagentTasks.node",
     ),
-    {
-      why: "A run outlasts a child that was moved to the background",
-      file: core(runner),
-      change: replace(node.get("layer"), (layer) => `Layer.provide(SubagentLinger.layer, ${layer})`),
-    },
-    dependsOn("The runner knows of that child", runner, "Session.node, SubagentState.node"),
-    docs(import.meta.url, "tools", "### Supervising subagents"),
+    around("A run outlasts a child that was moved to the background", runner, "SubagentRunner.layer"),
+    dependsOn("The runner knows of that child", runner, "Session.node, RunRegistry.node"),
+    docs(import.meta.url, "tools", "### Subagent"),
   ],
 }

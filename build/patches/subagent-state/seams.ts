@@ -1,5 +1,5 @@
 import { addProperty, after, call, literal, property, site, text, wrap, type Patch } from "#patcher/seam"
-import { node, traced } from "../anchors"
+import { graph, traced } from "../anchors"
 
 const handler = site.up("function")
 const publisher = handler.up("function")
@@ -7,16 +7,7 @@ const publisher = handler.up("function")
 export const subagentState: Patch = {
   name: "subagent-state",
   seams: [
-    {
-      why: "Background jobs are followed until they have reported",
-      at: node("Job"),
-      edit: wrap(call("#bridge/subagent-state", "jobNode")),
-    },
-    {
-      why: "The state of subagents is kept and announced",
-      at: node("Session"),
-      edit: wrap(call("#bridge/subagent-state", "sessionNode")),
-    },
+    graph("The state of subagents is kept and announced", "#bridge/subagent-state"),
     {
       why: "Each location serves the `subagent` RPC",
       at: traced("PluginInternal.list"),

@@ -1,7 +1,7 @@
 import { Schema } from "effect"
 import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
-import { after, append, declaration, file, remove, replace, type Source } from "#exporter/source"
-import { builtIn, core, docs, makeNode, node, startsWithServer } from "../wiring"
+import { after, append, declaration, file, remove, type Source } from "#exporter/source"
+import { around, builtIn, core, dependsOn, docs, restart } from "../wiring"
 
 const description = JSON.stringify(Schema.resolveAnnotations(SubagentStallTimeout.Field)?.description)
 
@@ -31,14 +31,8 @@ export const source: Source = {
         "SubagentStallTimeout.normalize(input, encoded, diagnostics)",
       ),
     },
-    {
-      why: "Background jobs are followed until they have reported",
-      file: core("job"),
-      change: replace(
-        node.get("layer"),
-        (layer) => `Layer.provideMerge(Layer.suspend(() => JobWatch.layer), ${layer})`,
-      ),
-    },
+    around("Background jobs are followed until they have reported", "job", "SubagentJobs.layer"),
+    dependsOn("They are told to the registry", "job", "RunRegistry.node"),
     {
       why: "A tool input that is being streamed counts as activity",
       file: core("session/runner/publish-llm-event"),
@@ -49,16 +43,11 @@ export const source: Source = {
         })`,
       ),
     },
-    makeNode(
-      "#core/subagent/state",
-      'name: "subagent-state"',
-      "Bus.node, Database.node, Job.node, Session.node, SessionExecution.node, SessionLineage.node, SessionStore.node",
-    ),
-    startsWithServer("The state of subagents is kept and announced", "SubagentState.node", "Session.node"),
+    dependsOn("The state of subagents is kept and announced", restart, "SubagentAnnouncer.node"),
     ...builtIn("Each location serves the `subagent` RPC", {
       pre: "SubagentStatePlugin.Plugin",
-      services: "SubagentActivity.Service, SubagentStatus.Service",
-      requirements: "SubagentState.node",
+      services: "RunRegistry.Service, SubagentStatus.Service",
+      requirements: "RunRegistry.node, SubagentStatus.node",
     }),
     docs(import.meta.url, "plugins", "### Session lineage"),
   ],

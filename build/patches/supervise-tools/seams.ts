@@ -1,14 +1,10 @@
 import { call, literal, spread, wrap, type Patch } from "#patcher/seam"
-import { node, traced } from "../anchors"
+import { graph, traced } from "../anchors"
 
 export const superviseTools: Patch = {
   name: "supervise-tools",
   seams: [
-    {
-      why: "What a subagent is streaming is kept",
-      at: node("Session"),
-      edit: wrap(call("#bridge/supervise-tools", "sessionNode")),
-    },
+    graph("Each location has the control service", "#bridge/supervise-tools"),
     {
       why: "The tools are a built-in plugin",
       at: traced("PluginInternal.list"),

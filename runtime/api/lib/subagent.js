@@ -12,6 +12,11 @@ export const State = Schema.Literals([
     "unknown",
 ]);
 export const Outcome = Schema.Literals(["succeeded", "failed", "interrupted"]);
+export const Ending = Schema.Struct({
+    reason: Schema.Literals(["completed", "failed", "cancelled", "replaced", "limit", "crash"]),
+    by: Schema.optionalKey(Schema.Literals(["user", "agent", "plugin", "policy"])),
+    cause: Schema.optionalKey(Schema.String),
+});
 const AskKind = Schema.Literals(["permission", "question"]);
 export const Status = Schema.Struct({
     sessionID: Schema.String,
@@ -19,8 +24,10 @@ export const Status = Schema.Struct({
     rootSessionID: Schema.String,
     agent: Schema.optionalKey(Schema.String),
     description: Schema.optionalKey(Schema.String),
+    model: Schema.optionalKey(Schema.String),
     state: State,
     outcome: Schema.optionalKey(Outcome),
+    ending: Schema.optionalKey(Ending),
     lastActivity: Schema.String,
     quietMs: Schema.optionalKey(Schema.Finite),
     pendingInbox: Schema.Finite,

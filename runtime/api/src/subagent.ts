@@ -17,6 +17,18 @@ export type State = typeof State.Type
 export const Outcome = Schema.Literals(["succeeded", "failed", "interrupted"])
 export type Outcome = typeof Outcome.Type
 
+/** How a run ended. */
+export const Ending = Schema.Struct({
+  reason: Schema.Literals(["completed", "failed", "cancelled", "replaced", "limit", "crash"]),
+  by: Schema.optionalKey(Schema.Literals(["user", "agent", "plugin", "policy"])),
+  /**
+   * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit, its key. Of a rejected
+   * ask, `rejected`.
+   */
+  cause: Schema.optionalKey(Schema.String),
+})
+export type Ending = typeof Ending.Type
+
 const AskKind = Schema.Literals(["permission", "question"])
 
 /** The status record of one descendant. Fields that do not apply are left out. */
@@ -26,9 +38,13 @@ export const Status = Schema.Struct({
   rootSessionID: Schema.String,
   agent: Schema.optionalKey(Schema.String),
   description: Schema.optionalKey(Schema.String),
+  /** `providerID/modelID`. */
+  model: Schema.optionalKey(Schema.String),
   state: State,
   /** Of the last run, once it has ended. */
   outcome: Schema.optionalKey(Outcome),
+  /** How the last run ended. While a run is open, it is there only if that run replaced another. */
+  ending: Schema.optionalKey(Ending),
   /** An ISO time. */
   lastActivity: Schema.String,
   /** Time since `lastActivity`, while a run is unfinished. */

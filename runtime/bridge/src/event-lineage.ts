@@ -1,7 +1,10 @@
 import { SessionLineage } from "#core/session/lineage"
 import { SessionStatusPublisher } from "#core/session/status-event"
-import { extend, type NodeOptions } from "./node"
+import { Session } from "#host/session"
+import { SessionProjector } from "#host/session-projector"
+import { amend } from "./graph"
 
-export const busNode = (node: NodeOptions): NodeOptions => extend(node, SessionLineage.layer)
-
-export const sessionNode = (node: NodeOptions): NodeOptions => extend(node, SessionStatusPublisher.layer)
+export const graph = amend([
+  { node: SessionProjector.node, deps: [SessionLineage.node] },
+  { node: Session.node, deps: [SessionStatusPublisher.node] },
+])

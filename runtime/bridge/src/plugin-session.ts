@@ -2,11 +2,12 @@ import { Effect } from "effect"
 import { PluginSessionDomain } from "#core/plugin/session-domain"
 import { SessionChildFork } from "#core/session/child-fork"
 import { Session } from "#host/session"
-import { extend, type NodeOptions } from "./node"
+import { amend } from "./graph"
+import { supervisor } from "./plugins"
 
 type MakeHost = (...args: unknown[]) => Effect.Effect<{ readonly session: object }, unknown, unknown>
 
-export const sessionNode = (node: NodeOptions): NodeOptions => extend(node, SessionChildFork.layer)
+export const graph = amend([{ node: supervisor, deps: [SessionChildFork.node] }])
 
 export const pluginHost =
   (make: MakeHost): MakeHost =>

@@ -19,3 +19,6 @@ export const add =
       const ours: Plugin = { id: plugin.id, effect: (ctx) => Effect.provideContext(plugin.effect(ctx), services) }
       return { ...plugins, pre: [...plugins.pre, ours] }
     })
+
+/** The node that runs the built-in plugins. What it depends on is what they are given. */
+export const supervisor = "plugin-supervisor"

@@ -1,22 +1,28 @@
 import { Layer } from "effect"
-import { SubagentLinger } from "#core/subagent/policy/linger"
-import { SubagentReporting } from "#core/subagent/reporting"
 import { SubagentRestart } from "#core/subagent/adapter/restart"
-import { SubagentResults } from "#core/subagent/results"
+import { SubagentRunner } from "#core/subagent/adapter/runner"
+import { SubagentTasks } from "#core/subagent/adapter/tasks"
+import { SubagentRecovery } from "#core/subagent/delivery/recovery"
+import { SubagentResults } from "#core/subagent/delivery/results"
+import { SubagentAlerts } from "#core/subagent/policy/alerts"
+import { RunRegistry } from "#core/subagent/run/registry"
+import { SubagentDraft } from "#core/subagent/store/draft"
+import { SubagentLedger } from "#core/subagent/store/ledger"
+import { Session } from "#host/session"
+import { SessionRunner } from "#host/session-runner"
 import { SubagentJob } from "#host/subagent-job"
-import { extend, type NodeOptions } from "./node"
+import { amend, around, restart } from "./graph"
 
-export const sessionNode = (node: NodeOptions): NodeOptions => extend(node, SubagentReporting.layer)
-
-export const subagentJobNode = (node: NodeOptions): NodeOptions => ({
-  ...node,
-  layer: Layer.effect(SubagentJob.Service, SubagentResults.subagentJobs),
-})
-
-export const restartNode = (node: NodeOptions): NodeOptions => ({
-  ...node,
-  layer: Layer.provide(node.layer, SubagentRestart.layer),
-})
-
-export const runnerNode = (node: NodeOptions, host: { readonly sessionNode: unknown }): NodeOptions =>
-  extend({ ...node, deps: [...node.deps, host.sessionNode] }, SubagentLinger.layer)
+export const graph = amend([
+  {
+    node: SubagentJob.node,
+    deps: [SubagentLedger.node, SubagentResults.node, SubagentTasks.node],
+    layer: () => Layer.effect(SubagentJob.Service, SubagentTasks.subagentJobs),
+  },
+  {
+    node: restart,
+    deps: [SubagentAlerts.node, SubagentDraft.node, SubagentLedger.node, SubagentRecovery.node, SubagentTasks.node],
+    layer: (theirs) => Layer.provide(theirs, SubagentRestart.layer),
+  },
+  { node: SessionRunner.node, deps: [Session.node, RunRegistry.node], layer: around(SubagentRunner.layer) },
+])

@@ -1,5 +1,9 @@
 import { SubagentRequest } from "#core/subagent/provider/request"
-import { extend, type NodeOptions } from "./node"
+import { Config } from "#host/config"
+import { SessionModelRequest } from "#host/session-model-request"
+import { SessionStore } from "#host/session-store"
+import { amend, around } from "./graph"
 
-export const requestNode = (node: NodeOptions, host: { readonly config: unknown; readonly store: unknown }) =>
-  extend({ ...node, deps: [...node.deps, host.config, host.store] }, SubagentRequest.layer)
+export const graph = amend([
+  { node: SessionModelRequest.node, deps: [Config.node, SessionStore.node], layer: around(SubagentRequest.layer) },
+])

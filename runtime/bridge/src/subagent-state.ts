@@ -1,14 +1,19 @@
 import { SubagentStatePlugin } from "#core/plugin/subagent-state"
-import { JobWatch } from "#core/subagent/job-watch"
-import { SubagentState } from "#core/subagent/state"
+import { SubagentJobs } from "#core/subagent/adapter/jobs"
+import { SubagentAnnouncer } from "#core/subagent/announce"
+import { SubagentStatus } from "#core/subagent/read/status"
+import { RunRegistry } from "#core/subagent/run/registry"
 import { ToolInputTap } from "#core/subagent/adapter/tool-input"
 import type { Bus } from "#host/bus"
-import { extend, type NodeOptions } from "./node"
-import { add, type List } from "./plugins"
+import { Job } from "#host/job"
+import { amend, around, restart } from "./graph"
+import { add, supervisor, type List } from "./plugins"
 
-export const jobNode = (node: NodeOptions): NodeOptions => extend(node, JobWatch.layer)
-
-export const sessionNode = (node: NodeOptions): NodeOptions => extend(node, SubagentState.layer)
+export const graph = amend([
+  { node: Job.node, deps: [RunRegistry.node], layer: around(SubagentJobs.layer) },
+  { node: restart, deps: [SubagentAnnouncer.node] },
+  { node: supervisor, deps: [RunRegistry.node, SubagentStatus.node] },
+])
 
 export const plugins = (list: List): List => add(list, SubagentStatePlugin.Plugin)
 

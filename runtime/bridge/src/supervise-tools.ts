@@ -1,8 +1,9 @@
-import { SubagentDraft } from "#core/subagent/store/draft"
+import { SubagentTasks } from "#core/subagent/adapter/tasks"
+import { SubagentControl } from "#core/subagent/control"
 import { SuperviseTool } from "#core/tool/supervise"
-import { extend, type NodeOptions } from "./node"
-import { add, type List } from "./plugins"
+import { amend } from "./graph"
+import { add, supervisor, type List } from "./plugins"
 
-export const sessionNode = (node: NodeOptions): NodeOptions => extend(node, SubagentDraft.layer)
+export const graph = amend([{ node: supervisor, deps: [SubagentControl.node, SubagentTasks.node] }])
 
 export const plugins = (list: List): List => add(list, SuperviseTool.Plugin)

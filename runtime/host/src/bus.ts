@@ -4,6 +4,7 @@ import type { Event as EventSchema } from "@opencode/schema/event"
 import type { EventManifest } from "@opencode/schema/event-manifest"
 import type { Location } from "@opencode/schema/location"
 import { Context, type Effect, type Stream } from "effect"
+import { globalNode } from "./app-node.js"
 
 /** Upstream has no such name. The export writes out what it stands for. */
 export type Event = EventManifest.ServerEvent
@@ -38,3 +39,5 @@ export class Service extends Context.Service<Service, Interface>()("@opencode/Bu
 
 /** Of a definition that is not durable, the bus reads only the type. */
 export const ephemeral = ((input: unknown) => input) as typeof EventSchema.ephemeral
+
+export const node = globalNode(Service)

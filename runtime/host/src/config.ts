@@ -1,6 +1,7 @@
 export * as Config from "./config.js"
 
 import { Context, type Duration, type Effect } from "effect"
+import { locationNode } from "./app-node.js"
 
 export interface Info {
   readonly providers?: Readonly<Record<string, { readonly settings?: Readonly<Record<string, unknown>> }>>
@@ -18,3 +19,5 @@ export interface Interface {
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Config") {}
+
+export const node = locationNode(Service)

@@ -1,6 +1,7 @@
 export * as Job from "./job.js"
 
 import { Context, type Effect } from "effect"
+import { globalNode } from "./app-node.js"
 import type { Session } from "./session.js"
 
 export type Status = "running" | "completed" | "error" | "cancelled"
@@ -54,8 +55,9 @@ export interface Interface {
   readonly cancel: (id: string) => Effect.Effect<Info | undefined>
   readonly cancelSession: (sessionID: Session.ID) => Effect.Effect<Info[]>
   readonly pendingBackground: Effect.Effect<readonly Background[]>
-  readonly runningBackground: Effect.Effect<readonly Recovery[]>
   readonly completeBackground: (notificationID: string) => Effect.Effect<void>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Job") {}
+
+export const node = globalNode(Service)

@@ -1,6 +1,7 @@
 export * as Permission from "./permission.js"
 
 import { Context, type Effect } from "effect"
+import { locationNode } from "./app-node.js"
 import type { Session } from "./session.js"
 
 export interface Refusal {
@@ -22,3 +23,5 @@ export interface Interface {
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Permission") {}
+
+export const node = locationNode(Service)

@@ -15,8 +15,8 @@ export const Forked = durable<typeof Published.Forked>("session.forked", 2)
 export const RetryScheduled = named<typeof Published.RetryScheduled>("session.retry.scheduled")
 export const Execution = {
   Started: named<typeof Published.Execution.Started>("session.execution.started"),
-  Succeeded: named<typeof Published.Execution.Succeeded>("session.execution.succeeded"),
-  Failed: named<typeof Published.Execution.Failed>("session.execution.failed"),
+  Succeeded: durable<typeof Published.Execution.Succeeded>("session.execution.succeeded", 1),
+  Failed: durable<typeof Published.Execution.Failed>("session.execution.failed", 1),
   Interrupted: durable<typeof Published.Execution.Interrupted>("session.execution.interrupted", 1),
 }
 export const Step = { Ended: named<typeof Published.Step.Ended>("session.step.ended") }

@@ -4,6 +4,7 @@ import type { LanguageModel, LLMRequest, Message } from "@opencode/ai"
 import type { SessionHooks } from "@opencode/plugin/effect/session"
 import type { Model } from "@opencode/schema/model"
 import { Context, type Effect } from "effect"
+import { locationNode } from "./app-node.js"
 import type { Session } from "./session.js"
 
 export interface Input {
@@ -25,3 +26,5 @@ export interface Interface {
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SessionModelRequest") {}
+
+export const node = locationNode(Service)

@@ -1,6 +1,7 @@
 export * as SessionRunner from "./session-runner.js"
 
 import { Context, type Effect } from "effect"
+import { locationNode } from "./app-node.js"
 import type { Session } from "./session.js"
 
 export interface DrainInput {
@@ -14,3 +15,5 @@ export interface Interface {
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SessionRunner") {}
+
+export const node = locationNode(Service)

@@ -1,6 +1,7 @@
 export * as SessionStore from "./session-store.js"
 
 import { Context, type Effect } from "effect"
+import { globalNode } from "./app-node.js"
 import type { Session } from "./session.js"
 
 export interface Interface {
@@ -10,3 +11,5 @@ export interface Interface {
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SessionStore") {}
+
+export const node = globalNode(Service)

@@ -5,6 +5,7 @@ import type { Session as SessionSchema } from "@opencode/schema/session"
 import type { SessionInbox } from "@opencode/schema/session-inbox"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Context, Data, type Effect } from "effect"
+import { globalNode } from "./app-node.js"
 
 export type ID = SessionSchema.ID
 export type Info = SessionSchema.Info
@@ -71,9 +72,9 @@ export interface Interface {
     metadata?: Record<string, unknown>
     resume?: boolean
   }) => Effect.Effect<SessionInbox.Info, NotFoundError | SyntheticConflictError>
-  /** Joins the current run, or starts one even when there is no input. */
-  readonly resume: (sessionID: ID) => Effect.Effect<void, unknown>
   readonly interrupt: (sessionID: ID) => Effect.Effect<boolean>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Session") {}
+
+export const node = globalNode(Service)

@@ -2,6 +2,7 @@ export * as Shell from "./shell.js"
 
 import type { Shell as ShellSchema } from "@opencode/schema/shell"
 import { Context, type Effect } from "effect"
+import { locationNode } from "./app-node.js"
 
 export interface Interface {
   /** The running shells of this location. */
@@ -10,3 +11,5 @@ export interface Interface {
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Shell") {}
+
+export const node = locationNode(Service)

@@ -1,6 +1,7 @@
 export * as SubagentJob from "./subagent-job.js"
 
 import { Context, type Effect } from "effect"
+import { globalNode } from "./app-node.js"
 import type { Job } from "./job.js"
 
 type Recovery = Extract<Job.Recovery, { kind: "subagent" }>
@@ -12,3 +13,5 @@ export interface Interface {
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentJob") {}
+
+export const node = globalNode(Service)

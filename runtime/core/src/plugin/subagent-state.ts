@@ -5,7 +5,8 @@ import { Effect } from "effect"
 import { Subagent } from "#api/subagent"
 import { Config } from "#host/config"
 import { SessionObserver } from "../session/observer.js"
-import { SubagentActivity } from "../subagent/activity.js"
+import { SubagentEvents } from "../subagent/adapter/events.js"
+import { RunRegistry } from "../subagent/run/registry.js"
 import { SubagentStallTimeout } from "../subagent/policy/stall-timeout.js"
 import { SubagentStatus } from "../subagent/read/status.js"
 
@@ -14,7 +15,7 @@ export const Plugin = {
   id: "opencode.subagent.state",
   effect: Effect.fn("SubagentStatePlugin")(function* (ctx: Context) {
     const config = yield* Config.Service
-    const activity = yield* SubagentActivity.Service
+    const registry = yield* RunRegistry.Service
     const status = yield* SubagentStatus.Service
 
     yield* ctx.rpc
@@ -30,17 +31,26 @@ export const Plugin = {
 
     yield* ctx.tool.hook("execute.before", (event) =>
       Effect.sync(() => {
-        const call = activity.get(event.sessionID)?.run?.calls.get(event.id)
-        if (call) call.invocation = event
+        registry.feed(event.sessionID, { type: "call-noted", id: event.id, facts: { invocation: event } })
       }),
     )
 
-    yield* ctx.session.hook("context", (event) =>
+    const configure = (sessionID: string) =>
+      Effect.map(config.entries(), (entries) =>
+        registry.feed(sessionID, {
+          type: "configured",
+          stallAfter: SubagentStallTimeout.resolve(entries) || undefined,
+        }),
+      )
+
+    yield* ctx.session.hook("context", ({ sessionID, model }) =>
       SessionObserver.guard(() =>
-        Effect.flatMap(config.entries(), (entries) =>
-          activity.request(event.sessionID, SubagentStallTimeout.resolve(entries)),
+        Effect.map(configure(sessionID), () =>
+          registry.feed(sessionID, { type: "request", model: SubagentEvents.modelName(model) }),
         ),
       ),
     )
+    // A run can begin with a compaction. This hook also runs for one in the background, so it is no request of the run.
+    yield* ctx.session.hook("compaction", ({ sessionID }) => SessionObserver.guard(() => configure(sessionID)))
   }),
 }

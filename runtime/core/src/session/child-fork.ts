@@ -2,10 +2,12 @@ export * as SessionChildFork from "./child-fork.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Context, Effect, Layer } from "effect"
+import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Database } from "#host/database"
 import type { Session } from "#host/session"
 import { SessionEvent } from "#host/session-event"
+import { SessionProjector } from "#host/session-projector"
 
 // `session.forked` is durable and its `parentID` names the source, so the new parent travels with the fiber instead.
 const Parent = Context.Reference<Session.ID | undefined>("@opencode/SessionChildFork/Parent", {
@@ -43,3 +45,9 @@ export const layer = Layer.effectDiscard(
     )
   }),
 )
+
+export const node = makeGlobalNode({
+  name: "session-child-fork",
+  layer,
+  deps: [Bus.node, Database.node, SessionProjector.node],
+})

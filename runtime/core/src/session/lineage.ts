@@ -2,6 +2,7 @@ export * as SessionLineage from "./lineage.js"
 
 import type { Location } from "@opencode/schema/location"
 import { Context, Effect, Layer, Predicate } from "effect"
+import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Database } from "#host/database"
 import type { Session } from "#host/session"
@@ -112,3 +113,5 @@ export const layer = Layer.effect(
     return Service.of({ get })
   }),
 )
+
+export const node = makeGlobalNode({ service: Service, layer, deps: [Bus.node, Database.node] })

@@ -2,6 +2,7 @@ export * as SessionStatusPublisher from "./status-event.js"
 
 import { Effect, Layer, Semaphore, Stream } from "effect"
 import type { SessionStatus } from "#api/lineage"
+import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { SessionEvent } from "#host/session-event"
 import { SessionStatusEvent } from "#host/session-status-event"
@@ -17,8 +18,7 @@ const RECOVERIES = [
   SessionEvent.Compaction.Started,
 ] as const
 
-/** Whether an event shows that a retry is over. */
-export const recovers = (event: Bus.Event): boolean => RECOVERIES.some(({ type }) => type === event.type)
+const recovers = (event: Bus.Event) => RECOVERIES.some(({ type }) => type === event.type)
 
 /** The status that an event changes a session to, if it changes it. */
 export function next(current: SessionStatus["type"], event: Bus.Event): SessionStatus | undefined {
@@ -65,3 +65,5 @@ export const layer = Layer.effectDiscard(
     yield* SessionObserver.on(bus, "session.deleted", (event) => announce(event.data.sessionID, event))
   }),
 )
+
+export const node = makeGlobalNode({ name: "session-status", layer, deps: [Bus.node, SessionLineage.node] })

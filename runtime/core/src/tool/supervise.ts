@@ -5,14 +5,16 @@ import type { SessionHooks } from "@opencode/plugin/effect/session"
 import type { Tool } from "@opencode/schema/tool"
 import { Effect, Predicate } from "effect"
 import { SessionObserver } from "../session/observer.js"
-import { SubagentActivity } from "../subagent/activity.js"
+import { SubagentTasks } from "../subagent/adapter/tasks.js"
+import { SubagentControl } from "../subagent/control.js"
+import { RunRegistry } from "../subagent/run/registry.js"
 import { SubagentStorage } from "../subagent/store/storage.js"
 import { SubagentCancelTool } from "./supervise/cancel.js"
 import { SessionContextTool } from "./supervise/context.js"
+import { failure } from "./supervise/define.js"
 import { SubagentForkTool } from "./supervise/fork.js"
 import { SuperviseHints } from "./supervise/hints.js"
 import { SuperviseInput } from "./supervise/input.js"
-import { SuperviseLaunch } from "./supervise/launch.js"
 import { SessionMessagesTool } from "./supervise/messages.js"
 import { SuperviseOutput } from "./supervise/output.js"
 import { SupervisePager } from "./supervise/pager.js"
@@ -25,8 +27,9 @@ import { SubagentWaitTool } from "./supervise/wait.js"
 export const Plugin = {
   id: SubagentStorage.PLUGIN_ID,
   effect: Effect.fn("SuperviseTool.Plugin")(function* (ctx: Context) {
-    const activity = yield* SubagentActivity.Service
-    const launch = yield* SuperviseLaunch.make
+    const registry = yield* RunRegistry.Service
+    const tasks = yield* SubagentTasks.Service
+    const control = yield* SubagentControl.Service
     const pager = yield* SupervisePager.make
     const tools = yield* Effect.all([
       SessionStatusTool.make(pager),
@@ -42,6 +45,9 @@ export const Plugin = {
     const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))
     yield* ctx.tool.transform((editor) => tools.forEach((tool: Tool.Info) => editor.add(tool)))
 
+    const callOf = (event: { readonly sessionID: string; readonly id: string }) =>
+      registry.get(event.sessionID)?.run?.calls.find((call) => call.id === event.id)
+
     yield* ctx.tool.hook(
       "execute.before",
       Effect.fnUntraced(function* (event) {
@@ -50,11 +56,12 @@ export const Plugin = {
         if (event.tool === "subagent") {
           // Its one optional argument that opencode does not take empty.
           if (input.background === "") event.input = { ...input, background: false }
-          if (Predicate.isString(input.sessionID)) yield* launch.refuseForeignRun(event.sessionID, input.sessionID)
+          if (Predicate.isString(input.sessionID))
+            yield* Effect.mapError(control.refuseForeignRun(event.sessionID, input.sessionID), failure)
         }
         const known = names.get(event.tool)
         if (!known) return
-        const sent = activity.get(event.sessionID)?.run?.calls.get(event.id)?.sent ?? input
+        const sent = callOf(event)?.sent ?? input
         event.input = {
           ...SuperviseInput.normalize(SuperviseInput.misspelt(sent, known)),
           ...SuperviseInput.normalize(input),
@@ -63,24 +70,28 @@ export const Plugin = {
     )
 
     yield* ctx.tool.hook("execute.after", (event) =>
-      SessionObserver.guard(() => {
-        if (event.tool === "subagent" || (event.tool === SubagentForkTool.name && event.status === "error"))
-          SuperviseHints.point(event, activity)
-        if (names.has(event.tool) && event.status === "error")
-          event.error.message = SuperviseOutput.shortenError(event.error.message)
-        return Effect.void
-      }),
+      SessionObserver.guard(
+        Effect.fnUntraced(function* () {
+          if (event.tool === "subagent") SuperviseHints.point(event, registry)
+          if (event.status !== "error") return
+          // opencode says of a cancelled child only that it was.
+          const childID = event.tool === "subagent" ? callOf(event)?.awaits : undefined
+          const result = childID && (yield* tasks.returning(childID))
+          if (childID && result && result.state === "cancelled")
+            event.error.message = SuperviseHints.unfinished(childID, result)
+          if (names.has(event.tool)) event.error.message = SuperviseOutput.shortenError(event.error.message)
+        }),
+      ),
     )
 
     // Depends on the session's depth and agent alone, so the set stays the same and the prompt cache holds.
     const offer = (event: SessionHooks["context"]) =>
       SessionObserver.guard(
         Effect.fnUntraced(function* () {
-          const childless = !event.tools.subagent || (yield* launch.depthReached(event.sessionID)) !== undefined
+          const childless = !event.tools.subagent || (yield* control.depthReached(event.sessionID)) !== undefined
           if (childless)
             for (const name of names.keys()) if (name !== SessionTimelineTool.name) delete event.tools[name]
-          const entry = activity.get(event.sessionID)
-          if (entry) entry.supervises = SessionMessagesTool.name in event.tools
+          registry.feed(event.sessionID, { type: "offered", supervises: SessionMessagesTool.name in event.tools })
         }),
       )
     yield* ctx.session.hook("context", offer)

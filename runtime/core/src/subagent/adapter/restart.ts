@@ -7,7 +7,7 @@ import { SessionStore } from "#host/session-store"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
-import { SubagentResults } from "../results.js"
+import { SubagentTasks } from "./tasks.js"
 import { SubagentSalvage } from "../read/salvage.js"
 
 /** The jobs and the store as the start of the background service is to see them, when it resumes unfinished work. */
@@ -17,7 +17,7 @@ export const layer = Layer.effectContext(
     const store = yield* SessionStore.Service
     const sessions = yield* Session.Service
     const ledger = yield* SubagentLedger.Service
-    const results = yield* SubagentResults.Service
+    const tasks = yield* SubagentTasks.Service
     const salvage = yield* SubagentSalvage.make
 
     // What another server on this store is still running is not ours to resume or release.
@@ -45,8 +45,10 @@ export const layer = Layer.effectContext(
         const { recovery } = input
         if (recovery?.kind !== "subagent") return yield* jobs.start(input)
         yield* SessionObserver.guard(() => remind(recovery.childSessionID))
-        return yield* results.start(recovery, input.notificationID)
+        return yield* tasks.start(SubagentTasks.aboutOf(recovery), input.notificationID)
       }),
+      // The restart waits here to report a child that it resumed. The outbox does that, so it finds no job.
+      wait: () => Effect.succeed({ timedOut: false }),
     })
 
     return Context.make(Job.Service, restartJobs).pipe(

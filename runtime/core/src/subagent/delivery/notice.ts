@@ -1,11 +1,16 @@
 export * as SubagentNotice from "./notice.js"
 
-import { Effect } from "effect"
-import type { Job } from "#host/job"
 import type { Session } from "#host/session"
 import type { SubagentRows } from "../store/rows.js"
 
-export type Recovery = Extract<Job.Recovery, { kind: "subagent" }>
+/** Whom a notice is about, and who gets it. */
+export interface About {
+  readonly parentID: Session.ID
+  readonly childID: Session.ID
+  /** The display name of the child's agent. */
+  readonly agent: string
+  readonly description: string
+}
 
 export interface Notice {
   readonly state: "completed" | "error" | "cancelled" | "stalled"
@@ -15,34 +20,27 @@ export interface Notice {
 /** Keeps a child's text from opening or closing a notice. Everything else stays as it is. */
 export const escape = (text: string): string => text.replace(/<(\/?subagent)/gi, "&lt;$1")
 
-/** Who tells whom, for a child that no tool call is describing. */
-export const recovery = (row: SubagentRows.Row, parentSessionID: Session.ID): Recovery => ({
-  kind: "subagent",
-  parentSessionID,
-  childSessionID: row.id,
+/** For a child that no tool call is describing. */
+export const about = (row: SubagentRows.Row, parentID: Session.ID): About => ({
+  parentID,
+  childID: row.id,
   agent: row.ledger.agentName ?? row.agent ?? "subagent",
   description: row.title ?? "subagent",
 })
 
-/** Puts a notice in the parent's inbox, once for each `id`. A parent that is gone gets nothing. */
-export const send = (
-  sessions: Session.Interface,
-  about: Recovery,
-  notice: Notice & { readonly id?: string; readonly wake: boolean },
-): Effect.Effect<void> => {
+/** The ID of a notice that no job gave one. It sorts by time as other message IDs do, and any server derives the same. */
+export const id = (childID: string, time: number, kind = ""): string =>
+  `msg_${(time * 0x1000).toString(16).slice(-12)}${childID.slice(-14)}${kind}`
+
+/** The message that the parent gets. */
+export function message(about: About, notice: Notice) {
   const description = escape(about.description).replaceAll('"', "&quot;")
-  return sessions
-    .synthetic({
-      ...(notice.id && { id: notice.id }),
-      sessionID: about.parentSessionID,
-      resume: notice.wake,
-      description: about.description,
-      text: `<subagent sessionID="${about.childSessionID}" state="${notice.state}" description="${description}">\n${escape(notice.text)}\n</subagent>`,
-      metadata: { source: "subagent", childID: about.childSessionID, agent: about.agent, state: notice.state },
-    })
-    .pipe(
-      Effect.catchTag("Session.NotFoundError", () => Effect.void),
-      Effect.orDie,
-      Effect.asVoid,
-    )
+  // Clients draw a message from `subagent` as the end of that child.
+  const source = notice.state === "stalled" ? "subagent-alert" : "subagent"
+  return {
+    sessionID: about.parentID,
+    description: about.description,
+    text: `<subagent sessionID="${about.childID}" state="${notice.state}" description="${description}">\n${escape(notice.text)}\n</subagent>`,
+    metadata: { source, childID: about.childID, agent: about.agent, state: notice.state },
+  }
 }

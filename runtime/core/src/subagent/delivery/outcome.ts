@@ -7,7 +7,7 @@ import { SubagentFiles } from "../read/files.js"
 import { SubagentWholeCalls } from "../provider/whole-calls.js"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentHistory } from "../read/history.js"
-import type { SubagentLive } from "../live.js"
+import type { RunState } from "../run/state.js"
 import { SubagentNotice } from "./notice.js"
 import { SubagentText } from "../text.js"
 import { SubagentTranscript } from "../read/transcript.js"
@@ -20,7 +20,7 @@ const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "
 export interface Facts {
   /** Absent if the store could not give them. */
   readonly messages?: readonly SubagentDraft.Drafted[]
-  readonly ending: Pick<SubagentLive.Ending, "outcome" | "error" | "declined">
+  readonly result: Pick<RunState.Result, "ending" | "error" | "caller">
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
   /** The parent has the supervision tools. */
@@ -124,14 +124,18 @@ const incomplete = (supervises: boolean) =>
   `A stored message of this run is damaged, so this result may be incomplete.${supervises ? " Read the rest with session_messages." : ""}`
 
 /** Deleting a session interrupts it first, so a cancel cannot know yet whether the work will still be there. */
-export const cancelled = (supervises: boolean): string =>
-  `Subagent cancelled\n\nUnless it was deleted, its work so far is kept: ${salvage(supervises)}`
+const cancelled = (supervises: boolean, caller: string | undefined) =>
+  caller
+    ? `Subagent cancelled by session ${caller}. It will not report again.`
+    : `Subagent cancelled\n\nUnless it was deleted, its work so far is kept: ${salvage(supervises)}`
 
 /** The result of a run, as its parent is to read it. A clean run gives its answer and nothing else. */
 export function describe(facts: Facts): SubagentNotice.Notice {
+  const { ending, error, caller } = facts.result
   const { finished, cut } = answers(facts.messages ?? [])
   // Whoever interrupts an answer does not want it, and it may be a runaway one. The transcript has it.
-  const found = cut === "" || facts.ending.outcome === "interrupted" ? finished : [...finished, cut]
+  const found =
+    cut === "" || (ending.reason !== "completed" && ending.reason !== "failed") ? finished : [...finished, cut]
   const texts = found.filter((answer) => answer !== "")
   const failures = unredone(facts.messages ?? [])
   const lost = lostCalls(facts.messages ?? [])
@@ -150,12 +154,12 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   })
   const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []
   const kept = `Its work so far is kept: ${salvage(facts.supervises)}`
-  if (facts.ending.outcome === "failed")
-    return notice("error", [facts.ending.error ?? "Subagent failed", kept, ...notes, ...earlier])
-  if (facts.ending.declined)
+  if (ending.reason === "failed")
+    return notice("error", [error?.message ?? "Subagent failed", kept, ...notes, ...earlier])
+  if (ending.cause === "rejected")
     return notice("cancelled", ["Subagent cancelled: the user rejected its request.", kept, ...notes, ...earlier])
-  if (facts.ending.outcome !== "succeeded")
-    return notice("cancelled", [cancelled(facts.supervises), ...lost, ...going, ...earlier])
+  if (ending.reason !== "completed")
+    return notice("cancelled", [cancelled(facts.supervises, caller), ...lost, ...going, ...earlier])
   const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
   const empty =
     found.at(-1) || damaged

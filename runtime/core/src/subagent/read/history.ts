@@ -122,19 +122,31 @@ export const backTo = Effect.fnUntraced(function* (
 export const context = (sessions: Session.Interface, sessionID: Session.ID) =>
   unlessDamaged(sessions.context(sessionID))
 
-/** The messages of a session's last run, oldest first. Fails if a barrier hides where it began. */
-export const lastRun = Effect.fnUntraced(function* (sessions: Session.Interface, row: SubagentRows.Row) {
+/**
+ * The messages of a session's last run, oldest first, or those of the run with these steps. They include what a run
+ * before it wrote, if a crash cut that off. Fails if a barrier hides where it began.
+ */
+export const lastRun = Effect.fnUntraced(function* (
+  sessions: Session.Interface,
+  row: SubagentRows.Row,
+  steps?: { readonly first: SessionMessage.ID; readonly last: SessionMessage.ID },
+) {
   // No idle marker follows what a fork copied, or a run that a rejected ask ended.
-  const earlier = SubagentRows.runs(row).slice(0, -1)
-  const since = Math.max(row.time_created, ...earlier.map((each) => each.declinedAt ?? 0))
-  const run = yield* backTo(sessions, row.id, (messages) => {
-    const boundary = messages.findLastIndex((message, index) =>
-      message.type === "assistant"
-        ? createdAt(message) < since
-        : message.type === "idle" && index < messages.length - 1,
-    )
+  const own = steps ? undefined : SubagentRows.lastRun(row).recorded?.startedAt
+  const earlier = SubagentRows.runs(row).filter((each) => each.startedAt !== own)
+  const since = Math.max(row.time_created, ...earlier.map((each) => each.endedAt ?? each.declinedAt ?? 0))
+  const found = yield* backTo(sessions, row.id, (messages) => {
+    const first = steps ? messages.findIndex((message) => message.id === steps.first) : messages.length
+    const boundary = messages
+      .slice(0, Math.max(0, first))
+      .findLastIndex((message, index) =>
+        message.type === "assistant"
+          ? createdAt(message) < since
+          : message.type === "idle" && index < messages.length - 1,
+      )
     return boundary < 0 ? -1 : boundary + 1
   })
+  const run = found.slice(0, found.findIndex((message) => message.id === steps?.last) + 1 || undefined)
   if (run.some(isBarrier)) return yield* Effect.fail(new Error("A stored message of its last run is damaged"))
   return run
 })

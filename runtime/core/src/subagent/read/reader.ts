@@ -3,8 +3,8 @@ export * as SubagentReader from "./reader.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Data, Effect } from "effect"
 import { Session } from "#host/session"
-import { SubagentActivity } from "../activity.js"
-import { SubagentLive } from "../live.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
@@ -51,7 +51,7 @@ export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const drafts = yield* SubagentDraft.Service
   const ledger = yield* SubagentLedger.Service
-  const activity = yield* SubagentActivity.Service
+  const registry = yield* RunRegistry.Service
 
   const load = (sessionID: Session.ID, range: SubagentHistory.Range) =>
     SubagentHistory.page(sessions, { ...range, sessionID }).pipe(
@@ -98,9 +98,9 @@ export const make = Effect.gen(function* () {
   })
 
   const liveness = Effect.fnUntraced(function* (row: SubagentRows.Row) {
-    const entry = activity.get(row.id)
-    const alive = SubagentLive.executes(entry) || (yield* SubagentOwner.elsewhere(row.ledger.owner))
-    return { alive, lastActivity: entry?.lastActivity }
+    const info = registry.get(row.id)
+    const alive = RunState.executes(info) || (yield* SubagentOwner.elsewhere(row.ledger.owner))
+    return { alive, lastActivity: info?.heard?.wall }
   })
 
   const runs = Effect.fnUntraced(function* (rows: readonly SubagentRows.Row[]) {

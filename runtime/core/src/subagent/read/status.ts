@@ -2,12 +2,16 @@ export * as SubagentStatus from "./status.js"
 
 import { Cause, Context, Effect, Layer } from "effect"
 import type { Subagent } from "#api/subagent"
+import { makeGlobalNode } from "#host/app-node"
 import { Session } from "#host/session"
 import { SessionLineage } from "../../session/lineage.js"
-import { SubagentActivity } from "../activity.js"
+import { RunEnding } from "../run/ending.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
+import { RunTree } from "../run/tree.js"
+import { SubagentOwner } from "../store/owner.js"
 import { SubagentHistory } from "./history.js"
 import { SubagentLedger } from "../store/ledger.js"
-import { SubagentLive } from "../live.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 
@@ -22,36 +26,66 @@ const identity = (row: SubagentRows.Row, rootSessionID: string) => ({
 const toolNames = (names: readonly string[]) =>
   [...new Set(names)].slice(0, 20).map((name) => SubagentText.excerpt(name, 80))
 
-/** The one definition of a status record. `live` is what this process sees of the session, if anything. */
+/** What this process sees of a session at one moment. */
+export interface Live {
+  readonly info: RunState.Info
+  readonly state?: Subagent.State
+  readonly now: RunState.Now
+}
+
+export const live = (registry: RunRegistry.Interface, info: RunState.Info): Live => ({
+  info,
+  state: RunTree.state(registry, info),
+  now: registry.now(),
+})
+
+/** The fields that only a live session has. */
+function activity({ info, now }: Live): Partial<Subagent.Status> {
+  const tool = RunState.runningTool(info.run)
+  const retry = info.run?.retry
+  const [ask] = info.asks
+  const span = (from: number, to: number) => Math.max(0, Math.round(to - from))
+  return {
+    ...(info.executing > 0 && { quietMs: span(info.heard?.awake ?? now.awake, now.awake) }),
+    ...(tool && { tool: { name: SubagentText.excerpt(tool.name, 80), runningMs: span(tool.ranAt, now.awake) } }),
+    ...(retry && {
+      retry: {
+        attempt: retry.attempt,
+        error: SubagentText.excerpt(retry.error.message, 500),
+        inMs: span(now.awake, retry.dueAt),
+      },
+    }),
+    ...(ask && { needsInput: { kind: ask.kind, requestID: ask.requestID, summary: ask.summary } }),
+  }
+}
+
+/** The one definition of a status record. `live` is absent for a session that has no work in this process. */
 export function record(
   row: SubagentRows.Row,
-  live: SubagentLive.View | undefined,
+  live: Live | undefined,
   context: { rootSessionID: string; now: number },
 ): Subagent.Status {
   const stored = SubagentRows.lastRun(row)
-  const executing = live?.executing === true
-  const claimed = !executing && (live?.ending ? !live.ending.outcome : stored.unfinished)
-  const outcome = executing || claimed ? undefined : (live?.ending?.outcome ?? stored.outcome)
-  const error = outcome === "failed" ? (live?.ending?.error ?? row.failure) : undefined
-  const failedTools = live?.failedTools ?? (executing ? undefined : stored.recorded?.failedTools)
-  const lastActivity = live?.lastActivity ?? stored.endedAt ?? Math.max(row.time_updated, row.time_busy ?? 0)
-  const since = (time: number) => Math.max(0, context.now - time)
+  const { run, last, heard, executing = 0 } = live?.info ?? {}
+  const claimed = executing === 0 && (last ? last.ending.reason === "crash" : stored.unfinished)
+  // A run that took the place of another says so, since that one's own ending is never seen.
+  const replaced = last?.ending.reason === "replaced" ? last.ending : undefined
+  const ending = executing > 0 ? replaced : (last?.ending ?? stored.ending)
+  const outcome = executing === 0 && ending ? RunEnding.outcome(ending) : undefined
+  const error = outcome === "failed" ? (last?.error ?? row.failure)?.message : undefined
+  const failedTools = executing > 0 ? run?.failedTools : (last?.run ?? stored.recorded)?.failedTools
+  const lastActivity = heard?.wall ?? stored.endedAt ?? Math.max(row.time_updated, row.time_busy ?? 0)
+  const model = run?.model ?? row.chosenModel ?? (last?.run ?? stored.recorded)?.model
   return {
     ...identity(row, context.rootSessionID),
-    state: claimed && !live?.ask ? "claimed" : (live?.state ?? "idle"),
+    ...(model && { model }),
+    state: claimed && live?.state !== "needs_input" ? "claimed" : (live?.state ?? "idle"),
     ...(outcome && { outcome }),
+    ...(ending && { ending }),
     lastActivity: new Date(lastActivity).toISOString(),
-    ...((executing || claimed) && { quietMs: since(lastActivity) }),
+    ...(claimed && { quietMs: Math.max(0, context.now - lastActivity) }),
     pendingInbox: row.pending,
-    ...(live?.tool && { tool: { name: SubagentText.excerpt(live.tool.name, 80), runningMs: since(live.tool.ranAt) } }),
-    ...(live?.retry && {
-      retry: {
-        attempt: live.retry.attempt,
-        error: SubagentText.excerpt(live.retry.error, 500),
-        inMs: Math.max(0, live.retry.at - context.now),
-      },
-    }),
-    ...(live?.ask && { needsInput: { kind: live.ask.kind, requestID: live.ask.requestID, summary: live.ask.summary } }),
+    ...(live && activity(live)),
     ...(error && { error: SubagentText.excerpt(error, 1000) }),
     ...(failedTools?.length && { failedTools: toolNames(failedTools) }),
     ...(row.fork_session_id && { forkedFrom: row.fork_session_id }),
@@ -79,20 +113,23 @@ export const layer = Layer.effect(
   Effect.gen(function* () {
     const sessions = yield* Session.Service
     const lineage = yield* SessionLineage.Service
-    const activity = yield* SubagentActivity.Service
+    const registry = yield* RunRegistry.Service
     const ledger = yield* SubagentLedger.Service
 
     const current = (row: SubagentRows.Row, rootSessionID: string) => {
-      const entry = activity.get(row.id)
-      return record(row, entry && SubagentLive.view(entry), { rootSessionID, now: Date.now() })
+      const info = registry.get(row.id)
+      return record(row, info && live(registry, info), { rootSessionID, now: registry.now().wall })
     }
 
     // The row was read a moment ago. A run of this process may have begun or ended since, and neither is a crash.
     const confirmClaim = Effect.fnUntraced(function* (status: Subagent.Status, stale: SubagentRows.Row) {
       const row = (yield* ledger.get(stale.id)) ?? stale
       const confirmed = current(row, status.rootSessionID)
-      if (confirmed.state !== "claimed" || activity.get(row.id)?.ending) return confirmed
-      return (yield* sessions.active).has(row.id) ? { ...confirmed, state: "running" as const } : confirmed
+      if (confirmed.state !== "claimed" || confirmed.ending) return confirmed
+      if ((yield* sessions.active).has(row.id)) return { ...confirmed, state: "running" as const }
+      const { owner } = row.ledger
+      const dead = owner && SubagentRows.lastRun(row).recorded && !(yield* SubagentOwner.elsewhere(owner))
+      return dead ? { ...confirmed, ending: { reason: "crash" as const } } : confirmed
     })
 
     // Only for a run that the ledger did not see.
@@ -106,6 +143,10 @@ export const layer = Layer.effect(
       return failed.length > 0 ? { ...status, failedTools: toolNames(failed.map((call) => call.name)) } : status
     })
 
+    // A session that runs on the default model has none of its own, and we have no record of a run that was cut off.
+    const withModel = (status: Subagent.Status) =>
+      Effect.map(ledger.lastModel(status.sessionID), (model) => (model ? { ...status, model } : status))
+
     const one = Effect.fnUntraced(function* (row: SubagentRows.Row, troubled: boolean) {
       const rootSessionID = (yield* lineage.get(row.parent_id ?? row.id))?.rootSessionID ?? row.parent_id ?? row.id
       return yield* Effect.suspend(() => {
@@ -114,6 +155,7 @@ export const layer = Layer.effect(
         if (status.outcome && troubled) return withFailedTools(status, row)
         return Effect.succeed(status)
       }).pipe(
+        Effect.flatMap((status) => (status.model ? Effect.succeed(status) : withModel(status))),
         Effect.catchCause((cause) =>
           Effect.succeed<Subagent.Status>({
             ...identity(row, rootSessionID),
@@ -138,9 +180,15 @@ export const layer = Layer.effect(
       const node = yield* lineage.get(sessionID)
       if (!node || node.deleted) return undefined
       const records = yield* of(yield* ledger.descendants(node.rootSessionID))
-      return { tree: SubagentLive.tree(node.rootSessionID, activity.get(node.rootSessionID)), sessions: records }
+      return { tree: RunTree.summary(registry, node.rootSessionID), sessions: records }
     })
 
     return Service.of({ of, snapshot })
   }),
 )
+
+export const node = makeGlobalNode({
+  service: Service,
+  layer,
+  deps: [Session.node, RunRegistry.node, SessionLineage.node, SubagentLedger.node],
+})

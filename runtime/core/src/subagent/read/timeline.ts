@@ -113,7 +113,10 @@ export function runs(
     const own = { ...base(start.startedAt), parentID: start.toolCallID }
     if (start.declinedAt !== undefined)
       return { ...own, status: "cancelled", endedAt: start.declinedAt, errorSummary: "The user rejected its request." }
-    const marker = [...unused].find((each) => each.endedAt >= start.startedAt && each.endedAt <= (next ?? Infinity))
+    const marker = [...unused].find(
+      (each) =>
+        each.endedAt === start.endedAt || (each.endedAt >= start.startedAt && each.endedAt <= (next ?? Infinity)),
+    )
     if (marker) unused.delete(marker)
     if (marker) return { ...own, ...markerStatus(marker.data), endedAt: marker.endedAt }
     if (next === undefined && liveness.alive)

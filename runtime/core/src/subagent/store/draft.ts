@@ -2,10 +2,11 @@ export * as SubagentDraft from "./draft.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Context, Effect, FiberSet, Layer, Schema, Semaphore } from "effect"
+import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Database } from "#host/database"
 import { SessionObserver } from "../../session/observer.js"
-import { SubagentActivity } from "../activity.js"
+import { RunRegistry } from "../run/registry.js"
 import { SubagentHistory } from "../read/history.js"
 import { SubagentStorage } from "./storage.js"
 import { ToolInputTap } from "../adapter/tool-input.js"
@@ -81,7 +82,7 @@ export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
     const bus = yield* Bus.Service
-    const activity = yield* SubagentActivity.Service
+    const registry = yield* RunRegistry.Service
     const database = yield* Database.Service
     const storage = SubagentStorage.make(database.db.$client)
     const steps = new Map<string, Step>()
@@ -151,7 +152,7 @@ export const layer = Layer.effect(
       switch (event.type) {
         case "session.step.started": {
           const { sessionID, assistantMessageID: messageID } = event.data
-          if (!activity.get(sessionID)?.parent || steps.get(sessionID)?.messageID === messageID) return
+          if (!registry.get(sessionID)?.parentID || steps.get(sessionID)?.messageID === messageID) return
           const prefix = folder(sessionID, messageID)
           const lock = Semaphore.makeUnsafe(1)
           return void steps.set(sessionID, { prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
@@ -211,3 +212,5 @@ export const layer = Layer.effect(
     return Service.of({ attach })
   }),
 )
+
+export const node = makeGlobalNode({ service: Service, layer, deps: [Bus.node, Database.node, RunRegistry.node] })

@@ -1,106 +1,90 @@
 export * as SubagentLedger from "./ledger.js"
 
 import { Context, Effect, Layer } from "effect"
+import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Database } from "#host/database"
-import { Job } from "#host/job"
-import type { Session } from "#host/session"
-import { SessionEvent } from "#host/session-event"
-import { SessionStore } from "#host/session-store"
 import { SessionObserver } from "../../session/observer.js"
-import { SubagentActivity } from "../activity.js"
-import { JobWatch } from "../job-watch.js"
+import { RunRegistry } from "../run/registry.js"
+import type { RunState } from "../run/state.js"
+import { SubagentBacklog } from "./backlog.js"
 import { SubagentOwner } from "./owner.js"
+import { SubagentRetry } from "./retry.js"
 import { SubagentRows } from "./rows.js"
 import { SubagentStorage } from "./storage.js"
 
 const KEPT_RUNS = 100
 
+type Patch<A> = A extends readonly unknown[]
+  ? A
+  : A extends object
+    ? { readonly [K in keyof A]?: Patch<A[K]> | null }
+    : A
+
 export interface Interface extends ReturnType<typeof SubagentRows.make> {
-  readonly note: (
-    sessionID: string,
-    fields: Pick<SubagentRows.Ledger, "background" | "launch" | "agentName"> & {
-      readonly owner?: null
-      readonly undelivered?: Readonly<Record<string, SubagentRows.Undelivered | null>>
-    },
-  ) => Effect.Effect<void>
-  /** Ends a run that a dead process left claimed, as interrupted. */
-  readonly release: (sessionID: Session.ID) => Effect.Effect<unknown>
+  /** Merges fields into a child's ledger, now or as soon as the store takes them. A null removes a field. */
+  readonly note: (sessionID: string, fields: Patch<SubagentRows.Ledger>) => Effect.Effect<void>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentLedger") {}
+
+/** What the ledger keeps of the end of a run. */
+export const ended = ({ ending, at, run }: RunState.Result): SubagentRows.RunRecord => ({
+  ending,
+  endedAt: at,
+  model: run?.model,
+  declinedAt: ending.cause === "rejected" ? at : undefined,
+  failedTools: run?.failedTools.length ? run.failedTools : undefined,
+})
 
 /** Records what must outlive this process: who runs a child, how it was launched, and how its runs ended. */
 export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
     const bus = yield* Bus.Service
-    const jobs = yield* Job.Service
-    const store = yield* SessionStore.Service
-    const watch = yield* JobWatch.Service
-    const activity = yield* SubagentActivity.Service
+    const registry = yield* RunRegistry.Service
     const database = yield* Database.Service
-    const sql = database.db.$client
-    const storage = SubagentStorage.make(sql)
-    const rows = SubagentRows.make(sql)
+    const storage = SubagentStorage.make(database.db.$client)
+    const rows = SubagentRows.make(database.db.$client)
     const owner = yield* SubagentOwner.self
-    const write = (sessionID: string, fields: object) => storage.merge(SubagentRows.ledgerKey(sessionID), fields)
+    const note: Interface["note"] = yield* SubagentBacklog.make((sessionID, fields: object) =>
+      storage.merge(sessionID, SubagentRows.ledgerKey(sessionID), fields),
+    )
 
-    // The job row of a run that a crash cut off would start the child once more when the service next starts.
-    const retireOrphanedJobs = Effect.fnUntraced(function* (sessionID: string) {
-      const live = yield* jobs.get(sessionID)
-      for (const job of yield* jobs.pendingBackground)
-        if (job.id === sessionID && job.status === "running" && job.notificationID !== live?.notificationID)
-          yield* jobs.completeBackground(job.notificationID)
-    })
-
-    activity.on(
-      "started",
-      Effect.fnUntraced(function* (entry) {
-        const row = yield* rows.get(entry.id)
-        const startedAt = entry.run?.startedAt
-        if (!row || startedAt === undefined) return
+    registry.on(
+      "began",
+      Effect.fnUntraced(function* ({ run }, { id }) {
+        const row = yield* SubagentRetry.persist(rows.get(id))
+        if (!row) return
         const earlier = SubagentRows.runs(row)
         const { launch } = row.ledger
-        const launched = launch && launch.at >= Math.max(row.time_idle ?? 0, earlier.at(-1)?.startedAt ?? 0)
-        const expired = earlier.slice(0, 1 - KEPT_RUNS).map((run) => [run.startedAt, null])
-        yield* write(entry.id, {
+        const launched =
+          launch && launch.at >= Math.max(SubagentRows.idleBefore(row, run.id), earlier.at(-1)?.startedAt ?? 0)
+        const expired = earlier.slice(0, 1 - KEPT_RUNS).map((each) => [each.startedAt, null])
+        yield* note(id, {
           owner: { ticks: null, ...owner },
-          undelivered: { [startedAt]: {} },
-          runs: { ...Object.fromEntries(expired), [startedAt]: launched ? { toolCallID: launch.toolCallID } : {} },
+          last: run.id,
+          undelivered: { [run.id]: { id: registry.get(id)?.task?.noticeID } },
+          runs: { ...Object.fromEntries(expired), [run.id]: launched ? { toolCallID: launch.toolCallID } : {} },
         })
-        const declined = earlier.at(-1)?.declinedAt !== undefined
-        const cutOff =
-          (row.time_suspended ?? startedAt) < startedAt || (earlier.at(-1)?.startedAt ?? 0) > (row.time_idle ?? 0)
-        if (cutOff || row.time_idle !== null) entry.before ??= cutOff && !declined ? "claimed" : "idle"
-        if (cutOff) yield* retireOrphanedJobs(entry.id)
       }),
     )
 
-    activity.on("ended", (entry) => {
-      const { ending } = entry
-      if (ending?.startedAt === undefined) return Effect.sync(() => (entry.before ??= "claimed"))
-      if (!ending.declined && ending.failedTools.length === 0) return Effect.void
-      const run = { declinedAt: ending.declined ? ending.at : undefined, failedTools: ending.failedTools }
-      return write(entry.id, { runs: { [ending.startedAt]: run } })
-    })
+    // The last launch decides whether a run from outside wakes the parent. The ID lets a recovery repeat the notice.
+    registry.on("backgrounded", ({ noticeID }, { id, run }) =>
+      note(id, { background: true, undelivered: run && { [run.id]: { id: noticeID } } }),
+    )
 
-    activity.on("settled", (entry) => (entry.deleted ? Effect.void : write(entry.id, { owner: null })))
-
-    watch.listen((job, change) =>
-      job.type === "subagent" && change === "backgrounded" ? write(job.sessionID, { background: true }) : Effect.void,
+    // A claim that the server's own end leaves behind keeps its owner, by which a later server knows that it is dead.
+    registry.on("rested", (_, info) =>
+      info.last && info.last.ending.reason !== "crash" ? note(info.id, { owner: null }) : Effect.void,
     )
 
     yield* SessionObserver.on(bus, "session.deleted", (event) => storage.clear(`${event.data.sessionID}/`))
     yield* SessionObserver.guard(() => storage.sweep)
 
-    const release: Interface["release"] = (sessionID) =>
-      bus.publish(
-        SessionEvent.Execution.Interrupted,
-        { sessionID, reason: "user" },
-        { commit: () => store.release(sessionID) },
-      )
-
-    return Service.of({ ...rows, note: write, release })
+    return Service.of({ ...rows, note })
   }),
 )
+
+export const node = makeGlobalNode({ service: Service, layer, deps: [Bus.node, Database.node, RunRegistry.node] })

@@ -1,10 +1,11 @@
 export * as SubagentRows from "./rows.js"
 
 import type { Agent } from "@opencode/schema/agent"
-import { Effect, Schema } from "effect"
+import { Effect, Option, Schema } from "effect"
 import type { SqlClient, Statement } from "effect/sql"
-import type { Subagent } from "#api/subagent"
+import { Subagent } from "#api/subagent"
 import type { Session } from "#host/session"
+import { RunEnding } from "../run/ending.js"
 import { SubagentOwner } from "./owner.js"
 import { SubagentStorage } from "./storage.js"
 
@@ -20,6 +21,17 @@ const Undelivered = Schema.Struct({
 })
 export type Undelivered = typeof Undelivered.Type
 
+const RunRecord = Schema.Struct({
+  toolCallID: Schema.optionalKey(Schema.String),
+  ending: Schema.optionalKey(Subagent.Ending),
+  endedAt: Schema.optionalKey(Schema.Finite),
+  model: Schema.optionalKey(Schema.String),
+  /** A rejected ask ended it, which leaves no other trace in opencode's own rows. */
+  declinedAt: Schema.optionalKey(Schema.Finite),
+  failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
+})
+export type RunRecord = typeof RunRecord.Type
+
 /** What we store about a child, beside opencode's own row. */
 export const Ledger = Schema.Struct({
   /** It was last launched in the background. */
@@ -33,17 +45,9 @@ export const Ledger = Schema.Struct({
   /** By the time their runs started. */
   undelivered: Schema.optionalKey(Schema.Record(Schema.String, Undelivered)),
   /** Its latest runs, by the time they started. */
-  runs: Schema.optionalKey(
-    Schema.Record(
-      Schema.String,
-      Schema.Struct({
-        toolCallID: Schema.optionalKey(Schema.String),
-        /** A rejected ask ended it, which leaves no other trace in the store. */
-        declinedAt: Schema.optionalKey(Schema.Finite),
-        failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
-      }),
-    ),
-  ),
+  runs: Schema.optionalKey(Schema.Record(Schema.String, RunRecord)),
+  /** The key of the run that started last, which is not the greatest if the clock was set back. */
+  last: Schema.optionalKey(Schema.Finite),
 })
 export type Ledger = typeof Ledger.Type
 export const ledgerKey = (sessionID: string): string => `${sessionID}/ledger`
@@ -68,10 +72,13 @@ interface Columns {
   readonly time_suspended: number | null
   readonly idle_outcome: Subagent.Outcome | null
   readonly pending: number
-  readonly failure: string | null
 }
 
 export interface Row extends Columns {
+  /** `providerID/modelID`, if one was chosen for it. */
+  readonly chosenModel?: string
+  /** Why its last run failed, if opencode says that it did. */
+  readonly failure?: RunEnding.Failure
   readonly ledger: Ledger
 }
 
@@ -80,16 +87,53 @@ export const runs = (row: Row) =>
     .map(([startedAt, run]) => ({ ...run, startedAt: Number(startedAt) }))
     .toSorted((a, b) => a.startedAt - b.startedAt)
 
-/** What the store says of the last run. `recorded` is absent when an opencode without this feature ran it. */
-export function lastRun(row: Row) {
-  const latest = runs(row).at(-1)
-  const recorded = latest && latest.startedAt >= (row.time_busy ?? 0) ? latest : undefined
-  const startedAt = Math.max(row.time_busy ?? 0, latest?.startedAt ?? 0)
-  const unmarked = row.time_suspended !== null || startedAt > (row.time_idle ?? 0)
-  if (unmarked && recorded?.declinedAt !== undefined)
-    return { recorded, unfinished: false, outcome: "interrupted" as const, endedAt: recorded.declinedAt }
-  if (unmarked) return { recorded, unfinished: true }
-  return { recorded, unfinished: false, outcome: row.idle_outcome ?? undefined, endedAt: row.time_idle ?? undefined }
+interface LastRun {
+  /** Absent when an opencode without this feature ran it. */
+  readonly recorded?: RunRecord & { readonly startedAt: number }
+  readonly unfinished: boolean
+  readonly ending?: Subagent.Ending
+  readonly endedAt?: number
+}
+
+/** What the store says of the last run. */
+export function lastRun(row: Row): LastRun {
+  const busy = row.time_busy ?? 0
+  const all = runs(row)
+  const latest = all.find((run) => run.startedAt === row.ledger.last && run.startedAt >= busy) ?? all.at(-1)
+  const recorded = latest && latest.startedAt >= busy ? latest : undefined
+  // Our own record holds when the clock was set back, and when opencode could not store the end.
+  if (recorded?.ending) return { recorded, unfinished: false, ending: recorded.ending, endedAt: recorded.endedAt }
+  if (row.time_suspended === null && Math.max(busy, latest?.startedAt ?? 0) <= (row.time_idle ?? 0)) {
+    const ending = row.idle_outcome ? RunEnding.ofOutcome(row.idle_outcome, row.failure) : undefined
+    return { recorded, unfinished: false, ending, endedAt: row.time_idle ?? undefined }
+  }
+  if (recorded?.declinedAt === undefined) return { recorded, unfinished: true }
+  return { recorded, unfinished: false, ending: RunEnding.REJECTED, endedAt: recorded.declinedAt }
+}
+
+/** When the session last went idle before this run began, or 0. */
+export const idleBefore = (row: Row, runID: number): number =>
+  row.time_idle !== null && row.time_idle <= runID ? row.time_idle : 0
+
+/** Whether the run before this one never came to an end. */
+export function cutOffBefore(row: Row, runID: number): boolean {
+  const before = runs(row).findLast((run) => run.startedAt < runID)
+  if (before?.ending || before?.declinedAt !== undefined) return false
+  return (row.time_suspended ?? runID) < runID || (before?.startedAt ?? 0) > (row.time_idle ?? 0)
+}
+
+const json = <S extends Schema.Codec<unknown, unknown>>(schema: S) => {
+  const decode = Schema.decodeUnknownOption(Schema.fromJsonString(schema))
+  return (text: string | null): S["Type"] | undefined => (text ? Option.getOrUndefined(decode(text)) : undefined)
+}
+const decodeModel = json(Schema.Struct({ providerID: Schema.String, id: Schema.String }))
+const decodeFailure = json(
+  Schema.Struct({ type: Schema.String, message: Schema.String, status: Schema.optionalKey(Schema.Finite) }),
+)
+
+function modelName(text: string | null): string | undefined {
+  const model = decodeModel(text)
+  return model && `${model.providerID}/${model.id}`
 }
 
 const decodeLedger = SubagentStorage.decoder(Ledger)
@@ -97,12 +141,12 @@ const decodeLedger = SubagentStorage.decoder(Ledger)
 /** Reads sessions with their claim, inbox size and ledger in one query. `Session.Info` has none of the three. */
 export function make(sql: SqlClient.SqlClient) {
   const select = (where: Statement.Fragment): Effect.Effect<Row[]> =>
-    sql<Columns & { ledger: string | null }>`
+    sql<Columns & Record<"ledger" | "failure" | "model", string | null>>`
       select s.*,
         (select count(*) from session_inbox where session_id = s.id) as pending,
         (select value from kv where key = ${SubagentStorage.PREFIX} || s.id || ${ledgerKey("")}) as ledger,
         case when s.idle_outcome = 'failed' then (
-          select case when json_valid(data) then data ->> '$.error.message' end from session_message
+          select case when json_valid(data) then json_extract(data, '$.error') end from session_message
           where session_id = s.id and type = 'idle' order by seq desc limit 1
         ) end as failure
       from session_v2 s where ${where} order by s.time_created, s.id`.pipe(
@@ -112,6 +156,8 @@ export function make(sql: SqlClient.SqlClient) {
           Effect.map(row.ledger ? decodeLedger(ledgerKey(row.id), row.ledger) : Effect.undefined, (ledger) => ({
             ...row,
             ledger: ledger ?? {},
+            chosenModel: modelName(row.model),
+            failure: decodeFailure(row.failure),
           })),
         ),
       ),
@@ -127,6 +173,18 @@ export function make(sql: SqlClient.SqlClient) {
           select id from session_v2 where parent_id = ${sessionID}
           union select child.id from session_v2 child join below on child.parent_id = below.id
         ) select id from below)`),
+    /** Fails while the store cannot give any messages. */
+    readable: Effect.orDie(sql`select 1 from session_message m join session_v2 s on s.id = m.session_id limit 1`),
+
+    /** The model of a session's latest step. */
+    lastModel: (sessionID: string) =>
+      sql<{ model: string | null }>`
+        select case when json_valid(data) then json_extract(data, '$.model') end as model from session_message
+        where session_id = ${sessionID} and type = 'assistant' order by seq desc limit 1`.pipe(
+        Effect.map(([row]) => modelName(row?.model ?? null)),
+        Effect.orDie,
+      ),
+
     /** Children whose ledger shows that a run or its result was under way. */
     owned: select(sql`s.id in (
       select replace(substr(key, ${SubagentStorage.PREFIX.length + 1}), ${ledgerKey("")}, '') from kv

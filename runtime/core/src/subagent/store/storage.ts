@@ -28,16 +28,16 @@ export const decoder = <Fields extends Schema.Struct.Fields>(
 
 /** Plain SQL on the key-value table, because `KV` has no atomic merge and no range delete. */
 export const make = (sql: SqlClient.SqlClient) => ({
-  /** Merges `value` into the stored object, at any depth. A null removes a field. */
-  merge: (key: string, value: object) =>
+  /** Merges `value` into the stored object, at any depth, unless its session is gone. A null removes a field. */
+  merge: (sessionID: string, key: string, value: object) =>
     Effect.suspend(() => {
       const patch = JSON.stringify({ ...value, version: VERSION })
       const now = Date.now()
       return sql`
         insert into kv (key, value, time_created, time_updated)
-        values (${PREFIX + key}, json_patch('{}', ${patch}), ${now}, ${now})
+        select ${PREFIX + key}, json_patch('{}', ${patch}), ${now}, ${now} from session_v2 where id = ${sessionID}
         on conflict (key) do update set time_updated = ${now}, value = json_patch(
-          case when not json_valid(value) then '{}' when value ->> '$.version' = ${VERSION} then value else '{}' end,
+          case when not json_valid(value) then '{}' when json_extract(value, '$.version') = ${VERSION} then value else '{}' end,
           ${patch})`
     }).pipe(Effect.orDie, Effect.asVoid),
 

@@ -1,9 +1,9 @@
 export * as SessionContextTool from "./context.js"
 
 import { Effect, Schema } from "effect"
-import { SubagentReader } from "../../subagent/read/reader.js"
+import type { SubagentReader } from "../../subagent/read/reader.js"
 import { SubagentText } from "../../subagent/text.js"
-import { SuperviseAccess } from "./access.js"
+import { SubagentControl } from "../../subagent/control.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
 import { SuperviseOutput } from "./output.js"
@@ -21,8 +21,7 @@ function about({ messages, bytes, tokens, damaged }: SubagentReader.ContextSize)
 }
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
-  const reader = yield* SubagentReader.make
-  const access = yield* SuperviseAccess.make
+  const control = yield* SubagentControl.Service
   const paged = yield* pager<SubagentReader.ContextPosition>(name)
 
   return define({
@@ -35,10 +34,10 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       cursor: SuperviseInput.Cursor,
       full: SuperviseInput.Full,
     }),
-    execute: Effect.fn("SessionContextTool.execute")(function* (input, context) {
-      const { id: sessionID } = yield* access.readable(context, input.sessionID)
+    execute: Effect.fn("SessionContextTool.execute")(function* (input, context, actor) {
+      const { sessionID, context: read } = yield* control.read(actor, input.sessionID)
       return yield* paged({ ...input, context, sessionID }, (options) =>
-        Effect.map(reader.context(sessionID, options), ({ size, blocks, next }) => ({
+        Effect.map(read(options), ({ size, blocks, next }) => ({
           text: SuperviseOutput.transcript(`Context of ${sessionID}: ${about(size)}`, blocks),
           next,
         })),

@@ -2,35 +2,34 @@ export * as SuperviseHints from "./hints.js"
 
 import type { ToolHooks } from "@opencode/plugin/effect/tool"
 import { Predicate } from "effect"
-import type { SubagentActivity } from "../../subagent/activity.js"
+import type { SubagentNotice } from "../../subagent/delivery/notice.js"
+import type { RunTree } from "../../subagent/run/tree.js"
 import { SubagentText } from "../../subagent/text.js"
 import { SuperviseOutput } from "./output.js"
 
 export const moved = (sessionID: string): string =>
   `The subagent stalled and was moved to the background (sessionID: ${sessionID}). It may still be thinking. Call subagent_wait to get its result, or read what it has with session_messages.`
 
+const CANCELLED = "Subagent cancelled"
 const BACKGROUND =
   "If it stalls or fails, use session_status and session_messages, then subagent_send or subagent_fork."
-const UNFINISHED = "Its work so far is readable with session_messages."
+
+/** The error of a foreground call whose child did not finish. It starts as opencode's own does. */
+export const unfinished = (sessionID: string, { state, text }: SubagentNotice.Notice): string =>
+  state === "error"
+    ? `Subagent failed (sessionID: ${sessionID}): ${text}`
+    : `Subagent cancelled (sessionID: ${sessionID})${text.startsWith(CANCELLED) ? text.slice(CANCELLED.length) : `\n${text}`}`
 
 /** Points a result of the `subagent` tool to the supervision tools. A finished answer that fits stays as it is. */
-export function point(event: ToolHooks["execute.after"], activity: SubagentActivity.Interface): void {
-  if (!activity.get(event.sessionID)?.supervises) return
-  if (event.status === "error") {
-    if (
-      /^Subagent (cancelled|failed) \(/.test(event.error.message) &&
-      !event.error.message.includes("session_messages")
-    )
-      event.error.message = `${event.error.message}\n${UNFINISHED}`
-    return
-  }
+export function point(event: ToolHooks["execute.after"], live: RunTree.Interface): void {
+  if (event.status === "error" || !live.get(event.sessionID)?.supervises) return
   const { content, metadata } = event.result
   const text =
     typeof content === "string" ? content : content?.map((item) => (item.type === "text" ? item.text : "")).join("")
   if (text === undefined || !Predicate.isString(metadata?.sessionID)) return
   const replace = (next: string) => void (event.result = { ...event.result, content: next })
   if (metadata.status === "running")
-    return replace(activity.get(metadata.sessionID)?.moved ? moved(metadata.sessionID) : `${text}\n${BACKGROUND}`)
+    return replace(live.get(metadata.sessionID)?.moved ? moved(metadata.sessionID) : `${text}\n${BACKGROUND}`)
   // opencode cuts a long result by whole lines from its end, so only a first line is sure to be seen.
   if (SubagentText.exceeds(text, SuperviseOutput.LIMIT))
     replace(

@@ -1,9 +1,8 @@
 export * as SessionMessagesTool from "./messages.js"
 
 import { Effect, Schema } from "effect"
-import { SubagentReader } from "../../subagent/read/reader.js"
 import { TranscriptPage } from "../../subagent/read/transcript-page.js"
-import { SuperviseAccess } from "./access.js"
+import { SubagentControl } from "../../subagent/control.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
 import { SuperviseOutput } from "./output.js"
@@ -12,8 +11,7 @@ import type { SupervisePager } from "./pager.js"
 export const name = "session_messages"
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
-  const reader = yield* SubagentReader.make
-  const access = yield* SuperviseAccess.make
+  const control = yield* SubagentControl.Service
   const paged = yield* pager<TranscriptPage.Position>(name)
 
   return define({
@@ -27,10 +25,10 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       cursor: SuperviseInput.Cursor,
       full: SuperviseInput.Full,
     }),
-    execute: Effect.fn("SessionMessagesTool.execute")(function* (input, context) {
-      const { id: sessionID } = yield* access.readable(context, input.sessionID)
+    execute: Effect.fn("SessionMessagesTool.execute")(function* (input, context, actor) {
+      const { sessionID, messages: read } = yield* control.read(actor, input.sessionID)
       return yield* paged({ ...input, context, sessionID }, (options) =>
-        Effect.map(reader.messages(sessionID, options), ({ blocks, next }) => ({
+        Effect.map(read(options), ({ blocks, next }) => ({
           text: SuperviseOutput.transcript(`Transcript of ${sessionID}`, blocks),
           next,
         })),

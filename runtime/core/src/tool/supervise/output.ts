@@ -1,6 +1,5 @@
 export * as SuperviseOutput from "./output.js"
 
-import type { SessionInbox } from "@opencode/schema/session-inbox"
 import { SubagentFrame } from "../../subagent/read/frame.js"
 import { SubagentText } from "../../subagent/text.js"
 
@@ -32,9 +31,6 @@ export function shortenError(message: string): string {
   const end = SubagentText.fit(message.slice(start.length), ERROR_END, "end")
   return start.length + end.length === message.length ? message : `${start}\n[Shortened.]\n${end}`
 }
-
-export const inboxExcerpt = (item: SessionInbox.Info): string =>
-  item.type === "user" || item.type === "synthetic" ? SubagentText.excerpt(item.payload.text, 80) : item.type
 
 /** `truncated` tells opencode that the result has been sized already, whatever limit the user has set. */
 export const result = (content: string, metadata: Record<string, unknown> = {}) => ({

@@ -6,7 +6,8 @@ import { Effect } from "effect"
 import { Bus } from "#host/bus"
 import { ToolFailure } from "#host/tool-failure"
 import { SessionObserver } from "../../session/observer.js"
-import { SuperviseAccess } from "./access.js"
+import { SubagentAccess } from "../../subagent/control/access.js"
+import { SubagentActor } from "../../subagent/control/actor.js"
 import { SuperviseOutput } from "./output.js"
 
 /** For each caller and tool. */
@@ -36,17 +37,17 @@ const expired = (tool: string) =>
   })
 
 const failure = (tool: string, sessionID: string, error: { readonly _tag: string }) => {
-  if (error instanceof ToolFailure) return error
+  if (error instanceof SubagentActor.RefusedError) return error
   return error._tag === "SubagentReader.StalePositionError"
     ? expired(tool)
-    : SuperviseAccess.unreadable(sessionID)(error)
+    : SubagentAccess.unreadable(sessionID)(error)
 }
 
 /** Gives the page that the request's cursor names, or else the first. */
 type Paged<Position> = (
   request: Request,
   read: (options: Options & { readonly from?: Position }) => Effect.Effect<Page<Position>, { readonly _tag: string }>,
-) => Effect.Effect<ReturnType<typeof SuperviseOutput.result>, ToolFailure>
+) => Effect.Effect<ReturnType<typeof SuperviseOutput.result>, ToolFailure | SubagentActor.RefusedError>
 
 /** A cursor is a short name for a position, which a model copies more surely than the position itself. */
 const cursorsOf = <Position>(bus: Bus.Interface, tool: string) =>

@@ -1,19 +1,13 @@
 export * as SessionStatusTool from "./status.js"
 
-import type { Tool } from "@opencode/schema/tool"
 import { Effect, Schema } from "effect"
 import type { Subagent } from "#api/subagent"
-import { Session } from "#host/session"
-import { SubagentActivity } from "../../subagent/activity.js"
-import { SubagentLedger } from "../../subagent/store/ledger.js"
-import { SubagentLive } from "../../subagent/live.js"
-import { SubagentRows } from "../../subagent/store/rows.js"
-import { SubagentStatus } from "../../subagent/read/status.js"
+import { SubagentControl } from "../../subagent/control.js"
+import { SubagentWork } from "../../subagent/control/work.js"
+import type { SubagentRows } from "../../subagent/store/rows.js"
 import { SubagentText } from "../../subagent/text.js"
-import { SuperviseAccess } from "./access.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
-import { SuperviseOutput } from "./output.js"
 import type { SupervisePager } from "./pager.js"
 
 export const name = "session_status"
@@ -44,48 +38,43 @@ interface Position {
 }
 
 type Page = SupervisePager.Page<Position>
+type Reading = Effect.Success<ReturnType<SubagentControl.Interface["read"]>>
+type Listing = Effect.Success<ReturnType<SubagentControl.Interface["list"]>>
 
 const notAfter = (row: Key, key: Key) =>
   row.time_created === key.time_created ? row.id <= key.id : row.time_created < key.time_created
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
-  const sessions = yield* Session.Service
-  const activity = yield* SubagentActivity.Service
-  const ledger = yield* SubagentLedger.Service
-  const status = yield* SubagentStatus.Service
-  const access = yield* SuperviseAccess.make
+  const control = yield* SubagentControl.Service
   const paged = yield* pager<Position>(name)
 
   // A long inbox goes on in the next page, under the same record.
-  const one = Effect.fnUntraced(function* (sessionID: Session.ID, from: Position | undefined) {
-    const inbox = yield* sessions.inbox(sessionID).pipe(Effect.mapError(SuperviseAccess.unreadable(sessionID)))
-    const [found] = yield* status.of(yield* ledger.some([sessionID]))
-    if (!found) return yield* SuperviseAccess.deleted(sessionID)
-    const record = { ...found, pendingInbox: inbox.length }
+  const one = Effect.fnUntraced(function* (reading: Reading, from: Position | undefined) {
+    const { record, inbox } = yield* reading.status
     const start = inbox.findIndex((item) => item.id === from?.inboxID)
     const items = inbox
       .slice(Math.max(0, start))
-      .map((item) => ({ id: item.id, delivery: item.delivery, excerpt: SuperviseOutput.inboxExcerpt(item) }))
+      .map((item) => ({ id: item.id, delivery: item.delivery, excerpt: SubagentWork.inboxExcerpt(item) }))
     const shown = SubagentText.fitting(items.map(SubagentText.json), Buffer.byteLength(line(record)))
     const next = items[shown]
     return { text: line(record, { inbox: items.slice(0, shown) }), next: next && { inboxID: next.id } }
   })
 
-  const unfinished = (row: SubagentRows.Row) =>
-    SubagentLive.active(activity.get(row.id)) || SubagentRows.lastRun(row).unfinished
-
   // The first page fixes the order, so that a subagent which starts or ends between two pages still comes once.
   const list = Effect.fnUntraced(function* (
-    rows: readonly SubagentRows.Row[],
+    { rows, hidden, unfinished, records }: Listing,
     from: Position | undefined,
   ): Effect.fn.Return<Page> {
+    if (hidden > 0 && rows.length === 0)
+      return { text: "A subagent_read rule hides all your subagents. Their results still arrive." }
+    if (rows.length === 0) return { text: "You have no subagents. Start one with subagent." }
     const open = from?.open ?? { ids: rows.filter(unfinished).map((row) => row.id), shown: 0 }
     const rank = new Map(open.ids.map((id, index) => [id, index]))
     const ordered = [
       ...rows.filter((row) => (rank.get(row.id) ?? -1) >= open.shown),
       ...rows.filter((row) => !rank.has(row.id) && (!from || (from.ended && notAfter(row, from.ended)))).toReversed(),
     ]
-    const lines = (yield* status.of(ordered.slice(0, BATCH))).map((record) => line(record))
+    const lines = (yield* records(ordered.slice(0, BATCH))).map((record) => line(record))
     const shown = SubagentText.fitting(lines)
     const text = lines.slice(0, shown).join("\n") || "The remaining subagents were deleted."
     const next = ordered[shown]
@@ -100,14 +89,6 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
     }
   })
 
-  const all = Effect.fnUntraced(function* (context: Tool.Context, from: Position | undefined) {
-    const descendants = yield* ledger.descendants(context.sessionID)
-    if (descendants.length === 0) return { text: "You have no subagents. Start one with subagent." }
-    const rows = yield* access.onlyReadable(context, descendants)
-    if (rows.length === 0) return { text: "A subagent_read rule hides all your subagents. Their results still arrive." }
-    return yield* list(rows, from)
-  })
-
   return define({
     name,
     permission: "subagent_read",
@@ -119,10 +100,14 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       ),
       cursor: SuperviseInput.Cursor,
     }),
-    execute: Effect.fn("SessionStatusTool.execute")(function* (input, context) {
-      const row = input.sessionID === undefined ? undefined : yield* access.readable(context, input.sessionID)
-      const request = { context, sessionID: row?.id ?? context.sessionID, cursor: input.cursor }
-      return yield* paged(request, ({ from }) => (row ? one(row.id, from) : all(context, from)))
+    execute: Effect.fn("SessionStatusTool.execute")(function* (input, context, actor) {
+      const request = { context, cursor: input.cursor }
+      if (input.sessionID === undefined) {
+        const listing = yield* control.list(actor, context.sessionID)
+        return yield* paged({ ...request, sessionID: context.sessionID }, ({ from }) => list(listing, from))
+      }
+      const reading = yield* control.read(actor, input.sessionID)
+      return yield* paged({ ...request, sessionID: reading.sessionID }, ({ from }) => one(reading, from))
     }),
   })
 })

@@ -1,11 +1,9 @@
 export * as SessionTimelineTool from "./timeline.js"
 
 import { Effect, Schema } from "effect"
-import { SubagentReader } from "../../subagent/read/reader.js"
+import { SubagentControl } from "../../subagent/control.js"
 import { TimelinePage } from "../../subagent/read/timeline-page.js"
-import { SubagentLedger } from "../../subagent/store/ledger.js"
 import { SubagentText } from "../../subagent/text.js"
-import { SuperviseAccess } from "./access.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
 import type { SupervisePager } from "./pager.js"
@@ -20,9 +18,7 @@ function render({ entries, damaged, next }: TimelinePage.Page) {
 }
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
-  const reader = yield* SubagentReader.make
-  const ledger = yield* SubagentLedger.Service
-  const access = yield* SuperviseAccess.make
+  const control = yield* SubagentControl.Service
   const paged = yield* pager<TimelinePage.Position>(name)
 
   return define({
@@ -37,14 +33,9 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       limit: SuperviseInput.Limit(`Lines a page, default ${TimelinePage.DEFAULT_LIMIT}`),
       cursor: SuperviseInput.Cursor,
     }),
-    execute: Effect.fn("SessionTimelineTool.execute")(function* (input, context) {
-      const own = input.sessionID === undefined || input.sessionID === context.sessionID
-      const sessionID = own ? context.sessionID : (yield* access.readable(context, input.sessionID)).id
-      if (own) yield* access.permit(context, "subagent_read", context.agent)
-      const children = yield* access.onlyReadable(context, yield* ledger.children(sessionID))
-      return yield* paged({ ...input, context, sessionID }, (options) =>
-        Effect.map(reader.timeline(sessionID, { ...options, children }), render),
-      )
+    execute: Effect.fn("SessionTimelineTool.execute")(function* (input, context, actor) {
+      const { sessionID, page } = yield* control.timeline(actor, input.sessionID ?? context.sessionID)
+      return yield* paged({ ...input, context, sessionID }, (options) => Effect.map(page(options), render))
     }),
   })
 })

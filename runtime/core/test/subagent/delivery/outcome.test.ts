@@ -1,6 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
 import { SubagentOutcome } from "#core/subagent/delivery/outcome"
+import { RunEnding } from "../../../src/subagent/run/ending.js"
 
 const options = { seed: 1, numRuns: 200 }
 const step = (content, ending = { finish: "stop" }) => ({
@@ -20,7 +21,7 @@ const call = (name, input, status) =>
 const describe = (messages, outcome = "succeeded") =>
   SubagentOutcome.describe({
     messages: messages.map((message) => ({ message })),
-    ending: { outcome, declined: false },
+    result: { ending: RunEnding.ofOutcome(outcome) },
     background: [],
     supervises: true,
   }).text

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest"
 import { SubagentStatus } from "../../../src/subagent/read/status.js"
+import { RunProgress } from "../../../src/subagent/run/progress.js"
+import { RunState } from "../../../src/subagent/run/state.js"
 
 const finished = {
   id: "ses_child",
@@ -19,11 +21,15 @@ const finished = {
   time_idle: 300,
   time_suspended: null,
   idle_outcome: "failed",
-  failure: "Bad key",
+  failure: { type: "provider.auth", message: "Bad key" },
   pending: 0,
   ledger: {},
 }
 const runningAgain = { time_busy: 400, time_suspended: 400 }
+const now = { wall: 1000, awake: 1000 }
+const seeing = (fields, state?) => ({ info: { ...RunState.make("ses_child", "ses_root"), ...fields }, state, now })
+const running = (run = {}) =>
+  seeing({ executing: 1, heard: { wall: 400, awake: 400 }, run: { ...RunProgress.start(400), ...run } }, "running")
 const record = (row, live) =>
   SubagentStatus.record({ ...finished, ...row }, live, { rootSessionID: "ses_root", now: 1000 })
 
@@ -34,6 +40,7 @@ test("a finished child has its outcome and error, and no field that does not app
     rootSessionID: "ses_root",
     state: "idle",
     outcome: "failed",
+    ending: { reason: "failed", cause: "auth" },
     error: "Bad key",
     lastActivity: new Date(300).toISOString(),
     pendingInbox: 0,
@@ -44,7 +51,7 @@ test("a finished child has its outcome and error, and no field that does not app
 
 test.each([
   ["claimed", undefined],
-  ["running", { state: "running", executing: true }],
+  ["running", running()],
 ])("a %s child shows nothing of the run before", (state, live) => {
   const status = record(runningAgain, live)
   expect([status.state, status.quietMs, status.outcome, status.error]).toEqual([state, 600, undefined, undefined])
@@ -57,23 +64,28 @@ test("a claim that a rejected ask left behind is an interrupted run, until anoth
 })
 
 test("an ending that this process saw wins over a row that was read before it", () => {
-  const live = { executing: false, ending: { outcome: "succeeded" } }
+  const live = seeing({ last: { ending: { reason: "completed" } } })
   expect(record(runningAgain, live)).toMatchObject({ state: "idle", outcome: "succeeded" })
 })
 
+test("our own record of an ending holds when the clock was set back during the run", () => {
+  const ledger = { last: 400, runs: { 400: { ending: { reason: "completed" }, endedAt: 340 } } }
+  expect(record({ time_busy: 400, time_idle: 340, ledger })).toMatchObject({ state: "idle", outcome: "succeeded" })
+})
+
 test("ages and delays are relative to now, and never negative", () => {
-  const live = (at) => ({ executing: true, tool: { name: "shell", ranAt: at }, retry: { attempt: 2, error: "", at } })
+  const live = (at) =>
+    running({ calls: [{ name: "shell", ranAt: at }], retry: { attempt: 2, error: { message: "" }, dueAt: at } })
   expect(record({}, live(900))).toMatchObject({ tool: { runningMs: 100 }, retry: { inMs: 0 } })
   expect(record({}, live(1200))).toMatchObject({ tool: { runningMs: 0 }, retry: { inMs: 200 } })
 })
 
 test("no text of a model or a provider can make a record large", () => {
   const long = "x".repeat(100_000)
-  const live = {
-    executing: false,
-    tool: { name: long, ranAt: 0 },
-    retry: { attempt: 2, error: long, at: 0 },
+  const live = running({
+    calls: [{ name: long, ranAt: 0 }],
+    retry: { attempt: 2, error: { message: long }, dueAt: 0 },
     failedTools: Array(500).fill(long),
-  }
-  expect(JSON.stringify(record({ title: long, failure: long }, live)).length).toBeLessThan(4000)
+  })
+  expect(JSON.stringify(record({ title: long, failure: { message: long } }, live)).length).toBeLessThan(4000)
 })

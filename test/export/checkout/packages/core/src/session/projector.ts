@@ -1,5 +1,3 @@
-export * as SessionProjector from "./projector.js"
-
 import { makeGlobalNode } from "@opencode/util/effect/app-node"
 import { Layer } from "effect"
 import { Bus } from "../bus.js"

@@ -1,0 +1,84 @@
+import { Layer } from "effect"
+
+type AnyLayer = Layer.Layer<never, unknown, unknown>
+
+/** A node of the host's layer graph. It keeps its definition under a symbol. */
+type HostNode = object
+
+interface Definition {
+  readonly name: string
+  implementation?: AnyLayer
+  dependencies?: HostNode[]
+}
+
+/** A node of ours, as `#host/app-node` leaves it. One of the host's is its name. */
+type Wanted =
+  | string
+  | {
+      readonly name?: string
+      readonly service?: { key: string }
+      readonly layer: AnyLayer
+      readonly deps: readonly Wanted[]
+      readonly tag: string
+    }
+
+/** A change to one of the host's nodes. Its twin in the patch's source.ts makes the same change in a checkout. */
+export interface Amendment {
+  readonly node: unknown
+  readonly deps?: readonly unknown[]
+  readonly layer?: (theirs: AnyLayer) => AnyLayer
+}
+
+export type Compile = (root: HostNode, options?: object) => unknown
+
+/** The host's function that makes a node from its options and its tag. */
+export interface Host {
+  readonly makeNode: (options: object, tag: string) => HostNode
+}
+
+/** Only a server has this node, so what it depends on starts with the server. */
+export const restart = "@opencode/SessionRestart"
+
+/** Has our layer take the place of the host's, and build on it. */
+export const around = (ours: AnyLayer) => (theirs: AnyLayer) => Layer.provide(ours, theirs)
+
+const definitionOf = (node: HostNode): Definition =>
+  (node as Record<symbol, Definition>)[Object.getOwnPropertySymbols(node)[0] as symbol] as Definition
+
+// One for all patches, so that a node of ours which two of them use is made once.
+const made = new Map<Wanted, HostNode>()
+
+/** Wraps the function that compiles a layer graph, and amends each node the first time that a graph has it. */
+export const amend =
+  (amendments: readonly Amendment[]) =>
+  (compile: Compile, host: Host): Compile => {
+    const seen = new WeakSet<HostNode>()
+
+    const visit = (node: HostNode, fresh: Definition[]): Definition[] => {
+      if (seen.has(node)) return fresh
+      seen.add(node)
+      const definition = definitionOf(node)
+      if (!made.has(definition.name)) made.set(definition.name, node)
+      fresh.push(definition)
+      for (const dependency of definition.dependencies ?? []) visit(dependency, fresh)
+      return fresh
+    }
+
+    const resolve = (wanted: Wanted): HostNode => {
+      const known = made.get(wanted)
+      if (known) return known
+      if (typeof wanted === "string") throw new Error(`opencode's layer graph has no node ${wanted}`)
+      const node = host.makeNode({ ...wanted, deps: wanted.deps.map(resolve) }, wanted.tag)
+      made.set(wanted, node)
+      return node
+    }
+
+    return (root, options) => {
+      for (const definition of visit(root, []))
+        for (const { deps = [], layer } of amendments.filter(({ node }) => node === definition.name)) {
+          definition.dependencies?.push(...(deps as Wanted[]).map(resolve))
+          if (layer && definition.implementation) definition.implementation = layer(definition.implementation)
+        }
+      return compile(root, options)
+    }
+  }

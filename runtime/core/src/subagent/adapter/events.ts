@@ -1,0 +1,119 @@
+export * as SubagentEvents from "./events.js"
+
+import type { Model } from "@opencode/schema/model"
+import { Cause } from "effect"
+import type { Bus } from "#host/bus"
+import { SubagentHistory } from "../read/history.js"
+import type { RunEnding } from "../run/ending.js"
+import type { RunMachine } from "../run/machine.js"
+import type { RunState } from "../run/state.js"
+import { SubagentText } from "../text.js"
+
+export const OUTPUT: RunMachine.Input = { type: "output" }
+
+export const modelName = (model: Pick<Model.Ref, "providerID" | "id">): string => `${model.providerID}/${model.id}`
+
+/** A fault of opencode's own, with all that caused it: the innermost message is the one that says what is wrong. */
+export function failure(cause: Cause.Cause<unknown>): RunEnding.Failure | undefined {
+  const messages = (error: unknown): string[] =>
+    error instanceof Error ? [error.message, ...messages(error.cause)] : []
+  if (Cause.hasInterrupts(cause)) return undefined
+  const lines = Cause.prettyErrors(cause)
+    .flatMap(messages)
+    .filter((line) => line !== "")
+  // The message of a failed query quotes its parameters, which can be a whole answer.
+  const message = [...new Set(lines.map((line) => SubagentText.excerpt(line, 300)))].join("\nCaused by: ")
+  return { type: "unknown", message: message || "Unknown error" }
+}
+
+const asked = (ask: RunState.Ask): RunMachine.Input => ({
+  type: "asked",
+  ask: { ...ask, summary: SubagentText.excerpt(ask.summary, 200) },
+})
+
+/** What one of opencode's events means to the machine of its session, if anything. */
+export function input(event: Bus.Event): RunMachine.Input | undefined {
+  switch (event.type) {
+    case "session.text.delta":
+    case "session.reasoning.delta":
+    case "session.compaction.delta":
+      return OUTPUT
+    case "session.execution.started":
+      return { type: "started", at: event.created }
+    case "session.execution.succeeded":
+      return { type: "ended", at: event.created, end: { how: "succeeded" } }
+    case "session.execution.failed":
+      return { type: "ended", at: event.created, end: { how: "failed", error: event.data.error } }
+    case "session.execution.interrupted":
+      return {
+        type: "ended",
+        at: event.created,
+        end: { how: event.data.reason === "shutdown" ? "shutdown" : "interrupted" },
+      }
+    case "session.step.started":
+      return { type: "step-started", messageID: event.data.assistantMessageID, model: modelName(event.data.model) }
+    case "session.text.started":
+    case "session.reasoning.started":
+      return { type: "part-started" }
+    case "session.step.streamed":
+    case "session.compaction.ended":
+    case "session.compaction.failed":
+      return { type: "streamed" }
+    case "session.step.ended":
+    case "session.step.failed":
+      return { type: "step-ended", finished: event.type === "session.step.ended" }
+    case "session.compaction.started":
+      return { type: "compacting" }
+    case "session.retry.scheduled":
+      return {
+        type: "retry",
+        attempt: event.data.attempt,
+        error: event.data.error,
+        inMs: event.data.at - event.created,
+      }
+    case "session.tool.input.started":
+      return { type: "call-started", id: event.data.id, name: event.data.name }
+    case "session.tool.called":
+      return { type: "call-ran", id: event.data.id, sent: event.data.input }
+    case "session.tool.progress":
+      return { type: "call-progressed" }
+    case "session.tool.success": {
+      const { id, metadata } = event.data
+      const failed = (tool: string) => SubagentHistory.killed(tool, metadata) !== undefined
+      return { type: "call-ended", id, failed, returned: metadata?.status !== "running" }
+    }
+    case "session.tool.failed": {
+      const { id, error } = event.data
+      return {
+        type: "call-ended",
+        id,
+        failed: () => error.type !== "aborted",
+        returned: error.type === "tool.execution",
+      }
+    }
+    case "permission.asked": {
+      const { id, action, resources, source } = event.data
+      return asked({
+        kind: "permission",
+        requestID: id,
+        summary: `${action}: ${resources.join(", ")}`,
+        callID: source?.id,
+      })
+    }
+    case "form.created": {
+      const { id, fields, title } = event.data.form
+      return asked({ kind: "question", requestID: id, summary: fields[0]?.description ?? fields[0]?.title ?? title })
+    }
+    case "permission.replied":
+      return { type: "answered", requestID: event.data.requestID, rejected: event.data.reply === "reject" }
+    case "form.replied":
+    case "form.cancelled":
+      return { type: "answered", requestID: event.data.id, rejected: event.type === "form.cancelled" }
+    case "session.inbox.enqueued":
+      return { type: "received", prompt: event.data.item.type === "user" }
+    case "session.deleted":
+      return { type: "deleted" }
+    default:
+      return undefined
+  }
+}

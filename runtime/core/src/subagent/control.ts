@@ -1,0 +1,64 @@
+export * as SubagentControl from "./control.js"
+
+import { Context, Effect, Layer } from "effect"
+import { Agent } from "#host/agent"
+import { makeLocationNode } from "#host/app-node"
+import { Config } from "#host/config"
+import { Permission } from "#host/permission"
+import { Session } from "#host/session"
+import { Shell } from "#host/shell"
+import { SessionLineage } from "../session/lineage.js"
+import { SubagentExecutions } from "./adapter/executions.js"
+import { SubagentTasks } from "./adapter/tasks.js"
+import { SubagentAnnouncer } from "./announce.js"
+import { SubagentCancel } from "./control/cancel.js"
+import { SubagentFork } from "./control/fork.js"
+import { SubagentLaunch } from "./control/launch.js"
+import { SubagentRead } from "./control/read.js"
+import { SubagentSend } from "./control/send.js"
+import { SubagentWait } from "./control/wait.js"
+import { SubagentStatus } from "./read/status.js"
+import { RunRegistry } from "./run/registry.js"
+import { SubagentDraft } from "./store/draft.js"
+import { SubagentLedger } from "./store/ledger.js"
+
+const make = Effect.gen(function* () {
+  const { depthReached, refuseForeignRun } = yield* SubagentLaunch.make
+  return {
+    ...(yield* SubagentRead.make),
+    ...(yield* SubagentCancel.make),
+    send: yield* SubagentSend.make,
+    fork: yield* SubagentFork.make,
+    wait: yield* SubagentWait.make,
+    depthReached,
+    refuseForeignRun,
+  }
+})
+
+export type Interface = Effect.Success<typeof make>
+
+/**
+ * The one door to a subagent. Each operation takes the actor, checks its reach and its permission, and gives data.
+ * It belongs to a location, as agents, permission rules and shells do.
+ */
+export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentControl") {}
+
+export const node = makeLocationNode({
+  service: Service,
+  layer: Layer.effect(Service, make),
+  deps: [
+    Agent.node,
+    Config.node,
+    Permission.node,
+    Session.node,
+    Shell.node,
+    RunRegistry.node,
+    SessionLineage.node,
+    SubagentAnnouncer.node,
+    SubagentDraft.node,
+    SubagentExecutions.node,
+    SubagentLedger.node,
+    SubagentStatus.node,
+    SubagentTasks.node,
+  ],
+})

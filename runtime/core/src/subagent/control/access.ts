@@ -1,0 +1,133 @@
+export * as SubagentAccess from "./access.js"
+
+import { Effect } from "effect"
+import { Permission } from "#host/permission"
+import { SessionLineage } from "../../session/lineage.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentOwner } from "../store/owner.js"
+import { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
+import { refuse, type Actor } from "./actor.js"
+
+const LISTED = 20
+
+export type Action = "subagent" | "subagent_read" | "subagent_cancel" | "subagent_remove"
+
+export const agentOf = (row: SubagentRows.Row): string => row.agent ?? "*"
+
+export const label = (row: SubagentRows.Row): string =>
+  `${row.id} (${SubagentText.quote(row.title ?? row.agent ?? "untitled", 60)})`
+
+/** What every ask says of the subagent that it concerns. */
+export const about = (row: SubagentRows.Row) => ({ sessionID: row.id, description: row.title ?? undefined })
+
+export const deleted = (sessionID: string) =>
+  refuse(
+    "not_found",
+    `Subagent ${sessionID} was deleted. Call session_status without "sessionID" to list the ones that are left.`,
+  )
+
+/** For a session that vanished, or that opencode refuses to use, after the scope check. */
+export const unreadable = (sessionID: string) => (error: { readonly _tag: string }) =>
+  error._tag === "Session.NotFoundError"
+    ? deleted(sessionID)
+    : refuse(
+        "damaged",
+        `Subagent ${sessionID} could not be used (${error._tag}). Read what is left of it with session_messages.`,
+      )
+
+/** Which sessions an actor reaches, and what it may do to them. */
+export const make = Effect.gen(function* () {
+  const lineage = yield* SessionLineage.Service
+  const ledger = yield* SubagentLedger.Service
+  const permission = yield* Permission.Service
+
+  const ancestors = Effect.fnUntraced(function* (sessionID: string) {
+    const chain = [yield* lineage.get(sessionID)]
+    for (const node of chain) if (node?.parentID) chain.push(yield* lineage.get(node.parentID))
+    return chain.slice(1).flatMap((node) => node?.sessionID ?? [])
+  })
+
+  /** The subagent with this ID. For an agent, any ID outside its reach gets one error, which tells nothing about it. */
+  const descendant = Effect.fnUntraced(function* ({ call }: Actor, sessionID: string, argument = "sessionID") {
+    const row =
+      !call || (yield* ancestors(sessionID)).includes(call.sessionID) ? yield* ledger.get(sessionID) : undefined
+    if (row?.parent_id) return { ...row, parent_id: row.parent_id }
+    if (!call) return yield* refuse("not_found", `No subagent has the ID ${SubagentText.quote(sessionID, 80)}.`)
+    const children = yield* ledger.children(call.sessionID)
+    const more =
+      children.length > LISTED ? [`and ${children.length - LISTED} older ones, which session_status lists`] : []
+    const next =
+      children.length === 0
+        ? "You have none; start one with subagent."
+        : `Use one of your children: ${[...children.slice(-LISTED).map(label), ...more].join(", ")}.`
+    return yield* refuse("not_found", `"${argument}" does not name one of your subagents. ${next}`)
+  })
+
+  const assert = ({ call }: Actor, action: Action, agent: string, metadata?: Record<string, unknown>) =>
+    call
+      ? permission.assert({
+          action,
+          resources: [agent],
+          save: [agent],
+          metadata,
+          sessionID: call.sessionID,
+          agent: call.agent,
+          source: { type: "tool", messageID: call.messageID, id: call.id },
+        })
+      : Effect.void
+
+  const refusal = (action: Action, agent: string) => (error: { readonly _tag: string; readonly message: string }) =>
+    refuse(
+      "denied",
+      error._tag === "Permission.CorrectedError"
+        ? `The user rejected ${action}, and nothing changed. They said: ${error.message}`
+        : `Permission denied: ${action} for agent ${agent}. Nothing changed. Do not retry; tell the user if you need it.${error.message.startsWith("Permission denied") ? "" : ` ${error.message}`}`,
+    )
+
+  const permit = (actor: Actor, action: Action, agent: string, metadata?: Record<string, unknown>) =>
+    Effect.mapError(assert(actor, action, agent, metadata), refusal(action, agent))
+
+  return {
+    ancestors,
+    descendant,
+    permit,
+
+    readable: (actor: Actor, sessionID: string) =>
+      Effect.tap(descendant(actor, sessionID), (row) => permit(actor, "subagent_read", agentOf(row), about(row))),
+
+    /** Leaves out the sessions of agents that a rule hides, so that one rule does not fail a whole listing. */
+    onlyReadable: Effect.fnUntraced(function* (actor: Actor, rows: readonly SubagentRows.Row[]) {
+      const allowed = yield* Effect.filter([...new Set(rows.map(agentOf))], (agent) =>
+        assert(actor, "subagent_read", agent).pipe(
+          Effect.as(true),
+          Effect.catch((error) =>
+            error._tag === "Permission.BlockedError"
+              ? Effect.succeed(false)
+              : Effect.fail(refusal("subagent_read", agent)(error)),
+          ),
+        ),
+      )
+      return rows.filter((row) => allowed.includes(agentOf(row)))
+    }),
+  }
+})
+
+/** Refuses to touch what another live process runs. Otherwise returns what the actor should know about the claims. */
+export const takeOver = Effect.fnUntraced(function* (claimed: readonly SubagentRows.Row[]) {
+  for (const row of claimed)
+    if (yield* SubagentOwner.elsewhere(row.ledger.owner))
+      return yield* refuse(
+        "elsewhere",
+        `Subagent ${row.id} is being run by another opencode process (pid ${row.ledger.owner?.pid}), so nothing changed. Read it with session_messages, copy it with subagent_fork, or stop it from that process.`,
+      )
+  const unowned = claimed.filter((row) => !row.ledger.owner || !SubagentRows.lastRun(row).recorded)
+  return [
+    ...(unowned.length < claimed.length ? ["The process that was running it had ended."] : []),
+    ...(unowned.length > 0
+      ? [
+          "It was claimed with no owner on record, so this went ahead; another opencode process may still be running it.",
+        ]
+      : []),
+  ]
+})

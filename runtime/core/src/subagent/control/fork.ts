@@ -1,0 +1,92 @@
+export * as SubagentFork from "./fork.js"
+
+import { Effect, Equal } from "effect"
+import { Session } from "#host/session"
+import { SessionChildFork } from "../../session/child-fork.js"
+import { SubagentTasks } from "../adapter/tasks.js"
+import { SubagentSalvage } from "../read/salvage.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunTree } from "../run/tree.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentOwner } from "../store/owner.js"
+import { SubagentText } from "../text.js"
+import { SubagentAccess } from "./access.js"
+import { refuse, type Actor } from "./actor.js"
+import { SubagentLaunch } from "./launch.js"
+
+export interface Input {
+  readonly sessionID: string
+  readonly prompt: string
+  /** Only an agent can wait for the copy. */
+  readonly background?: boolean
+}
+
+const uncopied = (sessionID: string, cause: string) =>
+  refuse(
+    "damaged",
+    `opencode cannot copy subagent ${sessionID}: ${cause}. Read what is left of it with session_messages, and give that to a new one with subagent.`,
+  )
+
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const tasks = yield* SubagentTasks.Service
+  const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
+  const access = yield* SubagentAccess.make
+  const launch = yield* SubagentLaunch.make
+  const salvage = yield* SubagentSalvage.make
+
+  const copy = Effect.fnUntraced(
+    function* (sessionID: Session.ID, parentID: Session.ID) {
+      const plan = yield* salvage.forFork(sessionID)
+      if (!plan) return yield* uncopied(sessionID, "a stored message is damaged")
+      const parent = yield* sessions.get(parentID)
+      const child = yield* SessionChildFork.fork(sessions, { sessionID, before: plan.before, parentID }).pipe(
+        // It copies what is behind a compaction too, and dies of a message there that is not JSON.
+        Effect.catchDefect((defect) => Effect.fail(uncopied(sessionID, SubagentText.quote(String(defect), 200)))),
+      )
+      // A new child gets its parent's rules as they are now. The copy has those of the day its source began.
+      if (parent.permissions?.length && !Equal.equals(parent.permissions, child.permissions))
+        yield* sessions.setPermissions({
+          sessionID: child.id,
+          permissions: [...(child.permissions ?? []), ...parent.permissions],
+        })
+      return { child, plan }
+    },
+    (copied, sessionID) =>
+      Effect.mapError(copied, (error) => {
+        if (error._tag === "SubagentControl.RefusedError") return error
+        if (error._tag !== "Session.ForkEmptyError") return SubagentAccess.unreadable(sessionID)(error)
+        return refuse("invalid", `Subagent ${sessionID} has no history to copy yet. Start another with subagent.`)
+      }),
+  )
+
+  const whereabouts = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    if (yield* SubagentOwner.elsewhere((yield* ledger.get(sessionID))?.ledger.owner)) return "elsewhere" as const
+    return RunTree.state(registry, registry.get(sessionID)) ? ("running" as const) : ("stopped" as const)
+  })
+
+  /** An agent's fork is its own child. Anybody else's is a child of the source's parent. */
+  return Effect.fn("SubagentControl.fork")(function* (actor: Actor, input: Input) {
+    const source = yield* access.descendant(actor, input.sessionID)
+    const agent = yield* launch.authorize(actor, source)
+    const parentID = actor.call?.sessionID ?? source.parent_id
+    const { child, plan } = yield* copy(source.id, parentID)
+    const about = { parentID, childID: child.id, agent: agent.name, description: child.title ?? "Fork" }
+    const background = input.background === true || !actor.call
+    const text = SubagentSalvage.withQuote(plan.blocks, input.prompt, plan.damaged)
+    const result = yield* launch.prompt(actor, about, { text, background, reused: false }).pipe(
+      Effect.andThen(background ? Effect.undefined : tasks.block(about)),
+      Effect.onInterrupt(() => (background ? Effect.void : Effect.asVoid(sessions.interrupt(child.id)))),
+    )
+    return {
+      sessionID: child.id,
+      /** Absent while it works in the background. */
+      result,
+      moved: registry.get(child.id)?.moved === true,
+      /** The copy lacks a stored message that is damaged. */
+      damaged: plan.damaged,
+      source: { sessionID: source.id, state: yield* whereabouts(source.id) },
+    }
+  })
+})

@@ -1,0 +1,60 @@
+export * as SubagentRead from "./read.js"
+
+import { Effect } from "effect"
+import { Session } from "#host/session"
+import { SubagentReader } from "../read/reader.js"
+import { SubagentStatus } from "../read/status.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunTree } from "../run/tree.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRows } from "../store/rows.js"
+import { SubagentAccess } from "./access.js"
+import type { Actor } from "./actor.js"
+
+type Options<Name extends keyof SubagentReader.Reader> = Parameters<SubagentReader.Reader[Name]>[1]
+
+/** The readings, behind the check of who may read what. Each is opened once, and then gives its pages. */
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
+  const status = yield* SubagentStatus.Service
+  const reader = yield* SubagentReader.make
+  const access = yield* SubagentAccess.make
+
+  return {
+    /** One subagent's record and transcript. */
+    read: Effect.fn("SubagentControl.read")(function* (actor: Actor, id: string) {
+      const { id: sessionID } = yield* access.readable(actor, id)
+      return {
+        sessionID,
+        status: Effect.gen(function* () {
+          const inbox = yield* sessions.inbox(sessionID).pipe(Effect.mapError(SubagentAccess.unreadable(sessionID)))
+          const [record] = yield* status.of(yield* ledger.some([sessionID]))
+          if (!record) return yield* SubagentAccess.deleted(sessionID)
+          return { record: { ...record, pendingInbox: inbox.length }, inbox }
+        }),
+        messages: (options: Options<"messages">) => reader.messages(sessionID, options),
+        context: (options: Options<"context">) => reader.context(sessionID, options),
+      }
+    }),
+
+    /** The calls and runs of a subagent. An agent can also read its own. */
+    timeline: Effect.fn("SubagentControl.timeline")(function* (actor: Actor, id: string) {
+      const own = actor.call?.sessionID === id ? actor.call : undefined
+      if (own) yield* access.permit(actor, "subagent_read", own.agent)
+      const sessionID = own?.sessionID ?? (yield* access.readable(actor, id)).id
+      const children = yield* access.onlyReadable(actor, yield* ledger.children(sessionID))
+      return { sessionID, page: (options: Options<"timeline">) => reader.timeline(sessionID, { ...options, children }) }
+    }),
+
+    /** The descendants of a session that the actor may read, oldest first. `records` is for the part that is shown. */
+    list: Effect.fn("SubagentControl.list")(function* (actor: Actor, sessionID: string) {
+      const all = yield* ledger.descendants(actor.call?.sessionID ?? sessionID)
+      const rows = yield* access.onlyReadable(actor, all)
+      const unfinished = (row: SubagentRows.Row) =>
+        RunTree.state(registry, registry.get(row.id)) !== undefined || SubagentRows.lastRun(row).unfinished
+      return { rows, hidden: all.length - rows.length, unfinished, records: status.of }
+    }),
+  }
+})

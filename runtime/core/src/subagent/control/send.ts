@@ -1,0 +1,109 @@
+export * as SubagentSend from "./send.js"
+
+import { Effect, Schema } from "effect"
+import { Session } from "#host/session"
+import { SubagentNotice } from "../delivery/notice.js"
+import { SubagentHistory } from "../read/history.js"
+import { SubagentSalvage } from "../read/salvage.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunTree } from "../run/tree.js"
+import type { SubagentRows } from "../store/rows.js"
+import { SubagentAccess } from "./access.js"
+import { refuse, type Actor } from "./actor.js"
+import { SubagentLaunch } from "./launch.js"
+import { SubagentStop } from "./stop.js"
+import { SubagentWork } from "./work.js"
+
+export const Delivery = Schema.Literals(["steer", "queue", "interrupt"])
+export type Delivery = typeof Delivery.Type
+
+export interface Input {
+  readonly sessionID: string
+  readonly prompt: string
+  readonly delivery?: Delivery
+}
+
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const registry = yield* RunRegistry.Service
+  const access = yield* SubagentAccess.make
+  const launch = yield* SubagentLaunch.make
+  const salvage = yield* SubagentSalvage.make
+  const work = yield* SubagentWork.make
+  const stop = yield* SubagentStop.make
+
+  /** The descendants that a session's step is blocked on, which end with that step. */
+  const blockedOn = (sessionID: string): string[] =>
+    registry
+      .children(sessionID)
+      .filter((child) => child.task?.route === "call" || child.moved)
+      .flatMap((child) => [child.id, ...blockedOn(child.id)])
+
+  // Of the child alone: its background work goes on.
+  const inspect = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const { running, claimed } = yield* work.alone(sessionID)
+    return { notes: yield* SubagentAccess.takeOver(claimed), running: running.length > 0 }
+  })
+
+  // A prompt would only make its run fail, even one that was about to answer.
+  const refuseDamaged = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    if (yield* SubagentHistory.context(sessions, sessionID).pipe(Effect.mapError(SubagentAccess.unreadable(sessionID))))
+      return
+    return yield* refuse(
+      "damaged",
+      `opencode cannot continue subagent ${sessionID}: a stored message is damaged. Nothing was sent or stopped. Read it with session_messages, or continue its work in a copy with subagent_fork.`,
+    )
+  })
+
+  /** Returns whether there is a run to interrupt. */
+  const permitInterrupt = Effect.fnUntraced(function* (actor: Actor, row: SubagentRows.Row, agent: string) {
+    if (!(yield* inspect(row.id)).running) return false
+    const metadata = { ...SubagentAccess.about(row), descendants: blockedOn(row.id).length, queued: 0, interrupt: true }
+    yield* access.permit(actor, "subagent_cancel", agent, metadata)
+    yield* refuseDamaged(row.id)
+    return true
+  })
+
+  // The prompt has to go out without the quote too, since the run before it may have been stopped already.
+  const unfinished = (sessionID: Session.ID) =>
+    Effect.catchCause(salvage.forResume(sessionID), (cause) =>
+      Effect.as(Effect.logWarning("could not read a subagent's unfinished step", cause), []),
+    )
+
+  return Effect.fn("SubagentControl.send")(function* (actor: Actor, input: Input) {
+    const row = yield* access.descendant(actor, input.sessionID)
+    if (actor.call && row.parent_id !== actor.call.sessionID)
+      return yield* refuse(
+        "invalid",
+        `"sessionID" must be a direct child, but ${row.id} belongs to ${row.parent_id}. Ask that subagent to pass it on, or copy it with subagent_fork.`,
+      )
+    yield* inspect(row.id)
+    yield* refuseDamaged(row.id)
+    const agent = yield* launch.authorize(actor, row)
+    const interrupts = input.delivery === "interrupt" && (yield* permitInterrupt(actor, row, agent.id))
+    // An ask can have been open for long.
+    const { notes, running } = yield* inspect(row.id)
+
+    const joins = running && !interrupts
+    const joined = joins ? RunTree.state(registry, registry.get(row.id)) : undefined
+    const about = { ...SubagentNotice.about(row, row.parent_id), agent: agent.name }
+    const delivery = input.delivery === "queue" ? "queue" : "steer"
+    // A replaced run has no result, so nothing may come between its end and the prompt.
+    const item = yield* Effect.uninterruptible(
+      Effect.gen(function* () {
+        if (interrupts) yield* stop.replace(actor, row.id)
+        const text = SubagentSalvage.withQuote(joins ? [] : yield* unfinished(row.id), input.prompt)
+        return yield* launch.prompt(actor, about, { text, delivery, background: true, reused: true })
+      }),
+    )
+    const applied: Delivery = interrupts ? "interrupt" : delivery
+    return {
+      item,
+      notes,
+      /** How the prompt reached a run. Absent if none was open. */
+      delivery: running ? applied : undefined,
+      /** The state of the run that it joined. */
+      joined,
+    }
+  }, Effect.scoped)
+})

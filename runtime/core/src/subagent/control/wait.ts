@@ -1,0 +1,113 @@
+export * as SubagentWait from "./wait.js"
+
+import type { Tool } from "@opencode/schema/tool"
+import { Effect, Option } from "effect"
+import { Session } from "#host/session"
+import { SubagentStatus } from "../read/status.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunTree } from "../run/tree.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentOwner } from "../store/owner.js"
+import { SubagentRows } from "../store/rows.js"
+import { SubagentAccess } from "./access.js"
+import { SubagentActor } from "./actor.js"
+
+// Another process sends us no events.
+const POLL_ELSEWHERE = "1 second"
+
+export type Ending = "done" | "stalled" | "claimed" | "user" | "queued" | "timeout"
+
+export interface Input {
+  /** By default, the caller's unfinished children. */
+  readonly sessionIDs?: readonly string[]
+  readonly until: "any" | "all"
+  readonly timeout: number
+}
+
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
+  const status = yield* SubagentStatus.Service
+  const access = yield* SubagentAccess.make
+
+  // Until its result is in the parent's inbox, and nothing below it goes on.
+  const busyHere = (sessionID: string) => RunTree.busy(registry, sessionID)
+  const stalled = (sessionID: string) => registry.get(sessionID)?.run?.stalled === true
+  const busyElsewhere = (rows: readonly SubagentRows.Row[]) =>
+    Effect.map(
+      Effect.filter(rows, (row) => SubagentOwner.elsewhere(row.ledger.owner)),
+      (found) => new Set<string>(found.map((row) => row.id)),
+    )
+
+  const steered = (sessionID: Session.ID) =>
+    sessions.inbox(sessionID).pipe(
+      Effect.map((inbox) => inbox.some((item) => item.type === "user" && item.delivery === "steer")),
+      Effect.orElseSucceed(() => false),
+    )
+
+  const wait = Effect.fnUntraced(function* (
+    call: Tool.Context,
+    rows: readonly SubagentRows.Row[],
+    { until, timeout }: Input,
+  ): Effect.fn.Return<Ending> {
+    const prompts = () => registry.get(call.sessionID)?.received.prompts
+    const promptsBefore = prompts()
+    const written = yield* steered(call.sessionID)
+    const elsewhere = yield* busyElsewhere(rows)
+    // An orphan will never finish, so it neither ends the wait for the others nor holds it up.
+    const orphans = rows.filter(
+      (row) => SubagentRows.lastRun(row).unfinished && !busyHere(row.id) && !elsewhere.has(row.id),
+    )
+    const ids = rows.filter((row) => !orphans.includes(row)).map((row) => row.id)
+    const wasStalled = new Set(ids.filter(stalled))
+    const reason = (): Ending | undefined => {
+      const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
+      if (left === 0 || (until === "any" && left < ids.length)) return "done"
+      if (ids.some((id) => stalled(id) && !wasStalled.has(id))) return "stalled"
+      return written || prompts() !== promptsBefore ? "user" : undefined
+    }
+    const seen: { ending?: Ending } = {}
+    const over = () => {
+      for (const id of wasStalled) if (!stalled(id)) wasStalled.delete(id)
+      seen.ending = reason() ?? seen.ending
+      return seen.ending !== undefined
+    }
+    const waiting = Effect.gen(function* () {
+      while (elsewhere.size > 0 && Option.isNone(yield* Effect.timeoutOption(registry.until(over), POLL_ELSEWHERE))) {
+        const polled = yield* ledger.some([...elsewhere])
+        const still = yield* busyElsewhere(polled)
+        if (polled.some((row) => !still.has(row.id) && SubagentRows.lastRun(row).unfinished)) seen.ending = "claimed"
+        for (const id of elsewhere) if (!still.has(id)) elsewhere.delete(id)
+        if (seen.ending) return
+      }
+      if (!seen.ending) yield* registry.until(over)
+    })
+    if (!over()) yield* Effect.andThen(call.progress({ sessionIDs: ids }), Effect.timeoutOption(waiting, timeout))
+    if (seen.ending === "user" && !(yield* steered(call.sessionID))) return "queued"
+    return seen.ending === "done" && orphans.length > 0 ? "claimed" : (seen.ending ?? "timeout")
+  })
+
+  const choose = Effect.fnUntraced(function* (call: Tool.Context, sessionIDs: Input["sessionIDs"]) {
+    const actor = SubagentActor.agent(call)
+    if (!sessionIDs) {
+      const children = yield* ledger.children(call.sessionID)
+      return yield* access.onlyReadable(
+        actor,
+        children.filter((row) => busyHere(row.id) || SubagentRows.lastRun(row).unfinished),
+      )
+    }
+    const rows = yield* Effect.forEach(new Set(sessionIDs), (id) => access.descendant(actor, id, "sessionIDs"))
+    for (const agent of new Set(rows.map(SubagentAccess.agentOf))) yield* access.permit(actor, "subagent_read", agent)
+    return rows
+  })
+
+  /** Only an agent waits: any other actor has the events. Gives undefined if there is nothing to wait for. */
+  return Effect.fn("SubagentControl.wait")(function* (call: Tool.Context, input: Input) {
+    const ids = (yield* choose(call, input.sessionIDs)).map((row) => row.id)
+    if (ids.length === 0) return undefined
+    const ending = yield* wait(call, yield* ledger.some(ids), input)
+    const records = yield* status.of(yield* ledger.some(ids))
+    return { ending, records, deleted: ids.length - records.length }
+  })
+})

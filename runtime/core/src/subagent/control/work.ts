@@ -1,0 +1,97 @@
+export * as SubagentWork from "./work.js"
+
+import type { SessionInbox } from "@opencode/schema/session-inbox"
+import { Effect } from "effect"
+import { Session } from "#host/session"
+import { Shell } from "#host/shell"
+import { SubagentTasks } from "../adapter/tasks.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
+
+/** What stopping a subtree would end. */
+export interface Work {
+  /** The top of the subtree first. */
+  readonly sessions: readonly SubagentRows.Row[]
+  readonly running: readonly SubagentRows.Row[]
+  readonly claimed: readonly SubagentRows.Row[]
+  readonly shells: ReadonlyArray<{ readonly id: string; readonly command: string }>
+  readonly queued: readonly SessionInbox.Info[]
+}
+
+const KINDS = ["running", "claimed", "shells", "queued"] as const
+
+export const isEmpty = (work: Work): boolean => KINDS.every((kind) => work[kind].length === 0)
+
+export const inboxExcerpt = (item: SessionInbox.Info): string =>
+  item.type === "user" || item.type === "synthetic" ? SubagentText.excerpt(item.payload.text, 80) : item.type
+
+function except<A extends { readonly id: string }>(all: readonly A[], some: readonly A[]) {
+  const ids = new Set(some.map(({ id }) => id))
+  return all.filter((item) => !ids.has(item.id))
+}
+
+export const without = (all: Work, some: Work): Work => ({
+  sessions: all.sessions,
+  running: except(all.running, some.running),
+  claimed: except(all.claimed, some.claimed),
+  shells: except(all.shells, some.shells),
+  queued: except(all.queued, some.queued),
+})
+
+const union = <A extends { readonly id: string }>(first: readonly A[], second: readonly A[]) => [
+  ...new Map([...first, ...second].map((item) => [item.id, item])).values(),
+]
+
+export const merge = (first: Work, second: Work): Work => ({
+  sessions: union(first.sessions, second.sessions),
+  running: union(first.running, second.running),
+  claimed: union(first.claimed, second.claimed),
+  shells: union(first.shells, second.shells),
+  queued: union(first.queued, second.queued),
+})
+
+/** Finds out what goes on in a subtree. */
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const shell = yield* Shell.Service
+  const tasks = yield* SubagentTasks.Service
+  const ledger = yield* SubagentLedger.Service
+
+  // A run that begins or ends here while the rows load is no claim.
+  const runs = Effect.fnUntraced(function* (load: Effect.Effect<SubagentRows.Row[]>) {
+    const before = yield* sessions.active
+    const rows = yield* load
+    const after = yield* sessions.active
+    const here = (row: SubagentRows.Row) => before.has(row.id) || after.has(row.id)
+    return {
+      rows,
+      running: rows.filter(here),
+      claimed: rows.filter((row) => !here(row) && SubagentRows.lastRun(row).unfinished),
+    }
+  })
+
+  return {
+    /** Whether one session runs here or is claimed, without a look at what is below it. */
+    alone: (sessionID: Session.ID) => runs(ledger.some([sessionID])),
+
+    survey: Effect.fn("SubagentWork.survey")(function* (sessionID: Session.ID): Effect.fn.Return<Work> {
+      const { rows, running, claimed } = yield* runs(
+        Effect.zipWith(ledger.some([sessionID]), ledger.descendants(sessionID), (top, below) => [...top, ...below]),
+      )
+      const ids = new Set<unknown>(rows.map((row) => row.id))
+      // The shell service knows this location only; a child that moved is found through its jobs.
+      const local = (yield* shell.list()).filter((info) => ids.has(info.metadata.sessionID))
+      const jobs = (yield* Effect.forEach(rows, (row) => tasks.work(row.id))).flat().filter((job) => job.running)
+      const queued = yield* Effect.forEach(
+        rows.filter((row) => row.pending > 0),
+        (row) => sessions.inbox(row.id).pipe(Effect.orElseSucceed(() => [])),
+      )
+      const shells = union<Work["shells"][number]>(
+        local,
+        jobs.map((job) => ({ id: job.id, command: job.title })),
+      )
+      return { sessions: rows, running, claimed, shells, queued: queued.flat() }
+    }),
+  }
+})

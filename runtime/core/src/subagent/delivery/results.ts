@@ -1,0 +1,220 @@
+export * as SubagentResults from "./results.js"
+
+import { Context, Effect, Fiber, FiberSet, Layer } from "effect"
+import { makeGlobalNode } from "#host/app-node"
+import { Session } from "#host/session"
+import { SessionObserver } from "../../session/observer.js"
+import { SubagentExecutions } from "../adapter/executions.js"
+import { SubagentTasks } from "../adapter/tasks.js"
+import { SubagentHistory } from "../read/history.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
+import { RunTree } from "../run/tree.js"
+import { SubagentDraft } from "../store/draft.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRetry } from "../store/retry.js"
+import { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
+import { SubagentNotice } from "./notice.js"
+import { SubagentOutbox } from "./outbox.js"
+import { SubagentOutcome } from "./outcome.js"
+
+const READS = 3
+
+export interface Interface {
+  /** Words a result from the messages of these steps, or from all of the last run. */
+  readonly describe: (
+    row: SubagentRows.Row,
+    result: SubagentOutcome.Facts["result"],
+    steps: RunState.Run["steps"] | "all",
+  ) => Effect.Effect<SubagentNotice.Notice>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentResults") {}
+
+/** Takes each result that the machine puts out to the parent: as that of its call if it can, and else as a notice. */
+export const layer = Layer.effect(
+  Service,
+  Effect.gen(function* () {
+    const sessions = yield* Session.Service
+    const registry = yield* RunRegistry.Service
+    const executions = yield* SubagentExecutions.Service
+    const tasks = yield* SubagentTasks.Service
+    const ledger = yield* SubagentLedger.Service
+    const drafts = yield* SubagentDraft.Service
+    const outbox = yield* SubagentOutbox.Service
+    const fork = yield* FiberSet.makeRuntime()
+    const rowOf = (sessionID: string) => SubagentRetry.persist(ledger.get(sessionID))
+
+    // A store that is down reads as a damaged message does. Only what fails while the store answers is damage.
+    const read = (row: SubagentRows.Row, steps: RunState.Run["steps"]) =>
+      drafts
+        .attach(
+          row.id,
+          Effect.map(SubagentHistory.lastRun(sessions, row, steps), (messages) => ({ messages })),
+        )
+        .pipe(
+          Effect.catchDefect(Effect.fail),
+          Effect.tapError(() => SubagentRetry.persist(ledger.readable)),
+          Effect.retry({ times: READS - 1 }),
+          Effect.map(({ drafted }) => drafted),
+          Effect.catch((error) => Effect.as(Effect.logWarning("could not read a subagent's run", error), undefined)),
+        )
+
+    const describe: Interface["describe"] = Effect.fnUntraced(function* (row, result, steps) {
+      const messages = steps ? yield* read(row, steps === "all" ? undefined : steps) : []
+      const shells = (yield* tasks.work(row.id)).map((job) => `${job.type} ${SubagentText.quote(job.title, 200)}`)
+      const children = registry.children(row.id).filter((child) => RunTree.busy(registry, child.id))
+      return SubagentOutcome.describe({
+        messages,
+        result,
+        background: [...shells, ...children.map((child) => `subagent ${child.id}`)],
+        supervises: registry.get(row.parent_id)?.supervises === true,
+      })
+    })
+
+    const letter = Effect.fnUntraced(function* (
+      { id: childID, parentID }: RunState.Info,
+      result: RunState.Result,
+      row: SubagentRows.Row | undefined,
+      steps: RunState.Run["steps"],
+    ) {
+      if (!parentID) return undefined
+      const notice = row
+        ? yield* describe(row, result, steps)
+        : SubagentOutcome.describe({ messages: [], result, background: [], supervises: false })
+      const task = result.task && (yield* tasks.describe(result.task))
+      const gone = { parentID, childID, agent: "subagent", description: "subagent" }
+      const notified = task?.noticeID !== undefined || result.task?.route === "notice"
+      // Nobody resumed a parent that a crash cut off, and somebody else's cancel is no reason to.
+      const parent = result.caller && !RunState.executes(registry.get(parentID)) ? yield* rowOf(parentID) : undefined
+      const orphaned = parent !== undefined && SubagentRows.lastRun(parent).unfinished
+      const owed: SubagentOutbox.Owed = {
+        key: result.id,
+        id: task?.noticeID ?? SubagentNotice.id(childID, result.id),
+        about: task?.about ?? (row ? SubagentNotice.about(row, parentID) : gone),
+        notice,
+        wake: !orphaned && (notified || (result.task?.route !== "call" && row?.ledger.background === true)),
+        trouble: result.ending.reason === "failed" ? result.ending.cause : undefined,
+        toolCallID: notified ? undefined : blockedCall(result, childID, parentID),
+      }
+      return owed
+    })
+
+    const blockedCall = (result: RunState.Result, childID: string, parentID: string | undefined) =>
+      result.task && result.task.route !== "notice"
+        ? registry.get(parentID)?.run?.calls.find((call) => call.awaits === childID)?.id
+        : undefined
+
+    /** Whether a blocked call takes the result to the parent. It does not if it is interrupted, or cannot be stored. */
+    const carried = Effect.fnUntraced(function* (info: RunState.Info, result: RunState.Result) {
+      const callID = blockedCall(result, info.id, info.parentID)
+      if (!callID) return result.task?.route === "call" && RunState.executes(registry.get(info.parentID))
+      const call = { returned: false }
+      yield* registry.until((change) => {
+        if (change?.input.type === "call-ended" && change.input.id === callID) call.returned = change.input.returned
+        return !registry.get(info.parentID)?.run?.calls.some(({ id }) => id === callID)
+      })
+      return call.returned
+    })
+
+    const deliver = Effect.fnUntraced(function* (
+      owed: SubagentOutbox.Owed,
+      result: RunState.Result,
+      returned: boolean,
+    ) {
+      const task = result.task && (yield* tasks.describe(result.task))
+      // The user can move a call to the background up to the moment at which it returns.
+      if (!returned)
+        yield* outbox.send({ ...owed, wake: owed.wake || (owed.toolCallID !== undefined && !!task?.noticeID) })
+      yield* outbox.forget(owed.about.childID, owed.key)
+    })
+
+    const report = Effect.fnUntraced(function* (info: RunState.Info, result: RunState.Result) {
+      const returning = fork(carried(info, result))
+      if (result.unannounced && result.ending.reason !== "crash")
+        yield* SubagentRetry.persist(executions.close(info.id, result))
+      const row = yield* rowOf(info.id)
+      const owed = result.tell || result.task ? yield* letter(info, result, row, result.run?.steps) : undefined
+      // The release of a claim ends a run that another process began.
+      const stored = row && SubagentRows.lastRun(row)
+      const cutOff =
+        !result.task && !result.tell && stored?.recorded && !stored.recorded.ending ? stored.recorded : undefined
+      const runID = result.ending.reason === "crash" ? undefined : (result.run?.id ?? cutOff?.startedAt)
+      const fields = {
+        agentName: result.task && owed?.about.agent,
+        runs: runID ? { [runID]: SubagentLedger.ended(result) } : undefined,
+      }
+      if (owed && result.tell) yield* outbox.keep(owed, fields)
+      else yield* ledger.note(info.id, { ...fields, undelivered: { [runID ?? result.id]: null } })
+      if (owed && result.task) yield* tasks.finish(result.task, owed.notice)
+      return Effect.gen(function* () {
+        const returned = yield* Fiber.join(returning)
+        if (owed && result.tell) yield* deliver(owed, result, returned)
+        if (result.task) yield* tasks.retire(result.task)
+      })
+    })
+
+    // Only the wording holds up the child's later results. The delivery can take as long as the store is down.
+    registry.on("result", ({ result }, info) => {
+      const delivered = Effect.sync(() => registry.feed(info.id, { type: "delivered" }))
+      return report(info, result).pipe(
+        Effect.map((rest) =>
+          fork(
+            Effect.andThen(
+              SessionObserver.guard(() => rest),
+              delivered,
+            ),
+          ),
+        ),
+        Effect.tapDefect(() => delivered),
+      )
+    })
+
+    registry.on(
+      "pledged",
+      Effect.fnUntraced(function* ({ result }, info) {
+        const owed = yield* letter(info, result, yield* rowOf(info.id), undefined)
+        if (owed) yield* outbox.keep(owed)
+      }),
+    )
+
+    // The job of a run that a crash cut off would start the child once more when the service next starts.
+    registry.on(
+      "began",
+      Effect.fnUntraced(function* ({ run }, { id }) {
+        const row = yield* rowOf(id)
+        if (!row || !SubagentRows.cutOffBefore(row, run.id)) return
+        for (const job of yield* tasks.stored(id)) if (job.running) yield* tasks.discard(job)
+      }),
+    )
+
+    // A run from outside that is to wake the parent gets a task, so that a restart resumes it too.
+    registry.on(
+      "unclaimed",
+      Effect.fnUntraced(function* ({ run }, { id }) {
+        const row = yield* rowOf(id)
+        const now = registry.get(id)
+        if (!row?.parent_id || !row.ledger.background || now?.run?.id !== run.id || now.task) return
+        yield* tasks.start(SubagentNotice.about(row, row.parent_id))
+        yield* tasks.background(id)
+      }),
+    )
+
+    return Service.of({ describe })
+  }),
+)
+
+export const node = makeGlobalNode({
+  service: Service,
+  layer,
+  deps: [
+    Session.node,
+    RunRegistry.node,
+    SubagentDraft.node,
+    SubagentExecutions.node,
+    SubagentLedger.node,
+    SubagentOutbox.node,
+    SubagentTasks.node,
+  ],
+})

@@ -1,0 +1,41 @@
+export * as SubagentHold from "./hold.js"
+
+import { Effect } from "effect"
+import { Session } from "#host/session"
+import { RunRegistry } from "../run/registry.js"
+
+/**
+ * Keeps a run open while a child that was moved to the background goes on. The run would have been blocked on that
+ * child, and `opencode run` exits when it ends, which would kill a child that was only slow.
+ */
+export const make = Effect.gen(function* () {
+  const sessions = yield* Session.Service
+  const registry = yield* RunRegistry.Service
+  const moved = (sessionID: string) => registry.children(sessionID).filter((child) => child.moved)
+  const linger = (sessionID: string, lingering: boolean) =>
+    Effect.sync(() => registry.feed(sessionID, { type: "lingering", lingering }))
+
+  return {
+    /** At the end of a turn, waits for input or for those children. False if the run can end at once. */
+    wait: Effect.fnUntraced(function* (sessionID: Session.ID) {
+      if (moved(sessionID).length === 0) return false
+      const received = () => registry.get(sessionID)?.received.items
+      const seen = received()
+      if ((yield* sessions.inbox(sessionID)).length > 0) return true
+      yield* linger(sessionID, true).pipe(
+        Effect.andThen(registry.until(() => received() !== seen || moved(sessionID).length === 0)),
+        Effect.ensuring(linger(sessionID, false)),
+      )
+      return true
+    }),
+
+    /** An interrupt would have taken those children with it, had they stayed in the foreground. */
+    abandon: Effect.fnUntraced(function* (sessionID: Session.ID) {
+      const by = registry.get(sessionID)?.stop?.ending.by ?? "user"
+      for (const child of moved(sessionID)) {
+        registry.feed(child.id, { type: "abandoned", by })
+        yield* sessions.interrupt(child.id)
+      }
+    }),
+  }
+})

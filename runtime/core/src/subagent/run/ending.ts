@@ -1,0 +1,48 @@
+export * as RunEnding from "./ending.js"
+
+import type { Subagent } from "#api/subagent"
+
+/** An error as opencode reports it. */
+export interface Failure {
+  readonly type: string
+  readonly message: string
+  readonly status?: number
+}
+
+// Providers report a prompt that is too long as any other bad request, so only their words tell it apart.
+const OVERFLOW =
+  /context[ _](length|window|size)|(prompt|input|request) (is )?too (long|large)|too many (input )?tokens|(input|prompt) token count|reduce the length/i
+
+const CAUSES: ReadonlyArray<readonly [string, (error: Failure) => boolean]> = [
+  ["quota", (error) => error.status === 402 || /^provider\.(quota|.*(free|budget|go|chatgpt)-limit)$/.test(error.type)],
+  ["auth", (error) => error.type === "provider.auth"],
+  ["rate_limit", (error) => error.type === "provider.rate-limit"],
+  ["overflow", (error) => error.status === 413 || OVERFLOW.test(error.message)],
+  ["provider", (error) => /^provider\.(internal|transport|timeout|invalid-output|unknown)$/.test(error.type)],
+]
+
+export const causeOf = (error: Failure): string => CAUSES.find(([, test]) => test(error))?.[0] ?? "other"
+
+export const failed = (error: Failure): Subagent.Ending => ({ reason: "failed", cause: causeOf(error) })
+
+/** A person rejected an ask without a message, which ends the run. */
+export const REJECTED: Subagent.Ending = { reason: "cancelled", by: "user", cause: "rejected" }
+
+const OUTCOMES = {
+  completed: "succeeded",
+  failed: "failed",
+  cancelled: "interrupted",
+  replaced: "interrupted",
+  limit: "interrupted",
+  crash: undefined,
+} as const
+
+/** A run that a crash cut off has no outcome: it stays claimed. */
+export const outcome = (ending: Subagent.Ending): Subagent.Outcome | undefined => OUTCOMES[ending.reason]
+
+/** What opencode's own outcome says of a run that we have no record of. */
+export function ofOutcome(outcome: Subagent.Outcome, error?: Failure): Subagent.Ending {
+  if (outcome === "succeeded") return { reason: "completed" }
+  if (outcome === "interrupted") return { reason: "cancelled" }
+  return error ? failed(error) : { reason: "failed", cause: "other" }
+}

@@ -1,0 +1,135 @@
+export * as RunProgress from "./progress.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import type { RunEnding } from "./ending.js"
+import { RunState } from "./state.js"
+
+/** What happens inside a run. None of it starts or ends one. */
+export type Input =
+  /** A model request is about to go out. */
+  | { readonly type: "request"; readonly model: string }
+  | { readonly type: "step-started"; readonly messageID: SessionMessage.ID; readonly model: string }
+  | { readonly type: "compacting" }
+  /** The model began a text or a reasoning. */
+  | { readonly type: "part-started" }
+  /** The model wrote a piece of a text, a reasoning or a tool input. */
+  | { readonly type: "output" }
+  | { readonly type: "streamed" }
+  | { readonly type: "step-ended"; readonly finished: boolean }
+  | { readonly type: "retry"; readonly attempt: number; readonly error: RunEnding.Failure; readonly inMs: number }
+  | { readonly type: "call-started"; readonly id: string; readonly name: string }
+  | { readonly type: "call-ran"; readonly id: string; readonly sent: object }
+  | { readonly type: "call-progressed" }
+  /** `failed` tells from the tool's name whether the call counts as failed. `returned`: it gave a child's result. */
+  | {
+      readonly type: "call-ended"
+      readonly id: string
+      readonly failed: (tool: string) => boolean
+      readonly returned: boolean
+    }
+  | { readonly type: "asked"; readonly ask: RunState.Ask }
+  | { readonly type: "answered"; readonly requestID: string; readonly rejected: boolean }
+
+/** What our own hooks and policies add to a run. It is no sign of life. */
+export type Note =
+  | { readonly type: "configured"; readonly stallAfter: number | undefined }
+  | { readonly type: "call-noted"; readonly id: string; readonly facts: Pick<RunState.Call, "invocation" | "awaits"> }
+  | { readonly type: "lingering"; readonly lingering: boolean }
+  | { readonly type: "told"; readonly alert: string }
+
+export const start = (id: number): RunState.Run => ({
+  id,
+  calls: [],
+  failedTools: [],
+  worked: false,
+  awaitingModel: false,
+  stalled: false,
+  told: [],
+  lingering: false,
+})
+
+const withCall = (run: RunState.Run, id: string, facts: Partial<RunState.Call>) =>
+  run.calls.map((call) => (call.id === id ? { ...call, ...facts } : call))
+
+function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunState.Now): Partial<RunState.Run> {
+  switch (input.type) {
+    case "request":
+      return { worked: true, awaitingModel: true, model: input.model }
+    case "step-started": {
+      const steps = { first: run.steps?.first ?? input.messageID, last: input.messageID }
+      return { worked: true, steps, model: input.model, rejected: undefined }
+    }
+    case "compacting":
+      return { awaitingModel: true, retry: undefined }
+    case "part-started":
+      return { retry: undefined }
+    case "streamed":
+      return { awaitingModel: false }
+    case "step-ended":
+      // However often a stream flaps or a request is tried again, it is one episode until a step gets through.
+      return input.finished ? { awaitingModel: false, retry: undefined, told: [] } : { awaitingModel: false }
+    case "retry":
+      return {
+        awaitingModel: false,
+        retry: { attempt: input.attempt, error: input.error, dueAt: now.awake + input.inMs },
+      }
+    case "call-started":
+      return { retry: undefined, calls: [...run.calls, { id: input.id, name: input.name }] }
+    case "call-ran":
+      return { calls: withCall(run, input.id, { ranAt: now.awake, sent: input.sent }) }
+    case "call-ended": {
+      const name = run.calls.find((call) => call.id === input.id)?.name
+      const failed = name !== undefined && input.failed(name) && !run.failedTools.includes(name)
+      return {
+        calls: run.calls.filter((call) => call.id !== input.id),
+        failedTools: failed ? [...run.failedTools, name] : run.failedTools,
+      }
+    }
+    case "answered":
+      return input.rejected
+        ? { rejected: run.rejected ?? info.asks.find((ask) => ask.requestID === input.requestID) }
+        : {}
+    default:
+      return {}
+  }
+}
+
+function asks(info: RunState.Info, input: Input): RunState.Info["asks"] {
+  if (input.type === "asked") return [...info.asks, info.run ? input.ask : { ...input.ask, callID: undefined }]
+  if (info.asks.length === 0) return info.asks
+  if (input.type === "answered") return info.asks.filter((ask) => ask.requestID !== input.requestID)
+  if (input.type === "call-ended") return info.asks.filter((ask) => ask.callID !== input.id)
+  return input.type === "step-ended" ? info.asks.filter((ask) => !ask.callID) : info.asks
+}
+
+/** Each of these inputs is a sign of life, and so ends a stall. */
+export function advance(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info {
+  const { run } = info
+  if (input.type === "output")
+    return { ...info, heard: now, wroteAt: now.awake, run: run?.stalled ? { ...run, stalled: false } : run }
+  return {
+    ...info,
+    heard: now,
+    asks: asks(info, input),
+    run: run && { ...run, stalled: false, ...changes(info, run, input, now) },
+  }
+}
+
+export function note(run: RunState.Run, input: Note): RunState.Run {
+  switch (input.type) {
+    case "configured":
+      return run.stallAfter === input.stallAfter ? run : { ...run, stallAfter: input.stallAfter }
+    case "call-noted":
+      return { ...run, calls: withCall(run, input.id, input.facts) }
+    case "lingering":
+      return { ...run, lingering: input.lingering }
+    case "told":
+      return { ...run, told: [...run.told, input.alert] }
+  }
+}
+
+/** What time alone does to a run. Gives the same object when that is nothing. */
+export function tick(info: RunState.Info, now: RunState.Now): RunState.Info {
+  const due = RunState.stallsAt(info)
+  return info.run && due !== undefined && due <= now.awake ? { ...info, run: { ...info.run, stalled: true } } : info
+}

@@ -1,0 +1,174 @@
+export * as RunState from "./state.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import type { Subagent } from "#api/subagent"
+import type { Session } from "#host/session"
+import type { RunEnding } from "./ending.js"
+
+export interface Now {
+  /** Epoch milliseconds, for what is shown or stored. It can step. */
+  readonly wall: number
+  /** Milliseconds for which this process has been awake, for every duration. */
+  readonly awake: number
+}
+
+export interface Ask {
+  readonly kind: "permission" | "question"
+  readonly requestID: string
+  readonly summary: string
+  /** The tool call that waits for it. The ask goes when that call ends, and no event says so. */
+  readonly callID?: string
+}
+
+export interface Call {
+  readonly id: string
+  readonly name: string
+  /** On the awake clock. Absent while its input is being written. */
+  readonly ranAt?: number
+  /** The arguments as the model wrote them. */
+  readonly sent?: object
+  /** What the `execute.before` hooks are given. Once they have run, it holds the tool and the input that count. */
+  readonly invocation?: { readonly tool: string; readonly input: unknown }
+  /** The child whose result it is to return. */
+  readonly awaits?: string
+}
+
+/** One execution, from busy to idle. */
+export interface Run {
+  /** When it started, in epoch milliseconds. The store has it under this ID. */
+  readonly id: number
+  readonly calls: readonly Call[]
+  readonly failedTools: readonly string[]
+  /** The messages of its first and its latest step. */
+  readonly steps?: { readonly first: SessionMessage.ID; readonly last: SessionMessage.ID }
+  readonly model?: string
+  /** It has asked its model. A compaction or a wake-up that found no input has not. */
+  readonly worked: boolean
+  /** A request is out, and its stream has not ended. */
+  readonly awaitingModel: boolean
+  /** `dueAt` is on the awake clock. */
+  readonly retry?: { readonly attempt: number; readonly error: RunEnding.Failure; readonly dueAt: number }
+  /** In milliseconds. Absent when stalls are not detected. */
+  readonly stallAfter?: number
+  readonly stalled: boolean
+  /** The alerts that its parent has been told of in their current episode. */
+  readonly told: readonly string[]
+  /** The ask that a person rejected in this step. */
+  readonly rejected?: Ask
+  /** The turn is over, but the run stays open for a child. */
+  readonly lingering: boolean
+}
+
+/** A parent's launch of this session, which the next result answers. It outlasts a run that is replaced. */
+export interface Task {
+  readonly id: number
+  /** `call`: a tool call of the parent is blocked on it. `notice`: it is in the background. Absent until that is known. */
+  readonly route?: "call" | "notice"
+  /** The ID that opencode has stored for the notice of a task in the background. */
+  readonly noticeID?: string
+}
+
+/** Why somebody is interrupting a session. */
+export interface Stop {
+  readonly ending: Subagent.Ending
+  /** Whether its parent gets a result. It does not if it asked for this, or is being stopped too. */
+  readonly tell: boolean
+  /** The session of the agent that asked for it. */
+  readonly caller?: string
+}
+
+/** The one ending of a run, or of a task that never got a run. */
+export interface Result {
+  /** The ID of its run, or else the time at which it was decided. */
+  readonly id: number
+  readonly at: number
+  readonly run?: Run
+  readonly task?: Task
+  readonly ending: Subagent.Ending
+  readonly error?: RunEnding.Failure
+  readonly caller?: string
+  /** Whether the parent is owed it. */
+  readonly tell: boolean
+  /** opencode could not store that the run ended, so no event has said so. */
+  readonly unannounced?: boolean
+}
+
+/** What this process knows of one session. It exists while the session, or one below it, has work or an open ask. */
+export interface Info {
+  readonly id: Session.ID
+  readonly parentID?: Session.ID
+  readonly run?: Run
+  readonly task?: Task
+  /** How the last run ended. A run that follows clears it, unless that one was replaced. */
+  readonly last?: Result
+  /** A result that waits for the last event of its run to go out, or for a stop to be complete. */
+  readonly held?: Result
+  /** `spent`: the run that it was meant for is over. */
+  readonly stop?: Stop & { readonly spent: boolean }
+  /** A stop found no run to end, but the parent is waiting for one, or for background work. */
+  readonly dismissal?: Result
+  /** How the runner came to its end, in case opencode cannot store that. */
+  readonly exit?: { readonly error?: RunEnding.Failure }
+  readonly asks: readonly Ask[]
+  /** IDs of its background shells and other jobs that have not reported yet. */
+  readonly jobs: readonly string[]
+  readonly heard?: Now
+  /** When its model last wrote something, on the awake clock. */
+  readonly wroteAt?: number
+  /** Above zero from a wake-up until the session is idle, with no gap between runs that follow each other. */
+  readonly executing: number
+  /** Results that are on their way to the parent. */
+  readonly owed: number
+  /** Above zero while it is kept stopped. Nothing of ours wakes it meanwhile. */
+  readonly holds: number
+  /** An alert moved it from the foreground to the background. */
+  readonly moved: boolean
+  readonly life: "alive" | "deleting" | "deleted"
+  /** How many items reached its inbox, and how many of them were prompts. */
+  readonly received: { readonly items: number; readonly prompts: number }
+  /** Its last model request offered the supervision tools, so a notice can point to them. */
+  readonly supervises: boolean
+}
+
+export const make = (id: Session.ID, parentID?: Session.ID): Info => ({
+  id,
+  parentID,
+  asks: [],
+  jobs: [],
+  executing: 0,
+  owed: 0,
+  holds: 0,
+  moved: false,
+  life: "alive",
+  supervises: false,
+  received: { items: 0, prompts: 0 },
+})
+
+/** A run of its own goes on in this process. */
+export const executes = (info: Info | undefined): boolean =>
+  info !== undefined && info.executing > 0 && info.life !== "deleted"
+
+/** It executes, or its parent has yet to get its result. */
+export const working = (info: Info): boolean =>
+  executes(info) || info.owed > 0 || info.held !== undefined || info.task !== undefined
+
+/** Nothing more is to come from the session itself, and nobody keeps it stopped. */
+export const atRest = (info: Info): boolean => !working(info) && info.holds === 0
+
+/** A notice may wake it. */
+export const wakeable = (info: Info | undefined): boolean =>
+  info === undefined || (info.holds === 0 && info.life === "alive")
+
+/** The running tool that started first. */
+export const runningTool = (run: Run | undefined) =>
+  run?.calls
+    .flatMap((call) => (call.ranAt === undefined ? [] : [{ name: call.name, ranAt: call.ranAt }]))
+    .toSorted((a, b) => a.ranAt - b.ranAt)[0]
+
+/** When it turns stalled if nothing happens. Absent unless only the model is being waited for. */
+export function stallsAt({ run, asks, heard, parentID }: Info): number | undefined {
+  if (!parentID || !run?.awaitingModel || run.stalled || run.stallAfter === undefined || !heard) return undefined
+  return asks.length > 0 || run.calls.some((call) => call.ranAt !== undefined)
+    ? undefined
+    : heard.awake + run.stallAfter
+}

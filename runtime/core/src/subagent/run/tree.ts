@@ -1,0 +1,46 @@
+export * as RunTree from "./tree.js"
+
+import type { Subagent } from "#api/subagent"
+import { RunState } from "./state.js"
+
+/** The live sessions, by how they are related. */
+export interface Interface {
+  readonly get: (sessionID: string | null | undefined) => RunState.Info | undefined
+  readonly children: (sessionID: string) => readonly RunState.Info[]
+}
+
+/** Work that outlasts its own run. */
+export const hasBackground = (tree: Interface, info: RunState.Info): boolean =>
+  info.jobs.length > 0 || tree.children(info.id).some((child) => RunState.working(child) || hasBackground(tree, child))
+
+/** More is to come from it: a result, or the end of its background work. */
+export function busy(tree: Interface, sessionID: string): boolean {
+  const info = tree.get(sessionID)
+  return info !== undefined && (RunState.working(info) || hasBackground(tree, info))
+}
+
+/** Undefined when nothing goes on here: the store then decides between idle and claimed. */
+export function state(tree: Interface, info: RunState.Info | undefined): Subagent.State | undefined {
+  if (!info) return undefined
+  if (info.asks.length > 0) return "needs_input"
+  if (info.executing === 0) return hasBackground(tree, info) ? "waiting" : undefined
+  if (info.run?.lingering) return "waiting"
+  if (info.run?.stalled) return "stalled"
+  return info.run?.retry ? "retrying" : "running"
+}
+
+/** Called for every change in a tree, so it allocates little for a session without an ask. */
+export function summary(tree: Interface, rootSessionID: string): Subagent.Tree {
+  const needsInput: Array<Subagent.Tree["needsInput"][number]> = []
+  const found = { active: 0, working: false }
+  const visit = (info: RunState.Info) => {
+    found.working ||= RunState.working(info)
+    if (info.parentID && RunState.executes(info)) found.active++
+    for (const ask of info.asks) needsInput.push({ sessionID: info.id, kind: ask.kind, requestID: ask.requestID })
+    tree.children(info.id).forEach(visit)
+  }
+  const root = tree.get(rootSessionID)
+  if (root && root.life !== "deleted") visit(root)
+  const activity = found.working ? "working" : "idle"
+  return { rootSessionID, state: needsInput.length > 0 ? "needs_input" : activity, active: found.active, needsInput }
+}
