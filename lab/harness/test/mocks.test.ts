@@ -216,6 +216,11 @@ describe("Gemini", async () => {
     expect(answer).toEqual({ parts: [{ text: "" }], finishReason })
   })
 
+  test("a call that is not JSON is malformed", async () => {
+    const answer = await answered(sdk.gemini([ask]), (step) => step.toolInput("write", "{path: a}").end())
+    expect(answer.finishReason).toBe("MALFORMED_FUNCTION_CALL")
+  })
+
   test("an error has Google's status", async () => {
     const error = { status: 429, message: expect.stringContaining("RESOURCE_EXHAUSTED") }
     await expect(answered(sdk.gemini([ask]), (step) => step.fail(429))).rejects.toMatchObject(error)

@@ -24,6 +24,14 @@ export const errorBody = (code: number, message: string) => ({
   error: { code, message, status: STATUSES[code] ?? (code < 500 ? "INVALID_ARGUMENT" : "INTERNAL") },
 })
 
+function parse(json: string) {
+  try {
+    return JSON.parse(json)
+  } catch {
+    return undefined
+  }
+}
+
 export class GeminiAnswer implements Answer {
   private readonly id = newID("response")
   private called = false
@@ -54,7 +62,9 @@ export class GeminiAnswer implements Answer {
     const { id, name, input } = this.writing
     input.add(piece)
     if (!input.complete) return
-    const part = { functionCall: { id, name, args: JSON.parse(input.text) } }
+    const args = parse(input.text)
+    if (!args) return this.endPart()
+    const part = { functionCall: { id, name, args } }
     // Of parallel calls, only the first is signed.
     this.send(this.called ? part : { ...part, thoughtSignature: signatureOf(part) })
     this.wire.announce(id)
