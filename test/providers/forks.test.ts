@@ -4,7 +4,7 @@ import { PROTOCOLS } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
 import { fork, hungOn, transcript } from "./cuts"
 
-const lab = await sharedLab({ config: [asAnthropic, nesting] })
+const lab = await sharedLab({ config: [asAnthropic, nesting, { experimental: { subagent_depth: 2 } }] })
 
 test.each(PROTOCOLS)(
   "on %s, a child whose finished step holds only reasoning can be forked and continued",
@@ -66,4 +66,12 @@ test.each([
     expect({ ...after, [history]: after[history].slice(0, before[history].length) }).toEqual(before)
     expect(copied.headers).toMatchObject({ "x-session-affinity": manager.id, "x-parent-session-id": root.id })
   }
+})
+
+test("a fork that is further from the depth limit than its source gets the supervision tools, so its prompt differs", async () => {
+  const root = await lab.root()
+  const manager = await root.spawn({ background: true, agent: "manager" })
+  const source = await hungOn(manager, "anthropic", { agent: "manager" })
+  const { request } = await (await fork(root, source)).step()
+  expect([source.hanging.request, request].map(({ tools }) => tools.includes("subagent_fork"))).toEqual([false, true])
 })

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest"
-import { rules } from "#lab/config"
+import { stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { rootWith } from "../sessions"
 import { hungOn, readable } from "./cuts"
 
-const lab = await sharedLab({ config: rules("allow", "subagent_cancel") })
+const lab = await sharedLab()
 
 const patch = (...lines) => ({ patchText: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") })
 
@@ -52,6 +53,23 @@ test("on Gemini, the result of a step that ends with a malformed call says that 
   const { root, child } = await writingOnGemini()
   child.hanging.end({ finish: "malformed_call" })
   expect((await root.notice(child)).text).toMatch(/A tool call was malformed, and did not run\..* its input is lost/)
+})
+
+test("on Gemini, the result of a child that the user stops in a call says that the call is lost", async () => {
+  const { root, child } = await writingOnGemini()
+  await child.interrupt()
+  expect(await root.notice(child)).toMatchObject({ state: "cancelled", text: expect.stringContaining(LOST) })
+})
+
+test("a stall notice says that there is nothing of a call to save on Gemini, and only there", async () => {
+  const root = await rootWith(lab, "impatient", stallAfter("1 second"))
+  const notice = async (protocol) => {
+    const child = await hungOn(root, protocol)
+    child.hanging.toolInput("write", '{"path":"report.md","content":"Item 1.')
+    return (await root.notice(child, { state: "stalled" })).text
+  }
+  expect(await notice("gemini")).toContain("may be writing a long one. None of that call can be read or saved")
+  expect(await notice("responses")).not.toContain("Gemini")
 })
 
 test("on Gemini, a run that lost nothing gives its answer alone", async () => {

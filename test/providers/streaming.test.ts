@@ -47,10 +47,11 @@ test("on Anthropic, a child that writes one file for longer than the stall time-
   const root = await rootWith(lab, "impatient", stallAfter("3 seconds"))
   const child = await hungOn(root, "anthropic")
   await child.hanging.toolInput("write", START).received()
-  const first = (await child.record()).lastActivity
+  const lastActivity = async () => Date.parse((await child.record()).lastActivity)
+  const first = await lastActivity()
   const pen = setInterval(() => child.hanging.moreInput("word "), 50)
   await lab
-    .poll("its last activity to move on", async () => (await child.record()).lastActivity > first + 4000)
+    .poll("its last activity to move on", async () => (await lastActivity()) > first + 4000)
     .finally(() => clearInterval(pen))
   expect(new Set(child.states())).toEqual(new Set(["running"]))
 

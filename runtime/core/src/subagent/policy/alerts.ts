@@ -6,6 +6,7 @@ import { SessionObserver } from "../../session/observer.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
+import { SubagentWholeCalls } from "../provider/whole-calls.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { SubagentLedger } from "../store/ledger.js"
@@ -13,17 +14,20 @@ import { SubagentRetry } from "../store/retry.js"
 
 interface Facts {
   readonly quietMs: number
+  readonly model?: string
   /** The session that is moved to the background, if that is not the stalled one itself. */
   readonly through?: string
   readonly moved: boolean
   readonly supervises: boolean
 }
 
-function text({ quietMs, through, moved, supervises }: Facts): string {
+function text({ quietMs, model, through, moved, supervises }: Facts): string {
   const quiet = Duration.format(Duration.seconds(Math.max(1, Math.round(quietMs / 1000))))
+  const caution = model && SubagentWholeCalls.caution(model)
   const restart = through ? "subagent_cancel to stop it" : 'subagent_send with delivery "interrupt" to restart its step'
   return [
     `The subagent's model has sent nothing for ${quiet}. It may still be thinking: nothing was cancelled, and its result still follows if it finishes.`,
+    ...(caution ? [caution] : []),
     ...(through ? [`It works for your subagent ${through}, which has been told and is waiting for it.`] : []),
     ...(moved ? [`${through ?? "It"} was moved to the background so that you can act.`] : []),
     ...(supervises
@@ -70,6 +74,7 @@ export const layer = Layer.effectDiscard(
       const now = registry.now()
       const facts = {
         quietMs: now.awake - (source.heard?.awake ?? 0),
+        model: source.run?.model,
         through: source.id === info.id ? undefined : info.id,
         moved: blocking,
         supervises: registry.get(info.parentID)?.supervises === true,
