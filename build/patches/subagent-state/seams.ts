@@ -30,7 +30,12 @@ export const subagentState: Patch = {
       edit: addProperty("subagent_stall_timeout", call("#bridge/stall-config", "field")),
     },
     {
-      why: "The config's normalizer keeps that key",
+      why: "The config has `experimental.subagent_supervision`",
+      at: property("subagent_depth").up("object").having("location_idle_timeout"),
+      edit: addProperty("subagent_supervision", call("#bridge/stall-config", "supervision")),
+    },
+    {
+      why: "The config's normalizer keeps those keys",
       at: literal("location_idle_timeout").up("function"),
       edit: wrap(call("#bridge/stall-config", "normalizer")),
     },

@@ -1,20 +1,24 @@
 import { Schema } from "effect"
+import { SubagentSettings } from "#core/subagent/policy/settings"
 import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
 import { after, append, declaration, file, remove, type Source } from "#exporter/source"
 import { around, builtIn, core, dependsOn, docs, restart } from "../wiring"
 
-const description = JSON.stringify(Schema.resolveAnnotations(SubagentStallTimeout.Field)?.description)
+const description = (field: Schema.Top) => JSON.stringify(Schema.resolveAnnotations(field)?.description)
 
 export const source: Source = {
   title: "feat(core): track subagent state and announce it over RPC",
   edits: [
     {
-      why: "The config has `experimental.subagent_stall_timeout`",
+      why: "The config has `experimental.subagent_stall_timeout` and `experimental.subagent_supervision`",
       file: "packages/schema/src/config/experimental.ts",
       change: after(
         declaration("Info").find("object").having("location_idle_timeout").get("subagent_depth"),
         `subagent_stall_timeout: Schema.Union([Schema.DurationFromString, Schema.Literal(false)]).pipe(optional).annotate({
-          description: ${description},
+          description: ${description(SubagentStallTimeout.Field)},
+        }),
+        subagent_supervision: Schema.Unknown.pipe(optional).annotate({
+          description: ${description(SubagentSettings.Field)},
         })`,
       ),
     },
@@ -23,12 +27,13 @@ export const source: Source = {
       file: "#core/subagent/policy/stall-timeout",
       change: remove(declaration("Field")),
     },
+    { why: "So has this one", file: "#core/subagent/policy/settings", change: remove(declaration("Field")) },
     {
-      why: "The config's normalizer keeps that key",
+      why: "The config's normalizer keeps those keys",
       file: core("config/normalize"),
       change: append(
         declaration("normalizeExperimental"),
-        "SubagentStallTimeout.normalize(input, encoded, diagnostics)",
+        "SubagentStallTimeout.normalize(input, encoded, diagnostics)\nSubagentSettings.normalize(input, encoded)",
       ),
     },
     around("Background jobs are followed until they have reported", "job", "SubagentJobs.layer"),

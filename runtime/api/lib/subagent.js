@@ -18,6 +18,16 @@ export const Ending = Schema.Struct({
     cause: Schema.optionalKey(Schema.String),
 });
 const AskKind = Schema.Literals(["permission", "question"]);
+export const Alert = Schema.Struct({
+    kind: Schema.Literals(["stalled", "looping", "slow", "retrying", "unanswered", "spending"]),
+    since: Schema.String,
+    detail: Schema.String,
+});
+export const Problem = Schema.Struct({
+    key: Schema.String,
+    message: Schema.String,
+    refuses: Schema.Boolean,
+});
 export const Status = Schema.Struct({
     sessionID: Schema.String,
     parentID: Schema.String,
@@ -31,6 +41,9 @@ export const Status = Schema.Struct({
     lastActivity: Schema.String,
     quietMs: Schema.optionalKey(Schema.Finite),
     pendingInbox: Schema.Finite,
+    queued: Schema.optionalKey(Schema.Finite),
+    step: Schema.optionalKey(Schema.Struct({ runningMs: Schema.Finite, chars: Schema.Finite, writing: Schema.optionalKey(Schema.String) })),
+    alerts: Schema.optionalKey(Schema.Array(Alert)),
     tool: Schema.optionalKey(Schema.Struct({ name: Schema.String, runningMs: Schema.Finite })),
     retry: Schema.optionalKey(Schema.Struct({ attempt: Schema.Finite, error: Schema.String, inMs: Schema.Finite })),
     needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
@@ -44,6 +57,7 @@ export const Status = Schema.Struct({
         cache: Schema.Struct({ read: Schema.Finite, write: Schema.Finite }),
     }),
     cost: Schema.Finite,
+    subtree: Schema.optionalKey(Schema.Struct({ sessions: Schema.Finite, cost: Schema.Finite })),
 });
 export const StateChange = Schema.Struct({ ...Status.fields, previous: Schema.optionalKey(State) });
 export const Tree = Schema.Struct({
@@ -51,6 +65,8 @@ export const Tree = Schema.Struct({
     state: Schema.Literals(["needs_input", "working", "idle"]),
     active: Schema.Finite,
     needsInput: Schema.Array(Schema.Struct({ sessionID: Schema.String, kind: AskKind, requestID: Schema.String })),
+    alerts: Schema.optionalKey(Schema.Finite),
+    cost: Schema.optionalKey(Schema.Finite),
 });
 export const Link = Schema.Struct({
     parentSessionID: Schema.String,
@@ -64,7 +80,11 @@ export const Link = Schema.Struct({
     reused: Schema.Boolean,
     forkedFrom: Schema.optionalKey(Schema.String),
 });
-export const Snapshot = Schema.Struct({ tree: Tree, sessions: Schema.Array(Status) });
+export const Snapshot = Schema.Struct({
+    tree: Tree,
+    sessions: Schema.Array(Status),
+    problems: Schema.optionalKey(Schema.Array(Problem)),
+});
 const SessionRef = Schema.Struct({ sessionID: Schema.String });
 export const Rpc = {
     id: "subagent",
@@ -76,6 +96,7 @@ export const Rpc = {
         },
     },
     events: {
+        alert: { schema: Schema.toStandardSchemaV1(Status) },
         linked: { schema: Schema.toStandardSchemaV1(Link) },
         state: { schema: Schema.toStandardSchemaV1(StateChange) },
         tree: { schema: Schema.toStandardSchemaV1(Tree) },

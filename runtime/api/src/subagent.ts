@@ -31,6 +31,27 @@ export type Ending = typeof Ending.Type
 
 const AskKind = Schema.Literals(["permission", "question"])
 
+/** Something that looks wrong with a run. It closes when its cause ends. */
+export const Alert = Schema.Struct({
+  kind: Schema.Literals(["stalled", "looping", "slow", "retrying", "unanswered", "spending"]),
+  /** An ISO time: when it opened. */
+  since: Schema.String,
+  /** One line for a person. */
+  detail: Schema.String,
+})
+export type Alert = typeof Alert.Type
+
+/** A setting that is wrong, or that cannot work. */
+export const Problem = Schema.Struct({
+  /** Such as `experimental.subagent_supervision.limits.cost`. */
+  key: Schema.String,
+  /** Whole sentences for a person. They name the key and give an example. */
+  message: Schema.String,
+  /** No subagent starts until it is corrected. */
+  refuses: Schema.Boolean,
+})
+export type Problem = typeof Problem.Type
+
 /** The status record of one descendant. Fields that do not apply are left out. */
 export const Status = Schema.Struct({
   sessionID: Schema.String,
@@ -50,6 +71,14 @@ export const Status = Schema.Struct({
   /** Time since `lastActivity`, while a run is unfinished. */
   quietMs: Schema.optionalKey(Schema.Finite),
   pendingInbox: Schema.Finite,
+  /** Its place in the queue for a running slot, from 1. Its state is `waiting`. */
+  queued: Schema.optionalKey(Schema.Finite),
+  /** The open step. `writing` is `text`, `reasoning` or a tool's name, and `chars` counts all three. */
+  step: Schema.optionalKey(
+    Schema.Struct({ runningMs: Schema.Finite, chars: Schema.Finite, writing: Schema.optionalKey(Schema.String) }),
+  ),
+  /** The open alerts, oldest first. */
+  alerts: Schema.optionalKey(Schema.Array(Alert)),
   /** The running tool that started first. */
   tool: Schema.optionalKey(Schema.Struct({ name: Schema.String, runningMs: Schema.Finite })),
   retry: Schema.optionalKey(Schema.Struct({ attempt: Schema.Finite, error: Schema.String, inMs: Schema.Finite })),
@@ -65,6 +94,8 @@ export const Status = Schema.Struct({
     cache: Schema.Struct({ read: Schema.Finite, write: Schema.Finite }),
   }),
   cost: Schema.Finite,
+  /** If it has descendants: the totals of those and itself. */
+  subtree: Schema.optionalKey(Schema.Struct({ sessions: Schema.Finite, cost: Schema.Finite })),
 })
 export type Status = typeof Status.Type
 
@@ -78,6 +109,10 @@ export const Tree = Schema.Struct({
   /** How many descendants are executing. */
   active: Schema.Finite,
   needsInput: Schema.Array(Schema.Struct({ sessionID: Schema.String, kind: AskKind, requestID: Schema.String })),
+  /** How many alerts are open. */
+  alerts: Schema.optionalKey(Schema.Finite),
+  /** What the descendants have cost, in dollars. A change of this alone sends no event. */
+  cost: Schema.optionalKey(Schema.Finite),
 })
 export type Tree = typeof Tree.Type
 
@@ -96,7 +131,12 @@ export const Link = Schema.Struct({
 })
 export type Link = typeof Link.Type
 
-export const Snapshot = Schema.Struct({ tree: Tree, sessions: Schema.Array(Status) })
+export const Snapshot = Schema.Struct({
+  tree: Tree,
+  sessions: Schema.Array(Status),
+  /** What is wrong with the settings. */
+  problems: Schema.optionalKey(Schema.Array(Problem)),
+})
 export type Snapshot = typeof Snapshot.Type
 
 const SessionRef = Schema.Struct({ sessionID: Schema.String })
@@ -112,6 +152,7 @@ export const Rpc = {
     },
   },
   events: {
+    alert: { schema: Schema.toStandardSchemaV1(Status) },
     linked: { schema: Schema.toStandardSchemaV1(Link) },
     state: { schema: Schema.toStandardSchemaV1(StateChange) },
     tree: { schema: Schema.toStandardSchemaV1(Tree) },

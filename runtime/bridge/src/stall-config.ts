@@ -1,12 +1,16 @@
+import { SubagentSettings } from "#core/subagent/policy/settings"
 import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
 
 type Normalize = typeof SubagentStallTimeout.normalize
 
 export const field = (): typeof SubagentStallTimeout.Field => SubagentStallTimeout.Field
 
+export const supervision = (): typeof SubagentSettings.Field => SubagentSettings.Field
+
 export const normalizer =
   (theirs: Normalize): Normalize =>
   (...args) => {
     theirs(...args)
     SubagentStallTimeout.normalize(...args)
+    SubagentSettings.normalize(args[0], args[1])
   }

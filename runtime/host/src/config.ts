@@ -8,6 +8,7 @@ export interface Info {
   readonly experimental?: {
     readonly subagent_depth?: number
     readonly subagent_stall_timeout?: Duration.Duration | false
+    readonly subagent_supervision?: unknown
   }
 }
 

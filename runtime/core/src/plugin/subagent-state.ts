@@ -7,6 +7,7 @@ import { Config } from "#host/config"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentEvents } from "../subagent/adapter/events.js"
 import { RunRegistry } from "../subagent/run/registry.js"
+import { SubagentSettings } from "../subagent/policy/settings.js"
 import { SubagentStallTimeout } from "../subagent/policy/stall-timeout.js"
 import { SubagentStatus } from "../subagent/read/status.js"
 
@@ -40,6 +41,7 @@ export const Plugin = {
         registry.feed(sessionID, {
           type: "configured",
           stallAfter: SubagentStallTimeout.resolve(entries) || undefined,
+          settings: SubagentSettings.resolve(entries),
         }),
       )
 

@@ -32,7 +32,11 @@ export type Input =
 
 /** What our own hooks and policies add to a run. It is no sign of life. */
 export type Note =
-  | { readonly type: "configured"; readonly stallAfter: number | undefined }
+  | {
+      readonly type: "configured"
+      readonly stallAfter: number | undefined
+      readonly settings?: RunState.Run["settings"]
+    }
   | { readonly type: "call-noted"; readonly id: string; readonly facts: Pick<RunState.Call, "invocation" | "awaits"> }
   | { readonly type: "lingering"; readonly lingering: boolean }
   | { readonly type: "told"; readonly alert: string }
@@ -118,7 +122,7 @@ export function advance(info: RunState.Info, input: Input, now: RunState.Now): R
 export function note(run: RunState.Run, input: Note): RunState.Run {
   switch (input.type) {
     case "configured":
-      return run.stallAfter === input.stallAfter ? run : { ...run, stallAfter: input.stallAfter }
+      return { ...run, stallAfter: input.stallAfter, settings: input.settings }
     case "call-noted":
       return { ...run, calls: withCall(run, input.id, input.facts) }
     case "lingering":

@@ -3,6 +3,7 @@ export * as RunState from "./state.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import type { Subagent } from "#api/subagent"
 import type { Session } from "#host/session"
+import type { SubagentSettings } from "../policy/settings.js"
 import type { RunEnding } from "./ending.js"
 
 export interface Now {
@@ -51,6 +52,8 @@ export interface Run {
   /** In milliseconds. Absent when stalls are not detected. */
   readonly stallAfter?: number
   readonly stalled: boolean
+  /** The settings of its location, as of its latest request. */
+  readonly settings?: SubagentSettings.Info
   /** The alerts that its parent has been told of in their current episode. */
   readonly told: readonly string[]
   /** The ask that a person rejected in this step. */
