@@ -46,10 +46,14 @@ export const Plugin = {
       )
 
     yield* ctx.session.hook("context", ({ sessionID, model }) =>
-      SessionObserver.guard(() =>
-        Effect.map(configure(sessionID), () =>
-          registry.feed(sessionID, { type: "request", model: SubagentEvents.modelName(model) }),
-        ),
+      SessionObserver.guard(
+        Effect.fnUntraced(function* () {
+          const before = yield* configure(sessionID)
+          registry.feed(sessionID, { type: "request", model: SubagentEvents.modelName(model) })
+          // A restart can resume only what the store knows of, so a run's first request waits for its records.
+          if (before?.parentID && !before.run?.worked)
+            yield* Effect.timeoutOption(registry.handled(sessionID), "1 second")
+        }),
       ),
     )
     // A run can begin with a compaction. This hook also runs for one in the background, so it is no request of the run.

@@ -21,8 +21,7 @@ interface Pending {
 }
 
 /** Wraps the job service, so that the registry knows which jobs go on and how each child's result is to travel. */
-export const layer = Layer.effect(
-  Job.Service,
+export const layer = Layer.effectContext(
   Effect.gen(function* () {
     const jobs = yield* Job.Service
     const registry = yield* RunRegistry.Service
@@ -57,7 +56,7 @@ export const layer = Layer.effect(
       for (const job of pending.values()) job.muted ||= !job.subagent && matches(job)
     }
 
-    return Job.Service.of({
+    return Context.make(Job.Service, {
       ...jobs,
       completeBackground,
       background: (id) => Effect.tap(jobs.background(id), track),

@@ -145,6 +145,7 @@ export const layer = Layer.effect(
         agentName: result.task && owed?.about.agent,
         runs: runID ? { [runID]: SubagentLedger.ended(result) } : undefined,
       }
+      if (result.supersedes) yield* outbox.forget(info.id, result.supersedes)
       if (owed && result.tell) yield* outbox.keep(owed, fields)
       else yield* ledger.note(info.id, { ...fields, undelivered: { [runID ?? result.id]: null } })
       if (owed && result.task) yield* tasks.finish(result.task, owed.notice)

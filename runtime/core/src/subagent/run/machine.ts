@@ -71,6 +71,9 @@ const emit = (info: RunState.Info, result: RunState.Result): Step =>
 
 const flush = (info: RunState.Info): Step => (info.held ? emit({ ...info, held: undefined }, info.held) : only(info))
 
+// A run has a whole millisecond as its ID, so a result with no run takes one in between.
+const freshID = (info: RunState.Info, at: number) => Math.max(at, info.serial) + 1 / 256
+
 function verdict(info: RunState.Info, end: End): Pick<RunState.Result, "ending" | "error" | "caller" | "tell"> {
   const launched = info.task !== undefined
   switch (end.how) {
@@ -96,25 +99,29 @@ function verdict(info: RunState.Info, end: End): Pick<RunState.Result, "ending" 
 function conclude(info: RunState.Info, end: End, at: number, unannounced = false): Step {
   const decided = verdict(info, end)
   const carried = decided.ending.reason === "replaced"
-  const stopped = end.how === "interrupted"
+  const tell = decided.tell && (info.run !== undefined || info.task !== undefined)
+  // One stop is told once.
+  const superseded = tell && end.how === "interrupted" ? info.dismissal : undefined
   const result: RunState.Result = {
     ...decided,
-    id: info.run?.id ?? Math.max(at, (info.last?.id ?? 0) + 1),
+    id: info.run?.id ?? freshID(info, at),
     at,
     run: info.run,
     task: carried ? undefined : info.task,
-    tell: decided.tell && (info.run !== undefined || info.task !== undefined),
+    tell,
+    supersedes: superseded?.id,
     unannounced,
   }
   return then(flush(info), (flushed) =>
     only({
       ...flushed,
+      serial: info.run ? info.serial : result.id,
       run: undefined,
       task: carried ? info.task : undefined,
       last: result,
       held: result,
       stop: info.stop && info.holds > 0 ? { ...info.stop, tell: false, spent: true } : undefined,
-      dismissal: stopped && result.tell ? undefined : info.dismissal,
+      dismissal: superseded ? undefined : info.dismissal,
       exit: undefined,
       asks: info.asks.filter((ask) => !ask.callID),
     }),
@@ -147,10 +154,10 @@ function stopping(info: RunState.Info, input: Extract<Input, { type: "stopping" 
   const stop = { ...input.stop, tell: input.stop.tell && open, spent: !info.run }
   const next = { ...info, stop, holds: info.holds + 1 }
   if (!input.stop.tell || !(open || input.awaited)) return only(next)
-  const fresh = { ...input.stop, id: Math.max(now.wall, (info.run?.id ?? info.last?.id ?? 0) + 1), at: now.wall }
+  const fresh = { ...input.stop, id: freshID(info, now.wall), at: now.wall }
   const dismissal = info.dismissal ?? (input.awaited ? fresh : undefined)
   const result = info.run ? { ...fresh, id: info.run.id, task: info.task } : !open && dismissal
-  return [{ ...next, dismissal }, result ? [{ type: "pledged", result }] : NONE]
+  return [{ ...next, dismissal, serial: fresh.id }, result ? [{ type: "pledged", result }] : NONE]
 }
 
 function transition(info: RunState.Info, input: Input, now: RunState.Now): Step {

@@ -82,7 +82,7 @@ export interface Stop {
 
 /** The one ending of a run, or of a task that never got a run. */
 export interface Result {
-  /** The ID of its run, or else the time at which it was decided. */
+  /** The ID of its run, or else one from the time at which it was decided. */
   readonly id: number
   readonly at: number
   readonly run?: Run
@@ -92,6 +92,8 @@ export interface Result {
   readonly caller?: string
   /** Whether the parent is owed it. */
   readonly tell: boolean
+  /** The ID of a pledged result that this one takes the place of. */
+  readonly supersedes?: number
   /** opencode could not store that the run ended, so no event has said so. */
   readonly unannounced?: boolean
 }
@@ -110,6 +112,8 @@ export interface Info {
   readonly stop?: Stop & { readonly spent: boolean }
   /** A stop found no run to end, but the parent is waiting for one, or for background work. */
   readonly dismissal?: Result
+  /** The last ID that was given to a result with no run. */
+  readonly serial: number
   /** How the runner came to its end, in case opencode cannot store that. */
   readonly exit?: { readonly error?: RunEnding.Failure }
   readonly asks: readonly Ask[]
@@ -136,6 +140,7 @@ export interface Info {
 export const make = (id: Session.ID, parentID?: Session.ID): Info => ({
   id,
   parentID,
+  serial: 0,
   asks: [],
   jobs: [],
   executing: 0,
