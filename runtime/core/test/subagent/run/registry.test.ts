@@ -1,0 +1,46 @@
+import { Clock, Effect, Layer } from "effect"
+import { TestClock } from "effect/testing"
+import { expect, test } from "vitest"
+import { SessionLineage } from "../../../src/session/lineage.js"
+import { RunClock } from "../../../src/subagent/run/clock.js"
+import { RunRegistry } from "../../../src/subagent/run/registry.js"
+import { RunTree } from "../../../src/subagent/run/tree.js"
+
+// The ID of a session is its path from the root.
+const lineage = Layer.succeed(SessionLineage.Service, {
+  get: (sessionID) => Effect.succeed({ sessionID, parentID: sessionID.slice(0, -1) || undefined, deleted: false }),
+})
+
+const withRegistry = (body) =>
+  Effect.gen(function* () {
+    const registry = yield* RunRegistry.Service
+    yield* Effect.gen(() => body(registry))
+  }).pipe(Effect.provide(RunRegistry.layer), Effect.provide([lineage, TestClock.layer()]), Effect.runPromise)
+
+test("a silent grandchild stalls at its time-out, and its ancestors are live only for as long as it is", () =>
+  withRegistry(function* (registry) {
+    const state = (id) => RunTree.state(registry, registry.get(id))
+    yield* registry.open("abc", { type: "started", at: 1 })
+    registry.feed("abc", { type: "configured", stallAfter: 5000 })
+    registry.feed("abc", { type: "request", model: "lab/m" })
+    yield* TestClock.adjust(4750)
+    expect(["abc", "ab"].map(state)).toEqual(["running", "waiting"])
+    yield* TestClock.adjust(500)
+    expect(state("abc")).toBe("stalled")
+    expect(RunTree.summary(registry, "a")).toMatchObject({ state: "working", active: 1 })
+
+    registry.feed("abc", { type: "ended", at: 2, end: { how: "succeeded" } })
+    registry.feed("abc", { type: "idle" })
+    expect(RunTree.summary(registry, "a")).toMatchObject({ state: "working", active: 0 })
+    registry.feed("abc", { type: "delivered" })
+    expect(["a", "ab", "abc"].map(registry.get)).toEqual([undefined, undefined, undefined])
+  }))
+
+test("the awake clock leaves out the time for which nobody wound it", () =>
+  Effect.gen(function* () {
+    const clock = yield* RunClock.make
+    yield* TestClock.adjust(RunClock.TICK)
+    clock.wind()
+    yield* TestClock.adjust("1 hour")
+    expect(clock.now()).toEqual({ wall: yield* Clock.currentTimeMillis, awake: 3 * RunClock.TICK })
+  }).pipe(Effect.provide(TestClock.layer()), Effect.runPromise))
