@@ -1,4 +1,5 @@
 import { expect, test } from "vitest"
+import { underFaults } from "#soak/faults"
 import { followUps } from "#soak/follow-ups"
 import { Random } from "#soak/random"
 
@@ -6,4 +7,10 @@ test("a short soak finds a result for each run, and no other", async () => {
   const found = await followUps(30, new Random(1), () => {})
   expect(found).toMatchObject({ lost: [], doubled: [] })
   expect(found.runs).toBeGreaterThanOrEqual(30)
+})
+
+test("so does one with faults, which leaves no parent hanging", async () => {
+  const found = await underFaults({ runs: 60, faults: 12 }, new Random(1), () => {})
+  expect(found).toMatchObject({ lost: [], doubled: [], hanging: [] })
+  expect(found.failures).toBeGreaterThan(0)
 })
