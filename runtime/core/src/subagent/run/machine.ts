@@ -43,6 +43,8 @@ export type Input =
 /** What the rest of the core has to do. A root puts out only `reported`. */
 export type Output =
   | { readonly type: "began"; readonly run: RunState.Run }
+  /** A run has asked a model that it had not asked before. */
+  | { readonly type: "chose"; readonly run: RunState.Run }
   /** A run that no parent launched has turned out to be real work. */
   | { readonly type: "unclaimed"; readonly run: RunState.Run }
   /** This result will be owed once a stop is complete. Saving it first keeps a crash from losing it. */
@@ -250,8 +252,11 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
     }
     default: {
       const next = RunProgress.advance(info, input, now)
-      const unclaimed = info.parentID && !info.task && !info.run?.worked && next.run?.worked && next.run
-      return [next, unclaimed ? [{ type: "unclaimed", run: unclaimed }] : NONE]
+      const { run } = next
+      if (!info.parentID || !run || run === info.run) return only(next)
+      const chose: Output[] = run.model === info.run?.model ? [] : [{ type: "chose", run }]
+      const unclaimed = !info.task && !info.run?.worked && run.worked
+      return [next, unclaimed ? [...chose, { type: "unclaimed", run }] : chose]
     }
   }
 }

@@ -70,6 +70,9 @@ export const layer = Layer.effect(
       }),
     )
 
+    // opencode stores no step until the model answers, so a crash in a request that hangs would leave no trace of it.
+    registry.on("chose", ({ run }, { id }) => note(id, { runs: { [run.id]: { model: run.model } } }))
+
     // The last launch decides whether a run from outside wakes the parent. The ID lets a recovery repeat the notice.
     registry.on("backgrounded", ({ noticeID }, { id, run }) =>
       note(id, { background: true, undelivered: run && { [run.id]: { id: noticeID } } }),
