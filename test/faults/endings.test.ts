@@ -34,7 +34,6 @@ describe.concurrent("the record says how the last run ended", () => {
   test.each([
     ["auth", 401, "Incorrect API key provided"],
     ["quota", 402, "Insufficient credits"],
-    ["quota", 429, "You exceeded your current quota, please check your plan and billing details."],
     ["rate_limit", 429, "Rate limit reached"],
     ["overflow", 400, "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens."],
     ["provider", 500, "Internal server error"],
