@@ -8,6 +8,7 @@ import { RunState } from "../run/state.js"
 /** How long a letter waits for those of its siblings, in milliseconds. */
 const LONGEST = 15_000
 const PAUSE = 300
+const GLANCE = 20
 
 /** `stalled`, or the cause of a failure. */
 export type Trouble = string
@@ -20,9 +21,17 @@ function follows(sibling: RunState.Info, troubles: ReadonlySet<Trouble | undefin
   return silent && troubles.has("stalled")
 }
 
+/** Its model has finished and called no tool, so its result is only moments away. */
+function finishing({ run, task, held, owed, holds }: RunState.Info): boolean {
+  if (holds > 0 || task?.route === "call") return false
+  if (!run) return held !== undefined || owed > 0
+  return run.steps !== undefined && !run.awaitingModel && run.calls.length === 0 && !run.retry && !run.lingering
+}
+
 /**
  * An outage hits many children within moments of each other, and each notice that came alone would cost the parent a
- * model request. So bad news waits while more of it is arriving or is due. Good news never waits.
+ * model request. So bad news waits while more of it is arriving or is due. Good news waits only for the siblings that
+ * have finished too.
  */
 export const wait = Effect.fnUntraced(function* (
   registry: Pick<RunRegistry.Interface, "get" | "children">,
@@ -30,14 +39,16 @@ export const wait = Effect.fnUntraced(function* (
   waiting: ReadonlyArray<{ readonly trouble?: Trouble; readonly about: { readonly childID: string } }>,
   since: number,
 ) {
-  for (const at = { waited: 0, seen: 0 }; at.waited < LONGEST; at.waited += PAUSE) {
+  for (const at = { waited: 0, seen: 0 }; at.waited < LONGEST && RunState.wakeable(registry.get(parentID));) {
     const troubles = new Set(waiting.map((letter) => letter.trouble))
-    if (troubles.has(undefined) || !RunState.wakeable(registry.get(parentID))) return
     const senders = new Set(waiting.map((letter) => letter.about.childID))
     const siblings = registry.children(parentID).filter((child) => !senders.has(child.id) && RunState.working(child))
     const arriving = waiting.length > at.seen && siblings.length > 0
-    if (!arriving && !siblings.some((sibling) => follows(sibling, troubles, since))) return
+    const outage = !troubles.has(undefined) && (arriving || siblings.some((each) => follows(each, troubles, since)))
+    if (!outage && !siblings.some(finishing)) return
+    const pause = outage ? PAUSE : GLANCE
     at.seen = waiting.length
-    yield* Effect.sleep(PAUSE)
+    at.waited += pause
+    yield* Effect.sleep(pause)
   }
 })
