@@ -86,6 +86,84 @@ export const Snapshot = Schema.Struct({
     problems: Schema.optionalKey(Schema.Array(Problem)),
 });
 const SessionRef = Schema.Struct({ sessionID: Schema.String });
+const cursor = Schema.optional(Schema.String);
+const limit = Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(1)));
+const by = Schema.optional(Schema.Literals(["user", "plugin"]));
+const model = Schema.optional(Schema.String);
+const Strings = Schema.Array(Schema.String);
+export const Found = Schema.Struct({
+    sessionID: Schema.String,
+    parentID: Schema.optionalKey(Schema.String),
+    title: Schema.optionalKey(Schema.String),
+    directory: Schema.String,
+});
+export const Trees = Schema.Struct({ trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })), cursor });
+export const Block = Schema.Struct({
+    messageID: Schema.String,
+    time: Schema.optionalKey(Schema.String),
+    label: Schema.String,
+    text: Schema.optionalKey(Schema.String),
+});
+export const Messages = Schema.Struct({
+    blocks: Schema.Array(Block),
+    gaps: Schema.optionalKey(Schema.Finite),
+    cursor,
+});
+export const TimelineEntry = Schema.Struct({
+    id: Schema.String,
+    kind: Schema.Literals(["tool_call", "subagent_run"]),
+    name: Schema.String,
+    status: Schema.Literals(["queued", "running", "succeeded", "failed", "cancelled", "timed_out"]),
+    sessionID: Schema.optionalKey(Schema.String),
+    startedAt: Schema.String,
+    endedAt: Schema.optionalKey(Schema.String),
+    durationMs: Schema.optionalKey(Schema.Finite),
+    lastActivityAt: Schema.optionalKey(Schema.String),
+    parentID: Schema.optionalKey(Schema.String),
+    errorSummary: Schema.optionalKey(Schema.String),
+});
+export const Timeline = Schema.Struct({
+    entries: Schema.Array(TimelineEntry),
+    damaged: Schema.Boolean,
+    cursor,
+});
+export const Part = Schema.Struct({
+    kind: Schema.Literals(["text", "reasoning", "file", "fragment", "input"]),
+    tool: Schema.optionalKey(Schema.String),
+    path: Schema.optionalKey(Schema.String),
+    content: Schema.String,
+});
+export const Recovered = Schema.Struct({ parts: Schema.Array(Part) });
+export const Delivery = Schema.Literals(["steer", "queue", "interrupt"]);
+export const Sent = Schema.Struct({
+    sessionID: Schema.String,
+    inboxID: Schema.String,
+    delivery: Schema.optionalKey(Delivery),
+    joined: Schema.optionalKey(State),
+    notes: Strings,
+});
+export const Forked = Schema.Struct({
+    sessionID: Schema.String,
+    damaged: Schema.Boolean,
+    source: Schema.Struct({ sessionID: Schema.String, state: Schema.Literals(["running", "stopped", "elsewhere"]) }),
+});
+const Work = Schema.Struct({ sessions: Strings, shells: Strings, queued: Strings });
+export const Stopped = Schema.Struct({
+    stopped: Work,
+    left: Work,
+    removed: Strings,
+    notes: Strings,
+});
+const Targets = Schema.Struct({ sessionIDs: Strings, by });
+const Refusal = Schema.toStandardSchemaV1(Schema.Struct({}));
+const errors = {
+    not_found: Refusal,
+    invalid: Refusal,
+    denied: Refusal,
+    elsewhere: Refusal,
+    damaged: Refusal,
+};
+const method = (input, output) => ({ input: Schema.toStandardSchemaV1(input), output: Schema.toStandardSchemaV1(output), errors });
 export const Rpc = {
     id: "subagent",
     methods: {
@@ -94,6 +172,21 @@ export const Rpc = {
             output: Schema.toStandardSchemaV1(Snapshot),
             errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
         },
+        trees: method(Schema.Struct({ all: Schema.optional(Schema.Boolean), cursor }), Trees),
+        find: method(Schema.Struct({ id: Schema.String }), Schema.Struct({ sessions: Schema.Array(Found) })),
+        messages: method(Schema.Struct({
+            ...SessionRef.fields,
+            query: Schema.optional(Schema.String),
+            full: Schema.optional(Schema.Boolean),
+            limit,
+            cursor,
+        }), Messages),
+        timeline: method(Schema.Struct({ ...SessionRef.fields, limit, cursor }), Timeline),
+        recover: method(SessionRef, Recovered),
+        send: method(Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, delivery: Schema.optional(Delivery), model, by }), Sent),
+        fork: method(Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, before: Schema.optional(Schema.String), model, by }), Forked),
+        cancel: method(Targets, Stopped),
+        remove: method(Targets, Stopped),
     },
     events: {
         alert: { schema: Schema.toStandardSchemaV1(Status) },

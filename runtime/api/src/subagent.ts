@@ -23,7 +23,7 @@ export const Ending = Schema.Struct({
   by: Schema.optionalKey(Schema.Literals(["user", "agent", "plugin", "policy"])),
   /**
    * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit, its key. Of a rejected
-   * ask, `rejected`.
+   * ask, `rejected`. Of a session that is about to be deleted, `removed`.
    */
   cause: Schema.optionalKey(Schema.String),
 })
@@ -141,6 +141,152 @@ export type Snapshot = typeof Snapshot.Type
 
 const SessionRef = Schema.Struct({ sessionID: Schema.String })
 
+/** Pass the `cursor` of a page to get the page after it, which is older. The last page has none. */
+const cursor = Schema.optional(Schema.String)
+const limit = Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(1)))
+/** Whom the parent is told of. The default is `plugin`. */
+const by = Schema.optional(Schema.Literals(["user", "plugin"]))
+/** `providerID/modelID`. */
+const model = Schema.optional(Schema.String)
+const Strings = Schema.Array(Schema.String)
+
+/** A subagent, or without `parentID` the root of a tree. */
+export const Found = Schema.Struct({
+  sessionID: Schema.String,
+  parentID: Schema.optionalKey(Schema.String),
+  title: Schema.optionalKey(Schema.String),
+  /** Call the methods that change a subagent in this location, whose agents and models it uses. */
+  directory: Schema.String,
+})
+export type Found = typeof Found.Type
+
+/** Newest first. */
+export const Trees = Schema.Struct({ trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })), cursor })
+export type Trees = typeof Trees.Type
+
+/** One piece of a transcript. The label is ours and is one line. The text is a child's: show it as text. */
+export const Block = Schema.Struct({
+  messageID: Schema.String,
+  /** An ISO time. */
+  time: Schema.optionalKey(Schema.String),
+  label: Schema.String,
+  text: Schema.optionalKey(Schema.String),
+})
+export type Block = typeof Block.Type
+
+export const Messages = Schema.Struct({
+  /** Oldest first. */
+  blocks: Schema.Array(Block),
+  /** How many damaged messages and deleted output files a `query` could not search. */
+  gaps: Schema.optionalKey(Schema.Finite),
+  cursor,
+})
+export type Messages = typeof Messages.Type
+
+/** A tool call or a run. Its times are ISO times. */
+export const TimelineEntry = Schema.Struct({
+  id: Schema.String,
+  kind: Schema.Literals(["tool_call", "subagent_run"]),
+  name: Schema.String,
+  status: Schema.Literals(["queued", "running", "succeeded", "failed", "cancelled", "timed_out"]),
+  sessionID: Schema.optionalKey(Schema.String),
+  startedAt: Schema.String,
+  endedAt: Schema.optionalKey(Schema.String),
+  durationMs: Schema.optionalKey(Schema.Finite),
+  lastActivityAt: Schema.optionalKey(Schema.String),
+  /** Of a run, the tool call that started it. Of a subagent's tool call, its run. */
+  parentID: Schema.optionalKey(Schema.String),
+  errorSummary: Schema.optionalKey(Schema.String),
+})
+export type TimelineEntry = typeof TimelineEntry.Type
+
+export const Timeline = Schema.Struct({
+  /** Oldest first. */
+  entries: Schema.Array(TimelineEntry),
+  /** A stored message could not be read, so calls may be missing. */
+  damaged: Schema.Boolean,
+  cursor,
+})
+export type Timeline = typeof Timeline.Type
+
+/** A piece of half-written work. */
+export const Part = Schema.Struct({
+  /**
+   * `file` is the decoded content of a `write`. `fragment` is the new text of an `edit`, or the text of a `patch`: it is
+   * not a whole file. `input` is the raw input of any other call.
+   */
+  kind: Schema.Literals(["text", "reasoning", "file", "fragment", "input"]),
+  tool: Schema.optionalKey(Schema.String),
+  /** As the model wrote it. Show it, but do not write to it unchecked. */
+  path: Schema.optionalKey(Schema.String),
+  content: Schema.String,
+})
+export type Part = typeof Part.Type
+
+/** In the order in which they were written. There are none if the subagent left nothing unfinished. */
+export const Recovered = Schema.Struct({ parts: Schema.Array(Part) })
+export type Recovered = typeof Recovered.Type
+
+/** `steer`: after the current step. `queue`: after the current turn. `interrupt`: at once, keeping what was written. */
+export const Delivery = Schema.Literals(["steer", "queue", "interrupt"])
+export type Delivery = typeof Delivery.Type
+
+export const Sent = Schema.Struct({
+  sessionID: Schema.String,
+  inboxID: Schema.String,
+  /** How the prompt reached a run. Absent if none was open, and the prompt began one. */
+  delivery: Schema.optionalKey(Delivery),
+  /** The state of the run that it joined. A stalled run does not read it until its model answers. */
+  joined: Schema.optionalKey(State),
+  /** What the caller should know, a sentence each. */
+  notes: Strings,
+})
+export type Sent = typeof Sent.Type
+
+export const Forked = Schema.Struct({
+  sessionID: Schema.String,
+  /** The copy lacks a stored message that is damaged. */
+  damaged: Schema.Boolean,
+  /** A fork does not stop its source. `elsewhere`: another opencode process runs it. */
+  source: Schema.Struct({ sessionID: Schema.String, state: Schema.Literals(["running", "stopped", "elsewhere"]) }),
+})
+export type Forked = typeof Forked.Type
+
+/** The IDs of sessions that ran, the commands of shells, and the IDs of queued messages. */
+const Work = Schema.Struct({ sessions: Strings, shells: Strings, queued: Strings })
+
+export const Stopped = Schema.Struct({
+  stopped: Work,
+  /** What could not be stopped. */
+  left: Work,
+  /** The IDs of the sessions that were deleted. A cancel deletes none. */
+  removed: Strings,
+  /** What the caller should know, a sentence each. */
+  notes: Strings,
+})
+export type Stopped = typeof Stopped.Type
+
+const Targets = Schema.Struct({ sessionIDs: Strings, by })
+
+const Refusal = Schema.toStandardSchemaV1(Schema.Struct({}))
+
+/** An error's `message` is for a person, and names the next step. */
+const errors = {
+  not_found: Refusal,
+  invalid: Refusal,
+  /** A rule forbids it. */
+  denied: Refusal,
+  /** Another opencode process runs the subagent. */
+  elsewhere: Refusal,
+  /** A stored message cannot be read. */
+  damaged: Refusal,
+}
+
+const method = <Input extends Schema.Codec<unknown, unknown>, Output extends Schema.Codec<unknown, unknown>>(
+  input: Input,
+  output: Output,
+) => ({ input: Schema.toStandardSchemaV1(input), output: Schema.toStandardSchemaV1(output), errors })
+
 /** For `client.rpc(Subagent.Rpc)` and `ctx.rpc(Subagent.Rpc)`, in the Effect and the Promise flavour. */
 export const Rpc = {
   id: "subagent",
@@ -150,6 +296,38 @@ export const Rpc = {
       output: Schema.toStandardSchemaV1(Snapshot),
       errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
     },
+    /** This project's roots that have unfinished descendants, or with `all` any descendants. */
+    trees: method(Schema.Struct({ all: Schema.optional(Schema.Boolean), cursor }), Trees),
+    /** The subagents and roots, of any project, whose ID starts or ends with `id`. It gives ten at most. */
+    find: method(Schema.Struct({ id: Schema.String }), Schema.Struct({ sessions: Schema.Array(Found) })),
+    /** The transcript, drafts included. With `query`, only the passages that contain it. */
+    messages: method(
+      Schema.Struct({
+        ...SessionRef.fields,
+        query: Schema.optional(Schema.String),
+        full: Schema.optional(Schema.Boolean),
+        limit,
+        cursor,
+      }),
+      Messages,
+    ),
+    /** The calls and runs of a subagent or a root, and the runs of its children. */
+    timeline: method(Schema.Struct({ ...SessionRef.fields, limit, cursor }), Timeline),
+    /** The latest work that a subagent left half-written. */
+    recover: method(SessionRef, Recovered),
+    send: method(
+      Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, delivery: Schema.optional(Delivery), model, by }),
+      Sent,
+    ),
+    /** The copy is a child of its source's parent, which gets its result. With `before`, it ends before that message. */
+    fork: method(
+      Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, before: Schema.optional(Schema.String), model, by }),
+      Forked,
+    ),
+    /** Stops subagents, with all below them. */
+    cancel: method(Targets, Stopped),
+    /** Stops subagents and deletes them, with all below them. */
+    remove: method(Targets, Stopped),
   },
   events: {
     alert: { schema: Schema.toStandardSchemaV1(Status) },

@@ -62,6 +62,7 @@ export interface Interface {
     sessionID: ID
     text: string
     delivery?: SessionInbox.Delivery
+    metadata?: Record<string, unknown>
   }) => Effect.Effect<SessionInbox.Info, NotFoundError | PromptConflictError>
   /** Admits a message once for each `id`, and wakes the session unless `resume` is false. */
   readonly synthetic: (input: {

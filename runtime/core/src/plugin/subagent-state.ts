@@ -1,6 +1,7 @@
 export * as SubagentStatePlugin from "./subagent-state.js"
 
 import type { Context } from "@opencode/plugin/effect/plugin"
+import type { RpcHandlers } from "@opencode/plugin/effect/rpc"
 import { Effect } from "effect"
 import { Subagent } from "#api/subagent"
 import { Config } from "#host/config"
@@ -11,24 +12,28 @@ import { SubagentSettings } from "../subagent/policy/settings.js"
 import { SubagentStallTimeout } from "../subagent/policy/stall-timeout.js"
 import { SubagentStatus } from "../subagent/read/status.js"
 
+/** Makes the handler of the RPC's `snapshot`. */
+export const snapshot = Effect.gen(function* () {
+  const status = yield* SubagentStatus.Service
+
+  const handler: RpcHandlers<typeof Subagent.Rpc>["snapshot"] = Effect.fnUntraced(function* (input, call) {
+    const found = yield* status.snapshot(input.sessionID)
+    if (found) return found
+    const message = `Session not found: ${input.sessionID}. Pass the ID of any session in the tree.`
+    return yield* Effect.fail(call.error("not_found", message, input))
+  })
+  return handler
+})
+
 /** The part of subagent state that belongs to a location: the RPC's method, and the hooks. */
 export const Plugin = {
   id: "opencode.subagent.state",
   effect: Effect.fn("SubagentStatePlugin")(function* (ctx: Context) {
     const config = yield* Config.Service
     const registry = yield* RunRegistry.Service
-    const status = yield* SubagentStatus.Service
 
-    yield* ctx.rpc
-      .register(Subagent.Rpc, {
-        snapshot: Effect.fnUntraced(function* (input, call) {
-          const snapshot = yield* status.snapshot(input.sessionID)
-          if (snapshot) return snapshot
-          const message = `Session not found: ${input.sessionID}. Pass the ID of any session in the tree.`
-          return yield* Effect.fail(call.error("not_found", message, input))
-        }),
-      })
-      .pipe(Effect.orDie)
+    const definition = { ...Subagent.Rpc, methods: { snapshot: Subagent.Rpc.methods.snapshot } }
+    yield* ctx.rpc.register(definition, { snapshot: yield* snapshot }).pipe(Effect.orDie)
 
     yield* ctx.tool.hook("execute.before", (event) =>
       Effect.sync(() => {

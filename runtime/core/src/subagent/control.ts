@@ -16,6 +16,7 @@ import { SubagentFork } from "./control/fork.js"
 import { SubagentLaunch } from "./control/launch.js"
 import { SubagentRead } from "./control/read.js"
 import { SubagentSend } from "./control/send.js"
+import { SubagentTrees } from "./control/trees.js"
 import { SubagentWait } from "./control/wait.js"
 import { SubagentStatus } from "./read/status.js"
 import { RunRegistry } from "./run/registry.js"
@@ -26,6 +27,7 @@ const make = Effect.gen(function* () {
   const { depthReached, refuseForeignRun } = yield* SubagentLaunch.make
   return {
     ...(yield* SubagentRead.make),
+    ...(yield* SubagentTrees.make),
     ...(yield* SubagentCancel.make),
     send: yield* SubagentSend.make,
     fork: yield* SubagentFork.make,

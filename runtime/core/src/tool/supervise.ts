@@ -4,6 +4,7 @@ import type { Context } from "@opencode/plugin/effect/plugin"
 import type { SessionHooks } from "@opencode/plugin/effect/session"
 import type { Tool } from "@opencode/schema/tool"
 import { Effect, Predicate } from "effect"
+import { SubagentRpc } from "../plugin/subagent-rpc.js"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentTasks } from "../subagent/adapter/tasks.js"
 import { SubagentControl } from "../subagent/control.js"
@@ -30,6 +31,7 @@ export const Plugin = {
     const registry = yield* RunRegistry.Service
     const tasks = yield* SubagentTasks.Service
     const control = yield* SubagentControl.Service
+    yield* SubagentRpc.register(ctx)
     const pager = yield* SupervisePager.make
     const tools = yield* Effect.all([
       SessionStatusTool.make(pager),

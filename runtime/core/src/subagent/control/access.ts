@@ -22,19 +22,19 @@ export const label = (row: SubagentRows.Row): string =>
 export const about = (row: SubagentRows.Row) => ({ sessionID: row.id, description: row.title ?? undefined })
 
 export const deleted = (sessionID: string) =>
-  refuse(
-    "not_found",
-    `Subagent ${sessionID} was deleted. Call session_status without "sessionID" to list the ones that are left.`,
-  )
+  refuse("not_found", `Subagent ${sessionID} was deleted.`, {
+    agent: 'Call session_status without "sessionID" to list the ones that are left.',
+    person: "List the ones that are left.",
+  })
 
 /** For a session that vanished, or that opencode refuses to use, after the scope check. */
 export const unreadable = (sessionID: string) => (error: { readonly _tag: string }) =>
   error._tag === "Session.NotFoundError"
     ? deleted(sessionID)
-    : refuse(
-        "damaged",
-        `Subagent ${sessionID} could not be used (${error._tag}). Read what is left of it with session_messages.`,
-      )
+    : refuse("damaged", `Subagent ${sessionID} could not be used (${error._tag}).`, {
+        agent: "Read what is left of it with session_messages.",
+        person: "Read what is left of its transcript.",
+      })
 
 /** Which sessions an actor reaches, and what it may do to them. */
 export const make = Effect.gen(function* () {
@@ -53,7 +53,10 @@ export const make = Effect.gen(function* () {
     const row =
       !call || (yield* ancestors(sessionID)).includes(call.sessionID) ? yield* ledger.get(sessionID) : undefined
     if (row?.parent_id) return { ...row, parent_id: row.parent_id }
-    if (!call) return yield* refuse("not_found", `No subagent has the ID ${SubagentText.quote(sessionID, 80)}.`)
+    if (!call) {
+      const fact = row ? `${row.id} is a root session.` : `No subagent has the ID ${SubagentText.quote(sessionID, 80)}.`
+      return yield* refuse("not_found", `${fact} List the subagents, and use one of their IDs.`)
+    }
     const children = yield* ledger.children(call.sessionID)
     const more =
       children.length > LISTED ? [`and ${children.length - LISTED} older ones, which session_status lists`] : []
@@ -119,7 +122,11 @@ export const takeOver = Effect.fnUntraced(function* (claimed: readonly SubagentR
     if (yield* SubagentOwner.elsewhere(row.ledger.owner))
       return yield* refuse(
         "elsewhere",
-        `Subagent ${row.id} is being run by another opencode process (pid ${row.ledger.owner?.pid}), so nothing changed. Read it with session_messages, copy it with subagent_fork, or stop it from that process.`,
+        `Subagent ${row.id} is being run by another opencode process (pid ${row.ledger.owner?.pid}), so nothing changed.`,
+        {
+          agent: "Read it with session_messages, copy it with subagent_fork, or stop it from that process.",
+          person: "Connect to that process to change it. From here you can read it or fork it.",
+        },
       )
   const unowned = claimed.filter((row) => !row.ledger.owner || !SubagentRows.lastRun(row).recorded)
   return [

@@ -17,7 +17,18 @@ export const agent = (call: Tool.Context): Actor => ({ by: "agent", call })
 export class RefusedError extends Data.TaggedError("SubagentControl.RefusedError")<{
   readonly reason: "not_found" | "denied" | "elsewhere" | "damaged" | "invalid"
   readonly message: string
+  /** The same for somebody who does not have a model's tools. */
+  readonly forPerson: string
 }> {}
 
-export const refuse = (reason: RefusedError["reason"], message: string): RefusedError =>
-  new RefusedError({ reason, message })
+/** `next` is for a next step that differs between the two. */
+export const refuse = (
+  reason: RefusedError["reason"],
+  message: string,
+  next?: { readonly agent: string; readonly person: string },
+): RefusedError =>
+  new RefusedError({
+    reason,
+    message: next ? `${message} ${next.agent}` : message,
+    forPerson: next ? `${message} ${next.person}` : message,
+  })

@@ -2,6 +2,7 @@ export * as SubagentCancel from "./cancel.js"
 
 import { Effect } from "effect"
 import { Session } from "#host/session"
+import { RunEnding } from "../run/ending.js"
 import type { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor } from "./actor.js"
@@ -37,6 +38,7 @@ export const make = Effect.gen(function* () {
     sessionID: string,
   ) {
     const row = yield* access.descendant(actor, sessionID)
+    const why = action === "subagent_remove" && !actor.call ? RunEnding.REMOVED : undefined
     const approved = new Set<string>()
     // An answer covers what its ask named. If more has come since, ask again.
     while (true) {
@@ -44,7 +46,8 @@ export const make = Effect.gen(function* () {
       if (found.sessions.length === 0) return yield* SubagentAccess.deleted(row.id)
       const notes = yield* SubagentAccess.takeOver(found.claimed)
       if (action === "subagent_cancel" && SubagentWork.isEmpty(found)) return { row, notes, ended: found, left: found }
-      if (atStake(found).every((id) => approved.has(id))) return { row, notes, ...(yield* stop.subtree(actor, row.id)) }
+      if (atStake(found).every((id) => approved.has(id)))
+        return { row, notes, ...(yield* stop.subtree(actor, row.id, why)) }
       yield* access.permit(actor, action, SubagentAccess.agentOf(row), {
         ...SubagentAccess.about(row),
         descendants: found.sessions.length - 1,

@@ -4,6 +4,7 @@ import { Effect, Equal } from "effect"
 import { Session } from "#host/session"
 import { SessionChildFork } from "../../session/child-fork.js"
 import { SubagentTasks } from "../adapter/tasks.js"
+import { SubagentSender } from "../delivery/sender.js"
 import { SubagentSalvage } from "../read/salvage.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunTree } from "../run/tree.js"
@@ -75,7 +76,8 @@ export const make = Effect.gen(function* () {
     const about = { parentID, childID: child.id, agent: agent.name, description: child.title ?? "Fork" }
     const background = input.background === true || !actor.call
     const text = SubagentSalvage.withQuote(plan.blocks, input.prompt, plan.damaged)
-    const result = yield* launch.prompt(actor, about, { text, background, reused: false }).pipe(
+    const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, forkedFrom: source.id })
+    const result = yield* launch.prompt(actor, about, { text, metadata, background, reused: false }).pipe(
       Effect.andThen(background ? Effect.undefined : tasks.block(about)),
       Effect.onInterrupt(() => (background ? Effect.void : Effect.asVoid(sessions.interrupt(child.id)))),
     )

@@ -20,6 +20,7 @@ export interface Prompt {
   readonly background: boolean
   /** The child existed before. */
   readonly reused: boolean
+  readonly metadata?: Record<string, unknown>
 }
 
 /** The rules and the steps that a follow-up and a fork share with the `subagent` tool. */
@@ -80,7 +81,7 @@ export const make = Effect.gen(function* () {
         yield* announcer.link(call, { childSessionID: sessionID, background: input.background, reused: input.reused })
       }
       const item = yield* sessions
-        .prompt({ sessionID, text: input.text, delivery: input.delivery })
+        .prompt({ sessionID, text: input.text, delivery: input.delivery, metadata: input.metadata })
         .pipe(Effect.mapError(SubagentAccess.unreadable(sessionID)))
       if (!call && input.reused) return yield* Effect.as(executions.follow(sessionID), item)
       yield* tasks.start(about)

@@ -3,6 +3,7 @@ export * as SubagentRead from "./read.js"
 import { Effect } from "effect"
 import { Session } from "#host/session"
 import { SubagentReader } from "../read/reader.js"
+import { SubagentRecover } from "../read/recover.js"
 import { SubagentStatus } from "../read/status.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunTree } from "../run/tree.js"
@@ -20,6 +21,7 @@ export const make = Effect.gen(function* () {
   const ledger = yield* SubagentLedger.Service
   const status = yield* SubagentStatus.Service
   const reader = yield* SubagentReader.make
+  const recover = yield* SubagentRecover.make
   const access = yield* SubagentAccess.make
 
   return {
@@ -36,14 +38,16 @@ export const make = Effect.gen(function* () {
         }),
         messages: (options: Options<"messages">) => reader.messages(sessionID, options),
         context: (options: Options<"context">) => reader.context(sessionID, options),
+        recover: recover(sessionID),
       }
     }),
 
-    /** The calls and runs of a subagent. An agent can also read its own. */
+    /** The calls and runs of a subagent. An agent can also read its own, and anybody else those of a root. */
     timeline: Effect.fn("SubagentControl.timeline")(function* (actor: Actor, id: string) {
       const own = actor.call?.sessionID === id ? actor.call : undefined
       if (own) yield* access.permit(actor, "subagent_read", own.agent)
-      const sessionID = own?.sessionID ?? (yield* access.readable(actor, id)).id
+      const any = actor.call ? undefined : yield* ledger.get(id)
+      const sessionID = own?.sessionID ?? any?.id ?? (yield* access.readable(actor, id)).id
       const children = yield* access.onlyReadable(actor, yield* ledger.children(sessionID))
       return { sessionID, page: (options: Options<"timeline">) => reader.timeline(sessionID, { ...options, children }) }
     }),

@@ -3,6 +3,7 @@ export * as SubagentSend from "./send.js"
 import { Effect, Schema } from "effect"
 import { Session } from "#host/session"
 import { SubagentNotice } from "../delivery/notice.js"
+import { SubagentSender } from "../delivery/sender.js"
 import { SubagentHistory } from "../read/history.js"
 import { SubagentSalvage } from "../read/salvage.js"
 import { RunRegistry } from "../run/registry.js"
@@ -93,7 +94,8 @@ export const make = Effect.gen(function* () {
       Effect.gen(function* () {
         if (interrupts) yield* stop.replace(actor, row.id)
         const text = SubagentSalvage.withQuote(joins ? [] : yield* unfinished(row.id), input.prompt)
-        return yield* launch.prompt(actor, about, { text, delivery, background: true, reused: true })
+        const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, interrupted: interrupts })
+        return yield* launch.prompt(actor, about, { text, metadata, delivery, background: true, reused: true })
       }),
     )
     const applied: Delivery = interrupts ? "interrupt" : delivery

@@ -72,7 +72,8 @@ export const make = Effect.gen(function* () {
     if (!top) return { ended: first, left: first }
     const info = registry.get(top.id)
     const awaited = first.claimed.includes(top) || (info !== undefined && RunTree.hasBackground(registry, info))
-    yield* hold(top.id, stop, awaited)
+    const aside = stop.ending.cause === "removed" && !awaited
+    yield* hold(top.id, { ...stop, aside }, awaited || aside)
     const held = new Set([top.id])
     const at = { seen: first, left: first, round: 0 }
     while (at.round++ < ROUNDS) {

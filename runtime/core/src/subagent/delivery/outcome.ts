@@ -9,6 +9,7 @@ import { SubagentDraft } from "../store/draft.js"
 import { SubagentHistory } from "../read/history.js"
 import type { RunState } from "../run/state.js"
 import { SubagentNotice } from "./notice.js"
+import { SubagentSender } from "./sender.js"
 import { SubagentText } from "../text.js"
 import { SubagentTranscript } from "../read/transcript.js"
 
@@ -150,12 +151,13 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   ]
   const notice = (state: SubagentNotice.Notice["state"], paragraphs: readonly string[]) => ({
     state,
-    text: SubagentNotice.escape(paragraphs.join("\n\n")),
+    text: SubagentNotice.escape([...paragraphs, ...capped(SubagentSender.lines(facts.messages ?? []))].join("\n\n")),
   })
   const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []
   const kept = `Its work so far is kept: ${salvage(facts.supervises)}`
   if (ending.reason === "failed")
     return notice("error", [error?.message ?? "Subagent failed", kept, ...notes, ...earlier])
+  if (ending.cause === "removed") return notice("cancelled", [SubagentSender.removed(ending.by), ...earlier])
   if (ending.cause === "rejected")
     return notice("cancelled", ["Subagent cancelled: the user rejected its request.", kept, ...notes, ...earlier])
   if (ending.reason !== "completed")

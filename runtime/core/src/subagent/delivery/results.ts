@@ -94,7 +94,9 @@ export const layer = Layer.effect(
         id: task?.noticeID ?? SubagentNotice.id(childID, result.id),
         about: task?.about ?? (row ? SubagentNotice.about(row, parentID) : gone),
         notice,
-        wake: !orphaned && (notified || (result.task?.route !== "call" && row?.ledger.background === true)),
+        wake:
+          !orphaned &&
+          (notified || (result.task?.route !== "call" && !result.aside && row?.ledger.background === true)),
         trouble: result.ending.reason === "failed" ? result.ending.cause : undefined,
         toolCallID: notified ? undefined : blockedCall(result, childID, parentID),
       }

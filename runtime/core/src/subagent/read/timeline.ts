@@ -143,7 +143,7 @@ export function entry(item: Item, now: number) {
     name: SubagentText.excerpt(item.name, 80),
     status: item.status,
     sessionID: item.sessionID,
-    startedAt: iso(item.startedAt),
+    startedAt: new Date(item.startedAt).toISOString(),
     endedAt: iso(item.endedAt),
     durationMs: until === undefined ? undefined : Math.max(0, until - item.startedAt),
     lastActivityAt: iso(item.lastActivityAt ?? item.endedAt ?? item.startedAt),

@@ -28,6 +28,9 @@ export const failed = (error: Failure): Subagent.Ending => ({ reason: "failed", 
 /** A person rejected an ask without a message, which ends the run. */
 export const REJECTED: Subagent.Ending = { reason: "cancelled", by: "user", cause: "rejected" }
 
+/** A person or a plugin deletes the session. Its parent is told, even if it was not running. */
+export const REMOVED: Subagent.Ending = { reason: "cancelled", cause: "removed" }
+
 const OUTCOMES = {
   completed: "succeeded",
   failed: "failed",

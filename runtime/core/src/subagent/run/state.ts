@@ -78,6 +78,8 @@ export interface Stop {
   readonly tell: boolean
   /** The session of the agent that asked for it. */
   readonly caller?: string
+  /** Its parent expects nothing more of it, and is told all the same. */
+  readonly aside?: boolean
 }
 
 /** The one ending of a run, or of a task that never got a run. */
@@ -90,6 +92,8 @@ export interface Result {
   readonly ending: Subagent.Ending
   readonly error?: RunEnding.Failure
   readonly caller?: string
+  /** It is no reason to wake the parent, unless it ends a task. */
+  readonly aside?: boolean
   /** Whether the parent is owed it. */
   readonly tell: boolean
   /** The ID of a pledged result that this one takes the place of. */

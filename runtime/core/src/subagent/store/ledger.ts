@@ -8,6 +8,7 @@ import { SessionObserver } from "../../session/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { SubagentBacklog } from "./backlog.js"
+import { SubagentCatalog } from "./catalog.js"
 import { SubagentOwner } from "./owner.js"
 import { SubagentRetry } from "./retry.js"
 import { SubagentRows } from "./rows.js"
@@ -21,7 +22,7 @@ type Patch<A> = A extends readonly unknown[]
     ? { readonly [K in keyof A]?: Patch<A[K]> | null }
     : A
 
-export interface Interface extends ReturnType<typeof SubagentRows.make> {
+export interface Interface extends ReturnType<typeof SubagentRows.make>, ReturnType<typeof SubagentCatalog.make> {
   /** Merges fields into a child's ledger, now or as soon as the store takes them. A null removes a field. */
   readonly note: (sessionID: string, fields: Patch<SubagentRows.Ledger>) => Effect.Effect<void>
 }
@@ -86,7 +87,7 @@ export const layer = Layer.effect(
     yield* SessionObserver.on(bus, "session.deleted", (event) => storage.clear(`${event.data.sessionID}/`))
     yield* SessionObserver.guard(() => storage.sweep)
 
-    return Service.of({ ...rows, note })
+    return Service.of({ ...rows, ...SubagentCatalog.make(database.db.$client), note })
   }),
 )
 

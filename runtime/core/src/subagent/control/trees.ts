@@ -1,0 +1,58 @@
+export * as SubagentTrees from "./trees.js"
+
+import { Effect } from "effect"
+import type { Subagent } from "#api/subagent"
+import { SessionLineage } from "../../session/lineage.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunTree } from "../run/tree.js"
+import type { SubagentCatalog } from "../store/catalog.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
+
+const PAGE = 50
+const MATCHES = 10
+
+export type Position = Pick<SubagentCatalog.Entry, "id" | "time_created">
+
+const found = (entry: SubagentCatalog.Entry): Subagent.Found => ({
+  sessionID: entry.id,
+  ...(entry.parent_id && { parentID: entry.parent_id }),
+  ...(entry.title && { title: SubagentText.excerpt(entry.title, 200) }),
+  directory: entry.directory,
+})
+
+/** The readings that reach beyond one tree. No agent has them, so they take no actor. */
+export const make = Effect.gen(function* () {
+  const lineage = yield* SessionLineage.Service
+  const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
+
+  const unfinished = Effect.fnUntraced(function* (roots: readonly SubagentCatalog.Entry[]) {
+    const claims = (yield* ledger.some(yield* ledger.claimed)).filter((row) => SubagentRows.lastRun(row).unfinished)
+    const claimed = new Set<unknown>()
+    for (const row of claims) claimed.add((yield* lineage.get(row.id))?.rootSessionID)
+    return roots.filter(
+      ({ id }) => claimed.has(id) || registry.children(id).some((child) => RunTree.busy(registry, child.id)),
+    )
+  })
+
+  return {
+    trees: Effect.fn("SubagentControl.trees")(function* (
+      projectID: string,
+      options: { readonly all?: boolean; readonly from?: Position },
+    ) {
+      const all = yield* ledger.roots(projectID, options.from)
+      const roots = options.all ? all : yield* unfinished(all)
+      const last = roots.length > PAGE ? roots[PAGE - 1] : undefined
+      return {
+        trees: roots.slice(0, PAGE).map((root) => ({ ...found(root), tree: RunTree.summary(registry, root.id) })),
+        next: last && ({ id: last.id, time_created: last.time_created } satisfies Position),
+      }
+    }),
+
+    find: Effect.fn("SubagentControl.find")(function* (id: string) {
+      return id === "" ? [] : (yield* ledger.matching(id, MATCHES)).map(found)
+    }),
+  }
+})

@@ -1,0 +1,41 @@
+export * as SubagentCatalog from "./catalog.js"
+
+import { Effect } from "effect"
+import type { SqlClient } from "effect/sql"
+
+export interface Entry {
+  readonly id: string
+  readonly parent_id: string | null
+  readonly title: string | null
+  readonly directory: string
+  readonly time_created: number
+}
+
+/** Finds the sessions of trees, for somebody who does not start from one of them. */
+export function make(sql: SqlClient.SqlClient) {
+  const entries = sql`select s.id, s.parent_id, s.title, s.directory, s.time_created from session_v2 s`
+  const isParent = sql`exists (select 1 from session_v2 where parent_id = s.id)`
+
+  return {
+    /** A project's roots that have a child, newest first. */
+    roots: (projectID: string, after?: Pick<Entry, "id" | "time_created">) =>
+      sql<Entry>`
+        ${entries} where s.project_id = ${projectID} and s.parent_id is null and ${isParent}
+          ${after ? sql`and (s.time_created, s.id) < (${after.time_created}, ${after.id})` : sql``}
+        order by s.time_created desc, s.id desc`.pipe(Effect.orDie),
+
+    /** The children that some process has claimed, whether or not it still lives. */
+    claimed: sql<{ id: string }>`
+      select id from session_v2 where time_suspended is not null and parent_id is not null`.pipe(
+      Effect.map((rows) => rows.map((row) => row.id)),
+      Effect.orDie,
+    ),
+
+    /** The sessions of trees whose ID starts or ends with a text, newest first. The `ses_` can be left out. */
+    matching: (text: string, limit: number) =>
+      sql<Entry>`
+        ${entries} where (instr(s.id, ${text}) = 1 or instr(s.id, ${`ses_${text}`}) = 1
+          or substr(s.id, ${-text.length}) = ${text}) and (s.parent_id is not null or ${isParent})
+        order by s.time_created desc limit ${limit}`.pipe(Effect.orDie),
+  }
+}

@@ -1,0 +1,196 @@
+import { describe, expect, test } from "vitest"
+import { nesting } from "#lab/config"
+import { sharedLab } from "#lab/vitest"
+import { finished, hung } from "../sessions"
+
+const lab = await sharedLab({ config: nesting })
+const rpc = (method, input) => lab.http.rpc("subagent", method, input)
+const refusal = (method, input) =>
+  rpc(method, input).then(
+    () => expect.unreachable(),
+    (error) => error.body,
+  )
+const recovered = (child, length = 1) =>
+  lab.poll("the draft", async () => {
+    const { parts } = await rpc("recover", { sessionID: child.id })
+    return parts.length >= length && parts
+  })
+
+describe("reading", () => {
+  test("trees has the unfinished trees, and with all the others too", async () => {
+    const [busy, done, lonely] = [await lab.root(), await lab.root(), await lab.root()]
+    await hung(busy)
+    await finished(done)
+    await done.rested()
+    const ids = async (input) => (await rpc("trees", input)).trees.map((tree) => tree.sessionID)
+    expect(await ids({})).toEqual([busy.id])
+    expect(await ids({ all: true })).toEqual([done.id, busy.id])
+    expect((await rpc("trees", {})).trees[0].tree).toMatchObject({ state: "working", active: 1 })
+    expect((await rpc("find", { id: lonely.id })).sessions).toEqual([])
+  })
+
+  test("find takes the start or the end of an ID, and no wildcard", async () => {
+    const root = await lab.root()
+    const child = await finished(root)
+    for (const id of [child.id, child.id.slice(-8), child.id.slice(4, 20)])
+      expect((await rpc("find", { id })).sessions).toMatchObject([{ sessionID: child.id, parentID: root.id }])
+    for (const id of ["%", ""]) expect((await rpc("find", { id })).sessions).toEqual([])
+  })
+
+  test("messages and timeline go back page by page", async () => {
+    const root = await lab.root()
+    const child = await root.spawn({ background: true, prompt: "Audit it." })
+    await child.call("read", { path: "missing.txt" })
+    await child.finish("All done.")
+    const all = async (method, key, cursor?) => {
+      const page = await rpc(method, { sessionID: child.id, limit: 1, cursor })
+      return [...(page.cursor ? await all(method, key, page.cursor) : []), ...page[key]]
+    }
+    const blocks = await all("messages", "blocks")
+    expect(blocks).toEqual((await rpc("messages", { sessionID: child.id })).blocks)
+    expect(blocks.map((block) => block.text).join()).toMatch(/Audit it.*missing.txt.*All done/s)
+    expect(await all("timeline", "entries")).toMatchObject([
+      { kind: "subagent_run", status: "succeeded" },
+      { kind: "tool_call", name: "read", status: "failed" },
+    ])
+    expect((await rpc("timeline", { sessionID: root.id })).entries).toHaveLength(2)
+    expect(await refusal("messages", { sessionID: child.id, cursor: "x" })).toMatchObject({ type: "invalid" })
+  })
+
+  test.each([
+    ["write", '{"path":"a.md","content":"one\\n\\"tw', { kind: "file", path: "a.md", content: 'one\n"tw' }],
+    ["edit", '{"path":"a.md","oldString":"x","newString":"y\\nz', { kind: "fragment", path: "a.md", content: "y\nz" }],
+    ["patch", '{"patchText":"*** Add File: a.md\\n+x', { kind: "fragment", content: "*** Add File: a.md\n+x" }],
+    ["shell", '{"command":"ls', { kind: "input", content: '{"command":"ls' }],
+  ])("recover gives a half-written %s", async (tool, input, part) => {
+    const child = await hung(await lab.root())
+    await child.hanging.text("Here it is.").toolInput(tool, input).received()
+    expect(await recovered(child, 2)).toMatchObject([
+      { kind: "text", content: "Here it is." },
+      { tool, ...part },
+    ])
+  })
+
+  test("recover finds a cut write behind a second try, and behind a later answer", async () => {
+    const child = await hung(await lab.root())
+    child.hanging.toolInput("write", '{"path":"a.md","content":"forty items')
+    await recovered(child)
+    await child.hanging.cut()
+    const again = await child.step()
+    await again.text("Once more.").received()
+    expect(await recovered(child, 2)).toMatchObject([{ content: "forty items" }, { content: "Once more." }])
+    again.end()
+    await child.idle()
+    expect(await recovered(child)).toMatchObject([{ content: "forty items" }])
+  })
+
+  test("a child that finished has nothing to recover", async () => {
+    const child = await finished(await lab.root())
+    expect(await rpc("recover", { sessionID: child.id })).toEqual({ parts: [] })
+  })
+})
+
+describe("the parent learns once who did what", () => {
+  const told = async (root, child) => {
+    await root.notice(child)
+    await root.rested()
+    const notices = await root.notices(child)
+    expect(notices).toHaveLength(1)
+    return notices[0]
+  }
+
+  test.each(["steer", "interrupt"])("a %s message to a background child is named in its result", async (delivery) => {
+    const root = await lab.root()
+    const child = await hung(root)
+    const sent = await rpc("send", { sessionID: child.id, prompt: "Only the tests.", delivery, by: "user" })
+    expect(sent).toMatchObject({ sessionID: child.id, delivery })
+    if (delivery === "steer") child.hanging.text("First.").end()
+    await child.finish("Tests done.")
+    const deed = delivery === "steer" ? "told this subagent" : "interrupted this subagent, and told it"
+    expect((await told(root, child)).text).toContain(`Tests done.\n\nThe user ${deed}: "Only the tests."`)
+  })
+
+  test("an interrupted foreground child returns to the same call", async () => {
+    const root = await lab.root()
+    const child = await hung(root, { background: false })
+    await rpc("send", { sessionID: child.id, prompt: "Go on.", delivery: "interrupt" })
+    await child.finish("Went on.")
+    expect((await child.result).text).toContain('Went on.\n\nA plugin interrupted this subagent, and told it: "Go on."')
+    await root.rested()
+    expect(await root.notices()).toEqual([])
+  })
+
+  test("a message to an idle child brings a result of its own", async () => {
+    const root = await lab.root()
+    const child = await finished(root)
+    await rpc("send", { sessionID: child.id, prompt: "One more.", by: "user" })
+    await child.finish("More.")
+    expect((await told(root, child)).text).toContain('More.\n\nThe user told this subagent: "One more."')
+  })
+
+  test("a fork has the draft, and wakes the source's parent with its result", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    await child.hanging.text("Half of it").received()
+    const forked = await rpc("fork", { sessionID: child.id, prompt: "Finish." })
+    expect(forked.source).toEqual({ sessionID: child.id, state: "running" })
+    const copy = lab.session(forked.sessionID)
+    const step = await copy.step()
+    expect(step.request.text).toContain("Half of it")
+    step.text("All of it.").end()
+    await lab.until("the parent to read it", async () => (await root.notices(copy))[0]?.delivered)
+    expect((await root.notices()).map((notice) => notice.text)).toEqual([
+      expect.stringContaining(`All of it.\n\nA plugin forked this subagent from ${child.id}, and told it: "Finish."`),
+    ])
+    expect(await copy.record()).toMatchObject({ parentID: root.id, forkedFrom: child.id })
+  })
+
+  test("a cancel stops all below, and the record says who", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    const { stopped } = await rpc("cancel", { sessionIDs: [child.id], by: "user" })
+    expect(stopped.sessions).toEqual([child.id])
+    expect((await told(root, child)).state).toBe("cancelled")
+    expect((await child.record()).ending).toEqual({ reason: "cancelled", by: "user" })
+  })
+
+  test("removing a background child says that it is gone", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    expect((await rpc("remove", { sessionIDs: [child.id], by: "user" })).removed).toEqual([child.id])
+    expect((await told(root, child)).text).toContain("The user deleted this subagent.")
+  })
+
+  test("removing a foreground child says so in its call", async () => {
+    const root = await lab.root()
+    const child = await hung(root, { background: false })
+    await rpc("remove", { sessionIDs: [child.id] })
+    expect((await child.result).text).toContain("A plugin deleted this subagent.")
+    await root.rested()
+    expect(await root.notices()).toEqual([])
+  })
+
+  test("removing a finished child tells the parent without waking it", async () => {
+    const root = await lab.root()
+    const child = await finished(root, "Done.", { background: true })
+    await told(root, child)
+    await rpc("remove", { sessionIDs: [child.id], by: "user" })
+    await root.rested()
+    expect((await root.notices(child)).slice(1)).toMatchObject([
+      { delivered: false, text: expect.stringContaining("The user deleted") },
+    ])
+  })
+})
+
+test("a refusal is tagged, names no tool, and changes nothing", async () => {
+  const root = await lab.root()
+  const child = await hung(root)
+  const refusals = [
+    await refusal("cancel", { sessionIDs: [child.id, "ses_none"] }),
+    await refusal("remove", { sessionIDs: [root.id] }),
+    await refusal("send", { sessionID: child.id, prompt: " " }),
+  ]
+  expect(refusals.map((each) => each.type)).toEqual(["not_found", "not_found", "invalid"])
+  expect(JSON.stringify(refusals)).not.toMatch(/(session|subagent)_[a-z]/)
+  expect(await child.record()).toMatchObject({ state: "running", pendingInbox: 0 })
+})
