@@ -28,7 +28,11 @@ export const source: Source = {
       "SubagentAlerts.node, SubagentDraft.node, SubagentLedger.node, SubagentRecovery.node, SubagentTasks.node",
     ),
     around("A run outlasts a child that was moved to the background", runner, "SubagentRunner.layer"),
-    dependsOn("The runner knows of that child", runner, "Session.node, RunRegistry.node"),
+    dependsOn(
+      "The runner knows of that child, and of `hold_parent`",
+      runner,
+      "Config.node, Session.node, RunRegistry.node",
+    ),
     docs(import.meta.url, "tools", "### Subagent"),
   ],
 }

@@ -8,6 +8,7 @@ import { SubagentAlerts } from "#core/subagent/policy/alerts"
 import { RunRegistry } from "#core/subagent/run/registry"
 import { SubagentDraft } from "#core/subagent/store/draft"
 import { SubagentLedger } from "#core/subagent/store/ledger"
+import { Config } from "#host/config"
 import { Session } from "#host/session"
 import { SessionRunner } from "#host/session-runner"
 import { SubagentJob } from "#host/subagent-job"
@@ -24,5 +25,9 @@ export const graph = amend([
     deps: [SubagentAlerts.node, SubagentDraft.node, SubagentLedger.node, SubagentRecovery.node, SubagentTasks.node],
     layer: (theirs) => Layer.provide(theirs, SubagentRestart.layer),
   },
-  { node: SessionRunner.node, deps: [Session.node, RunRegistry.node], layer: around(SubagentRunner.layer) },
+  {
+    node: SessionRunner.node,
+    deps: [Config.node, Session.node, RunRegistry.node],
+    layer: around(SubagentRunner.layer),
+  },
 ])

@@ -13,6 +13,10 @@ export interface Interface {
 export const hasBackground = (tree: Interface, info: RunState.Info): boolean =>
   info.jobs.length > 0 || tree.children(info.id).some((child) => RunState.working(child) || hasBackground(tree, child))
 
+/** A descendant executes or has a result on its way. A background shell does not count, as it may never end. */
+export const worksBelow = (tree: Interface, sessionID: string): boolean =>
+  tree.children(sessionID).some((child) => RunState.working(child) || worksBelow(tree, child.id))
+
 /** More is to come from it: a result, or the end of its background work. */
 export function busy(tree: Interface, sessionID: string): boolean {
   const info = tree.get(sessionID)
