@@ -1,5 +1,6 @@
 export * as Session from "./session.js"
 
+import type { Model } from "@opencode/schema/model"
 import type { Permission } from "@opencode/schema/permission"
 import type { Session as SessionSchema } from "@opencode/schema/session"
 import type { SessionInbox } from "@opencode/schema/session-inbox"
@@ -38,6 +39,7 @@ export interface Interface {
   }) => Effect.Effect<Info, NotFoundError | MessageNotFoundError | ForkEmptyError>
   readonly remove: (sessionID: ID) => Effect.Effect<void, NotFoundError>
   readonly rename: (input: { sessionID: ID; title: string }) => Effect.Effect<void, NotFoundError>
+  readonly switchModel: (input: { sessionID: ID; model: Model.Ref }) => Effect.Effect<void, NotFoundError>
   readonly setPermissions: (input: {
     sessionID: ID
     permissions: Permission.Ruleset

@@ -78,14 +78,6 @@ export const register = Effect.fn("SubagentRpc.register")(function* (ctx: Contex
   /** A client that hangs up must not leave a change half made. */
   const whole = <A, E>(change: Effect.Effect<A, E>) => Effect.flatMap(Effect.forkIn(change, scope), Fiber.join)
 
-  const each = Effect.fnUntraced(function* (
-    input: { readonly sessionIDs: readonly string[]; readonly by?: "user" | "plugin" },
-    stop: typeof control.remove,
-  ) {
-    yield* Effect.forEach(input.sessionIDs, (id) => control.read(actor(input), id))
-    return yield* Effect.forEach(new Set(input.sessionIDs), (id) => stop(actor(input), id))
-  })
-
   yield* ctx.rpc
     .register(Subagent.Rpc, {
       snapshot: yield* SubagentStatePlugin.snapshot,
@@ -126,10 +118,10 @@ export const register = Effect.fn("SubagentRpc.register")(function* (ctx: Contex
         return { sessionID, damaged, source }
       }),
       cancel: handler(function* (input) {
-        return stopped(yield* whole(each(input, control.cancel)), false)
+        return stopped(yield* whole(control.cancel(actor(input), input.sessionIDs)), false)
       }),
       remove: handler(function* (input) {
-        return stopped(yield* whole(each(input, control.remove)), true)
+        return stopped(yield* whole(control.remove(actor(input), input.sessionIDs)), true)
       }),
     })
     .pipe(Effect.orDie)

@@ -4,6 +4,7 @@ import { Context, Effect, Layer } from "effect"
 import { Agent } from "#host/agent"
 import { makeLocationNode } from "#host/app-node"
 import { Config } from "#host/config"
+import { Model } from "#host/model"
 import { Permission } from "#host/permission"
 import { Session } from "#host/session"
 import { Shell } from "#host/shell"
@@ -51,6 +52,7 @@ export const node = makeLocationNode({
   deps: [
     Agent.node,
     Config.node,
+    Model.node,
     Permission.node,
     Session.node,
     Shell.node,

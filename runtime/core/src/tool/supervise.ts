@@ -93,7 +93,8 @@ export const Plugin = {
           const childless = !event.tools.subagent || (yield* control.depthReached(event.sessionID)) !== undefined
           if (childless)
             for (const name of names.keys()) if (name !== SessionTimelineTool.name) delete event.tools[name]
-          registry.feed(event.sessionID, { type: "offered", supervises: SessionMessagesTool.name in event.tools })
+          const offered = ["subagent", ...names.keys()].filter((name) => name in event.tools)
+          registry.feed(event.sessionID, { type: "offered", tools: offered })
         }),
       )
     yield* ctx.session.hook("context", offer)

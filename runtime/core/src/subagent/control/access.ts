@@ -13,6 +13,9 @@ const LISTED = 20
 
 export type Action = "subagent" | "subagent_read" | "subagent_cancel" | "subagent_remove"
 
+/** One ask can cover several agents. A rule that denies any of them refuses it. */
+type Agents = string | readonly string[]
+
 export const agentOf = (row: SubagentRows.Row): string => row.agent ?? "*"
 
 export const label = (row: SubagentRows.Row): string =>
@@ -67,12 +70,12 @@ export const make = Effect.gen(function* () {
     return yield* refuse("not_found", `"${argument}" does not name one of your subagents. ${next}`)
   })
 
-  const assert = ({ call }: Actor, action: Action, agent: string, metadata?: Record<string, unknown>) =>
+  const assert = ({ call }: Actor, action: Action, agent: Agents, metadata?: Record<string, unknown>) =>
     call
       ? permission.assert({
           action,
-          resources: [agent],
-          save: [agent],
+          resources: [agent].flat(),
+          save: [agent].flat(),
           metadata,
           sessionID: call.sessionID,
           agent: call.agent,
@@ -80,15 +83,15 @@ export const make = Effect.gen(function* () {
         })
       : Effect.void
 
-  const refusal = (action: Action, agent: string) => (error: { readonly _tag: string; readonly message: string }) =>
+  const refusal = (action: Action, agent: Agents) => (error: { readonly _tag: string; readonly message: string }) =>
     refuse(
       "denied",
       error._tag === "Permission.CorrectedError"
         ? `The user rejected ${action}, and nothing changed. They said: ${error.message}`
-        : `Permission denied: ${action} for agent ${agent}. Nothing changed. Do not retry; tell the user if you need it.${error.message.startsWith("Permission denied") ? "" : ` ${error.message}`}`,
+        : `Permission denied: ${action} for agent ${[agent].flat().join(" or ")}. Nothing changed. Do not retry; tell the user if you need it.${error.message.startsWith("Permission denied") ? "" : ` ${error.message}`}`,
     )
 
-  const permit = (actor: Actor, action: Action, agent: string, metadata?: Record<string, unknown>) =>
+  const permit = (actor: Actor, action: Action, agent: Agents, metadata?: Record<string, unknown>) =>
     Effect.mapError(assert(actor, action, agent, metadata), refusal(action, agent))
 
   return {

@@ -5,7 +5,7 @@ import { Session } from "#host/session"
 import { RunEnding } from "../run/ending.js"
 import type { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
-import { refuse, type Actor } from "./actor.js"
+import { refuse, type Actor, type RefusedError } from "./actor.js"
 import { SubagentStop } from "./stop.js"
 import { SubagentWork } from "./work.js"
 
@@ -25,6 +25,21 @@ export interface Stopped {
 const atStake = (work: SubagentWork.Work) =>
   [...work.sessions, ...work.queued.filter((item) => item.type === "user")].map(({ id }) => id)
 
+/** What an ask says. Its counts cover all the subagents, and with several of them it lists each. */
+function question(affected: ReadonlyArray<{ readonly row: SubagentRows.Row; readonly found: SubagentWork.Work }>) {
+  const total = (count: (found: SubagentWork.Work) => number) =>
+    affected.reduce((sum, { found }) => sum + count(found), 0)
+  const subagents = affected.map(({ row }) => SubagentAccess.about(row))
+  return {
+    ...subagents[0],
+    ...(subagents.length > 1 && { subagents }),
+    descendants: total((found) => found.sessions.length - 1),
+    queued: total((found) => found.queued.length),
+    shells: total((found) => found.shells.length),
+    running: total((found) => found.running.length + found.claimed.length),
+  }
+}
+
 /** The operations that destroy something, each behind its ask. */
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
@@ -32,52 +47,69 @@ export const make = Effect.gen(function* () {
   const work = yield* SubagentWork.make
   const stop = yield* SubagentStop.make
 
+  const look = Effect.fnUntraced(function* (row: SubagentRows.Row) {
+    const found = yield* work.survey(row.id)
+    if (found.sessions.length === 0) return yield* SubagentAccess.deleted(row.id)
+    return { row, found, notes: yield* SubagentAccess.takeOver(found.claimed) }
+  })
+
   const confirmed = Effect.fnUntraced(function* (
     actor: Actor,
     action: "subagent_cancel" | "subagent_remove",
-    sessionID: string,
-  ) {
-    const row = yield* access.descendant(actor, sessionID)
+    sessionIDs: readonly string[],
+  ): Effect.fn.Return<Stopped[], RefusedError> {
+    const ids = new Set(sessionIDs)
+    const named = yield* Effect.forEach(ids, (id) =>
+      access.descendant(actor, id, ids.size > 1 ? "sessionIDs" : "sessionID"),
+    )
+    const tops = yield* Effect.filter(named, (row) =>
+      Effect.map(access.ancestors(row.id), (above) => !above.some((id) => ids.has(id))),
+    )
+    const affects = (found: SubagentWork.Work) => action === "subagent_remove" || !SubagentWork.isEmpty(found)
     const why = action === "subagent_remove" && !actor.call ? RunEnding.REMOVED : undefined
     const approved = new Set<string>()
     // An answer covers what its ask named. If more has come since, ask again.
     while (true) {
-      const found = yield* work.survey(row.id)
-      if (found.sessions.length === 0) return yield* SubagentAccess.deleted(row.id)
-      const notes = yield* SubagentAccess.takeOver(found.claimed)
-      if (action === "subagent_cancel" && SubagentWork.isEmpty(found)) return { row, notes, ended: found, left: found }
-      if (atStake(found).every((id) => approved.has(id)))
-        return { row, notes, ...(yield* stop.subtree(actor, row.id, why)) }
-      yield* access.permit(actor, action, SubagentAccess.agentOf(row), {
-        ...SubagentAccess.about(row),
-        descendants: found.sessions.length - 1,
-        queued: found.queued.length,
-        shells: found.shells.length,
-        running: found.running.length + found.claimed.length,
-      })
-      for (const id of atStake(found)) approved.add(id)
+      const seen = yield* Effect.forEach(tops, look)
+      const affected = seen.filter(({ found }) => affects(found))
+      const stakes = affected.flatMap(({ found }) => atStake(found))
+      if (stakes.every((id) => approved.has(id)))
+        return yield* Effect.forEach(
+          seen,
+          ({ row, found, notes }) =>
+            affects(found)
+              ? Effect.map(stop.subtree(actor, row.id, why), (stopped) => ({ row, notes, ...stopped }))
+              : Effect.succeed({ row, notes, ended: found, left: found }),
+          { concurrency: "unbounded" },
+        )
+      yield* access.permit(actor, action, [...new Set(named.map(SubagentAccess.agentOf))], question(affected))
+      for (const id of stakes) approved.add(id)
     }
   })
 
+  const erase = Effect.fnUntraced(function* (stopped: Stopped) {
+    const { id } = stopped.row
+    yield* sessions.remove(id).pipe(
+      Effect.catch((error) => (error.sessionID === id ? Effect.void : Effect.fail(error))),
+      Effect.retry({ times: REMOVALS }),
+      Effect.mapError(() =>
+        refuse("invalid", `Subagent ${id} was stopped, but opencode could not delete it. Try again later.`),
+      ),
+    )
+    // A deletion takes runs, claims and inboxes with it.
+    const removed: Stopped = { ...stopped, left: { ...stopped.left, running: [], claimed: [], queued: [] } }
+    return removed
+  })
+
   return {
-    cancel: Effect.fn("SubagentControl.cancel")((actor: Actor, sessionID: string) =>
-      Effect.map(confirmed(actor, "subagent_cancel", sessionID), (stopped): Stopped => stopped),
+    /** Stops them all behind one ask, or none. One that is below another of them is reported with that one. */
+    cancel: Effect.fn("SubagentControl.cancel")((actor: Actor, sessionIDs: readonly string[]) =>
+      confirmed(actor, "subagent_cancel", sessionIDs),
     ),
 
-    remove: Effect.fn("SubagentControl.remove")(function* (actor: Actor, sessionID: string) {
-      const stopped = yield* confirmed(actor, "subagent_remove", sessionID)
-      const { id } = stopped.row
-      yield* sessions.remove(id).pipe(
-        Effect.catch((error) => (error.sessionID === id ? Effect.void : Effect.fail(error))),
-        Effect.retry({ times: REMOVALS }),
-        Effect.mapError(() =>
-          refuse("invalid", `Subagent ${id} was stopped, but opencode could not delete it. Try again later.`),
-        ),
-        Effect.uninterruptible,
-      )
-      // A deletion takes runs, claims and inboxes with it.
-      const removed: Stopped = { ...stopped, left: { ...stopped.left, running: [], claimed: [], queued: [] } }
-      return removed
+    remove: Effect.fn("SubagentControl.remove")(function* (actor: Actor, sessionIDs: readonly string[]) {
+      const stopped = yield* confirmed(actor, "subagent_remove", sessionIDs)
+      return yield* Effect.uninterruptible(Effect.forEach(stopped, erase))
     }),
 
     /** Takes one message out of a subagent's inbox. Gives it, or undefined if it is not waiting there. */

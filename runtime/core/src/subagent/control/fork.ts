@@ -1,10 +1,12 @@
 export * as SubagentFork from "./fork.js"
 
+import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Equal } from "effect"
 import { Session } from "#host/session"
 import { SessionChildFork } from "../../session/child-fork.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentSender } from "../delivery/sender.js"
+import { SubagentHistory } from "../read/history.js"
 import { SubagentSalvage } from "../read/salvage.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunTree } from "../run/tree.js"
@@ -14,10 +16,15 @@ import { SubagentText } from "../text.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor } from "./actor.js"
 import { SubagentLaunch } from "./launch.js"
+import { SubagentModels } from "./models.js"
 
 export interface Input {
   readonly sessionID: string
   readonly prompt: string
+  /** `providerID/modelID`, with or without `#variant`. */
+  readonly model?: string
+  /** The ID of a message. The copy has only what came before it. */
+  readonly before?: string
   /** Only an agent can wait for the copy. */
   readonly background?: boolean
 }
@@ -35,11 +42,28 @@ export const make = Effect.gen(function* () {
   const ledger = yield* SubagentLedger.Service
   const access = yield* SubagentAccess.make
   const launch = yield* SubagentLaunch.make
+  const models = yield* SubagentModels.make
   const salvage = yield* SubagentSalvage.make
 
+  const boundary = Effect.fnUntraced(function* (sessionID: Session.ID, id: string) {
+    const messageID = id as SessionMessage.ID
+    // A damaged message cannot be read, and is a good one to stop before.
+    const found = yield* Effect.catchDefect(sessions.message({ sessionID, messageID }), () => Effect.succeed(true))
+    if (!found)
+      return yield* refuse(
+        "invalid",
+        `"before" must be the ID of a message of ${sessionID}, and ${SubagentText.quote(id, 80)} is not. The labels of its transcript have them.`,
+      )
+    const earlier = yield* SubagentHistory.page(sessions, { sessionID, before: messageID, limit: 1 }).pipe(
+      Effect.mapError(SubagentAccess.unreadable(sessionID)),
+    )
+    if (earlier.messages.length > 0) return messageID
+    return yield* refuse("invalid", `Nothing comes before ${id}, so the copy would be empty. Name a later message.`)
+  })
+
   const copy = Effect.fnUntraced(
-    function* (sessionID: Session.ID, parentID: Session.ID) {
-      const plan = yield* salvage.forFork(sessionID)
+    function* (sessionID: Session.ID, parentID: Session.ID, before: SessionMessage.ID | undefined) {
+      const plan = yield* salvage.forFork(sessionID, before)
       if (!plan) return yield* uncopied(sessionID, "a stored message is damaged")
       const parent = yield* sessions.get(parentID)
       const child = yield* SessionChildFork.fork(sessions, { sessionID, before: plan.before, parentID }).pipe(
@@ -70,14 +94,16 @@ export const make = Effect.gen(function* () {
   /** An agent's fork is its own child. Anybody else's is a child of the source's parent. */
   return Effect.fn("SubagentControl.fork")(function* (actor: Actor, input: Input) {
     const source = yield* access.descendant(actor, input.sessionID)
+    const model = input.model === undefined ? undefined : yield* models.resolve(input.model)
+    const before = input.before === undefined ? undefined : yield* boundary(source.id, input.before)
     const agent = yield* launch.authorize(actor, source)
     const parentID = actor.call?.sessionID ?? source.parent_id
-    const { child, plan } = yield* copy(source.id, parentID)
+    const { child, plan } = yield* copy(source.id, parentID, before)
     const about = { parentID, childID: child.id, agent: agent.name, description: child.title ?? "Fork" }
     const background = input.background === true || !actor.call
     const text = SubagentSalvage.withQuote(plan.blocks, input.prompt, plan.damaged)
     const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, forkedFrom: source.id })
-    const result = yield* launch.prompt(actor, about, { text, metadata, background, reused: false }).pipe(
+    const result = yield* launch.prompt(actor, about, { text, metadata, model, background, reused: false }).pipe(
       Effect.andThen(background ? Effect.undefined : tasks.block(about)),
       Effect.onInterrupt(() => (background ? Effect.void : Effect.asVoid(sessions.interrupt(child.id)))),
     )

@@ -1,5 +1,6 @@
 export * as SubagentLaunch from "./launch.js"
 
+import type { Model } from "@opencode/schema/model"
 import type { SessionInbox } from "@opencode/schema/session-inbox"
 import { Effect } from "effect"
 import { Agent } from "#host/agent"
@@ -17,6 +18,8 @@ import { refuse, type Actor } from "./actor.js"
 export interface Prompt {
   readonly text: string
   readonly delivery?: SessionInbox.Delivery
+  /** The child goes on with this model from its next step. */
+  readonly model?: Model.Ref
   readonly background: boolean
   /** The child existed before. */
   readonly reused: boolean
@@ -80,9 +83,13 @@ export const make = Effect.gen(function* () {
         yield* call.progress({ sessionID, status: "running" })
         yield* announcer.link(call, { childSessionID: sessionID, background: input.background, reused: input.reused })
       }
-      const item = yield* sessions
-        .prompt({ sessionID, text: input.text, delivery: input.delivery, metadata: input.metadata })
-        .pipe(Effect.mapError(SubagentAccess.unreadable(sessionID)))
+      const switched = input.model ? sessions.switchModel({ sessionID, model: input.model }) : Effect.void
+      const item = yield* switched.pipe(
+        Effect.andThen(
+          sessions.prompt({ sessionID, text: input.text, delivery: input.delivery, metadata: input.metadata }),
+        ),
+        Effect.mapError(SubagentAccess.unreadable(sessionID)),
+      )
       if (!call && input.reused) return yield* Effect.as(executions.follow(sessionID), item)
       yield* tasks.start(about)
       if (input.background) yield* tasks.background(sessionID)

@@ -12,6 +12,7 @@ import type { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor } from "./actor.js"
 import { SubagentLaunch } from "./launch.js"
+import { SubagentModels } from "./models.js"
 import { SubagentStop } from "./stop.js"
 import { SubagentWork } from "./work.js"
 
@@ -22,6 +23,8 @@ export interface Input {
   readonly sessionID: string
   readonly prompt: string
   readonly delivery?: Delivery
+  /** `providerID/modelID`, with or without `#variant`. */
+  readonly model?: string
 }
 
 export const make = Effect.gen(function* () {
@@ -29,6 +32,7 @@ export const make = Effect.gen(function* () {
   const registry = yield* RunRegistry.Service
   const access = yield* SubagentAccess.make
   const launch = yield* SubagentLaunch.make
+  const models = yield* SubagentModels.make
   const salvage = yield* SubagentSalvage.make
   const work = yield* SubagentWork.make
   const stop = yield* SubagentStop.make
@@ -78,6 +82,7 @@ export const make = Effect.gen(function* () {
         "invalid",
         `"sessionID" must be a direct child, but ${row.id} belongs to ${row.parent_id}. Ask that subagent to pass it on, or copy it with subagent_fork.`,
       )
+    const model = input.model === undefined ? undefined : yield* models.resolve(input.model)
     yield* inspect(row.id)
     yield* refuseDamaged(row.id)
     const agent = yield* launch.authorize(actor, row)
@@ -95,7 +100,7 @@ export const make = Effect.gen(function* () {
         if (interrupts) yield* stop.replace(actor, row.id)
         const text = SubagentSalvage.withQuote(joins ? [] : yield* unfinished(row.id), input.prompt)
         const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, interrupted: interrupts })
-        return yield* launch.prompt(actor, about, { text, metadata, delivery, background: true, reused: true })
+        return yield* launch.prompt(actor, about, { text, metadata, model, delivery, background: true, reused: true })
       }),
     )
     const applied: Delivery = interrupts ? "interrupt" : delivery

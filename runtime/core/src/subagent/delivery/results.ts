@@ -69,7 +69,7 @@ export const layer = Layer.effect(
         messages,
         result,
         background: [...shells, ...children.map((child) => `subagent ${child.id}`)],
-        supervises: registry.get(row.parent_id)?.supervises === true,
+        supervises: registry.get(row.parent_id)?.tools?.includes("session_messages") === true,
       })
     })
 

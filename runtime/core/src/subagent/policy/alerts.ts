@@ -4,6 +4,7 @@ import { Duration, Effect, FiberMap, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentTasks } from "../adapter/tasks.js"
+import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
 import { SubagentWholeCalls } from "../provider/whole-calls.js"
@@ -18,24 +19,21 @@ interface Facts {
   /** The session that is moved to the background, if that is not the stalled one itself. */
   readonly through?: string
   readonly moved: boolean
-  readonly supervises: boolean
+  readonly tools: SubagentAdvice.Tools
 }
 
-function text({ quietMs, model, through, moved, supervises }: Facts): string {
+function text({ quietMs, model, through, moved, tools }: Facts): string {
   const quiet = Duration.format(Duration.seconds(Math.max(1, Math.round(quietMs / 1000))))
   const caution = model && SubagentWholeCalls.caution(model)
-  const restart = through ? "subagent_cancel to stop it" : 'subagent_send with delivery "interrupt" to restart its step'
   return [
     `The subagent's model has sent nothing for ${quiet}. It may still be thinking: nothing was cancelled, and its result still follows if it finishes.`,
     ...(caution ? [caution] : []),
     ...(through ? [`It works for your subagent ${through}, which has been told and is waiting for it.`] : []),
     ...(moved ? [`${through ?? "It"} was moved to the background so that you can act.`] : []),
-    ...(supervises
-      ? [
-          `Read what it has written with session_messages. Then call subagent_wait to give it more time, ${restart}, or subagent_fork to finish from its work.`,
-        ]
-      : []),
-  ].join("\n")
+    SubagentAdvice.stalled(through)(tools),
+  ]
+    .join("\n")
+    .trimEnd()
 }
 
 /**
@@ -77,7 +75,7 @@ export const layer = Layer.effectDiscard(
         model: source.run?.model,
         through: source.id === info.id ? undefined : info.id,
         moved: blocking,
-        supervises: registry.get(info.parentID)?.supervises === true,
+        tools: SubagentAdvice.toolsOf(registry.get(info.parentID)),
       }
       const sent = yield* outbox.send({
         id: SubagentNotice.id(source.id, now.wall, "alert"),

@@ -108,10 +108,11 @@ export const backTo = Effect.fnUntraced(function* (
   sessions: Session.Interface,
   sessionID: Session.ID,
   start: (messages: readonly SessionMessage.Info[]) => number,
+  before?: SessionMessage.ID,
 ) {
   const messages: SessionMessage.Info[] = []
   while (true) {
-    const older = yield* page(sessions, { sessionID, before: messages[0]?.id })
+    const older = yield* page(sessions, { sessionID, before: messages[0]?.id ?? before })
     messages.unshift(...older.messages)
     const index = start(messages)
     if (index >= 0 || !older.more) return messages.slice(Math.max(0, index))

@@ -70,20 +70,26 @@ export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const drafts = yield* SubagentDraft.Service
 
-  const read = (sessionID: Session.ID, start: (messages: readonly SessionMessage.Info[]) => number) =>
+  const read = (
+    sessionID: Session.ID,
+    start: (messages: readonly SessionMessage.Info[]) => number,
+    before?: SessionMessage.ID,
+  ) =>
     drafts.attach(
       sessionID,
-      Effect.map(SubagentHistory.backTo(sessions, sessionID, start), (messages) => ({ messages })),
+      Effect.map(SubagentHistory.backTo(sessions, sessionID, start, before), (messages) => ({ messages })),
     )
 
   return {
     /**
      * Where a fork's copy must stop, and what is quoted instead: the unfinished end, earlier cut inputs, and all from a
      * damaged message on, since the copy could take no step with one. Undefined if no copy can leave that message out.
+     * With `before`, the history is taken to end there.
      */
-    forFork: Effect.fnUntraced(function* (sessionID: Session.ID) {
-      const damaged = (yield* SubagentHistory.context(sessions, sessionID)) === undefined
-      const { messages, drafted } = yield* read(sessionID, damaged ? () => -1 : lastFinishedRun)
+    forFork: Effect.fnUntraced(function* (sessionID: Session.ID, before?: SessionMessage.ID) {
+      const unusable = (yield* SubagentHistory.context(sessions, sessionID)) === undefined
+      const { messages, drafted } = yield* read(sessionID, unusable ? () => -1 : lastFinishedRun, before)
+      const damaged = unusable && messages.some(SubagentHistory.isDamaged)
       if (messages.some(SubagentHistory.isBarrier)) return undefined
       const end = endOfCopy(messages, damaged)
       const tail = drafted
@@ -92,7 +98,7 @@ export const make = Effect.gen(function* () {
         .flatMap(withoutReasoning)
       return {
         damaged,
-        before: messages.at(end)?.id,
+        before: messages.at(end)?.id ?? before,
         blocks: [...drafted.slice(0, end).flatMap(unstored), ...tail.flatMap(SubagentTranscript.blocks)],
       }
     }),

@@ -35,7 +35,7 @@ export type Input =
   | { readonly type: "reported"; readonly job?: string }
   | { readonly type: "job-gone"; readonly id: string }
   | { readonly type: "received"; readonly prompt: boolean }
-  | { readonly type: "offered"; readonly supervises: boolean }
+  | { readonly type: "offered"; readonly tools: readonly string[] }
   | { readonly type: "tick" }
   | { readonly type: "deleting" }
   | { readonly type: "deleted" }
@@ -233,7 +233,7 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
       return only({ ...info, received: { items: items + 1, prompts: prompts + Number(input.prompt) } })
     }
     case "offered":
-      return only(info.supervises === input.supervises ? info : { ...info, supervises: input.supervises })
+      return only(info.tools?.join() === input.tools.join() ? info : { ...info, tools: input.tools })
     case "tick":
       return only(RunProgress.tick(info, now))
     case "deleting":

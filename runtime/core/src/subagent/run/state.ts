@@ -137,8 +137,8 @@ export interface Info {
   readonly life: "alive" | "deleting" | "deleted"
   /** How many items reached its inbox, and how many of them were prompts. */
   readonly received: { readonly items: number; readonly prompts: number }
-  /** Its last model request offered the supervision tools, so a notice can point to them. */
-  readonly supervises: boolean
+  /** The tools for subagents that its last model request offered. Advice names no others. */
+  readonly tools?: readonly string[]
 }
 
 export const make = (id: Session.ID, parentID?: Session.ID): Info => ({
@@ -152,7 +152,6 @@ export const make = (id: Session.ID, parentID?: Session.ID): Info => ({
   holds: 0,
   moved: false,
   life: "alive",
-  supervises: false,
   received: { items: 0, prompts: 0 },
 })
 

@@ -4,7 +4,7 @@ import { Effect, Schema } from "effect"
 import { SubagentControl } from "../../subagent/control.js"
 import type { SubagentCancel } from "../../subagent/control/cancel.js"
 import { SubagentWork } from "../../subagent/control/work.js"
-import { define } from "./define.js"
+import { define, failure } from "./define.js"
 import { SuperviseInput } from "./input.js"
 import { SuperviseOutput } from "./output.js"
 import { SuperviseStopped } from "./stopped.js"
@@ -27,13 +27,19 @@ export const make = Effect.gen(function* () {
     description:
       "Stop a subagent that is stuck or no longer needed, with all below it, their shells and their queued input. It stays readable and can be forked or continued. May ask the user.",
     input: Schema.Struct({
-      sessionID: SuperviseInput.SessionID,
+      sessionID: Schema.optionalKey(SuperviseInput.SessionID),
+      sessionIDs: Schema.optionalKey(Schema.Array(Schema.String).annotate({ description: "Or several, with one ask" })),
       inboxID: Schema.optionalKey(
         Schema.String.annotate({ description: "Withdraw only this queued message; stop nothing" }),
       ),
     }),
-    execute: Effect.fn("SubagentCancelTool.execute")(function* ({ sessionID, inboxID }, _, actor) {
+    execute: Effect.fn("SubagentCancelTool.execute")(function* ({ sessionID, sessionIDs, inboxID }, _, actor) {
+      const ids = sessionID === undefined ? sessionIDs : sessionIDs ? undefined : [sessionID]
+      if (!ids?.length)
+        return yield* failure({ message: 'Give exactly one of "sessionID" and "sessionIDs". Nothing changed.' })
       if (inboxID !== undefined) {
+        if (sessionID === undefined)
+          return yield* failure({ message: '"inboxID" goes with "sessionID", not "sessionIDs". Nothing changed.' })
         const item = yield* control.withdraw(actor, sessionID, inboxID)
         return SuperviseOutput.result(
           item
@@ -41,10 +47,10 @@ export const make = Effect.gen(function* () {
             : `Nothing was withdrawn: that "inboxID" is not waiting in the inbox of ${sessionID}. It was delivered or withdrawn already; session_status with this sessionID lists what is.`,
         )
       }
-      const stopped = yield* control.cancel(actor, sessionID)
+      const stopped = yield* control.cancel(actor, ids)
       const text = [
-        `${heading(stopped)} Its work stays readable with session_messages.`,
-        ...SuperviseStopped.report(stopped),
+        ...stopped.map((each) => `${heading(each)} Its work stays readable with session_messages.`),
+        ...stopped.flatMap(SuperviseStopped.report),
       ].join("\n")
       return SuperviseOutput.result(SuperviseOutput.shorten(text, "session_status lists every subagent."))
     }),

@@ -29,6 +29,10 @@ export const make = Effect.gen(function* () {
       sessionID: SuperviseInput.SessionID,
       prompt: Schema.String.annotate({ description: "What the copy is to do" }),
       background: Schema.optionalKey(Schema.Boolean.annotate({ description: "Return at once and be notified" })),
+      model: SuperviseInput.Model,
+      before: Schema.optionalKey(
+        Schema.String.annotate({ description: "A message ID: copy only what came before it" }),
+      ),
     }),
     execute: Effect.fn("SubagentForkTool.execute")(function* (input, _, actor) {
       const { sessionID, result, moved, damaged, source } = yield* control.fork(actor, input)

@@ -22,7 +22,7 @@ export const unfinished = (sessionID: string, { state, text }: SubagentNotice.No
 
 /** Points a result of the `subagent` tool to the supervision tools. A finished answer that fits stays as it is. */
 export function point(event: ToolHooks["execute.after"], live: RunTree.Interface): void {
-  if (event.status === "error" || !live.get(event.sessionID)?.supervises) return
+  if (event.status === "error" || !live.get(event.sessionID)?.tools?.includes("session_messages")) return
   const { content, metadata } = event.result
   const text =
     typeof content === "string" ? content : content?.map((item) => (item.type === "text" ? item.text : "")).join("")

@@ -7,6 +7,7 @@ const described = <S extends Schema.Top>(schema: S, description: string) => sche
 export const SessionID = described(Schema.String, "A subagent's session ID")
 export const Cursor = Schema.optionalKey(described(Schema.String, "From the last line of the page before"))
 export const Full = Schema.optionalKey(described(Schema.Boolean, "Whole tool outputs, not excerpts"))
+export const Model = Schema.optionalKey(described(Schema.String, "providerID/modelID, if its own cannot go on"))
 export const Limit = (description: string) =>
   Schema.optionalKey(described(Schema.Int.check(Schema.isGreaterThanOrEqualTo(1)), description))
 
@@ -35,6 +36,8 @@ const amount = (value: unknown) => {
 const CLEAN: Readonly<Record<string, (value: unknown) => unknown>> = {
   sessionID: token,
   inboxID: token,
+  before: token,
+  model: token,
   sessionIDs: tokens,
   cursor: (value) => token(typeof value === "string" ? value.replace(/^\s*next cursor:/, "") : value),
   delivery: word,

@@ -3,6 +3,7 @@ export * as SubagentRemoveTool from "./remove.js"
 import { Effect, Schema } from "effect"
 import { SubagentControl } from "../../subagent/control.js"
 import { SubagentAccess } from "../../subagent/control/access.js"
+import type { SubagentCancel } from "../../subagent/control/cancel.js"
 import { SubagentText } from "../../subagent/text.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
@@ -10,6 +11,12 @@ import { SuperviseOutput } from "./output.js"
 import { SuperviseStopped } from "./stopped.js"
 
 export const name = "subagent_remove"
+
+const report = (removed: SubagentCancel.Stopped) => [
+  `Removed ${removed.row.id} and ${SubagentText.count(removed.ended.sessions.length - 1, "descendant")}. They can no longer be read.`,
+  ...SuperviseStopped.report(removed),
+  ...removed.ended.sessions.map((each) => `Deleted ${SubagentAccess.label(each)}`),
+]
 
 export const make = Effect.gen(function* () {
   const control = yield* SubagentControl.Service
@@ -21,16 +28,11 @@ export const make = Effect.gen(function* () {
       "Cancel a subagent, then delete it and all below it for good. Only when its transcript is of no more use; otherwise use subagent_cancel. Asks the user.",
     input: Schema.Struct({ sessionID: SuperviseInput.SessionID }),
     execute: Effect.fn("SubagentRemoveTool.execute")(function* (input, _, actor) {
-      const removed = yield* control.remove(actor, input.sessionID)
-      const { row, ended } = removed
-      const text = [
-        `Removed ${row.id} and ${SubagentText.count(ended.sessions.length - 1, "descendant")}. They can no longer be read.`,
-        ...SuperviseStopped.report(removed),
-        ...ended.sessions.map((each) => `Deleted ${SubagentAccess.label(each)}`),
-      ].join("\n")
+      const removed = yield* control.remove(actor, [input.sessionID])
+      const text = removed.flatMap(report).join("\n")
       return SuperviseOutput.result(
         SuperviseOutput.shorten(text, "session_status lists the subagents that are left."),
-        { description: row.title ?? undefined },
+        { description: removed[0]?.row.title ?? undefined },
       )
     }),
   })

@@ -42,6 +42,7 @@ export const make = Effect.gen(function* () {
             "steer (default): after its current step. queue: after its current turn. interrupt: stop a hung step first, keeping what it wrote",
         }),
       ),
+      model: SuperviseInput.Model,
     }),
     execute: Effect.fn("SubagentSendTool.execute")(function* (input, _, actor) {
       const { item, notes, delivery, joined } = yield* control.send(actor, input)
@@ -49,6 +50,7 @@ export const make = Effect.gen(function* () {
       const parked = joined && PARKED[joined]
       const lines = [
         `Sent to ${sessionID} (inboxID: ${inboxID}). ${ARRIVAL[delivery ?? "idle"]}`,
+        ...(input.model ? [`Its model is ${input.model} from its next request on.`] : []),
         ...notes,
         ...(parked ? [parked] : []),
         "You will be notified when it finishes; do not poll.",
