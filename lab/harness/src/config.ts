@@ -27,6 +27,17 @@ export const nesting: Config = {
 
 export const stallAfter = (duration: string | false): Config => ({ experimental: { subagent_stall_timeout: duration } })
 
+export const alertAt = (alerts: Config): Config => ({ experimental: { subagent_supervision: { alerts } } })
+
+/** Has each output token of the chat model cost a cent, and nothing else cost anything. */
+export const centPerToken: Config = {
+  providers: {
+    [endpoints.chat.provider.id]: {
+      models: { [endpoints.chat.provider.model]: { cost: { input: 0, output: 10_000 } } },
+    },
+  },
+}
+
 /** Has subagents stream their tool input on the Anthropic mock, as they do by default on Anthropic's own host. */
 export const asAnthropic: Config = {
   providers: { [endpoints.anthropic.provider.id]: { settings: { subagentToolStreaming: true } } },

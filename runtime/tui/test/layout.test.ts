@@ -32,6 +32,19 @@ test("a failure comes before running children until the user has written again",
   expect(drawn(statuses, { seenAt: 1500 })).toEqual(["runs", "failed"])
 })
 
+test("the child that cost most is shown with its parent, however little room the others leave", () => {
+  const stalled = ["a", "b", "c", "d"].map((id) => status(id, "stalled"))
+  const dear = { ...done("dear", 1), parentID: "old", cost: 50 }
+  const statuses = [...stalled, { ...done("new", 9), cost: 1 }, done("old", 1), dear]
+  expect(drawn(statuses, { lines: 6 })).toEqual(["a", "b", "old", "└ dear"])
+})
+
+test("alerts come before healthy children, and the queue after them", () => {
+  const alerted = (kind) => status(kind, "running", { alerts: [{ kind, detail: "Seen" }] })
+  const statuses = [status("q", "waiting", { queued: 1 }), status("ok", "running"), alerted("slow"), alerted("looping")]
+  expect(drawn(statuses)).toEqual(["looping", "slow", "ok", "q"])
+})
+
 const forests = fc
   .array(fc.tuple(fc.constantFrom(...Subagent.State.literals), fc.nat()), { maxLength: 60, size: "max" })
   .map((nodes) =>

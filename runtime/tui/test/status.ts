@@ -4,5 +4,6 @@ export const status = (sessionID, state, fields = {}) => ({
   rootSessionID: "root",
   state,
   lastActivity: new Date(1000).toISOString(),
+  cost: 0,
   ...fields,
 })

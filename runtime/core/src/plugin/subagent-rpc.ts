@@ -80,7 +80,7 @@ export const register = Effect.fn("SubagentRpc.register")(function* (ctx: Contex
 
   yield* ctx.rpc
     .register(Subagent.Rpc, {
-      snapshot: yield* SubagentStatePlugin.snapshot,
+      snapshot: yield* SubagentStatePlugin.snapshot(ctx),
       trees: handler(function* ({ all, cursor }) {
         const { trees, next } = yield* control.trees(ctx.location.project.id, {
           all,

@@ -8,17 +8,33 @@ import { Config } from "#host/config"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentEvents } from "../subagent/adapter/events.js"
 import { RunRegistry } from "../subagent/run/registry.js"
+import { SubagentProblems } from "../subagent/policy/problems.js"
 import { SubagentSettings } from "../subagent/policy/settings.js"
 import { SubagentStallTimeout } from "../subagent/policy/stall-timeout.js"
 import { SubagentStatus } from "../subagent/read/status.js"
 
+/** Makes the function that lists what is wrong with this location's settings, for subagents on the given models. */
+export const problems = Effect.fnUntraced(function* (ctx: Context) {
+  const config = yield* Config.Service
+  const catalog = Effect.suspend(() => ctx.model.list()).pipe(
+    Effect.map((models) => models.data),
+    Effect.orElseSucceed(() => []),
+  )
+  return (used: ReadonlyArray<string | undefined>) =>
+    Effect.flatMap(config.entries(), (entries) =>
+      SubagentProblems.list(SubagentSettings.resolve(entries), used, catalog),
+    )
+})
+
 /** Makes the handler of the RPC's `snapshot`. */
-export const snapshot = Effect.gen(function* () {
+export const snapshot = Effect.fnUntraced(function* (ctx: Context) {
+  const problemsOf = yield* problems(ctx)
   const status = yield* SubagentStatus.Service
 
   const handler: RpcHandlers<typeof Subagent.Rpc>["snapshot"] = Effect.fnUntraced(function* (input, call) {
     const found = yield* status.snapshot(input.sessionID)
-    if (found) return found
+    const wrong = found ? yield* problemsOf(found.sessions.map((each) => each.model)) : []
+    if (found) return wrong.length > 0 ? { ...found, problems: wrong } : found
     const message = `Session not found: ${input.sessionID}. Pass the ID of any session in the tree.`
     return yield* Effect.fail(call.error("not_found", message, input))
   })
@@ -33,7 +49,7 @@ export const Plugin = {
     const registry = yield* RunRegistry.Service
 
     const definition = { ...Subagent.Rpc, methods: { snapshot: Subagent.Rpc.methods.snapshot } }
-    yield* ctx.rpc.register(definition, { snapshot: yield* snapshot }).pipe(Effect.orDie)
+    yield* ctx.rpc.register(definition, { snapshot: yield* snapshot(ctx) }).pipe(Effect.orDie)
 
     yield* ctx.tool.hook("execute.before", (event) =>
       Effect.sync(() => {

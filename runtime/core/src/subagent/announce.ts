@@ -9,6 +9,7 @@ import { SessionLineage } from "../session/lineage.js"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentExecutions } from "./adapter/executions.js"
 import { SubagentStatus } from "./read/status.js"
+import { RunAlerts } from "./run/alerts.js"
 import { RunRegistry } from "./run/registry.js"
 import type { RunState } from "./run/state.js"
 import { RunTree } from "./run/tree.js"
@@ -35,6 +36,7 @@ interface Announced {
 const same = (a: Subagent.Tree, b: Subagent.Tree) =>
   a.state === b.state &&
   a.active === b.active &&
+  a.alerts === b.alerts &&
   a.needsInput.length === b.needsInput.length &&
   a.needsInput.every((ask, index) => ask.requestID === b.needsInput[index]?.requestID)
 
@@ -69,6 +71,7 @@ export const layer = Layer.effect(
     const ledger = yield* SubagentLedger.Service
     const publisher = yield* makePublisher
     const announced = new Map<string, Announced>()
+    const alerted = new Map<string, readonly RunAlerts.Alert[]>()
     const trees = new Map<string, Subagent.Tree>()
 
     const publish = Effect.fnUntraced(function* (name: keyof typeof Subagent.Rpc.events, about: string, data: object) {
@@ -112,18 +115,43 @@ export const layer = Layer.effect(
       publisher.push(() => publishState(live, known))
     }
 
+    const publishAlerts = Effect.fnUntraced(function* (live: SubagentStatus.Live) {
+      const row = yield* SubagentRetry.persist(ledger.get(live.info.id))
+      const node = yield* lineage.get(live.info.id)
+      if (!row || !node) return
+      const context = { rootSessionID: node.rootSessionID, now: live.now.wall }
+      yield* publish("alert", row.id, SubagentStatus.record(row, live, context))
+    })
+
+    const announceAlerts = (info: RunState.Info) => {
+      const alerts = RunAlerts.of(info)
+      if (alerts.length === 0 ? !alerted.delete(info.id) : alerted.get(info.id) === alerts) return
+      if (alerts.length > 0) alerted.set(info.id, alerts)
+      const live = SubagentStatus.live(registry, info)
+      publisher.push(() => publishAlerts(live))
+    }
+
+    // A status light needs the tree most when the store fails, so the event goes out even without its cost.
+    const publishTree = (tree: Subagent.Tree) =>
+      ledger.get(tree.rootSessionID).pipe(
+        Effect.map((row) => ({ ...tree, cost: row?.below?.cost ?? 0 })),
+        Effect.catchDefect(() => Effect.succeed(tree)),
+        Effect.flatMap((data) => publish("tree", tree.rootSessionID, data)),
+      )
+
     const announceTree = (rootID: string) => {
       const tree = RunTree.summary(registry, rootID)
       const before = trees.get(rootID)
       if (before ? same(tree, before) : tree.state === "idle") return
       if (tree.state === "idle") trees.delete(rootID)
       else trees.set(rootID, tree)
-      publisher.push(() => publish("tree", rootID, tree))
+      publisher.push(() => publishTree(tree))
     }
 
     const announce = (info: RunState.Info | undefined): void => {
       if (!info?.parentID) return info && announceTree(info.id)
       if (info.life !== "deleted") announceState(info)
+      announceAlerts(info)
       announce(registry.get(info.parentID))
     }
     registry.watch(({ info, input }) => (input.type === "forgotten" ? announced.delete(info.id) : announce(info)))

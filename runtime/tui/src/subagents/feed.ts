@@ -11,13 +11,15 @@ export type Feed = ReturnType<typeof createFeed>
 
 /** The events after which a status record may read differently. */
 const CHANGES =
-  /^(rpc\.subagent|permission|form)\.|^session\.(created|deleted|renamed|status|agent\.selected|tool\.(called|success|failed))$/
+  /^(rpc\.subagent|permission|form)\.|^session\.(created|deleted|renamed|status|agent\.selected|step\.ended|tool\.(called|success|failed))$/
 
 /** The least pause between two snapshots. A server that is slow to answer gets a longer one. */
 const PAUSE_MS = 200
 
 /** The pause before a snapshot that failed is asked for again. */
 const RETRY_MS = 2000
+
+type Records = Pick<Subagent.Snapshot, "sessions" | "problems">
 
 const NONE = { sessions: [], at: 0 }
 
@@ -30,7 +32,7 @@ const isFinal = (error: unknown) =>
  * of events costs one snapshot. A server without the RPC sends no such events, and is asked once for each connection.
  */
 export function createFeed(context: Plugin.Context, rootID: () => string | undefined) {
-  const [snapshot, setSnapshot] = createSignal<{ sessions: readonly Subagent.Status[]; at: number }>(NONE)
+  const [snapshot, setSnapshot] = createSignal<Records & { at: number }>(NONE)
   const [now, setNow] = createSignal(0)
   const [old, setOld] = createSignal(false)
   const pulses = createPulses()
@@ -44,14 +46,13 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
       const closed = new AbortController()
       const refresh = coalesce(closed.signal, async () => {
         const location = context.data.session.get(sessionID)?.location
-        const sessions = await context.client
+        const records = await context.client
           .rpc(Subagent.Rpc)
           .snapshot({ sessionID }, { location, signal: closed.signal })
-          .then((result) => result.sessions)
-          .catch((error) => (isFinal(error) ? [] : undefined))
+          .catch((error) => (isFinal(error) ? NONE : undefined))
         if (closed.signal.aborted) return
-        setOld(sessions === undefined)
-        if (sessions) return void setSnapshot({ sessions, at: setNow(performance.now()) })
+        setOld(records === undefined)
+        if (records) return void setSnapshot({ ...records, at: setNow(performance.now()) })
         await sleep(RETRY_MS, undefined, { ref: false })
         refresh()
       })
@@ -60,6 +61,7 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
           pulses.clear()
           return refresh()
         }
+        if (event.type === "config.updated" && snapshot().at > 0) return refresh()
         const lineage = lineageOf(event)
         // A client that starts on a grandchild may not know the root. The records do.
         if (lineage?.rootSessionID !== (snapshot().sessions[0]?.rootSessionID ?? sessionID)) return
@@ -85,6 +87,7 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
 
   return {
     sessions: () => snapshot().sessions,
+    problems: () => snapshot().problems ?? [],
     /** The last snapshot failed, so the records are those of an earlier one. */
     old,
     describe: (status: Subagent.Status) => describe(status, now() - snapshot().at, pulses.get(status.sessionID, now())),

@@ -24,7 +24,7 @@ export interface Options {
 const DEPTH = 4
 const ORDER = Object.keys(KINDS)
 
-/** The descendants of a session as a tree, most urgent first. Where not all fit, the least urgent are hidden. */
+/** The descendants of a session as a tree, most urgent first. Where not all fit, the least urgent are hidden, but never the one that cost most. */
 export function layout(statuses: readonly Subagent.Status[], options: Options) {
   const children = new Map<string, Subagent.Status[]>()
   for (const status of statuses) children.set(status.parentID, [...(children.get(status.parentID) ?? []), status])
@@ -41,13 +41,16 @@ export function layout(statuses: readonly Subagent.Status[], options: Options) {
 
   // A row brings its ancestors along. The order of this set is that of the most urgent row in each branch.
   const shown = new Set<Entry>()
-  const room = { lines: options.lines ?? Infinity }
+  const dearest = ranked.filter((entry) => entry.status.cost > 0).toSorted((a, b) => b.status.cost - a.status.cost)[0]
+  const kept = dearest ? [...dearest.above, dearest] : []
+  const room = { lines: (options.lines ?? Infinity) - heightOf(kept) }
   for (const entry of ranked) {
     const added = [...entry.above, entry].filter((each) => !shown.has(each))
-    room.lines -= added.reduce((sum, each) => sum + each.height, 0)
+    room.lines -= heightOf(added.filter((each) => !kept.includes(each)))
     if (room.lines < 0 && shown.size > 0) break
     added.forEach((each) => shown.add(each))
   }
+  kept.forEach((each) => shown.add(each))
 
   const rows = (parent: Entry | undefined, guides: readonly string[]): Row[] =>
     [...shown]
@@ -71,6 +74,8 @@ interface Entry extends ReturnType<typeof measure> {
   readonly status: Subagent.Status
   readonly above: readonly Entry[]
 }
+
+const heightOf = (entries: readonly Entry[]) => entries.reduce((sum, each) => sum + each.height, 0)
 
 function measure(status: Subagent.Status, seenAt: number) {
   const kind = kindOf(status)

@@ -5,12 +5,16 @@ import { dotted, duration } from "./text"
 export const KINDS = {
   needs_input: { icon: "?", tone: "warning", word: "asking" },
   stalled: { icon: "!", tone: "error", word: "stalled" },
+  looping: { icon: "!", tone: "error", word: "looping" },
   claimed: { icon: "!", tone: "error", word: "unfinished" },
   unknown: { icon: "!", tone: "error", word: "unreadable" },
   failed: { icon: "✗", tone: "error", word: "failed" },
   retrying: { icon: "↻", tone: "warning", word: "retrying" },
+  spending: { icon: "$", tone: "warning", word: "spending" },
+  slow: { icon: "!", tone: "warning", word: "slow" },
   running: { icon: "●", tone: "info", word: "running" },
   waiting: { icon: "○", tone: "info", word: "waiting" },
+  queued: { icon: "○", tone: "muted", word: "queued" },
   interrupted: { icon: "■", tone: "muted", word: "stopped" },
   succeeded: { icon: "✓", tone: "success", word: "done" },
   idle: { icon: "·", tone: "muted", word: "idle" },
@@ -18,8 +22,19 @@ export const KINDS = {
 export type Kind = keyof typeof KINDS
 export type Tone = (typeof KINDS)[Kind]["tone"]
 
-export const kindOf = (status: Subagent.Status): Kind =>
-  status.state === "idle" ? (status.outcome ?? "idle") : status.state
+/** The alerts that no state shows, most urgent first. */
+const ALERTS = ["looping", "spending", "slow"] as const
+
+export function kindOf(status: Subagent.Status): Kind {
+  if (status.state === "idle") return status.outcome ?? "idle"
+  if (status.queued) return "queued"
+  if (status.state !== "running" && status.state !== "waiting") return status.state
+  const open = (kind: Subagent.Alert["kind"]) => status.alerts?.some((alert) => alert.kind === kind)
+  return ALERTS.find(open) ?? (open("retrying") ? "retrying" : status.state)
+}
+
+/** With its descendants. */
+export const costOf = (status: Subagent.Status) => status.subtree?.cost ?? status.cost
 
 export const alarming = (kind: Kind) => KINDS[kind].tone === "error" || KINDS[kind].tone === "warning"
 
@@ -32,7 +47,9 @@ export const tally = (statuses: readonly Subagent.Status[]) =>
 
 /** Why it is in its state, where that takes a line of its own. */
 export const causeOf = (status: Subagent.Status) =>
-  status.needsInput?.summary ?? (status.state === "retrying" ? status.retry?.error : status.error)
+  status.needsInput?.summary ??
+  (status.state === "retrying" ? status.retry?.error : status.error) ??
+  status.alerts?.find((alert) => alert.kind !== "stalled" && alert.kind === kindOf(status))?.detail
 
 /** What the event stream has shown of a session since the client connected. */
 export interface Pulse {
@@ -45,8 +62,14 @@ export interface Pulse {
 /** Shorter pauses are normal, and would only flicker. */
 const QUIET_MS = 10_000
 
-/** The state in words. `ageMs` is the age of the record, so the times in it go on without another request. */
+/** The state in words, then any alert that those do not name. */
 export function describe(status: Subagent.Status, ageMs: number, pulse?: Pulse) {
+  const others = (status.alerts ?? []).map((alert) => alert.kind).filter((kind) => kind !== kindOf(status))
+  return dotted(state(status, ageMs, pulse), ...others)
+}
+
+/** `ageMs` is the age of the record, so the times in it go on without another request. */
+function state(status: Subagent.Status, ageMs: number, pulse?: Pulse) {
   const kind = kindOf(status)
   const quietMs = Math.min((status.quietMs ?? 0) + ageMs, pulse?.ageMs ?? Infinity)
   switch (kind) {
@@ -68,6 +91,10 @@ export function describe(status: Subagent.Status, ageMs: number, pulse?: Pulse) 
       const known = pulse ? quietMs : (status.quietMs ?? 0)
       return dotted("running", known >= QUIET_MS && `quiet ${duration(quietMs)}`)
     }
+    case "slow":
+      return dotted("slow", status.step && `step ${duration(status.step.runningMs + ageMs)}`)
+    case "queued":
+      return dotted("queued", `place ${status.queued}`)
     case "waiting":
       return "waiting for background work"
     default:

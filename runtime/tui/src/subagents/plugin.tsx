@@ -1,7 +1,7 @@
 import type { Plugin } from "@opencode/plugin/tui"
 import { createMemo, createRoot, createSignal, onCleanup, Show } from "solid-js"
 import { createFeed } from "./feed"
-import { pick, Summary, Tree } from "./view"
+import { pick, Problems, Summary, Tree } from "./view"
 
 export default {
   id: "opencode.sidebar.subagents",
@@ -27,9 +27,12 @@ export default {
       context.ui.slot({
         append: "session.composer.top",
         render: (input) => (
-          <Show when={sidebars() === 0}>
-            <Summary context={context} feed={feed} sessionID={input.sessionID} />
-          </Show>
+          <>
+            <Problems context={context} feed={feed} />
+            <Show when={sidebars() === 0}>
+              <Summary context={context} feed={feed} sessionID={input.sessionID} />
+            </Show>
+          </>
         ),
       })
       context.ui.slot({

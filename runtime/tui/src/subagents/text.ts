@@ -41,6 +41,9 @@ export function duration(ms: number) {
   return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`
 }
 
+/** Nothing for what cost nothing, as every step on a model with no price does. */
+export const dollars = (cost: number) => cost > 0 && (cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`)
+
 export const dotted = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(" · ")
 
 /** Reads a tool's input or an ask's metadata, which nothing has validated. */

@@ -4,8 +4,8 @@ import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import type { Feed } from "./feed"
 import { layout, type Row } from "./layout"
-import { causeOf, kindOf, KINDS, tally, type Tone } from "./look"
-import { clip, clipTitle, dotted } from "./text"
+import { causeOf, costOf, kindOf, KINDS, tally, type Tone } from "./look"
+import { clip, clipTitle, dollars, dotted, plain } from "./text"
 
 export interface Props {
   readonly context: Plugin.Context
@@ -41,7 +41,7 @@ export async function pick(props: Props) {
       value: status.sessionID,
       title: `${branch}${KINDS[kindOf(status)].icon} ${titleOf(status, 40)}`,
       description: status.agent && clip(status.agent, 20),
-      footer: KINDS[kindOf(status)].word,
+      footer: dotted(KINDS[kindOf(status)].word, dollars(costOf(status))),
     })),
   })
   if (sessionID) open(props.context, sessionID)
@@ -52,13 +52,15 @@ export function Tree(props: Props) {
   // The rest is left to the title, the footer and the sections below.
   const tree = createMemo(() => arrange(props, Math.max(6, Math.floor((terminal().height - 12) * 0.7))))
   const total = () => tree().rows.length + tree().hidden.length
+  const cost = () =>
+    props.feed.sessions().reduce((sum, each) => sum + (each.parentID === props.sessionID ? costOf(each) : 0), 0)
   const more = () => dotted(`+${tree().hidden.length} more`, ...tally(tree().hidden).map((part) => part.text))
   return (
     <Show when={total() > 0}>
       <box>
         <text fg={props.context.theme.text.base} selectable={false} onMouseUp={() => void pick(props)}>
           <b>Subagents</b>
-          <span style={{ fg: props.context.theme.text.muted }}> {total()}</span>
+          <span style={{ fg: props.context.theme.text.muted }}> {dotted(`${total()}`, dollars(cost()))}</span>
           <Age {...props} />
         </text>
         <Index each={tree().rows}>{(row) => <Item context={props.context} feed={props.feed} row={row()} />}</Index>
@@ -85,7 +87,7 @@ function Item(props: Omit<Props, "sessionID"> & { readonly row: Row }) {
   const room = () => WIDTH - props.row.trunk.length
   // A tick says all there is to say, and leaves the room to the title.
   const ending = () => props.row.height === 1 && status().outcome !== "succeeded" && kind().word
-  const aside = () => dotted(clip(status().agent ?? "", 10), ending())
+  const aside = () => dotted(clip(status().agent ?? "", 10), ending(), dollars(costOf(status())))
   const title = () => titleOf(status(), room() - Bun.stringWidth(aside()) - 1)
   return (
     <box
@@ -121,6 +123,26 @@ function Item(props: Omit<Props, "sessionID"> & { readonly row: Row }) {
         </text>
       </Show>
     </box>
+  )
+}
+
+/** What is wrong with the settings, for as long as it is. More than three would crowd out the session. */
+export function Problems(props: Omit<Props, "sessionID">) {
+  return (
+    <Index
+      each={props.feed
+        .problems()
+        .toSorted((a, b) => Number(b.refuses) - Number(a.refuses))
+        .slice(0, 3)}
+    >
+      {(problem) => (
+        <box paddingLeft={3} paddingBottom={1} flexShrink={0}>
+          <text fg={colour(props.context, problem().refuses ? "error" : "warning")} wrapMode="word">
+            {plain(problem().message)}
+          </text>
+        </box>
+      )}
+    </Index>
   )
 }
 

@@ -9,7 +9,7 @@ import type { RunMachine } from "../run/machine.js"
 import type { RunState } from "../run/state.js"
 import { SubagentText } from "../text.js"
 
-export const OUTPUT: RunMachine.Input = { type: "output" }
+export const output = (text: string): RunMachine.Input => ({ type: "output", chars: text.length })
 
 export const modelName = (model: Pick<Model.Ref, "providerID" | "id">): string => `${model.providerID}/${model.id}`
 
@@ -36,8 +36,9 @@ export function input(event: Bus.Event): RunMachine.Input | undefined {
   switch (event.type) {
     case "session.text.delta":
     case "session.reasoning.delta":
+      return output(event.data.delta)
     case "session.compaction.delta":
-      return OUTPUT
+      return output(event.data.text)
     case "session.execution.started":
       return { type: "started", at: event.created }
     case "session.execution.succeeded":
@@ -53,15 +54,17 @@ export function input(event: Bus.Event): RunMachine.Input | undefined {
     case "session.step.started":
       return { type: "step-started", messageID: event.data.assistantMessageID, model: modelName(event.data.model) }
     case "session.text.started":
+      return { type: "part-started", part: "text" }
     case "session.reasoning.started":
-      return { type: "part-started" }
+      return { type: "part-started", part: "reasoning" }
     case "session.step.streamed":
+      return { type: "streamed" }
     case "session.compaction.ended":
     case "session.compaction.failed":
-      return { type: "streamed" }
+      return { type: "streamed", cost: event.data.cost }
     case "session.step.ended":
     case "session.step.failed":
-      return { type: "step-ended", finished: event.type === "session.step.ended" }
+      return { type: "step-ended", finished: event.type === "session.step.ended", cost: event.data.cost }
     case "session.compaction.started":
       return { type: "compacting" }
     case "session.retry.scheduled":
@@ -78,9 +81,10 @@ export function input(event: Bus.Event): RunMachine.Input | undefined {
     case "session.tool.progress":
       return { type: "call-progressed" }
     case "session.tool.success": {
-      const { id, metadata } = event.data
+      const { id, metadata, content } = event.data
       const failed = (tool: string) => SubagentHistory.killed(tool, metadata) !== undefined
-      return { type: "call-ended", id, failed, returned: metadata?.status !== "running" }
+      const result = () => content.map((part) => (part.type === "text" ? part.text : part.uri)).join("\n")
+      return { type: "call-ended", id, failed, returned: metadata?.status !== "running", result }
     }
     case "session.tool.failed": {
       const { id, error } = event.data
@@ -89,6 +93,7 @@ export function input(event: Bus.Event): RunMachine.Input | undefined {
         id,
         failed: () => error.type !== "aborted",
         returned: error.type === "tool.execution",
+        result: error.type === "aborted" ? undefined : () => error.message,
       }
     }
     case "permission.asked": {

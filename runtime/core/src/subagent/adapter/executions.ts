@@ -78,7 +78,7 @@ export const layer = Layer.effect(
       })
     })
 
-    ToolInputTap.listen(bus, (delta) => void registry.feed(delta.sessionID, SubagentEvents.OUTPUT))
+    ToolInputTap.listen(bus, (delta) => void registry.feed(delta.sessionID, SubagentEvents.output(delta.text)))
 
     const follow: Interface["follow"] = Effect.fnUntraced(function* (sessionID) {
       if ((yield* execution.isActive(sessionID)) && (yield* registry.open(sessionID, { type: "woken" })))

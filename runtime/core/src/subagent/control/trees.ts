@@ -46,7 +46,12 @@ export const make = Effect.gen(function* () {
       const roots = options.all ? all : yield* unfinished(all)
       const last = roots.length > PAGE ? roots[PAGE - 1] : undefined
       return {
-        trees: roots.slice(0, PAGE).map((root) => ({ ...found(root), tree: RunTree.summary(registry, root.id) })),
+        trees: roots
+          .slice(0, PAGE)
+          .map((root) => ({
+            ...found(root),
+            tree: { ...RunTree.summary(registry, root.id), cost: root.below?.cost ?? 0 },
+          })),
         next: last && ({ id: last.id, time_created: last.time_created } satisfies Position),
       }
     }),

@@ -4,6 +4,7 @@ import type { Tool } from "@opencode/schema/tool"
 import { Effect, Option } from "effect"
 import { Session } from "#host/session"
 import { SubagentStatus } from "../read/status.js"
+import { RunAlerts } from "../run/alerts.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
@@ -15,7 +16,7 @@ import { SubagentActor } from "./actor.js"
 // Another process sends us no events.
 const POLL_ELSEWHERE = "1 second"
 
-export type Ending = "done" | "stalled" | "claimed" | "user" | "queued" | "timeout"
+export type Ending = "done" | "stalled" | "alert" | "claimed" | "user" | "queued" | "timeout"
 
 export interface Input {
   /** By default, the caller's unfinished children. */
@@ -33,7 +34,7 @@ export const make = Effect.gen(function* () {
 
   // Until its result is in the parent's inbox, and nothing below it goes on.
   const busyHere = (sessionID: string) => RunTree.busy(registry, sessionID)
-  const stalled = (sessionID: string) => registry.get(sessionID)?.run?.stalled === true
+  const alerts = (sessionID: string) => RunAlerts.of(registry.get(sessionID))
   const busyElsewhere = (rows: readonly SubagentRows.Row[]) =>
     Effect.map(
       Effect.filter(rows, (row) => SubagentOwner.elsewhere(row.ledger.owner)),
@@ -60,16 +61,16 @@ export const make = Effect.gen(function* () {
       (row) => SubagentRows.lastRun(row).unfinished && !busyHere(row.id) && !elsewhere.has(row.id),
     )
     const ids = rows.filter((row) => !orphans.includes(row)).map((row) => row.id)
-    const wasStalled = new Set(ids.filter(stalled))
+    const known = new Set(ids.flatMap(alerts))
     const reason = (): Ending | undefined => {
       const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
       if (left === 0 || (until === "any" && left < ids.length)) return "done"
-      if (ids.some((id) => stalled(id) && !wasStalled.has(id))) return "stalled"
+      const opened = ids.flatMap(alerts).find((alert) => !known.has(alert))
+      if (opened) return opened.kind === "stalled" ? "stalled" : "alert"
       return written || prompts() !== promptsBefore ? "user" : undefined
     }
     const seen: { ending?: Ending } = {}
     const over = () => {
-      for (const id of wasStalled) if (!stalled(id)) wasStalled.delete(id)
       seen.ending = reason() ?? seen.ending
       return seen.ending !== undefined
     }

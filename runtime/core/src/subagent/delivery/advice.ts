@@ -1,5 +1,7 @@
 export * as SubagentAdvice from "./advice.js"
 
+import type { Subagent } from "#api/subagent"
+
 /**
  * The one home of what a parent is told to do next. A piece of advice is a function of the tools that the parent was
  * last offered, so it never names one that the parent lacks. It is empty if the parent can do nothing.
@@ -55,3 +57,30 @@ export const stalled = (through?: string): Advice =>
       using("subagent_fork", "subagent_fork to finish from its work"),
     ),
   )
+
+const interrupt = 'subagent_send with delivery "interrupt"'
+const orCancel = using("subagent_cancel", "To stop it, call subagent_cancel.")
+
+/** The one best next step for an alert. `inCall`: a tool call is running, so it is that which is slow. */
+export function alerted(kind: Subagent.Alert["kind"], facts: { through?: string; inCall?: boolean } = {}): Advice {
+  // Only its own parent can prompt a child.
+  const send = (text: string) => (facts.through ? orCancel : first(using("subagent_send", text), orCancel))
+  switch (kind) {
+    case "stalled":
+      return stalled(facts.through)
+    case "looping":
+      return send(`Call ${interrupt}, and tell it why this call cannot work and what to do instead.`)
+    case "slow":
+      return facts.inCall
+        ? send(
+            `Unless it should take this long, call ${interrupt}, which ends the call, and say how to go on without it.`,
+          )
+        : send(`Unless it should take this long, call ${interrupt}, and tell it to go on in smaller steps.`)
+    case "retrying":
+      return send(`opencode keeps trying. If you cannot wait, call ${interrupt} and a model of another provider.`)
+    case "unanswered":
+      return all("Only the user can answer this. Tell them that it waits.")
+    case "spending":
+      return send("Unless the task is worth more, call subagent_send and tell it to finish with what it has.")
+  }
+}

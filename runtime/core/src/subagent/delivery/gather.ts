@@ -1,6 +1,7 @@
 export * as SubagentGather from "./gather.js"
 
 import { Effect } from "effect"
+import { RunAlerts } from "../run/alerts.js"
 import { RunEnding } from "../run/ending.js"
 import type { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
@@ -10,13 +11,17 @@ const LONGEST = 15_000
 const PAUSE = 300
 const GLANCE = 20
 
-/** `stalled`, or the cause of a failure. */
+/** The kind of an alert, or the cause of a failure. */
 export type Trouble = string
 
 /** Whether a sibling looks set to report the same trouble. `since` is when the first letter began to wait. */
 function follows(sibling: RunState.Info, troubles: ReadonlySet<Trouble | undefined>, since: number): boolean {
   const retry = sibling.run?.retry
   if (retry && retry.dueAt < since + LONGEST && troubles.has(RunEnding.causeOf(retry.error))) return true
+  const soon = (kind: "slow" | "retrying") =>
+    troubles.has(kind) && !sibling.run?.told.includes(kind) && RunAlerts.dueAt(sibling, kind) < since + LONGEST
+  if (retry && soon("retrying")) return true
+  if ((sibling.run?.vitals.step?.openedAt ?? since) < since && soon("slow")) return true
   const silent = (sibling.wroteAt ?? -1) < since && (RunState.stallsAt(sibling) ?? Infinity) < since + LONGEST
   return silent && troubles.has("stalled")
 }

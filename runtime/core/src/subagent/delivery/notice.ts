@@ -13,7 +13,9 @@ export interface About {
 }
 
 export interface Notice {
-  readonly state: "completed" | "error" | "cancelled" | "stalled"
+  readonly state: "completed" | "error" | "cancelled" | "stalled" | "alert"
+  /** Of an alert. */
+  readonly kind?: string
   readonly text: string
 }
 
@@ -36,11 +38,18 @@ export const id = (childID: string, time: number, kind = ""): string =>
 export function message(about: About, notice: Notice) {
   const description = escape(about.description).replaceAll('"', "&quot;")
   // Clients draw a message from `subagent` as the end of that child.
-  const source = notice.state === "stalled" ? "subagent-alert" : "subagent"
+  const source = notice.state === "stalled" || notice.state === "alert" ? "subagent-alert" : "subagent"
+  const kind = notice.kind ? ` kind="${notice.kind}"` : ""
   return {
     sessionID: about.parentID,
     description: about.description,
-    text: `<subagent sessionID="${about.childID}" state="${notice.state}" description="${description}">\n${escape(notice.text)}\n</subagent>`,
-    metadata: { source, childID: about.childID, agent: about.agent, state: notice.state },
+    text: `<subagent sessionID="${about.childID}" state="${notice.state}"${kind} description="${description}">\n${escape(notice.text)}\n</subagent>`,
+    metadata: {
+      source,
+      childID: about.childID,
+      agent: about.agent,
+      state: notice.state,
+      ...(notice.kind && { kind: notice.kind }),
+    },
   }
 }

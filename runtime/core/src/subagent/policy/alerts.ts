@@ -1,43 +1,55 @@
 export * as SubagentAlerts from "./alerts.js"
 
-import { Duration, Effect, FiberMap, Layer } from "effect"
+import { Effect, FiberMap, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentAdvice } from "../delivery/advice.js"
+import { SubagentAlertNotice } from "../delivery/alert.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
-import { SubagentWholeCalls } from "../provider/whole-calls.js"
+import { RunAlerts } from "../run/alerts.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
+import type { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
 
-interface Facts {
-  readonly quietMs: number
-  readonly model?: string
-  /** The session that is moved to the background, if that is not the stalled one itself. */
-  readonly through?: string
-  readonly moved: boolean
-  readonly tools: SubagentAdvice.Tools
+/** An alert that a session's parent has yet to be told of. `key` is what the session's `told` gets. */
+interface Due {
+  readonly source: RunState.Info
+  readonly kind: RunAlerts.Kind
+  readonly key: string
 }
 
-function text({ quietMs, model, through, moved, tools }: Facts): string {
-  const quiet = Duration.format(Duration.seconds(Math.max(1, Math.round(quietMs / 1000))))
-  const caution = model && SubagentWholeCalls.caution(model)
+/** The alerts below a session that keep it from going on: it has been told of them, and only waits. */
+function below(tree: RunTree.Interface, { id, run }: RunState.Info): Due[] {
+  if (!run?.lingering) return []
+  return tree
+    .children(id)
+    .filter((child) => child.moved || (run.settings?.holdParent && child.run?.told.length))
+    .flatMap((child) => [...own(child, true), ...below(tree, child)])
+}
+
+const own = (source: RunState.Info, blocking: boolean): Due[] =>
+  RunAlerts.of(source)
+    .filter((alert) => (blocking ? source.run && RunAlerts.frees(source.run, alert) : alert.kind !== "unanswered"))
+    .map(({ kind, episode }) => ({ source, kind, key: episode }))
+
+function due(tree: RunTree.Interface, info: RunState.Info | undefined): Due[] {
+  if (!info?.parentID || info.holds > 0 || !info.run || (info.run.alerts.length === 0 && !info.run.lingering)) return []
+  // Until its launch has a route, it is not known whether the parent is blocked.
+  const blocking = info.task !== undefined && info.task.route !== "notice"
+  const climbing = info.task?.route === "call" ? below(tree, info) : []
+  const { told } = info.run
   return [
-    `The subagent's model has sent nothing for ${quiet}. It may still be thinking: nothing was cancelled, and its result still follows if it finishes.`,
-    ...(caution ? [caution] : []),
-    ...(through ? [`It works for your subagent ${through}, which has been told and is waiting for it.`] : []),
-    ...(moved ? [`${through ?? "It"} was moved to the background so that you can act.`] : []),
-    SubagentAdvice.stalled(through)(tools),
-  ]
-    .join("\n")
-    .trimEnd()
+    ...own(info, blocking),
+    ...climbing.map((each) => ({ ...each, key: `${each.source.id}/${each.key}` })),
+  ].filter((each) => !told.includes(each.key))
 }
 
 /**
- * Tells the parent of a child that turns stalled, once for each episode, and frees a parent that is blocked on it. If
+ * Tells a parent of its child's alerts, once for each episode, and frees a parent that is blocked on that child. If
  * that parent only waits for the child while its own parent is blocked on it, the alert climbs.
  */
 export const layer = Layer.effectDiscard(
@@ -48,62 +60,58 @@ export const layer = Layer.effectDiscard(
     const outbox = yield* SubagentOutbox.Service
     const telling = yield* FiberMap.makeRuntime<never, string>()
 
-    /** The stalled session that keeps this one from going on: itself, or one that it lingers for. */
-    const stalledAt = (info: RunState.Info | undefined): RunState.Info | undefined => {
-      if (!info?.run?.lingering) return info?.run?.stalled ? info : undefined
-      return registry
-        .children(info.id)
-        .filter((child) => child.moved)
-        .map(stalledAt)
-        .find(Boolean)
-    }
+    const still = (sessionID: string, { source, key }: Due) =>
+      due(registry, registry.get(sessionID)).find((each) => each.key === key && each.source.run?.id === source.run?.id)
 
-    const due = (info: RunState.Info | undefined) => {
-      if (!info?.parentID || info.holds > 0 || !info.run || info.run.told.includes("stalled")) return undefined
-      return info.run.stalled || info.task?.route === "call" ? stalledAt(info) : undefined
-    }
-
-    const tell = Effect.fnUntraced(function* (sessionID: string) {
-      const source = due(registry.get(sessionID))
-      const row = source && (yield* SubagentRetry.persist(ledger.get(source.id)))
+    const send = Effect.fnUntraced(function* (sessionID: string, alert: Due) {
+      const row = yield* SubagentRetry.persist(ledger.get(alert.source.id))
       const info = registry.get(sessionID)
-      if (!source || !row || !info?.parentID) return
+      const source = still(sessionID, alert)?.source
+      if (!source || !row || !info?.parentID) return false
+      const { kind } = alert
       const blocking = info.task?.route === "call"
       const now = registry.now()
-      const facts = {
-        quietMs: now.awake - (source.heard?.awake ?? 0),
-        model: source.run?.model,
-        through: source.id === info.id ? undefined : info.id,
-        moved: blocking,
-        tools: SubagentAdvice.toolsOf(registry.get(info.parentID)),
-      }
       const sent = yield* outbox.send({
-        id: SubagentNotice.id(source.id, now.wall, "alert"),
+        id: SubagentNotice.id(source.id, now.wall, kind),
         about: SubagentNotice.about(row, info.parentID),
-        notice: { state: "stalled", text: text(facts) },
+        notice: SubagentAlertNotice.notice({
+          kind,
+          source,
+          now,
+          through: source.id === info.id ? undefined : info.id,
+          moved: blocking,
+          tools: SubagentAdvice.toolsOf(registry.get(info.parentID)),
+        }),
         wake: info.task?.route === "notice" || (!blocking && row.ledger.background === true),
-        trouble: "stalled",
-        current: () => due(registry.get(sessionID))?.run?.id === source.run?.id,
+        trouble: kind,
+        current: () => still(sessionID, alert) !== undefined,
       })
-      if (!sent || registry.get(sessionID)?.run?.id !== info.run?.id) return
-      registry.feed(sessionID, { type: "told", alert: "stalled" })
-      // The notice first, so that the step which the freed parent takes next has it.
-      if (registry.get(sessionID)?.task?.route !== "call") return
-      registry.feed(sessionID, { type: "moved" })
+      if (!sent || registry.get(sessionID)?.run?.id !== info.run?.id) return false
+      registry.feed(sessionID, { type: "told", alert: alert.key })
+      return true
+    })
+
+    const tell = Effect.fnUntraced(function* (sessionID: string) {
+      const alerts = due(registry, registry.get(sessionID))
+      const [sent] = yield* Effect.filter(alerts, (alert) => send(sessionID, alert), { concurrency: "unbounded" })
+      // The notices first, so that the step which the freed parent takes next has them.
+      const info = registry.get(sessionID)
+      if (!sent || info?.task?.route !== "call") return
+      registry.feed(sessionID, { type: "moved", alert: sent.kind })
       yield* tasks.background(info.id)
     })
 
-    // A notice that stopped being true on its way is dropped, and the stall may be back by then.
+    // A notice that stopped being true on its way is dropped, and its alert or another may be open by then.
     const follow = (sessionID: string) =>
       SessionObserver.guard(() =>
-        Effect.repeat(tell(sessionID), { while: () => due(registry.get(sessionID)) !== undefined, times: 2 }),
+        Effect.repeat(tell(sessionID), { while: () => due(registry, registry.get(sessionID)).length > 0, times: 5 }),
       )
 
     const check = (info: RunState.Info | undefined): void => {
       if (!info) return
-      if (due(info))
+      if (due(registry, info).length > 0)
         telling(info.id, Effect.andThen(registry.handled(info.id), follow(info.id)), { onlyIfMissing: true })
-      if (info.moved) check(registry.get(info.parentID))
+      if (info.moved || info.run?.told.length) check(registry.get(info.parentID))
     }
     registry.watch(({ info }) => check(info))
   }),

@@ -10,6 +10,7 @@ import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentOwner } from "../store/owner.js"
+import { SubagentAlertDetail } from "./alerts.js"
 import { SubagentHistory } from "./history.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRows } from "../store/rows.js"
@@ -47,6 +48,7 @@ function activity({ info, now }: Live): Partial<Subagent.Status> {
   const span = (from: number, to: number) => Math.max(0, Math.round(to - from))
   return {
     ...(info.executing > 0 && { quietMs: span(info.heard?.awake ?? now.awake, now.awake) }),
+    ...SubagentAlertDetail.fields(info, now),
     ...(tool && { tool: { name: SubagentText.excerpt(tool.name, 80), runningMs: span(tool.ranAt, now.awake) } }),
     ...(retry && {
       retry: {
@@ -96,6 +98,7 @@ export function record(
       cache: { read: row.tokens_cache_read, write: row.tokens_cache_write },
     },
     cost: row.cost,
+    ...(row.below && { subtree: { sessions: row.below.sessions + 1, cost: row.below.cost + row.cost } }),
   }
 }
 
@@ -180,7 +183,8 @@ export const layer = Layer.effect(
       const node = yield* lineage.get(sessionID)
       if (!node || node.deleted) return undefined
       const records = yield* of(yield* ledger.descendants(node.rootSessionID))
-      return { tree: RunTree.summary(registry, node.rootSessionID), sessions: records }
+      const cost = records.reduce((sum, each) => sum + each.cost, 0)
+      return { tree: { ...RunTree.summary(registry, node.rootSessionID), cost }, sessions: records }
     })
 
     return Service.of({ of, snapshot })

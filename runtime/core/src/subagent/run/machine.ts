@@ -1,6 +1,7 @@
 export * as RunMachine from "./machine.js"
 
 import type { Subagent } from "#api/subagent"
+import { RunAlerts } from "./alerts.js"
 import { RunEnding } from "./ending.js"
 import { RunProgress } from "./progress.js"
 import { RunState } from "./state.js"
@@ -22,7 +23,7 @@ export type Input =
   | { readonly type: "drained"; readonly exit?: RunState.Info["exit"] }
   | { readonly type: "ended"; readonly at: number; readonly end: End }
   | { readonly type: "routed"; readonly route: NonNullable<RunState.Task["route"]>; readonly noticeID?: string }
-  | { readonly type: "moved" }
+  | { readonly type: "moved"; readonly alert?: RunAlerts.Kind }
   /** Somebody is about to interrupt it, and keeps it stopped until `released`. `awaited`: its parent expects more of it. */
   | { readonly type: "stopping"; readonly stop: RunState.Stop; readonly awaited: boolean }
   | { readonly type: "released" }
@@ -207,7 +208,7 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
       ]
     }
     case "moved":
-      return only({ ...info, moved: true })
+      return only({ ...info, moved: true, movedFor: input.alert })
     case "stopping":
       return stopping(info, input, now)
     case "released": {
@@ -264,8 +265,8 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
 /** The whole life of a session's runs, as a pure function. Nothing else changes a `RunState.Info`. */
 export function step(info: RunState.Info, input: Input, now: RunState.Now): Step {
   if (info.life === "deleted" && input.type !== "delivered" && input.type !== "reported") return only(info)
-  const stepped = transition(info, input, now)
-  const [next, outputs] = stepped
-  if (!next.parentID || RunState.atRest(info) || !RunState.atRest(next)) return stepped
+  const [moved, outputs] = transition(info, input, now)
+  const next = RunAlerts.follow(info, moved, input, now)
+  if (!next.parentID || RunState.atRest(info) || !RunState.atRest(next)) return [next, outputs]
   return [{ ...next, moved: false }, [...outputs, { type: "rested" }]]
 }

@@ -3,6 +3,7 @@ export * as RunProgress from "./progress.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import type { RunEnding } from "./ending.js"
 import { RunState } from "./state.js"
+import { RunVitals } from "./vitals.js"
 
 /** What happens inside a run. None of it starts or ends one. */
 export type Input =
@@ -11,11 +12,12 @@ export type Input =
   | { readonly type: "step-started"; readonly messageID: SessionMessage.ID; readonly model: string }
   | { readonly type: "compacting" }
   /** The model began a text or a reasoning. */
-  | { readonly type: "part-started" }
+  | { readonly type: "part-started"; readonly part?: "text" | "reasoning" }
   /** The model wrote a piece of a text, a reasoning or a tool input. */
-  | { readonly type: "output" }
-  | { readonly type: "streamed" }
-  | { readonly type: "step-ended"; readonly finished: boolean }
+  | { readonly type: "output"; readonly chars?: number }
+  /** `cost` is that of a compaction. */
+  | { readonly type: "streamed"; readonly cost?: number }
+  | { readonly type: "step-ended"; readonly finished: boolean; readonly cost?: number }
   | { readonly type: "retry"; readonly attempt: number; readonly error: RunEnding.Failure; readonly inMs: number }
   | { readonly type: "call-started"; readonly id: string; readonly name: string }
   | { readonly type: "call-ran"; readonly id: string; readonly sent: object }
@@ -26,6 +28,8 @@ export type Input =
       readonly id: string
       readonly failed: (tool: string) => boolean
       readonly returned: boolean
+      /** What the model is shown. Absent if the call was cut. */
+      readonly result?: () => string
     }
   | { readonly type: "asked"; readonly ask: RunState.Ask }
   | { readonly type: "answered"; readonly requestID: string; readonly rejected: boolean }
@@ -48,6 +52,8 @@ export const start = (id: number): RunState.Run => ({
   worked: false,
   awaitingModel: false,
   stalled: false,
+  vitals: RunVitals.start,
+  alerts: [],
   told: [],
   lingering: false,
 })
@@ -70,8 +76,7 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
     case "streamed":
       return { awaitingModel: false }
     case "step-ended":
-      // However often a stream flaps or a request is tried again, it is one episode until a step gets through.
-      return input.finished ? { awaitingModel: false, retry: undefined, told: [] } : { awaitingModel: false }
+      return input.finished ? { awaitingModel: false, retry: undefined } : { awaitingModel: false }
     case "retry":
       return {
         awaitingModel: false,
@@ -98,8 +103,9 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
   }
 }
 
-function asks(info: RunState.Info, input: Input): RunState.Info["asks"] {
-  if (input.type === "asked") return [...info.asks, info.run ? input.ask : { ...input.ask, callID: undefined }]
+function asks(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info["asks"] {
+  if (input.type === "asked")
+    return [...info.asks, { ...input.ask, at: now.awake, callID: info.run && input.ask.callID }]
   if (info.asks.length === 0) return info.asks
   if (input.type === "answered") return info.asks.filter((ask) => ask.requestID !== input.requestID)
   if (input.type === "call-ended") return info.asks.filter((ask) => ask.callID !== input.id)
@@ -110,11 +116,17 @@ function asks(info: RunState.Info, input: Input): RunState.Info["asks"] {
 export function advance(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info {
   const { run } = info
   if (input.type === "output")
-    return { ...info, heard: now, wroteAt: now.awake, run: run?.stalled ? { ...run, stalled: false } : run }
+    return {
+      ...info,
+      heard: now,
+      wroteAt: now.awake,
+      written: info.written + (input.chars ?? 0),
+      run: run?.stalled ? { ...run, stalled: false } : run,
+    }
   return {
     ...info,
     heard: now,
-    asks: asks(info, input),
+    asks: asks(info, input, now),
     run: run && { ...run, stalled: false, ...changes(info, run, input, now) },
   }
 }

@@ -4,7 +4,9 @@ import type { SessionMessage } from "@opencode/schema/session-message"
 import type { Subagent } from "#api/subagent"
 import type { Session } from "#host/session"
 import type { SubagentSettings } from "../policy/settings.js"
+import type { RunAlerts } from "./alerts.js"
 import type { RunEnding } from "./ending.js"
+import type { RunVitals } from "./vitals.js"
 
 export interface Now {
   /** Epoch milliseconds, for what is shown or stored. It can step. */
@@ -19,6 +21,8 @@ export interface Ask {
   readonly summary: string
   /** The tool call that waits for it. The ask goes when that call ends, and no event says so. */
   readonly callID?: string
+  /** On the awake clock. */
+  readonly at?: number
 }
 
 export interface Call {
@@ -54,7 +58,10 @@ export interface Run {
   readonly stalled: boolean
   /** The settings of its location, as of its latest request. */
   readonly settings?: SubagentSettings.Info
-  /** The alerts that its parent has been told of in their current episode. */
+  readonly vitals: RunVitals.Info
+  /** The open alerts, oldest first. A root has none. */
+  readonly alerts: readonly RunAlerts.Alert[]
+  /** The episodes of alerts that its parent has been told of. */
   readonly told: readonly string[]
   /** The ask that a person rejected in this step. */
   readonly rejected?: Ask
@@ -126,6 +133,8 @@ export interface Info {
   readonly heard?: Now
   /** When its model last wrote something, on the awake clock. */
   readonly wroteAt?: number
+  /** How many characters its model has written. */
+  readonly written: number
   /** Above zero from a wake-up until the session is idle, with no gap between runs that follow each other. */
   readonly executing: number
   /** Results that are on their way to the parent. */
@@ -134,6 +143,7 @@ export interface Info {
   readonly holds: number
   /** An alert moved it from the foreground to the background. */
   readonly moved: boolean
+  readonly movedFor?: RunAlerts.Kind
   readonly life: "alive" | "deleting" | "deleted"
   /** How many items reached its inbox, and how many of them were prompts. */
   readonly received: { readonly items: number; readonly prompts: number }
@@ -147,6 +157,7 @@ export const make = (id: Session.ID, parentID?: Session.ID): Info => ({
   serial: 0,
   asks: [],
   jobs: [],
+  written: 0,
   executing: 0,
   owed: 0,
   holds: 0,

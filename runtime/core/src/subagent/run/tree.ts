@@ -36,15 +36,22 @@ export function state(tree: Interface, info: RunState.Info | undefined): Subagen
 /** Called for every change in a tree, so it allocates little for a session without an ask. */
 export function summary(tree: Interface, rootSessionID: string): Subagent.Tree {
   const needsInput: Array<Subagent.Tree["needsInput"][number]> = []
-  const found = { active: 0, working: false }
+  const found = { active: 0, alerts: 0, working: false }
   const visit = (info: RunState.Info) => {
     found.working ||= RunState.working(info)
     if (info.parentID && RunState.executes(info)) found.active++
+    found.alerts += info.run?.alerts.length ?? 0
     for (const ask of info.asks) needsInput.push({ sessionID: info.id, kind: ask.kind, requestID: ask.requestID })
     tree.children(info.id).forEach(visit)
   }
   const root = tree.get(rootSessionID)
   if (root && root.life !== "deleted") visit(root)
   const activity = found.working ? "working" : "idle"
-  return { rootSessionID, state: needsInput.length > 0 ? "needs_input" : activity, active: found.active, needsInput }
+  return {
+    rootSessionID,
+    state: needsInput.length > 0 ? "needs_input" : activity,
+    active: found.active,
+    needsInput,
+    alerts: found.alerts,
+  }
 }

@@ -79,6 +79,8 @@ export interface Row extends Columns {
   readonly chosenModel?: string
   /** Why its last run failed, if opencode says that it did. */
   readonly failure?: RunEnding.Failure
+  /** The totals of its descendants, if it has any. */
+  readonly below?: { readonly sessions: number; readonly cost: number }
   readonly ledger: Ledger
 }
 
@@ -131,6 +133,8 @@ const decodeFailure = json(
   Schema.Struct({ type: Schema.String, message: Schema.String, status: Schema.optionalKey(Schema.Finite) }),
 )
 
+const decodeBelow = json(Schema.Struct({ sessions: Schema.Finite, cost: Schema.Finite }))
+
 function modelName(text: string | null): string | undefined {
   const model = decodeModel(text)
   return model && `${model.providerID}/${model.id}`
@@ -141,14 +145,20 @@ const decodeLedger = SubagentStorage.decoder(Ledger)
 /** Reads sessions with their claim, inbox size and ledger in one query. `Session.Info` has none of the three. */
 export function make(sql: SqlClient.SqlClient) {
   const select = (where: Statement.Fragment): Effect.Effect<Row[]> =>
-    sql<Columns & Record<"ledger" | "failure" | "model", string | null>>`
+    sql<Columns & Record<"ledger" | "failure" | "model" | "below", string | null>>`
       select s.*,
         (select count(*) from session_inbox where session_id = s.id) as pending,
         (select value from kv where key = ${SubagentStorage.PREFIX} || s.id || ${ledgerKey("")}) as ledger,
         case when s.idle_outcome = 'failed' then (
           select case when json_valid(data) then json_extract(data, '$.error') end from session_message
           where session_id = s.id and type = 'idle' order by seq desc limit 1
-        ) end as failure
+        ) end as failure,
+        case when exists (select 1 from session_v2 where parent_id = s.id) then (
+          with recursive under(id, cost) as (
+            select id, cost from session_v2 where parent_id = s.id
+            union select child.id, child.cost from session_v2 child join under on child.parent_id = under.id
+          ) select json_object('sessions', count(*), 'cost', total(cost)) from under
+        ) end as below
       from session_v2 s where ${where} order by s.time_created, s.id`.pipe(
       Effect.orDie,
       Effect.flatMap(
@@ -158,6 +168,7 @@ export function make(sql: SqlClient.SqlClient) {
             ledger: ledger ?? {},
             chosenModel: modelName(row.model),
             failure: decodeFailure(row.failure),
+            below: decodeBelow(row.below),
           })),
         ),
       ),

@@ -7,8 +7,10 @@ import type { RunTree } from "../../subagent/run/tree.js"
 import { SubagentText } from "../../subagent/text.js"
 import { SuperviseOutput } from "./output.js"
 
-export const moved = (sessionID: string): string =>
-  `The subagent stalled and was moved to the background (sessionID: ${sessionID}). It may still be thinking. Call subagent_wait to get its result, or read what it has with session_messages.`
+export const moved = (sessionID: string, alert = "stalled"): string =>
+  alert !== "stalled"
+    ? `The subagent raised the alert "${alert}" and was moved to the background (sessionID: ${sessionID}). It is still at work. The notice that follows says what was seen and what to do.`
+    : `The subagent stalled and was moved to the background (sessionID: ${sessionID}). It may still be thinking. Call subagent_wait to get its result, or read what it has with session_messages.`
 
 const CANCELLED = "Subagent cancelled"
 const BACKGROUND =
@@ -29,7 +31,11 @@ export function point(event: ToolHooks["execute.after"], live: RunTree.Interface
   if (text === undefined || !Predicate.isString(metadata?.sessionID)) return
   const replace = (next: string) => void (event.result = { ...event.result, content: next })
   if (metadata.status === "running")
-    return replace(live.get(metadata.sessionID)?.moved ? moved(metadata.sessionID) : `${text}\n${BACKGROUND}`)
+    return replace(
+      live.get(metadata.sessionID)?.moved
+        ? moved(metadata.sessionID, live.get(metadata.sessionID)?.movedFor)
+        : `${text}\n${BACKGROUND}`,
+    )
   // opencode cuts a long result by whole lines from its end, so only a first line is sure to be seen.
   if (SubagentText.exceeds(text, SuperviseOutput.LIMIT))
     replace(

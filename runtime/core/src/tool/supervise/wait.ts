@@ -16,6 +16,7 @@ const MAX_TIMEOUT = 3_600_000
 const ENDINGS: Record<SubagentWait.Ending, string> = {
   done: "Done waiting. The results of your finished children follow as notices, unless you have them already.",
   stalled: "A subagent stalled. Read it with session_messages, or wait again.",
+  alert: "A subagent has a new alert, which its record describes. Nothing was cancelled.",
   claimed: "A subagent is claimed: nothing here runs it. Continue it with subagent_send or subagent_fork.",
   user: "The user wrote. Nothing was cancelled; answer them, then wait again if need be.",
   queued: "The user queued a message, which you get when your turn ends. Nothing was cancelled.",
@@ -29,7 +30,7 @@ export const make = Effect.gen(function* () {
     name,
     permission: "subagent_read",
     description:
-      "Wait for background subagents when you cannot go on without them. Returns their status when they finish, one stalls, the user writes or the time is up. Never cancels.",
+      "Wait for background subagents when you cannot go on without them. Returns their status when they finish, one raises an alert, the user writes or the time is up. Never cancels.",
     input: Schema.Struct({
       sessionIDs: Schema.optionalKey(
         Schema.Array(Schema.String).annotate({ description: "Omit for all your unfinished subagents" }),

@@ -1,0 +1,59 @@
+export * as SubagentAlertNotice from "./alert.js"
+
+import { SubagentWholeCalls } from "../provider/whole-calls.js"
+import { SubagentAlertDetail } from "../read/alerts.js"
+import type { RunAlerts } from "../run/alerts.js"
+import type { RunState } from "../run/state.js"
+import { RunVitals } from "../run/vitals.js"
+import { SubagentText } from "../text.js"
+import { SubagentAdvice } from "./advice.js"
+import type { SubagentNotice } from "./notice.js"
+
+export interface Facts {
+  readonly kind: RunAlerts.Kind
+  /** The session that has the alert. */
+  readonly source: RunState.Info
+  readonly now: RunState.Now
+  /** The end of what a slow command has printed. */
+  readonly output?: string
+  /** The parent's own child, if the alert has climbed from further down. */
+  readonly through?: string
+  readonly moved: boolean
+  readonly tools: SubagentAdvice.Tools
+}
+
+const GOES_ON = "Nothing was cancelled, and its result still follows if it finishes."
+
+function stalled({ source, now }: Facts) {
+  const quiet = SubagentAlertDetail.span(now.awake - (source.heard?.awake ?? 0))
+  return [
+    `The subagent's model has sent nothing for ${quiet}. It may still be thinking: nothing was cancelled, and its result still follows if it finishes.`,
+    source.run?.model && SubagentWholeCalls.caution(source.run.model),
+  ]
+}
+
+function printed(output: string | undefined) {
+  if (output === undefined) return undefined
+  return output.trim() === "" ? "It has printed nothing." : `Its last output: ${SubagentText.json(output)}`
+}
+
+function seen(facts: Facts) {
+  const { kind, source, now } = facts
+  if (kind === "stalled") return stalled(facts)
+  const result = kind === "looping" && `The result each time: ${source.run?.vitals.loop.found?.result}`
+  return [SubagentAlertDetail.detail(source, kind, now), result, printed(facts.output), GOES_ON]
+}
+
+/** What was seen, what was done about it, and the best next step. */
+export function notice(facts: Facts): SubagentNotice.Notice {
+  const { kind, source, through } = facts
+  const inCall = source.run !== undefined && RunVitals.working(source.run).length > 0
+  const lines = [
+    ...seen(facts),
+    through && `It works for your subagent ${through}, which has been told and is waiting for it.`,
+    facts.moved && `${through ?? "It"} was moved to the background so that you can act.`,
+    SubagentAdvice.alerted(kind, { through, inCall })(facts.tools),
+  ]
+  const text = lines.filter(Boolean).join("\n")
+  return kind === "stalled" ? { state: "stalled", text } : { state: "alert", kind, text }
+}

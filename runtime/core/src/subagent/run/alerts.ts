@@ -1,0 +1,113 @@
+export * as RunAlerts from "./alerts.js"
+
+import type { Subagent } from "#api/subagent"
+import type { RunMachine } from "./machine.js"
+import type { RunState } from "./state.js"
+import { RunVitals } from "./vitals.js"
+
+export type Kind = Subagent.Alert["kind"]
+
+export interface Alert {
+  readonly kind: Kind
+  /** Its parent is told once for each. It is the kind, and for `spending` also how often each measure has doubled. */
+  readonly episode: string
+  /** In epoch milliseconds. */
+  readonly since: number
+}
+
+type Running = RunState.Info & { readonly run: RunState.Run }
+
+/** Gives the episode if the alert is to be open. `open` is the episode that was open until now. */
+type Detector = (info: Running, now: RunState.Now, open: string | undefined, input: RunMachine.Input) => unknown
+
+/** 0 until a value has passed its threshold, 1 from then, and one more for each doubling. */
+const level = (value: number, threshold = Infinity) => (value > threshold ? Math.ceil(Math.log2(value / threshold)) : 0)
+
+/** The step that is about to begin counts. */
+const levels = ({ vitals, settings }: RunState.Run) => ({
+  steps: level(vitals.steps + 1, settings?.alerts.steps),
+  cost: level(vitals.cost, settings?.alerts.cost),
+})
+
+/** When one of these alerts opens if nothing changes, on the awake clock. */
+export function dueAt({ run, asks }: RunState.Info, kind: "slow" | "retrying" | "unanswered"): number {
+  const step = run?.vitals.step
+  const from = {
+    slow: step && step.excusedAt === undefined ? step.openedAt + step.excusedMs : undefined,
+    retrying: run?.vitals.failing?.since,
+    unanswered: asks[0]?.at,
+  }[kind]
+  return (from ?? Infinity) + (run?.settings?.alerts[kind] ?? Infinity)
+}
+
+const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
+  ["stalled", ({ run }) => run.stalled],
+  ["looping", ({ run }) => run.settings?.alerts.looping && run.vitals.loop.found],
+  // A step that is silent is stalled, and one alert says so.
+  [
+    "slow",
+    (info, now, open) => info.run.vitals.step && (open ?? (!info.run.stalled && dueAt(info, "slow") <= now.awake)),
+  ],
+  // One error that a long answer follows is no outage, so this opens only between two attempts.
+  [
+    "retrying",
+    (info, now, open) =>
+      info.run.vitals.failing &&
+      (open ?? (info.run.retry && !info.run.awaitingModel && dueAt(info, "retrying") <= now.awake)),
+  ],
+  ["unanswered", (info, now) => dueAt(info, "unanswered") <= now.awake],
+  // Only a run that asks for another step is worth a word: one that has finished spends no more.
+  [
+    "spending",
+    ({ run }, _now, open, input) => {
+      if (input.type !== "request") return open
+      const { steps, cost } = levels(run)
+      return steps + cost > 0 && `spending/${steps}/${cost}`
+    },
+  ],
+]
+
+function detect(info: Running, input: RunMachine.Input, now: RunState.Now): readonly Alert[] {
+  const before = info.run.alerts
+  const alerts = DETECTORS.flatMap(([kind, detector]) => {
+    const open = before.find((alert) => alert.kind === kind)
+    const found = detector(info, now, open?.episode, input)
+    if (!found) return []
+    const episode = typeof found === "string" ? found : kind
+    return [open?.episode === episode ? open : { kind, episode, since: now.wall }]
+  })
+  const same = alerts.length === before.length && alerts.every((alert) => before.includes(alert))
+  return same ? before : alerts.toSorted((a, b) => a.since - b.since)
+}
+
+/** Brings a descendant's vitals and alerts up to date after an input. Gives the same object if they are. */
+export function follow(
+  before: RunState.Info,
+  after: RunState.Info,
+  input: RunMachine.Input,
+  now: RunState.Now,
+): RunState.Info {
+  if (!after.parentID || !after.run || (input.type === "output" && after.run === before.run)) return after
+  const vitals = RunVitals.follow(before, { ...after, run: after.run }, input, now)
+  const alerts = detect({ ...after, run: { ...after.run, vitals } }, input, now)
+  // However often a stream flaps or a request is tried again, it is one episode until a step gets through.
+  const finished = input.type === "step-ended" && input.finished
+  const told = finished
+    ? after.run.told.filter((each) => alerts.some((alert) => alert.episode === each))
+    : after.run.told
+  if (vitals === after.run.vitals && alerts === after.run.alerts && told === after.run.told) return after
+  return { ...after, run: { ...after.run, vitals, alerts, told } }
+}
+
+/** Whether it frees a parent that is blocked on the run. A healthy run can be slow or dear, so there the user decides. */
+export function frees(run: RunState.Run, { kind }: Alert): boolean {
+  const chosen = run.settings?.chosen ?? []
+  if (kind === "slow") return chosen.includes("slow")
+  if (kind !== "spending") return kind !== "unanswered"
+  const passed = levels(run)
+  return (passed.steps > 0 && chosen.includes("steps")) || (passed.cost > 0 && chosen.includes("cost"))
+}
+
+const NONE: readonly Alert[] = []
+
+export const of = (info: RunState.Info | undefined): readonly Alert[] => info?.run?.alerts ?? NONE
