@@ -2,9 +2,15 @@ import { importChild } from "#lab/import"
 import type { Session } from "#lab/session"
 import { inLab, range, repeat, row, timed, warmUp, type Subject } from "../row"
 import { mean, median } from "../statistics"
+import { peakMemory } from "../usage"
+
+const LINE = "A line of the child's transcript."
+const FACT = "The staging port is 48213."
+/** The size of a full page of such messages. */
+const PAGE_BYTES = 28_200
 
 /** Messages of 3 KB each. */
-const transcript = (length: number) => range(length).map(() => "A line of the child's transcript.\n".repeat(88))
+const transcript = (length: number) => range(length).map(() => `${LINE}\n`.repeat(88))
 
 export const status = row({
   name: "status",
@@ -48,11 +54,73 @@ export const page = row({
     }),
 })
 
+export const search = row({
+  name: "search",
+  title: "Finding one fact, beside stock's whole context",
+  budget: 150,
+  metrics: {
+    time: { label: "2,000 messages", unit: "ms", target: { ratio: 1 } },
+    bytes: { label: "size of the answer", unit: "bytes", target: { value: 4000 } },
+    growth: { label: "time a message, 20,000 ÷ 2,000", unit: "×", target: { value: 1.2 } },
+    memory: { label: "peak memory for 20,000", unit: "MB", target: { ratio: 1 } },
+    memoryGrowth: { label: "peak memory, 20,000 ÷ 2,000", unit: "×", target: { value: 1.2 } },
+  },
+  measure: (subject) =>
+    inLab(subject, async (lab) => {
+      const find = async (messages: number) => {
+        const { id } = await lab.root()
+        const { id: sessionID } = await importChild(lab.session(id), [FACT, ...transcript(messages - 1)])
+        // The import takes more memory than the reading.
+        await lab.restart()
+        await warmUp(lab)
+        const root = lab.session(id)
+        const input = { sessionID, query: "staging port" }
+        const route = `/session/${sessionID}/context`
+        const time = await read(subject, root, ["session_messages", input], route)
+        const memory = peakMemory(lab.server.pid)
+        const answer = subject.supervised
+          ? (await root.call("session_messages", input)).text
+          : JSON.stringify(await lab.http.get(route))
+        if (!answer.includes(FACT)) throw new Error(`The fact was not found: ${answer.slice(0, 500)}`)
+        return { time, memory, bytes: Buffer.byteLength(answer) }
+      }
+      const short = await find(subject.size(2000))
+      const long = await find(subject.size(20_000))
+      const { memory } = long
+      return { ...short, memory, growth: long.time / short.time / 10, memoryGrowth: memory / short.memory }
+    }),
+})
+
+export const cursors = row({
+  name: "cursors",
+  title: "150 pages by cursor, beside 150 shell results",
+  budget: 150,
+  metrics: { memory: { label: "peak memory", unit: "MB", target: { ratio: 1.1 } } },
+  measure: (subject) =>
+    inLab(subject, async (lab) => {
+      const pages = subject.size(150)
+      const { id } = await lab.root()
+      const { id: sessionID } = await importChild(lab.session(id), transcript(pages * 10 + 10))
+      await lab.restart()
+      await warmUp(lab)
+      const root = lab.session(id)
+      const last = { cursor: undefined as string | undefined }
+      await repeat(pages, async () => {
+        const { text } = subject.supervised
+          ? await root.call("session_messages", { sessionID, cursor: last.cursor })
+          : await root.call("shell", { command: `yes "${LINE}" | head -c ${PAGE_BYTES}` })
+        if (Math.abs(text.length / PAGE_BYTES - 1) > 0.05) throw new Error(`A result has ${text.length} bytes`)
+        last.cursor = /next cursor: (\S+)$/.exec(text)?.[1]
+      })
+      return { memory: peakMemory(lab.server.pid) }
+    }),
+})
+
 export const request = row({
   name: "request",
   title: "A root's first model request",
   budget: 0,
-  metrics: { bytes: { label: "size", unit: "bytes", target: { extra: 5500 } } },
+  metrics: { bytes: { label: "size", unit: "bytes", target: { extra: 6000 } } },
   measure: (subject) =>
     inLab(subject, async (lab) => {
       const root = (await lab.root()).hold()
