@@ -168,12 +168,12 @@ describe("permissions", () => {
 })
 
 describe("definitions", () => {
-  test("the nine tools add at most 5,500 bytes to a request", async () => {
+  test("the nine tools add at most 6,000 bytes to a request", async () => {
     const request = await firstRequest()
     expect(ours(request)).toEqual(TOOLS)
     const others = request.body.tools.filter((tool) => !TOOLS.includes(tool.function.name))
     const bytes = (tools) => Buffer.byteLength(JSON.stringify(tools))
-    expect(bytes(request.body.tools) - bytes(others)).toBeLessThanOrEqual(5_500)
+    expect(bytes(request.body.tools) - bytes(others)).toBeLessThanOrEqual(6_000)
     expect(JSON.stringify(request.messages)).not.toMatch(new RegExp(TOOLS.join("|")))
   })
 
@@ -236,7 +236,7 @@ describe("input", () => {
     const call = (tool, input, ...optional) =>
       ok(root.call(tool, { ...input, ...Object.fromEntries(optional.map((name) => [name, blank])) }))
     expect(await call("session_status", {}, "sessionID", "cursor")).toContain(sessionID)
-    expect(await call("session_messages", { sessionID }, "limit", "cursor", "full")).toContain("Done.")
+    expect(await call("session_messages", { sessionID }, "query", "limit", "cursor", "full")).toContain("Done.")
     expect(await call("session_context", { sessionID }, "cursor", "full")).toContain("Done.")
     expect(await call("session_timeline", {}, "sessionID", "limit", "cursor")).toContain(sessionID)
     expect(await call("subagent_wait", {}, "sessionIDs", "until", "timeout")).toContain("No subagent of yours")

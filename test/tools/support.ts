@@ -50,9 +50,9 @@ export async function pages(caller, tool, input, between = async () => {}) {
   return all
 }
 
-/** The labels of a transcript page, without their times, and the texts under them. */
+/** The labels of a transcript page, without their times and message IDs, and the texts under them. */
 export const blocks = (page) =>
-  [...page.matchAll(/\n\[(?:\d{4}-\S+ )?([^\n]*)\](?:\n<(data-\w{8})>\n([^]*?)\n<\/\2>)?(?=\n|$)/g)].map(
+  [...page.matchAll(/\n\[(?:\d{4}-\S+ msg_\S+ )?([^\n]*)\](?:\n<(data-\w{8})>\n([^]*?)\n<\/\2>)?(?=\n|$)/g)].map(
     ([, label, , text]) => ({ label, text }),
   )
 

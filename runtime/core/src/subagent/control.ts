@@ -5,6 +5,7 @@ import { Agent } from "#host/agent"
 import { makeLocationNode } from "#host/app-node"
 import { Config } from "#host/config"
 import { Model } from "#host/model"
+import { Database } from "#host/database"
 import { Permission } from "#host/permission"
 import { Session } from "#host/session"
 import { Shell } from "#host/shell"
@@ -53,6 +54,7 @@ export const node = makeLocationNode({
     Agent.node,
     Config.node,
     Model.node,
+    Database.node,
     Permission.node,
     Session.node,
     Shell.node,

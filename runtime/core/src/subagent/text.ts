@@ -57,7 +57,8 @@ export function fit(text: string, room: Size, side: "start" | "end"): string {
   return side === "start" ? text.slice(0, used.length) : text.slice(text.length - used.length)
 }
 
-function tail(text: string, length: number): string {
+/** The last `length` UTF-16 units of a text, never half a character. */
+export function tail(text: string, length: number): string {
   const start = Math.max(0, text.length - length)
   return text.slice(splitsCharacter(text, start) ? start + 1 : start)
 }

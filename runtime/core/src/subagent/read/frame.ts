@@ -8,9 +8,10 @@ export interface Block {
   readonly label: string
   /** When its message was created, in ISO form. */
   readonly time?: string
+  readonly messageID?: string
   readonly text?: string
-  /** The output of a tool, of which an excerpt will mostly do. */
-  readonly output?: boolean
+  /** Of the output of a tool, an excerpt will mostly do: its start, or its end if the tool has not finished. */
+  readonly output?: "start" | "end"
   /** The length of the whole text, when this is only its start. */
   readonly total?: number
 }
@@ -20,19 +21,20 @@ const TAG_BYTES = "<data-00000000>\n\n</data-00000000>\n".length
 // Room for the note that a split adds to a label.
 const SPLIT_NOTE_BYTES = 80
 
-/** Cuts a long output down to its start. What a child wrote itself stays whole. */
+/** Cuts a long output down to an excerpt. What a child wrote itself stays whole. */
 export function abridge<B extends Block>(block: B): B {
   if (!block.output || block.total !== undefined || block.text === undefined || block.text.length <= OUTPUT_EXCERPT)
     return block
-  const text = SubagentText.head(block.text, OUTPUT_EXCERPT)
+  const text = (block.output === "end" ? SubagentText.tail : SubagentText.head)(block.text, OUTPUT_EXCERPT)
+  const amount = `${block.output === "end" ? "last " : ""}${text.length}`
   return {
     ...block,
-    label: `${block.label} | excerpt: ${text.length} of ${block.text.length} characters, full=true gives all`,
+    label: `${block.label} | excerpt: ${amount} of ${block.text.length} characters, full=true gives all`,
     text,
   }
 }
 
-const heading = (block: Block) => `[${block.time ? `${block.time} ` : ""}${block.label}]`
+const heading = (block: Block) => `[${block.time ? `${block.time} ${block.messageID} ` : ""}${block.label}]`
 
 function unusedTag(blocks: readonly Block[]): string {
   const tag = `data-${randomBytes(4).toString("hex")}`
@@ -65,6 +67,18 @@ function end(block: Block, room: SubagentText.Size) {
   if (whole) return { whole, text: block.text, left: { bytes: left.bytes - own.bytes, lines: left.lines - own.lines } }
   const text = SubagentText.fit(block.text, left, "end")
   return text === "" ? undefined : { whole, text, left }
+}
+
+/** How many blocks from the start fit in `room` whole. At least one does. */
+export function fitting(blocks: readonly Block[], room: SubagentText.Size): number {
+  const left = { ...room }
+  const over = blocks.findIndex((block) => {
+    const { bytes, lines } = SubagentText.size(block.text ?? "")
+    left.bytes -= bytes + overhead(block).bytes - SPLIT_NOTE_BYTES
+    left.lines -= lines + overhead(block).lines
+    return left.bytes < 0 || left.lines < 0
+  })
+  return over < 0 ? blocks.length : Math.max(1, over)
 }
 
 function shown<B extends Block>(block: B, text: string | undefined): B {

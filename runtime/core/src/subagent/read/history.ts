@@ -6,6 +6,7 @@ import type { Session } from "#host/session"
 import { SubagentRows } from "../store/rows.js"
 
 const BATCH = 20
+const MAX_BATCH = 100
 const DAMAGE = "subagent.damage"
 
 export const createdAt = (message: SessionMessage.Info): number => DateTime.toEpochMillis(message.time.created)
@@ -94,7 +95,7 @@ export const page = Effect.fnUntraced(function* (
   sessions: Session.Interface,
   input: Range & { readonly sessionID: Session.ID },
 ) {
-  const limit = Math.min(input.limit ?? BATCH, BATCH)
+  const limit = Math.min(input.limit ?? BATCH, MAX_BATCH)
   const { sessionID, before } = input
   const last = before && input.inclusive && (yield* unlessDamaged(sessions.message({ sessionID, messageID: before })))
   const range = { ...input, limit: last ? limit : limit + 1 }

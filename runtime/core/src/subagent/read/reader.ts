@@ -10,6 +10,8 @@ import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
 import type { SubagentRows } from "../store/rows.js"
 import { SubagentHistory } from "./history.js"
+import { SubagentSearch } from "./search.js"
+import { ShellOutput } from "./shell-output.js"
 import { TimelinePage } from "./timeline-page.js"
 import { SubagentTimeline } from "./timeline.js"
 import { TranscriptPage } from "./transcript-page.js"
@@ -52,6 +54,7 @@ export const make = Effect.gen(function* () {
   const drafts = yield* SubagentDraft.Service
   const ledger = yield* SubagentLedger.Service
   const registry = yield* RunRegistry.Service
+  const shellOutput = yield* ShellOutput.make
 
   const load = (sessionID: Session.ID, range: SubagentHistory.Range) =>
     SubagentHistory.page(sessions, { ...range, sessionID }).pipe(
@@ -61,16 +64,30 @@ export const make = Effect.gen(function* () {
       ),
     )
 
-  const messages = Effect.fn("SubagentReader.messages")((sessionID: Session.ID, options: TranscriptPage.Options) =>
-    TranscriptPage.read(
-      (range) =>
-        Effect.map(drafts.attach(sessionID, load(sessionID, range)), ({ drafted, more }) => ({
-          messages: drafted.map((each) => ({ id: each.message.id, blocks: SubagentTranscript.blocks(each) })),
-          more,
-        })),
-      options,
-    ),
-  )
+  const transcript = Effect.fnUntraced(function* (sessionID: Session.ID, range: SubagentHistory.Range) {
+    const { drafted, more } = yield* drafts.attach(sessionID, load(sessionID, range))
+    const shells = yield* shellOutput.of(
+      sessionID,
+      drafted.map(({ message }) => message.id),
+    )
+    const messages = drafted.map((each) => ({
+      id: each.message.id,
+      blocks: SubagentTranscript.blocks({ ...each, shells: shells.get(each.message.id) }),
+    }))
+    return { messages, more }
+  })
+
+  /** With `query`, the blocks are the passages that contain it, and `limit` counts those. */
+  const messages = Effect.fn("SubagentReader.messages")(function* (
+    sessionID: Session.ID,
+    { query, ...options }: TranscriptPage.Options & { readonly query?: string },
+  ) {
+    const source = (range: SubagentHistory.Range) => transcript(sessionID, range)
+    const page: SubagentSearch.Page = query
+      ? yield* SubagentSearch.read(source, { ...options, query })
+      : yield* TranscriptPage.read(source, options)
+    return page
+  })
 
   const extent = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const whole = yield* SubagentHistory.context(sessions, sessionID)

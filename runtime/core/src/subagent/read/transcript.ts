@@ -4,6 +4,8 @@ import type { SessionMessage } from "@opencode/schema/session-message"
 import { SubagentDraft } from "../store/draft.js"
 import type { SubagentFrame } from "./frame.js"
 import { SubagentHistory } from "./history.js"
+import { SavedOutput } from "./saved-output.js"
+import type { ShellOutput } from "./shell-output.js"
 import { SubagentText } from "../text.js"
 
 /** A name that a model chose, made safe for a label. */
@@ -13,18 +15,35 @@ export interface Block extends SubagentFrame.Block {
   readonly messageID: SessionMessage.ID
   /** Orders the blocks of a message. It stays the same while the message grows, which an index would not. */
   readonly place: number
+  /** The file that has all of an output, when `text` is only a part. */
+  readonly file?: string
+  /** It stands in for a message that could not be read. */
+  readonly damaged?: boolean
 }
 
-type Piece = SubagentFrame.Block & { readonly place?: number }
+/** A message with what the store lacks of it. */
+export interface Source extends SubagentDraft.Drafted {
+  /** By call ID. */
+  readonly shells?: ReadonlyMap<string, ShellOutput.Latest | undefined>
+}
+
+type Piece = SubagentFrame.Block & Partial<Pick<Block, "place" | "file">>
 
 // The places of one tool call. An input that turns whole comes before its draft, so a reader who had only the end of
 // the draft gets all of the input.
-const SLOT = { input: 0, draft: 1, output: 2, error: 3 }
+const SLOT = { input: 0, draft: 1, output: 2, latest: 3, error: 4 }
 const SLOTS = Object.keys(SLOT).length
 
-const output = (label: string, text: string): SubagentFrame.Block => ({ label, text, output: true })
+const output = (label: string, text: string): SubagentFrame.Block => ({ label, text, output: "start" })
 
-function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined): Piece[] {
+function latest(shell: ShellOutput.Latest): Piece {
+  const label = `latest shell output${shell.file ? "" : " | killed"}`
+  if (shell.text === "") return { label: `${label}, nothing printed`, place: SLOT.latest }
+  const { text, file } = shell
+  return { label: `${label}${shell.partial ? " | its end only" : ""}`, text, file, output: "end", place: SLOT.latest }
+}
+
+function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined, shell?: ShellOutput.Latest): Piece[] {
   const { state } = call
   const name = quoted(call.name)
   const error =
@@ -42,13 +61,15 @@ function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined)
   }
   const content = "content" in state ? (state.content ?? []) : []
   const result = content.map((item) => (item.type === "text" ? item.text : `(file of type ${item.mime})`)).join("\n")
+  const file = SavedOutput.file(result, "metadata" in state ? state.metadata : undefined)
   return [
     {
       label: `tool call ${name}${state.status === "running" ? " | no result yet" : ""}`,
       text: JSON.stringify(state.input),
       place: SLOT.input,
     },
-    ...(content.length > 0 ? [{ ...output(`tool result ${name}`, result), place: SLOT.output }] : []),
+    ...(content.length > 0 ? [{ ...output(`tool result ${name}`, result), file, place: SLOT.output }] : []),
+    ...(shell ? [latest(shell)] : []),
     ...error,
   ]
 }
@@ -58,31 +79,34 @@ const mark = (message: SessionMessage.Assistant) =>
 
 type Part = SessionMessage.Assistant["content"][number]
 
-function pieces(message: SessionMessage.Assistant, part: Part, draft: string | undefined): Piece[] {
-  if (part.type === "tool") return toolCall(part, draft)
-  const text = part.text || draft
+type Step = Source & { readonly message: SessionMessage.Assistant }
+
+function pieces({ message, draft, shells }: Step, part: Part, key: string): Piece[] {
+  if (part.type === "tool") return toolCall(part, draft?.get(key), shells?.get(part.id))
+  const text = part.text || draft?.get(key)
   return text ? [{ label: `assistant ${part.type}${mark(message)}`, text }] : []
 }
 
-const written = (message: SessionMessage.Assistant, draft?: SubagentDraft.Draft, keep?: (part: Part) => boolean) =>
-  SubagentDraft.parts(message).flatMap(({ part, key }, index) =>
-    (keep?.(part) === false ? [] : pieces(message, part, draft?.get(key))).map((piece) => ({
+const written = (source: Step, keep?: (part: Part) => boolean) =>
+  SubagentDraft.parts(source.message).flatMap(({ part, key }, index) =>
+    (keep?.(part) === false ? [] : pieces(source, part, key)).map((piece) => ({
       ...piece,
       place: index * SLOTS + (piece.place ?? 0),
     })),
   )
 
-function step(message: SessionMessage.Assistant, draft: SubagentDraft.Draft | undefined): Piece[] {
+function step(source: Step): Piece[] {
+  const { message } = source
   const place = message.content.length * SLOTS
   const error = message.error ? [{ ...output("step error", message.error.message), place }] : []
-  const all = [...written(message, draft), ...error]
+  const all = [...written(source), ...error]
   return all.length > 0 ? all : [{ label: `assistant step${mark(message)}, nothing written` }]
 }
 
-function body({ message, draft }: SubagentDraft.Drafted): Piece[] {
+function body({ message, ...unstored }: Source): Piece[] {
   switch (message.type) {
     case "assistant":
-      return step(message, draft)
+      return step({ message, ...unstored })
     case "user":
       return [
         { label: "user", text: message.text },
@@ -91,14 +115,21 @@ function body({ message, draft }: SubagentDraft.Drafted): Piece[] {
           : []),
       ]
     case "synthetic":
-      return [{ label: "notice", text: message.text }]
+      return [{ label: "notice", text: message.text, file: SavedOutput.file(message.text, message.metadata) }]
     case "system":
     case "skill":
       return [output(message.type, message.text)]
     case "shell":
       return [
         { label: `user shell command | ${message.status}`, text: message.command },
-        ...(message.output ? [output("shell output", message.output.output)] : []),
+        ...(message.output
+          ? [
+              {
+                ...output("shell output", message.output.output),
+                file: SavedOutput.file(message.output.output, message.output),
+              },
+            ]
+          : []),
       ]
     case "compaction":
       if (message.status === "failed") return [output("compaction failed", message.error.message)]
@@ -124,11 +155,11 @@ function stamp(message: SessionMessage.Info, all: readonly Piece[]): Block[] {
 }
 
 /** One message as labelled blocks. */
-export function blocks(drafted: SubagentDraft.Drafted): Block[] {
-  const { message } = drafted
+export function blocks(source: Source): Block[] {
+  const { message } = source
   if (message.type === "system" && SubagentHistory.isDamaged(message))
-    return [{ label: message.text, messageID: message.id, place: 0 }]
-  return stamp(message, body(drafted))
+    return [{ label: message.text, messageID: message.id, place: 0, damaged: true }]
+  return stamp(message, body(source))
 }
 
 /** The blocks of a message that reach the session's model. */
@@ -146,5 +177,5 @@ export function visible(message: SessionMessage.Info): Block[] {
   const whole = SubagentHistory.isWhole(message)
   const sent = (part: Part) =>
     part.type === "tool" ? part.state.status !== "streaming" : part.text !== "" && (whole || part.type === "text")
-  return stamp(message, written(message, undefined, sent))
+  return stamp(message, written({ message }, sent))
 }

@@ -8,6 +8,7 @@ import { Database } from "#host/database"
 import { SessionObserver } from "../../session/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentHistory } from "../read/history.js"
+import { ShellOutput } from "../read/shell-output.js"
 import { SubagentStorage } from "./storage.js"
 import { ToolInputTap } from "../adapter/tool-input.js"
 
@@ -143,6 +144,8 @@ export const layer = Layer.effect(
         if (step.checkpoints > 0) yield* storage.clear(step.prefix, last)
         step.parts.forEach((part) => (part.stored = true))
       }).pipe(step.lock.withPermit, Effect.ensuring(Effect.sync(() => steps.delete(sessionID))))
+
+    yield* ShellOutput.record((sessionID) => Boolean(registry.get(sessionID)?.parentID))
 
     ToolInputTap.listen(bus, (delta) =>
       append(delta.sessionID, delta.assistantMessageID, `tool:${delta.id}`, delta.text),

@@ -40,6 +40,7 @@ const CLEAN: Readonly<Record<string, (value: unknown) => unknown>> = {
   model: token,
   sessionIDs: tokens,
   cursor: (value) => token(typeof value === "string" ? value.replace(/^\s*next cursor:/, "") : value),
+  query: (value) => (typeof value === "number" ? String(value) : value),
   delivery: word,
   until: word,
   full: flag,

@@ -8,6 +8,7 @@ import { ToolFailure } from "#host/tool-failure"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentAccess } from "../../subagent/control/access.js"
 import { SubagentActor } from "../../subagent/control/actor.js"
+import { SubagentSearch } from "../../subagent/read/search.js"
 import { SuperviseOutput } from "./output.js"
 
 /** For each caller and tool. */
@@ -17,6 +18,8 @@ const KEPT_CURSORS = 256
 interface Options {
   readonly limit?: number
   readonly full?: boolean
+  /** A cursor serves only the search that gave it. */
+  readonly query?: string
 }
 
 export interface Page<Position> {
@@ -33,11 +36,12 @@ interface Request extends Options {
 
 const expired = (tool: string) =>
   new ToolFailure({
-    message: `This "cursor" has expired, or belongs to another tool or session. Call ${tool} without it to start again.`,
+    message: `This "cursor" has expired, or belongs to another tool, session or query. Call ${tool} without it to start again.`,
   })
 
 const failure = (tool: string, sessionID: string, error: { readonly _tag: string }) => {
   if (error instanceof SubagentActor.RefusedError) return error
+  if (error instanceof SubagentSearch.QueryTooLongError) return new ToolFailure({ message: error.message })
   return error._tag === "SubagentReader.StalePositionError"
     ? expired(tool)
     : SubagentAccess.unreadable(sessionID)(error)
@@ -60,8 +64,10 @@ const cursorsOf = <Position>(bus: Bus.Interface, tool: string) =>
 
     const paged: Paged<Position> = Effect.fnUntraced(function* ({ context, sessionID, ...request }, read) {
       const held = request.cursor === undefined ? undefined : callers.get(context.sessionID)?.get(request.cursor)
-      if (request.cursor !== undefined && held?.sessionID !== sessionID) return yield* expired(tool)
-      const options = { limit: request.limit ?? held?.limit, full: request.full ?? held?.full }
+      const query = request.query ?? held?.query
+      if (request.cursor !== undefined && (held?.sessionID !== sessionID || held.query !== query))
+        return yield* expired(tool)
+      const options = { limit: request.limit ?? held?.limit, full: request.full ?? held?.full, query }
       const page = yield* Effect.mapError(read({ ...options, from: held?.from }), (error) =>
         failure(tool, sessionID, error),
       )
