@@ -24,7 +24,8 @@ const lab = await sharedLab({
   files: { ".opencode/agents/written.md": "---\nmode: primary\n---\nYou lead.\n" },
 })
 
-const aimedAt = (tool, id) => (tool === "subagent_wait" ? { sessionIDs: [id] } : { sessionID: id, prompt: "Go." })
+const aimedAt = (tool, id) =>
+  tool === "subagent_wait" ? { sessionIDs: [id] } : { sessionID: id, ...(/send|fork/.test(tool) && { prompt: "Go." }) }
 const ours = (request) => request.tools.filter((name) => TOOLS.includes(name))
 
 async function firstRequest(input = {}) {
@@ -268,6 +269,32 @@ describe("input", () => {
     const item = await child.prompt("Queued.")
     expect(await ok(root.call("subagent_cancel", { sessionID: child.id, inbox_id: item.id }))).toContain("Withdrew")
     expect(child.hanging.open).toBe(true)
+  })
+
+  test("cancel and remove refuse an argument that they do not have", async () => {
+    const root = await lab.root({ agent: "bold" })
+    const child = await hung(root)
+    const item = await child.prompt("Queued.")
+    expect(await refused(root.call("subagent_cancel", { sessionID: child.id, messageID: item.id }))).toMatch(
+      /^subagent_cancel has no argument "messageID"; it takes .*inboxID.* Nothing changed/,
+    )
+    expect(await refused(root.call("subagent_remove", { sessionID: child.id, dryRun: true }))).toContain('"dryRun"')
+    expect([child.hanging.open, (await child.inbox()).length]).toEqual([true, 1])
+  })
+
+  test("any other tool goes ahead, and its result or its error names the argument", async () => {
+    const root = await lab.root()
+    const child = await importChild(root, ["One", "Two"])
+    const page = await ok(root.call("session_messages", { sessionID: child.id, limit: 1, search: "One" }))
+    expect(page).toMatch(/^session_messages has no argument "search"; it takes .*query.*\n[^]*Two[^]*next cursor: \S+$/)
+    expect(await refused(root.call("session_context", { id: child.id }))).toMatch(
+      /^session_context has no argument "id"/,
+    )
+    expect(await ok(root.call("subagent_send", { sessionID: child.id, prompt: "Go.", agent: "explore" }))).toMatch(
+      /^subagent_send has no argument "agent".*\nSent to/,
+    )
+    expect(await ok(root.call("session_status", { session_id: child.id }))).not.toContain("no argument")
+    expect(await ok(root.call("session_status", JSON.stringify({ sessionID: child.id })))).not.toContain("no argument")
   })
 
   test("anything else gets an error that names the argument and the next step", async () => {

@@ -9,12 +9,21 @@ export const head = (text: string, length: number): string =>
 export const excerpt = (text: string, length: number): string =>
   text.length <= length ? text : `${head(text, length - 1)}…`
 
-/** JSON on one line. `JSON.stringify` leaves three of Unicode's line breaks as they are. */
-export const json = (value: unknown): string =>
-  JSON.stringify(value).replace(
-    /[\u0085\u2028\u2029]/g,
-    (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`,
+// What can break a line, drive a terminal or reverse the text after it.
+const ACTIVE = /[\p{Control}\p{Bidi_Control}\u2028\u2029]/gu
+
+/** Somebody else's text, for a line of ours. Each character that would act is spelt out, as in JSON. */
+export const inert = (text: string): string =>
+  text.replace(ACTIVE, (found) =>
+    found < " " ? JSON.stringify(found).slice(1, -1) : `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`,
   )
+
+/** The same, for the value of an attribute in one of our tags. */
+export const attribute = (text: string): string =>
+  inert(text).replaceAll('"', "&quot;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
+
+/** JSON on one line. `JSON.stringify` alone leaves some line breaks and control characters as they are. */
+export const json = (value: unknown): string => inert(JSON.stringify(value))
 
 /** The start of somebody else's text, made safe for a line of ours. */
 export const quote = (text: string, length: number): string => json(excerpt(text, length))

@@ -2,6 +2,7 @@ export * as SuperviseTool from "./supervise.js"
 
 import type { Context } from "@opencode/plugin/effect/plugin"
 import type { SessionHooks } from "@opencode/plugin/effect/session"
+import type { ToolHooks } from "@opencode/plugin/effect/tool"
 import type { Tool } from "@opencode/schema/tool"
 import { Effect, Predicate } from "effect"
 import { SubagentRpc } from "../plugin/subagent-rpc.js"
@@ -24,6 +25,9 @@ import { SubagentSendTool } from "./supervise/send.js"
 import { SessionStatusTool } from "./supervise/status.js"
 import { SessionTimelineTool } from "./supervise/timeline.js"
 import { SubagentWaitTool } from "./supervise/wait.js"
+
+// Going ahead without an argument could stop or delete more than was meant.
+const STRICT = [SubagentCancelTool.name, SubagentRemoveTool.name]
 
 export const Plugin = {
   id: SubagentStorage.PLUGIN_ID,
@@ -50,6 +54,12 @@ export const Plugin = {
     const callOf = (event: { readonly sessionID: string; readonly id: string }) =>
       registry.get(event.sessionID)?.run?.calls.find((call) => call.id === event.id)
 
+    // By the time of our hooks, opencode has dropped the arguments that it does not know.
+    const argumentsOf = (event: ToolHooks["execute.before" | "execute.after"]) => {
+      const known = names.get(event.tool)
+      return known && SuperviseInput.review(event.tool, callOf(event)?.sent ?? {}, known)
+    }
+
     yield* ctx.tool.hook(
       "execute.before",
       Effect.fnUntraced(function* (event) {
@@ -61,13 +71,11 @@ export const Plugin = {
           if (Predicate.isString(input.sessionID))
             yield* Effect.mapError(control.refuseForeignRun(event.sessionID, input.sessionID), failure)
         }
-        const known = names.get(event.tool)
-        if (!known) return
-        const sent = callOf(event)?.sent ?? input
-        event.input = {
-          ...SuperviseInput.normalize(SuperviseInput.misspelt(sent, known)),
-          ...SuperviseInput.normalize(input),
-        }
+        const sent = argumentsOf(event)
+        if (!sent) return
+        if (sent.complaint && STRICT.includes(event.tool))
+          return yield* failure({ message: `${sent.complaint} Nothing changed. Call it again with only those.` })
+        event.input = { ...sent.respelt, ...SuperviseInput.normalize(input) }
       }),
     )
 
@@ -75,6 +83,8 @@ export const Plugin = {
       SessionObserver.guard(
         Effect.fnUntraced(function* () {
           if (event.tool === "subagent") SuperviseHints.point(event, registry)
+          const complaint = STRICT.includes(event.tool) ? undefined : argumentsOf(event)?.complaint
+          if (complaint) SuperviseHints.prepend(event, `${complaint} The rest was ignored.`)
           if (event.status !== "error") return
           // opencode says of a cancelled child only that it was.
           const childID = event.tool === "subagent" ? callOf(event)?.awaits : undefined

@@ -53,3 +53,17 @@ test("json is one line by every definition of a line, and reads back", () => {
     seeded,
   )
 })
+
+test("JSON has no character that acts, and reads back the same", () => {
+  const acting = ["\x1b", "\n", "\x7f", "\x85", "\x9b", "\u061c", "\u2028", "\u202e", "\u2066"]
+  fc.assert(
+    fc.property(text, (words) => {
+      const value = acting.join(words)
+      const written = [SubagentText.json(value), SubagentText.inert(value), SubagentText.attribute(value)]
+      expect(acting.filter((character) => written.join().includes(character))).toEqual([])
+      expect(JSON.parse(SubagentText.json(value))).toBe(value)
+    }),
+    seeded,
+  )
+  expect(SubagentText.inert("Ünï 👩‍💻 עברית <b>")).toBe("Ünï 👩‍💻 עברית <b>")
+})

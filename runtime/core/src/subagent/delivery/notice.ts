@@ -2,6 +2,7 @@ export * as SubagentNotice from "./notice.js"
 
 import type { Session } from "#host/session"
 import type { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
 
 /** Whom a notice is about, and who gets it. */
 export interface About {
@@ -36,13 +37,13 @@ export const id = (childID: string, time: number, kind = ""): string =>
 
 /** The message that the parent gets. */
 export function message(about: About, notice: Notice) {
-  const description = escape(about.description).replaceAll('"', "&quot;")
+  const description = SubagentText.attribute(about.description)
   // Clients draw a message from `subagent` as the end of that child.
   const source = notice.state === "stalled" || notice.state === "alert" ? "subagent-alert" : "subagent"
   const kind = notice.kind ? ` kind="${notice.kind}"` : ""
   return {
     sessionID: about.parentID,
-    description: about.description,
+    description: SubagentText.inert(about.description),
     text: `<subagent sessionID="${about.childID}" state="${notice.state}"${kind} description="${description}">\n${escape(notice.text)}\n</subagent>`,
     metadata: {
       source,

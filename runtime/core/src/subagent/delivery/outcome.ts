@@ -97,7 +97,7 @@ function unredone(messages: readonly SubagentDraft.Drafted[]): string[] {
     const where = named.length > 0 ? ` on ${capped(named).join(", ")}` : ""
     const cause = SubagentHistory.isCut(call)
       ? "was cut before its input was complete, and did not run"
-      : `failed: ${SubagentText.excerpt(error, 200)}`
+      : `failed: ${SubagentText.inert(SubagentText.excerpt(error, 200))}`
     return [`${SubagentTranscript.quoted(call.name)}${where} ${cause}`]
   })
   return [...new Set(lines)]
@@ -156,7 +156,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []
   const kept = `Its work so far is kept: ${salvage(facts.supervises)}`
   if (ending.reason === "failed")
-    return notice("error", [error?.message ?? "Subagent failed", kept, ...notes, ...earlier])
+    return notice("error", [SubagentText.inert(error?.message ?? "Subagent failed"), kept, ...notes, ...earlier])
   if (ending.cause === "removed") return notice("cancelled", [SubagentSender.removed(ending.by), ...earlier])
   if (ending.cause === "rejected")
     return notice("cancelled", ["Subagent cancelled: the user rejected its request.", kept, ...notes, ...earlier])

@@ -1,6 +1,7 @@
 export * as SuperviseHints from "./hints.js"
 
 import type { ToolHooks } from "@opencode/plugin/effect/tool"
+import type { Tool } from "@opencode/schema/tool"
 import { Predicate } from "effect"
 import type { SubagentNotice } from "../../subagent/delivery/notice.js"
 import type { RunTree } from "../../subagent/run/tree.js"
@@ -22,12 +23,20 @@ export const unfinished = (sessionID: string, { state, text }: SubagentNotice.No
     ? `Subagent failed (sessionID: ${sessionID}): ${text}`
     : `Subagent cancelled (sessionID: ${sessionID})${text.startsWith(CANCELLED) ? text.slice(CANCELLED.length) : `\n${text}`}`
 
+const textOf = ({ content }: Tool.Result) =>
+  typeof content === "string" ? content : content?.map((item) => (item.type === "text" ? item.text : "")).join("")
+
+/** Puts a line above a result or an error, since the last line of either has a meaning. */
+export function prepend(event: ToolHooks["execute.after"], line: string): void {
+  if (event.status === "error") return void (event.error.message = `${line}\n${event.error.message}`)
+  event.result = { ...event.result, content: `${line}\n${textOf(event.result) ?? ""}` }
+}
+
 /** Points a result of the `subagent` tool to the supervision tools. A finished answer that fits stays as it is. */
 export function point(event: ToolHooks["execute.after"], live: RunTree.Interface): void {
   if (event.status === "error" || !live.get(event.sessionID)?.tools?.includes("session_messages")) return
-  const { content, metadata } = event.result
-  const text =
-    typeof content === "string" ? content : content?.map((item) => (item.type === "text" ? item.text : "")).join("")
+  const { metadata } = event.result
+  const text = textOf(event.result)
   if (text === undefined || !Predicate.isString(metadata?.sessionID)) return
   const replace = (next: string) => void (event.result = { ...event.result, content: next })
   if (metadata.status === "running")

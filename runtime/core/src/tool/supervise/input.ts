@@ -1,6 +1,7 @@
 export * as SuperviseInput from "./input.js"
 
-import { Option, Schema } from "effect"
+import { Equal, Option, Schema } from "effect"
+import { SubagentText } from "../../subagent/text.js"
 
 const described = <S extends Schema.Top>(schema: S, description: string) => schema.annotate({ description })
 
@@ -49,19 +50,6 @@ const CLEAN: Readonly<Record<string, (value: unknown) => unknown>> = {
   timeout: amount,
 }
 
-const spelling = (name: string) => name.toLowerCase().replace(/[-_]|s$/g, "")
-
-/**
- * The arguments of `sent` that are one of `names` in another spelling. opencode drops an argument that it does not
- * know, which would turn a cancel with `inbox_id` into a cancel of everything.
- */
-export const misspelt = (sent: object, names: readonly string[]): Record<string, unknown> =>
-  Object.fromEntries(
-    Object.entries(sent).flatMap(([key, value]) =>
-      names.filter((name) => name !== key && spelling(name) === spelling(key)).map((name) => [name, value]),
-    ),
-  )
-
 /** Undoes what models add to an argument: quotes and spaces round an ID, and `""` or `null` for one left out. */
 export function normalize(input: object): Record<string, unknown> {
   const cleaned = Object.entries(input).map(
@@ -72,4 +60,42 @@ export function normalize(input: object): Record<string, unknown> {
       ([, value]) => value !== null && value !== undefined && !(typeof value === "string" && value.trim() === ""),
     ),
   )
+}
+
+const spelling = (name: string) => name.toLowerCase().replace(/[-_]/g, "")
+const singular = (name: string) => spelling(name).replace(/s$/, "")
+
+/**
+ * Sorts what a model sent, since opencode drops an argument that it does not know. `respelt` has those that are one of
+ * `names` in another spelling. `unknown` names the others, and a second spelling that gives another value.
+ */
+export function sort(sent: object, names: readonly string[]) {
+  const given = Object.entries(normalize(sent))
+  const exact = new Map(given.filter(([key]) => names.includes(key)))
+  const respelt = new Map<string, unknown>()
+  const unknown: string[] = []
+  for (const [key, raw] of given.filter(([key]) => !names.includes(key))) {
+    const name =
+      names.find((each) => spelling(each) === spelling(key)) ?? names.find((each) => singular(each) === singular(key))
+    const value = name === undefined ? raw : normalize({ [name]: raw })[name]
+    if (value === undefined || (Array.isArray(value) && value.length === 0)) continue
+    const other = name === undefined ? undefined : (exact.get(name) ?? respelt.get(name))
+    if (name !== undefined && other === undefined) respelt.set(name, value)
+    else if (!Equal.equals(other, value)) unknown.push(key)
+  }
+  return { respelt: Object.fromEntries(respelt), unknown }
+}
+
+// Arguments that came as one JSON string are recorded under `value`, though opencode parses them for the tool.
+const decodeWrapped = Schema.decodeUnknownOption(
+  Schema.Struct({ value: Schema.fromJsonString(Schema.Record(Schema.String, Schema.Unknown)) }),
+)
+
+/** As `sort`, with one line about the unknown ones that is short enough to go above a full page. */
+export function review(tool: string, sent: object, names: readonly string[]) {
+  const wrapped = Object.keys(sent).length === 1 ? Option.getOrUndefined(decodeWrapped(sent)) : undefined
+  const { respelt, unknown } = sort(wrapped?.value ?? sent, names)
+  if (unknown.length === 0) return { respelt }
+  const listed = SubagentText.excerpt(unknown.map((name) => SubagentText.quote(name, 40)).join(", "), 120)
+  return { respelt, complaint: `${tool} has no argument ${listed}; it takes ${names.join(", ")}.` }
 }

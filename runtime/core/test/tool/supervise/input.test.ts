@@ -38,8 +38,18 @@ test("a prompt is never changed", () => {
 
 test("another spelling of an argument is recognised, and an unknown one is not", () => {
   const sent = { session_id: "ses_1", inboxId: "msg_1", prompt: "Go.", reason: "Stuck" }
-  expect(SuperviseInput.misspelt(sent, ["sessionIDs", "inboxID", "prompt"])).toEqual({
-    sessionIDs: "ses_1",
-    inboxID: "msg_1",
+  expect(SuperviseInput.sort(sent, ["sessionIDs", "inboxID", "prompt"])).toEqual({
+    respelt: { sessionIDs: ["ses_1"], inboxID: "msg_1" },
+    unknown: ["reason"],
   })
+})
+
+test.each([
+  [{ session_id: "a" }, { sessionID: "a" }, []],
+  [{ session_ids: "a" }, { sessionIDs: ["a"] }, []],
+  [{ sessionIDs: ["a"], session_ids: "a" }, {}, []],
+  [{ session_id: "b", sessionID: "a" }, {}, ["session_id"]],
+  [{ sessionID: "a", reason: "", messageID: null, force: false }, {}, ["force"]],
+])("of %j, %j is respelt and %j unknown", (sent, respelt, unknown) => {
+  expect(SuperviseInput.sort(sent, ["sessionID", "sessionIDs"])).toEqual({ respelt, unknown })
 })
