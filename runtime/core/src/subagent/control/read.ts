@@ -58,7 +58,12 @@ export const make = Effect.gen(function* () {
       const rows = yield* access.onlyReadable(actor, all)
       const unfinished = (row: SubagentRows.Row) =>
         RunTree.state(registry, registry.get(row.id)) !== undefined || SubagentRows.lastRun(row).unfinished
-      return { rows, hidden: all.length - rows.length, unfinished, records: status.of }
+      // An ask can have been open for long, so the rows are read again.
+      const records = Effect.fnUntraced(function* (shown: readonly SubagentRows.Row[]) {
+        const fresh = new Map((yield* ledger.some(shown.map((row) => row.id))).map((row) => [row.id, row]))
+        return yield* status.of(shown.map((row) => fresh.get(row.id) ?? row))
+      })
+      return { rows, hidden: all.length - rows.length, unfinished, records }
     }),
   }
 })
