@@ -1,6 +1,7 @@
 import { property, type Patch } from "#patcher/seam"
 import { eventLineage } from "./event-lineage/seams"
 import { pluginSession } from "./plugin-session/seams"
+import { subagentCommand } from "./subagent-command/seams"
 import { subagentNotices } from "./subagent-notices/seams"
 import { subagentRequests } from "./subagent-requests/seams"
 import { subagentState } from "./subagent-state/seams"
@@ -8,7 +9,7 @@ import { superviseTools } from "./supervise-tools/seams"
 import { tuiSidebar } from "./tui-sidebar/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
 
-/** In order. The first is for our binary alone; each of the others is one pull request. Any prefix builds. */
+/** In order. Each with a source.ts is one pull request, and the others are for our binary alone. Any prefix builds. */
 export const series: readonly Patch[] = [
   unofficialBuild,
   pluginSession,
@@ -18,6 +19,7 @@ export const series: readonly Patch[] = [
   superviseTools,
   subagentRequests,
   tuiSidebar,
+  subagentCommand,
 ]
 
 /** The releases on which the tests run. package.json pins the one that is built by default. */

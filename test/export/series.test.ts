@@ -49,7 +49,9 @@ const runBun = (...args) =>
   run(bun(bunVersion, thisMachine(), { project: root, cache: folder, log() {} }), args, { cwd: folder })
 
 test("each patch but the binary's own is one conventional commit on a new branch, and nothing else changes", () => {
-  expect(pullRequests.map((request) => request.name)).toEqual(series.slice(1).map((patch) => patch.name))
+  expect(pullRequests.map((request) => request.name)).toEqual(
+    series.map((patch) => patch.name).filter((name) => !["unofficial-build", "subagent-command"].includes(name)),
+  )
   const messages = commits.map((id) => git(folder, "log", "-1", "--format=%B", id))
   expect(messages).toEqual(pullRequests.map(({ title, body }) => `${title}\n\n${body}`))
   for (const message of messages) expect(message).toMatch(/^(feat|fix)\((core|plugin|tui)\): [a-z].{10,65}\n\n\S/)

@@ -60,7 +60,7 @@ describe("reading", () => {
   test.each([
     ["write", '{"path":"a.md","content":"one\\n\\"tw', { kind: "file", path: "a.md", content: 'one\n"tw' }],
     ["edit", '{"path":"a.md","oldString":"x","newString":"y\\nz', { kind: "fragment", path: "a.md", content: "y\nz" }],
-    ["patch", '{"patchText":"*** Add File: a.md\\n+x', { kind: "fragment", content: "*** Add File: a.md\n+x" }],
+    ["patch", '{"patchText":"*** Update File: a\\n+x', { kind: "fragment", content: "*** Update File: a\n+x" }],
     ["shell", '{"command":"ls', { kind: "input", content: '{"command":"ls' }],
   ])("recover gives a half-written %s", async (tool, input, part) => {
     const child = await hung(await lab.root())

@@ -5,12 +5,12 @@ import { Lab } from "#lab/lab"
 import { scoreOutcome } from "./outcome"
 import type { Results } from "./report"
 import { alone, children, idle, waves } from "./rows/children"
-import { cursors, page, request, search, status } from "./rows/reads"
+import { cursors, list, page, request, search, status } from "./rows/reads"
 import { serve, version } from "./rows/start"
 import { deltas, stream } from "./rows/streams"
 import { runRow } from "./run"
 
-const ROWS = [version, serve, deltas, children, alone, waves, stream, status, page, search, cursors, idle, request]
+const ROWS = [version, serve, deltas, children, alone, waves, stream, status, list, page, search, cursors, idle, request]
 export const NAMES = [...ROWS.map((row) => row.name), "outcome"]
 
 export interface Options {

@@ -97,7 +97,11 @@ export const Found = Schema.Struct({
     title: Schema.optionalKey(Schema.String),
     directory: Schema.String,
 });
-export const Trees = Schema.Struct({ trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })), cursor });
+export const Trees = Schema.Struct({
+    trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })),
+    problems: Schema.optionalKey(Schema.Array(Problem)),
+    cursor,
+});
 export const Block = Schema.Struct({
     messageID: Schema.String,
     time: Schema.optionalKey(Schema.String),

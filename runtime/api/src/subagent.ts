@@ -160,8 +160,13 @@ export const Found = Schema.Struct({
 })
 export type Found = typeof Found.Type
 
-/** Newest first. */
-export const Trees = Schema.Struct({ trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })), cursor })
+export const Trees = Schema.Struct({
+  /** Newest first. */
+  trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })),
+  /** What is wrong with this location's supervision settings. */
+  problems: Schema.optionalKey(Schema.Array(Problem)),
+  cursor,
+})
 export type Trees = typeof Trees.Type
 
 /** One piece of a transcript. The label is ours and is one line. The text is a child's: show it as text. */
@@ -212,8 +217,8 @@ export type Timeline = typeof Timeline.Type
 /** A piece of half-written work. */
 export const Part = Schema.Struct({
   /**
-   * `file` is the decoded content of a `write`. `fragment` is the new text of an `edit`, or the text of a `patch`: it is
-   * not a whole file. `input` is the raw input of any other call.
+   * `file` is the decoded content of a `write`, or of a file that a `patch` adds. `fragment` is the new text of an `edit`,
+   * or the text of a `patch`: it is not a whole file. `input` is the raw input of any other call.
    */
   kind: Schema.Literals(["text", "reasoning", "file", "fragment", "input"]),
   tool: Schema.optionalKey(Schema.String),

@@ -32,6 +32,25 @@ export const status = row({
     }),
 })
 
+export const list = row({
+  name: "list",
+  title: "`subagent list`, beside stock's `session list`",
+  budget: 100,
+  metrics: { time: { label: "1,000 children", unit: "ms", target: { ratio: 2 } } },
+  measure: (subject) =>
+    inLab(subject, async (lab) => {
+      const root = await lab.root()
+      const children = await repeat(subject.size(1000), () => importChild(root, transcript(2)))
+      const args = subject.supervised ? ["subagent", "list", "--all"] : ["session", "list"]
+      const last = subject.supervised ? children.at(-1) : root
+      const once = async () => {
+        const { stdout, stderr } = await lab.run([...args, "--server", lab.server.url])
+        if (!last || !stdout.includes(last.id)) throw new Error(`${args.join(" ")} failed: ${stderr}`)
+      }
+      return { time: median((await repeat(6, () => timed(once))).slice(1)) }
+    }),
+})
+
 export const page = row({
   name: "page",
   title: "The newest page, beside stock's whole context",

@@ -30,10 +30,10 @@ export interface Input {
 }
 
 const uncopied = (sessionID: string, cause: string) =>
-  refuse(
-    "damaged",
-    `opencode cannot copy subagent ${sessionID}: ${cause}. Read what is left of it with session_messages, and give that to a new one with subagent.`,
-  )
+  refuse("damaged", `opencode cannot copy subagent ${sessionID}: ${cause}.`, {
+    agent: "Read what is left of it with session_messages, and give that to a new one with subagent.",
+    person: "Read what is left of its transcript.",
+  })
 
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
@@ -82,7 +82,10 @@ export const make = Effect.gen(function* () {
       Effect.mapError(copied, (error) => {
         if (error._tag === "SubagentControl.RefusedError") return error
         if (error._tag !== "Session.ForkEmptyError") return SubagentAccess.unreadable(sessionID)(error)
-        return refuse("invalid", `Subagent ${sessionID} has no history to copy yet. Start another with subagent.`)
+        return refuse("invalid", `Subagent ${sessionID} has no history to copy yet.`, {
+          agent: "Start another with subagent.",
+          person: "Send it a message instead.",
+        })
       }),
   )
 

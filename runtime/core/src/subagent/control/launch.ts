@@ -67,7 +67,11 @@ export const make = Effect.gen(function* () {
       if (!agent || agent.mode === "primary")
         return yield* refuse(
           "invalid",
-          `The agent of ${row.id} (${agent?.id ?? row.agent}) ${agent ? "cannot run as a subagent" : "no longer exists"}. Read its work with session_messages, and start another with subagent.`,
+          `The agent of ${row.id} (${agent?.id ?? row.agent}) ${agent ? "cannot run as a subagent" : "no longer exists"}.`,
+          {
+            agent: "Read its work with session_messages, and start another with subagent.",
+            person: "Put that agent back in the config, or read its work and start another.",
+          },
         )
       yield* access.permit(actor, "subagent", agent.id, SubagentAccess.about(row))
       return agent

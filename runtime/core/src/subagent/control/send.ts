@@ -56,7 +56,11 @@ export const make = Effect.gen(function* () {
       return
     return yield* refuse(
       "damaged",
-      `opencode cannot continue subagent ${sessionID}: a stored message is damaged. Nothing was sent or stopped. Read it with session_messages, or continue its work in a copy with subagent_fork.`,
+      `opencode cannot continue subagent ${sessionID}: a stored message is damaged. Nothing was sent or stopped.`,
+      {
+        agent: "Read it with session_messages, or continue its work in a copy with subagent_fork.",
+        person: "Fork it to continue its work in a copy.",
+      },
     )
   })
 

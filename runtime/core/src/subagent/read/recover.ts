@@ -9,12 +9,24 @@ import { SubagentCallInput } from "./call-input.js"
 import { SubagentFiles } from "./files.js"
 import { SubagentHistory } from "./history.js"
 
+/** The new files of a patch, which is how GPT models write a whole file. Each of their lines is behind a `+`. */
+const added = (patch: string) =>
+  patch.split(/^(?=\*\*\* )/m).flatMap((section) => {
+    const [header, path] = /^\*\*\* Add File: (.*)\r?\n/.exec(section) ?? []
+    const content = header && section.slice(header.length).replace(/(^|\n)\+/g, "$1")
+    return path && content ? [{ path: path.trim(), content }] : []
+  })
+
 function ofCall(call: SessionMessage.AssistantTool, draft: string | undefined): Subagent.Part[] {
   const change = SubagentFiles.change(call.name, SubagentCallInput.of(call, draft))
   const [path] = change?.paths ?? []
   if (change?.content) {
     const kind = change.kind === "write" ? "file" : "fragment"
-    return [{ kind, tool: call.name, ...(path && { path }), content: change.content }]
+    const files = change.kind === "patch" ? added(change.content) : []
+    return [
+      { kind, tool: call.name, ...(path && { path }), content: change.content },
+      ...files.map((file) => ({ kind: "file" as const, tool: call.name, ...file })),
+    ]
   }
   return !change && draft ? [{ kind: "input", tool: call.name, content: draft }] : []
 }

@@ -1,0 +1,30 @@
+import { isSubagentEvent } from "#api/event"
+import type { Subagent } from "#api/subagent"
+import type { Context } from "./context"
+
+/** A change in a tree. It has the record of a subagent, or the new summary. */
+export interface Change {
+  readonly rootSessionID: string
+  readonly status?: Subagent.Status
+  readonly summary?: Subagent.Tree
+}
+
+/** Connects to the event stream, and then gives the changes of every tree until `signal` aborts. */
+export async function follow({ client }: Context, signal: AbortSignal | undefined): Promise<AsyncIterable<Change>> {
+  const events = client.event.subscribe({ signal })[Symbol.asyncIterator]()
+  await events.next()
+  return (async function* () {
+    for await (const event of { [Symbol.asyncIterator]: () => events }) {
+      if (isSubagentEvent(event, "tree")) yield { rootSessionID: event.data.rootSessionID, summary: event.data }
+      if (isSubagentEvent(event, "state") || isSubagentEvent(event, "alert"))
+        yield { rootSessionID: event.data.rootSessionID, status: event.data }
+    }
+    if (!signal?.aborted) throw new Error("The server has closed the connection. Check that it runs, and try again.")
+  })()
+}
+
+/** More is to come of it. A subagent whose process has died is unfinished, but nothing will come of that. */
+export const isLive = (status: Subagent.Status): boolean => !["idle", "claimed", "unknown"].includes(status.state)
+
+export const hasEnded = ({ tree, sessions }: Subagent.Snapshot): boolean =>
+  tree.state === "idle" && !sessions.some(isLive)

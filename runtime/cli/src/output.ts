@@ -1,0 +1,59 @@
+import { EOL } from "node:os"
+import { styleText } from "node:util"
+
+const STYLES = { error: "red", warning: "yellow", info: "cyan", success: "green", muted: "dim", title: "bold" } as const
+
+export type Style = keyof typeof STYLES
+
+/** Colours a text of stdout, if that is a terminal. */
+export function paint(style: Style, text: string): string {
+  const colours = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb"
+  return colours && text !== "" ? styleText(STYLES[style], text) : text
+}
+
+const code = (character: string, digits: number) => character.charCodeAt(0).toString(16).padStart(digits, "0")
+
+/** Somebody else's lines, with each character that a terminal would obey spelt out. */
+export const inert = (text: string): string =>
+  text.replace(/(?!\r\n|[\n\t])\p{Cc}/gu, (found) => `\\x${code(found, 2)}`)
+
+/** `JSON.stringify` leaves the control characters above 127 as they are, and some terminals obey those. */
+export const json = (value: unknown, indent?: number): string =>
+  JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u2028\u2029]/g, (found) => `\\u${code(found, 4)}`)
+
+/** Whoever read our output has gone, as `head` does. That is no error. */
+export class ClosedError extends Error {}
+
+const ignore = () => {}
+
+/** Resolves once the text is out, since opencode exits as soon as a command returns. */
+export function write(text: string): Promise<void> {
+  // The callback gets the error. Without a listener it would be thrown as well.
+  process.stdout.off("error", ignore).on("error", ignore)
+  return new Promise((resolve, reject) =>
+    process.stdout.write(text, (error) => {
+      if (!error) return resolve()
+      reject("code" in error && error.code === "EPIPE" ? new ClosedError() : error)
+    }),
+  )
+}
+
+export const print = (lines: readonly string[]): Promise<void> => write(lines.map((line) => line + EOL).join(""))
+
+/** Prints data as JSON, or else the lines that say it to a person. */
+export const answer = (format: string, data: unknown, lines: () => readonly string[]): Promise<void> =>
+  print(format === "json" ? [json(data, 2)] : lines())
+
+/** For stderr: what is not the answer. */
+export function remark(text: string): void {
+  process.stderr.write(inert(text) + EOL)
+}
+
+/** Pads each column but the last. Colours take no room. */
+export function columns(rows: ReadonlyArray<readonly string[]>): string[] {
+  const widths: number[] = []
+  for (const row of rows)
+    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, Bun.stringWidth(cell))
+  const pad = (cell: string, index: number) => cell + " ".repeat((widths[index] ?? 0) - Bun.stringWidth(cell))
+  return rows.map((row) => row.map(pad).join("  ").trimEnd())
+}

@@ -1,0 +1,116 @@
+import type { OpenCodeClient } from "@opencode/client/promise"
+import type { Subagent } from "#api/subagent"
+import { count } from "#tui/subagents/text"
+import { context, explain, type Context } from "../context"
+import { follow, hasEnded, isLive } from "../follow"
+import { json, remark } from "../output"
+import { changeLine, changes, warner } from "../status"
+import { span, type Span } from "./span"
+
+const SUBAGENT_FAILED = 3
+
+/** What `opencode run` gives the function that prompts a session and prints its run. */
+export interface Input {
+  readonly client: OpenCodeClient
+  readonly sessionID: string
+  readonly location: { readonly directory: string }
+  readonly format: string
+  readonly outlast?: Span["outlast"]
+}
+
+type Prompt = (input: Input) => Promise<void>
+
+/** Those whose last run failed or hit a limit, unless a fork of theirs, or of that fork, succeeded. */
+export function unmended(sessions: readonly Subagent.Status[]): Subagent.Status[] {
+  const forks = Map.groupBy(sessions, (status) => status.forkedFrom)
+  const takenOver = ({ sessionID }: Subagent.Status): boolean =>
+    (forks.get(sessionID) ?? []).some((fork) => fork.outcome === "succeeded" || takenOver(fork))
+  return sessions.filter((each) => (each.outcome === "failed" || each.ending?.reason === "limit") && !takenOver(each))
+}
+
+function leftBehind({ owned, command }: Context, { tree, sessions }: Subagent.Snapshot, advice: string) {
+  const live = sessions.filter(isLive)
+  if (live.length === 0) return
+  const fate = owned ? "That work is cut off, as the private server ends." : "That work goes on in the server."
+  remark(`Warning: this run leaves ${count(live.length, "subagent")} unfinished. ${fate}${advice}`)
+  remark(`To see it, run: ${command} subagent list ${tree.rootSessionID}`)
+}
+
+async function plain(prompt: Prompt, input: Input, context: Context) {
+  await prompt(input)
+  // A stock server has no snapshot, and the run is none the worse for that.
+  const snapshot = await context.rpc.snapshot({ sessionID: input.sessionID }, context.here).catch(() => undefined)
+  if (!snapshot) return
+  warner()(snapshot)
+  leftBehind(context, snapshot, " --wait waits for it.")
+}
+
+async function waiting(prompt: Prompt, input: Input, context: Context, closed: AbortController) {
+  const { sessionID } = input
+  const warn = warner()
+  const snapshot = () => context.rpc.snapshot({ sessionID }, context.here)
+  const stream = await follow(context, closed.signal)
+  const before = await snapshot()
+  warn(before)
+
+  const changed = changes(before.sessions)
+  const report = (subagent: Subagent.Status) => {
+    if (!changed(subagent)) return
+    if (input.format !== "json") return remark(changeLine(subagent))
+    process.stdout.write(`${json({ type: "subagent", timestamp: Date.now(), sessionID, subagent })}\n`)
+  }
+  const root = { idle: false }
+  const ended = Promise.withResolvers<void>()
+  const check = async () => void (root.idle && hasEnded(await snapshot()) && ended.resolve())
+  const following = (async () => {
+    // Only a tree that is idle can have ended, which saves a snapshot for each change of a large one.
+    const tree = { state: before.tree.state }
+    for await (const { rootSessionID, status, summary } of stream) {
+      if (rootSessionID !== before.tree.rootSessionID) continue
+      if (status) report(status)
+      tree.state = summary?.state ?? tree.state
+      if (tree.state === "idle") await check()
+    }
+  })()
+  following.then(ended.resolve, ended.reject)
+  // Only a prompt that got as far as waiting hears of a failure here.
+  ended.promise.catch(() => {})
+
+  const end = () => {
+    root.idle = true
+    return check().then(() => ended.promise)
+  }
+  await prompt({ ...input, ...span(input.client, sessionID, end) })
+  closed.abort()
+
+  const after = await snapshot()
+  after.sessions.forEach(report)
+  warn(after)
+  leftBehind(context, after, "")
+  // With `--continue`, the tree also has the failures of earlier runs.
+  const old = new Map(before.sessions.map((status) => [status.sessionID, status.lastActivity]))
+  const failed = unmended(after.sessions).filter((status) => old.get(status.sessionID) !== status.lastActivity)
+  if (failed.length === 0 || process.exitCode) return
+  remark(
+    [`${count(failed.length, "subagent")} did not finish, and no fork took over:`, ...failed.map(changeLine)].join(
+      "\n",
+    ),
+  )
+  process.exitCode = SUBAGENT_FAILED
+}
+
+/** Has `opencode run` wait for its whole tree, or else say what it leaves behind. */
+export async function run(prompt: Prompt, input: Input, options: { wait: boolean; owned: boolean; command: string }) {
+  const made = context({ ...options, client: input.client, directory: input.location.directory })
+  if (!options.wait) return plain(prompt, input, made)
+  const closed = new AbortController()
+  // opencode interrupts the root on Ctrl+C, and that ends the wait too.
+  const stop = () => closed.abort()
+  process.once("SIGINT", stop)
+  await waiting(prompt, input, made, closed)
+    .catch((error) => Promise.reject(error?.type ? new Error(explain(error, options.command)) : error))
+    .finally(() => {
+      process.off("SIGINT", stop)
+      stop()
+    })
+}

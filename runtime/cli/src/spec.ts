@@ -1,0 +1,73 @@
+// This file alone is loaded when opencode starts. It says what `--help` and the completions need, and no more.
+import { Argument, Flag } from "effect/cli"
+
+const toggle = (name: string, description: string) =>
+  Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false))
+const text = (name: string, description: string) =>
+  Flag.String(name).pipe(Flag.withDescription(description), Flag.optional)
+const argument = (name: string, description: string) =>
+  Argument.String(name).pipe(Argument.withDescription(description))
+
+/** Each verb has these too. */
+export const connection = {
+  standalone: toggle("standalone", "Run with a private server instead of the background service"),
+  server: text("server", "Connect to a server URL instead of the background service"),
+}
+
+export const wait = toggle("wait", "End only when all subagents have, and exit with 3 if one failed")
+
+const format = Flag.Literals("format", ["table", "json"]).pipe(
+  Flag.withDescription("Output format"),
+  Flag.withDefault("table" as const),
+)
+const id = argument("id", "Subagent ID, or a unique start or end of it")
+const ids = argument("id", "Subagent IDs, or a unique start or end of each").pipe(Argument.variadic({ min: 1 }))
+const tree = argument("id", "Only this session and those below it").pipe(Argument.optional)
+const prompt = argument("prompt", "What it is to do").pipe(Argument.variadic({ min: 1 }))
+const model = text("model", "Model to continue on, in the format provider/model").pipe(Flag.withAlias("m"))
+
+/** A new verb needs an entry here, and a function of the same name in main.ts. */
+export const verbs = {
+  list: {
+    description: "List the current project's unfinished subagents, with state, alerts, age and cost",
+    params: { id: tree, all: toggle("all", "Include trees that have finished").pipe(Flag.withAlias("a")), format },
+  },
+  watch: { description: "Follow subagents as they work", params: { id: tree, format } },
+  show: {
+    description: "Print a subagent's transcript, with what it is still writing",
+    params: {
+      id,
+      search: text("search", "Print only the passages that contain this text"),
+      full: toggle("full", "Print whole tool outputs"),
+      format,
+    },
+  },
+  timeline: { description: "List a session's tool calls and runs, with their times", params: { id, format } },
+  recover: {
+    description: "Print or save what a subagent left half-written",
+    params: {
+      id,
+      out: text("out", "Write it to this new file").pipe(Flag.withAlias("o")),
+      part: Flag.Int("part").pipe(
+        Flag.withDescription("Which part, from 1 (default: the last file, or else the text)"),
+        Flag.optional,
+      ),
+      format,
+    },
+  },
+  send: {
+    description: "Send a subagent a message",
+    params: { id, prompt, interrupt: toggle("interrupt", "Stop its step first, keeping what it wrote"), model, format },
+  },
+  fork: {
+    description: "Copy a subagent, half-written work included, and prompt the copy",
+    params: { id, prompt, model, before: text("before", "Copy only what came before this message ID"), format },
+  },
+  cancel: { description: "Stop subagents and all below them, keeping their work", params: { ids, format } },
+  remove: {
+    description: "Stop and delete subagents and all below them",
+    params: { ids, yes: toggle("yes", "Do not ask for confirmation").pipe(Flag.withAlias("y")), format },
+  },
+}
+
+export type Verb = keyof typeof verbs

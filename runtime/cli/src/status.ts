@@ -1,0 +1,90 @@
+import type { Subagent } from "#api/subagent"
+import { causeOf, describe, kindOf, KINDS } from "#tui/subagents/look"
+import { clip, dotted, duration, plain } from "#tui/subagents/text"
+import { titleOf } from "./context"
+import { columns, paint, remark } from "./output"
+
+export interface Tree extends Subagent.Snapshot {
+  readonly sessionID: string
+  readonly title?: string
+}
+
+export function stateOf(status: Subagent.Status): string {
+  if (status.queued !== undefined) return `queued, number ${status.queued}`
+  const { reason, cause } = status.ending ?? {}
+  if (reason === "limit") return plain(`stopped at its limit${cause ? ` of ${cause}` : ""}`)
+  return reason === "crash" ? "cut off by a crash" : plain(describe(status, 0))
+}
+
+/** Why it is in its state, and its alerts. The state itself says that it is stalled. */
+export const troubles = (status: Subagent.Status): string[] => [
+  ...[causeOf(status) ?? []].flat().map((cause) => clip(cause, 200)),
+  ...(status.alerts ?? [])
+    .filter(({ kind }) => kind !== "stalled")
+    .map((each) => plain(`${each.kind}: ${each.detail}`)),
+]
+
+const dollars = (cost = 0) => `$${cost.toFixed(2)}`
+
+/** The records below a session, each after its parent and with its depth. */
+export function below(sessions: readonly Subagent.Status[], topID: string) {
+  const children = Map.groupBy(sessions, (status) => status.parentID)
+  const visit = (status: Subagent.Status, depth: number): Array<{ status: Subagent.Status; depth: number }> => [
+    { status, depth },
+    ...(children.get(status.sessionID) ?? []).flatMap((child) => visit(child, depth + 1)),
+  ]
+  const top = sessions.find((status) => status.sessionID === topID)
+  return (top ? [top] : (children.get(topID) ?? [])).flatMap((status) => visit(status, 0))
+}
+
+/** A heading, and a row for each subagent with its troubles beneath. */
+export function treeLines({ sessionID, title, tree, sessions }: Tree): string[] {
+  const rows = below(sessions, sessionID)
+  const table = columns(
+    rows.map(({ status, depth }) => {
+      const { icon, tone } = KINDS[kindOf(status)]
+      return [
+        `${"  ".repeat(depth + 1)}${paint(tone, icon)} ${status.sessionID}`,
+        titleOf(status.description, 32),
+        paint("muted", clip(status.agent ?? "", 16)),
+        paint(tone, stateOf(status)),
+        paint("muted", `${duration(Date.now() - Date.parse(status.lastActivity))} ago`),
+        paint("muted", dollars(status.cost)),
+      ]
+    }),
+  )
+  const cost = sessions.reduce((sum, status) => sum + status.cost, 0)
+  const heading = dotted(paint("title", titleOf(title)), tree.state.replace("_", " "), dollars(cost))
+  return [
+    ...(sessionID === tree.rootSessionID ? [`${sessionID}  ${heading}`] : []),
+    ...rows.flatMap(({ status, depth }, index) => [
+      table[index] ?? "",
+      ...troubles(status).map((line) => `${"  ".repeat(depth + 2)}${paint("warning", line)}`),
+    ]),
+  ]
+}
+
+/** Gives a function that says whether a record differs from the last one of its session, in what a person is shown. */
+export function changes(known: readonly Subagent.Status[] = []) {
+  const key = (status: Subagent.Status) => [kindOf(status), ...(status.alerts ?? []).map(({ kind }) => kind)].join()
+  const last = new Map(known.map((status) => [status.sessionID, key(status)]))
+  return (status: Subagent.Status): boolean => {
+    const changed = last.get(status.sessionID) !== key(status)
+    last.set(status.sessionID, key(status))
+    return changed
+  }
+}
+
+export const changeLine = (status: Subagent.Status): string =>
+  `${KINDS[kindOf(status)].icon} ${status.sessionID}  ${titleOf(status.description)}: ${dotted(stateOf(status), ...troubles(status))}`
+
+/** Gives a function that prints each problem of the settings once. */
+export function warner() {
+  const said = new Set<string>()
+  return ({ problems = [] }: Pick<Subagent.Snapshot, "problems">): void => {
+    for (const { message } of problems) {
+      if (!said.has(message)) remark(`Warning: ${message}`)
+      said.add(message)
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import { setTimeout } from "node:timers/promises"
+import { Option } from "effect"
+import { find, pages, type Context, type Input } from "../context"
+import { follow } from "../follow"
+import { answer, json, print, remark, write } from "../output"
+import { below, changeLine, changes, treeLines, warner, type Tree } from "../status"
+
+const REDRAW_MS = 1000
+const SCREEN = { enter: "\x1b[?1049h\x1b[?7l", leave: "\x1b[?7h\x1b[?1049l", clear: "\x1b[H\x1b[J" }
+
+type Top = Pick<Tree, "sessionID" | "title">
+
+async function roots({ rpc, here }: Context, all: boolean, warn: ReturnType<typeof warner>): Promise<Top[]> {
+  const found = await pages((cursor) => rpc.trees({ all, cursor }, here))
+  found.forEach(warn)
+  return found.flatMap((page) => page.trees)
+}
+
+/** A tree that is deleted meanwhile is left out. */
+async function load({ rpc, here }: Context, tops: Iterable<Top>): Promise<Tree[]> {
+  const trees: Tree[] = []
+  for (const { sessionID, title } of tops) {
+    const snapshot = await rpc
+      .snapshot({ sessionID }, here)
+      .catch((error) => (error.type === "not_found" ? undefined : Promise.reject(error)))
+    if (!snapshot) continue
+    trees.push({
+      sessionID,
+      title,
+      ...snapshot,
+      sessions: below(snapshot.sessions, sessionID).map((row) => row.status),
+    })
+  }
+  return trees
+}
+
+const lines = (trees: readonly Tree[]) => trees.flatMap((tree) => ["", ...treeLines(tree)]).slice(1)
+
+export async function list(context: Context, input: Input<"list">) {
+  const warn = warner()
+  const tops = Option.isSome(input.id) ? [await find(context, input.id.value)] : await roots(context, input.all, warn)
+  const trees = await load(context, tops)
+  trees.forEach(warn)
+  await answer(input.format, trees, () => lines(trees))
+  if (trees.length > 0 || input.format === "json") return
+  remark(
+    input.all ? "This project has no subagents." : "This project has no unfinished subagents. --all lists the rest.",
+  )
+}
+
+/** Draws the trees on a screen of their own. One that ends stays there. */
+async function draw(context: Context, tops: () => Promise<Top[]>) {
+  const seen = new Map<string, Top>()
+  const leave = () => void process.stdout.write(SCREEN.leave)
+  context.signal?.addEventListener("abort", leave)
+  await write(SCREEN.enter)
+  try {
+    while (true) {
+      for (const top of await tops()) seen.set(top.sessionID, top)
+      const all = lines(await load(context, seen.values()))
+      const shown = all.slice(0, Math.max(1, process.stdout.rows - 2))
+      const more = all.length > shown.length ? `${all.length - shown.length} more lines do not fit. ` : ""
+      const footer = `${all.length === 0 ? "No subagent is at work. " : more}Ctrl+C ends this view, and stops nothing.`
+      await write(SCREEN.clear + [...shown, "", footer].join("\n"))
+      await setTimeout(REDRAW_MS, undefined, { signal: context.signal })
+    }
+  } finally {
+    if (!context.signal?.aborted) leave()
+  }
+}
+
+/** Prints a line for each subagent, and then one for each change. */
+async function log(context: Context, tops: () => Promise<Top[]>, format: string, only?: Top) {
+  const { client, here } = context
+  const stream = await follow(context, context.signal)
+  const changed = changes()
+  const first = (await load(context, await tops())).flatMap((tree) => tree.sessions)
+  const line = format === "json" ? (status: object) => json(status) : changeLine
+  await print(first.filter(changed).map((status) => line(status)))
+
+  const { project } = await client.location.get({ location: here.location })
+  const watched = new Map(first.map((status) => [status.sessionID, true]))
+  if (only) watched.set(only.sessionID, true)
+  const inProject = (sessionID: string) =>
+    client.session.get({ sessionID }).then(
+      (session) => session.projectID === project.id,
+      () => false,
+    )
+  for await (const { status } of stream) {
+    if (!status) continue
+    const { sessionID, parentID } = status
+    if (!watched.has(sessionID)) watched.set(sessionID, watched.get(parentID) ?? (!only && (await inProject(parentID))))
+    if (watched.get(sessionID) && changed(status)) await print([line(status)])
+  }
+}
+
+export async function watch(context: Context, input: Input<"watch">) {
+  const warn = warner()
+  const only = Option.isSome(input.id) ? await find(context, input.id.value) : undefined
+  const tops = async () => (only ? [only] : roots(context, false, warn))
+  if (!process.stdout.isTTY || input.format === "json") return log(context, tops, input.format, only)
+  // What goes wrong at once is said on the screen that stays.
+  await tops()
+  return draw(context, tops)
+}
