@@ -108,6 +108,8 @@ describe("reading", () => {
     const child = await importChild(await lab.root(), texts)
     const { stdout } = await subagent("show", child.id)
     expect(stdout.match(/Message \d+\./g)).toEqual(texts.map((text) => text.split("\n")[0]))
+    const found = await subagent("show", child.id, "--search", "message 42.")
+    expect(found.stdout.match(/Message \d+\./g)).toEqual(["Message 42."])
     const piped = lab.sandbox.spawn(at(["show", child.id]), lab.launch())
     piped.child.stdout.destroy()
     expect([await piped.exited, piped.output.stderr]).toEqual([0, ""])

@@ -99,7 +99,7 @@ describe("the parent learns once who did what", () => {
     return notices[0]
   }
 
-  test.each(["steer", "interrupt"])("a %s message to a background child is named in its result", async (delivery) => {
+  test.each(["steer", "interrupt"])("a message to a background child (%s) is named in its result", async (delivery) => {
     const root = await lab.root()
     const child = await hung(root)
     const sent = await rpc("send", { sessionID: child.id, prompt: "Only the tests.", delivery, by: "user" })
@@ -145,7 +145,7 @@ describe("the parent learns once who did what", () => {
     expect(await copy.record()).toMatchObject({ parentID: root.id, forkedFrom: child.id })
   })
 
-  test("a cancel stops all below, and the record says who", async () => {
+  test("a cancel is reported, and the record says who", async () => {
     const root = await lab.root()
     const child = await hung(root)
     const { stopped } = await rpc("cancel", { sessionIDs: [child.id], by: "user" })

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { sharedLab } from "#lab/vitest"
+import { ownLab, sharedLab } from "#lab/vitest"
 
 const lab = await sharedLab()
 const TASK = { agent: "general", description: "Audit", prompt: "Audit it.", background: true }
@@ -70,5 +70,12 @@ test("--wait exits 1 when the root fails in a later run", async () => {
 test("Ctrl+C ends the wait, and says what goes on", async () => {
   const { result, process } = await start("--wait")
   process.kill("SIGINT")
-  expect((await result).code).toBe(130)
+  expect(await result).toMatchObject({ code: 130, stderr: expect.stringContaining("That work goes on in the server") })
+})
+
+test("a plain run warns of a wrong setting", async () => {
+  const config = { experimental: { subagent_supervision: { alerts: { slow: 10 } } } }
+  const own = await ownLab({ config, serve: false })
+  const result = await own.run(["run", "--standalone", "Hello."])
+  expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(/Warning: .*alerts\.slow/) })
 })

@@ -10,7 +10,22 @@ import { serve, version } from "./rows/start"
 import { deltas, stream } from "./rows/streams"
 import { runRow } from "./run"
 
-const ROWS = [version, serve, deltas, children, alone, waves, stream, status, list, page, search, cursors, idle, request]
+const ROWS = [
+  version,
+  serve,
+  deltas,
+  children,
+  alone,
+  waves,
+  stream,
+  status,
+  list,
+  page,
+  search,
+  cursors,
+  idle,
+  request,
+]
 export const NAMES = [...ROWS.map((row) => row.name), "outcome"]
 
 export interface Options {

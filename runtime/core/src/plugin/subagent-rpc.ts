@@ -5,13 +5,11 @@ import type { RpcCallContext } from "@opencode/plugin/effect/rpc"
 import { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Fiber, Schema } from "effect"
 import { Subagent } from "#api/subagent"
-import { Config } from "#host/config"
 import { SubagentControl } from "../subagent/control.js"
 import { SubagentAccess } from "../subagent/control/access.js"
 import { refuse, SubagentActor } from "../subagent/control/actor.js"
 import type { SubagentCancel } from "../subagent/control/cancel.js"
 import type { SubagentWork } from "../subagent/control/work.js"
-import { SubagentSettings } from "../subagent/policy/settings.js"
 import { SubagentStatePlugin } from "./subagent-state.js"
 
 type Call = RpcCallContext<typeof Subagent.Rpc.methods.send>
@@ -66,7 +64,7 @@ const stopped = (all: readonly SubagentCancel.Stopped[], removed: boolean): Suba
 /** Serves the whole `subagent` RPC. The latest registration counts, so this replaces that of `snapshot` alone. */
 export const register = Effect.fn("SubagentRpc.register")(function* (ctx: Context) {
   const control = yield* SubagentControl.Service
-  const config = yield* Config.Service
+  const problemsOf = yield* SubagentStatePlugin.problems(ctx)
   const scope = yield* Effect.scope
 
   const handler =
@@ -89,7 +87,7 @@ export const register = Effect.fn("SubagentRpc.register")(function* (ctx: Contex
           all,
           from: yield* inTrees.read(cursor),
         })
-        const { problems } = SubagentSettings.resolve(yield* config.entries())
+        const problems = yield* problemsOf([])
         return { trees, problems, cursor: inTrees.write(next) }
       }),
       find: handler(function* ({ id }) {
