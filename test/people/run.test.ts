@@ -70,7 +70,7 @@ test("--wait exits 1 when the root fails in a later run", async () => {
 test("Ctrl+C ends the wait, and says what goes on", async () => {
   const { result, process } = await start("--wait")
   process.kill("SIGINT")
-  expect(await result).toMatchObject({ code: 130, stderr: expect.stringContaining("That work goes on in the server") })
+  expect(await result).toMatchObject({ code: 130, stderr: expect.stringContaining("go on in the server") })
 })
 
 test("a plain run warns of a wrong setting", async () => {

@@ -28,11 +28,11 @@ export function unmended(sessions: readonly Subagent.Status[]): Subagent.Status[
   return sessions.filter((each) => (each.outcome === "failed" || each.ending?.reason === "limit") && !takenOver(each))
 }
 
-function leftBehind({ owned, command }: Context, { tree, sessions }: Subagent.Snapshot, advice: string) {
+function leftBehind({ owned, command }: Context, { tree, sessions }: Subagent.Snapshot) {
   const live = sessions.filter(isLive)
   if (live.length === 0) return
   const fate = owned ? "That work is cut off, as the private server ends." : "That work goes on in the server."
-  remark(`Warning: this run leaves ${count(live.length, "subagent")} unfinished. ${fate}${advice}`)
+  remark(`Warning: this run leaves ${count(live.length, "subagent")} unfinished. ${fate} --wait waits for it.`)
   remark(`To see it, run: ${command} subagent list ${tree.rootSessionID}`)
 }
 
@@ -42,7 +42,7 @@ async function plain(prompt: Prompt, input: Input, context: Context) {
   const snapshot = await context.rpc.snapshot({ sessionID: input.sessionID }, context.here).catch(() => undefined)
   if (!snapshot) return
   warner()(snapshot)
-  leftBehind(context, snapshot, " --wait waits for it.")
+  leftBehind(context, snapshot)
 }
 
 async function waiting(prompt: Prompt, input: Input, context: Context, closed: AbortController) {
@@ -86,7 +86,6 @@ async function waiting(prompt: Prompt, input: Input, context: Context, closed: A
   const after = await snapshot()
   after.sessions.forEach(report)
   warn(after)
-  leftBehind(context, after, "")
   // With `--continue`, the tree also has the failures of earlier runs.
   const old = new Map(before.sessions.map((status) => [status.sessionID, status.lastActivity]))
   const failed = unmended(after.sessions).filter((status) => old.get(status.sessionID) !== status.lastActivity)
@@ -104,13 +103,17 @@ export async function run(prompt: Prompt, input: Input, options: { wait: boolean
   const made = context({ ...options, client: input.client, directory: input.location.directory })
   if (!options.wait) return plain(prompt, input, made)
   const closed = new AbortController()
-  // opencode interrupts the root on Ctrl+C, and that ends the wait too.
-  const stop = () => closed.abort()
-  process.once("SIGINT", stop)
+  // On Ctrl+C opencode interrupts the root and exits, which leaves no time to ask the server anything.
+  const stop = () => {
+    closed.abort()
+    const list = `${options.command} subagent list ${input.sessionID}`
+    if (!options.owned) remark(`Any background subagents go on in the server. To see them, run: ${list}`)
+  }
+  process.prependOnceListener("SIGINT", stop)
   await waiting(prompt, input, made, closed)
     .catch((error) => Promise.reject(error?.type ? new Error(explain(error, options.command)) : error))
     .finally(() => {
       process.off("SIGINT", stop)
-      stop()
+      closed.abort()
     })
 }
