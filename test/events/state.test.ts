@@ -33,7 +33,7 @@ async function family(input = {}) {
 
 test("a root without children has a tree too", async () => {
   const root = await lab.root()
-  const idle = { rootSessionID: root.id, state: "idle", active: 0, needsInput: [] }
+  const idle = { rootSessionID: root.id, state: "idle", active: 0, needsInput: [], alerts: 0, cost: 0 }
   expect(await root.snapshot()).toEqual({ tree: idle, sessions: [] })
   await root.call("shell", { command: "true" })
   await settled(root)

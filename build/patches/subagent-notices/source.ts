@@ -33,6 +33,8 @@ export const source: Source = {
       runner,
       "Config.node, Session.node, RunRegistry.node",
     ),
+    around("A stall notice says whether keep-alives arrive", "session/model-request", "SubagentKeepAlive.layer"),
+    dependsOn("They are noted in the registry", "session/model-request", "RunRegistry.node"),
     docs(import.meta.url, "tools", "### Subagent"),
   ],
 }

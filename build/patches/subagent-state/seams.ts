@@ -39,5 +39,15 @@ export const subagentState: Patch = {
       at: literal("location_idle_timeout").up("function"),
       edit: wrap(call("#bridge/stall-config", "normalizer")),
     },
+    {
+      why: "A file that sets only those keys hides no other file's `experimental` block",
+      at: text("Subagent depth limit reached")
+        .up("function")
+        .find(literal("experimental"))
+        .parent()
+        .callee()
+        .definition(),
+      edit: wrap(call("#bridge/stall-config", "latest")),
+    },
   ],
 }

@@ -1,7 +1,7 @@
 import { Schema } from "effect"
 import { SubagentSettings } from "#core/subagent/policy/settings"
 import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
-import { after, append, declaration, file, remove, type Source } from "#exporter/source"
+import { after, append, declaration, file, remove, replace, type Source } from "#exporter/source"
 import { around, builtIn, core, dependsOn, docs, restart } from "../wiring"
 
 const description = (field: Schema.Top) => JSON.stringify(Schema.resolveAnnotations(field)?.description)
@@ -34,6 +34,13 @@ export const source: Source = {
       change: append(
         declaration("normalizeExperimental"),
         "SubagentStallTimeout.normalize(input, encoded, diagnostics)\nSubagentSettings.normalize(input, encoded)",
+      ),
+    },
+    {
+      why: "A file that sets only those keys hides no other file's `experimental` block",
+      file: core("config"),
+      change: replace(declaration("latest").find("call").containing("findLast"), (call) =>
+        call.replace("entries", '(key === "experimental" ? SubagentSettings.others(entries) : entries)'),
       ),
     },
     around("Background jobs are followed until they have reported", "job", "SubagentJobs.layer"),

@@ -1,11 +1,18 @@
 import { SubagentSettings } from "#core/subagent/policy/settings"
 import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
+import type { Config } from "#host/config"
 
+type Latest = (entries: readonly Config.Entry[], key: string) => unknown
 type Normalize = typeof SubagentStallTimeout.normalize
 
 export const field = (): typeof SubagentStallTimeout.Field => SubagentStallTimeout.Field
 
 export const supervision = (): typeof SubagentSettings.Field => SubagentSettings.Field
+
+export const latest =
+  (theirs: Latest): Latest =>
+  (entries, key) =>
+    theirs(key === "experimental" ? SubagentSettings.others(entries) : entries, key)
 
 export const normalizer =
   (theirs: Normalize): Normalize =>

@@ -5,11 +5,13 @@ import { SubagentTasks } from "#core/subagent/adapter/tasks"
 import { SubagentRecovery } from "#core/subagent/delivery/recovery"
 import { SubagentResults } from "#core/subagent/delivery/results"
 import { SubagentAlerts } from "#core/subagent/policy/alerts"
+import { SubagentKeepAlive } from "#core/subagent/provider/keep-alive"
 import { RunRegistry } from "#core/subagent/run/registry"
 import { SubagentDraft } from "#core/subagent/store/draft"
 import { SubagentLedger } from "#core/subagent/store/ledger"
 import { Config } from "#host/config"
 import { Session } from "#host/session"
+import { SessionModelRequest } from "#host/session-model-request"
 import { SessionRunner } from "#host/session-runner"
 import { SubagentJob } from "#host/subagent-job"
 import { amend, around, restart } from "./graph"
@@ -30,4 +32,5 @@ export const graph = amend([
     deps: [Config.node, Session.node, RunRegistry.node],
     layer: around(SubagentRunner.layer),
   },
+  { node: SessionModelRequest.node, deps: [RunRegistry.node], layer: around(SubagentKeepAlive.layer) },
 ])

@@ -1,6 +1,7 @@
 export * as SessionModelRequest from "./session-model-request.js"
 
 import type { LanguageModel, LLMRequest, Message } from "@opencode/ai"
+import type { HttpMiddleware } from "@opencode/ai/route"
 import type { SessionHooks } from "@opencode/plugin/effect/session"
 import type { Model } from "@opencode/schema/model"
 import { Context, type Effect } from "effect"
@@ -15,6 +16,7 @@ export interface Input {
 
 export interface Prepared {
   readonly request: LLMRequest
+  readonly options: { readonly http?: HttpMiddleware }
   /** Runs the plugins' `retry` hooks. */
   readonly retry: (event: SessionHooks["retry"]) => Effect.Effect<void>
 }

@@ -10,6 +10,7 @@ import { SubagentExecutions } from "../adapter/executions.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentAnnouncer } from "../announce.js"
 import type { SubagentNotice } from "../delivery/notice.js"
+import { SubagentSettings } from "../policy/settings.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
@@ -39,7 +40,7 @@ export const make = Effect.gen(function* () {
 
   /** The depth limit, if this session has reached it. As for `subagent`, the last `experimental` block decides. */
   const depthReached = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const blocks = (yield* config.entries()).flatMap(
+    const blocks = SubagentSettings.others(yield* config.entries()).flatMap(
       (entry) => (entry.type === "document" && entry.info.experimental) || [],
     )
     const limit = blocks.at(-1)?.subagent_depth ?? 1

@@ -45,13 +45,14 @@ export const make = Effect.gen(function* () {
       const all = yield* ledger.roots(projectID, options.from)
       const roots = options.all ? all : yield* unfinished(all)
       const last = roots.length > PAGE ? roots[PAGE - 1] : undefined
+      const page = roots.slice(0, PAGE)
+      const rows = yield* ledger.some(page.map((root) => root.id))
+      const costs = new Map(rows.map((row) => [row.id, row.below?.cost]))
       return {
-        trees: roots
-          .slice(0, PAGE)
-          .map((root) => ({
-            ...found(root),
-            tree: { ...RunTree.summary(registry, root.id), cost: root.below?.cost ?? 0 },
-          })),
+        trees: page.map((root) => ({
+          ...found(root),
+          tree: { ...RunTree.summary(registry, root.id), cost: costs.get(root.id) ?? 0 },
+        })),
         next: last && ({ id: last.id, time_created: last.time_created } satisfies Position),
       }
     }),

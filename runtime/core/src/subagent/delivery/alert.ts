@@ -24,10 +24,19 @@ export interface Facts {
 
 const GOES_ON = "Nothing was cancelled, and its result still follows if it finishes."
 
+/** Nothing is known of a WebSocket. */
+function connection({ run, heard }: RunState.Info, now: RunState.Now) {
+  if (run?.connectedAt === undefined) return undefined
+  return run.connectedAt > ((heard?.awake ?? 0) + now.awake) / 2
+    ? "Keep-alives still arrive, so the connection is alive."
+    : "No keep-alives arrive, though not every provider sends them."
+}
+
 function stalled({ source, now }: Facts) {
   const quiet = SubagentAlertDetail.span(now.awake - (source.heard?.awake ?? 0))
   return [
     `The subagent's model has sent nothing for ${quiet}. It may still be thinking: nothing was cancelled, and its result still follows if it finishes.`,
+    connection(source, now),
     source.run?.model && SubagentWholeCalls.caution(source.run.model),
   ]
 }

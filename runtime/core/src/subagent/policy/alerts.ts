@@ -2,16 +2,19 @@ export * as SubagentAlerts from "./alerts.js"
 
 import { Effect, FiberMap, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
+import { Database } from "#host/database"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentAlertNotice } from "../delivery/alert.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
+import { ShellOutput } from "../read/shell-output.js"
 import { RunAlerts } from "../run/alerts.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import type { RunTree } from "../run/tree.js"
+import { RunVitals } from "../run/vitals.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
 
@@ -58,13 +61,21 @@ export const layer = Layer.effectDiscard(
     const tasks = yield* SubagentTasks.Service
     const ledger = yield* SubagentLedger.Service
     const outbox = yield* SubagentOutbox.Service
+    const shells = yield* ShellOutput.make
     const telling = yield* FiberMap.makeRuntime<never, string>()
 
     const still = (sessionID: string, { source, key }: Due) =>
       due(registry, registry.get(sessionID)).find((each) => each.key === key && each.source.run?.id === source.run?.id)
 
+    // The alert matters more than the output, so it goes without if the store fails.
+    const lastOutput = ({ kind, source }: Due) => {
+      const call = kind === "slow" && source.run ? RunVitals.working(source.run)[0] : undefined
+      return call ? Effect.catchDefect(shells.last(source.id, call.id, 500), () => Effect.undefined) : Effect.undefined
+    }
+
     const send = Effect.fnUntraced(function* (sessionID: string, alert: Due) {
       const row = yield* SubagentRetry.persist(ledger.get(alert.source.id))
+      const output = yield* lastOutput(alert)
       const info = registry.get(sessionID)
       const source = still(sessionID, alert)?.source
       if (!source || !row || !info?.parentID) return false
@@ -78,6 +89,7 @@ export const layer = Layer.effectDiscard(
           kind,
           source,
           now,
+          output,
           through: source.id === info.id ? undefined : info.id,
           moved: blocking,
           tools: SubagentAdvice.toolsOf(registry.get(info.parentID)),
@@ -120,5 +132,5 @@ export const layer = Layer.effectDiscard(
 export const node = makeGlobalNode({
   name: "subagent-alerts",
   layer,
-  deps: [RunRegistry.node, SubagentLedger.node, SubagentOutbox.node, SubagentTasks.node],
+  deps: [Database.node, RunRegistry.node, SubagentLedger.node, SubagentOutbox.node, SubagentTasks.node],
 })

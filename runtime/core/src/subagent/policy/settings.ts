@@ -53,14 +53,16 @@ const repeats = numeric(
   `a whole number from 2 to ${LOOP_WINDOW}`,
   (value) => Number.isInteger(value) && value >= 2 && value <= LOOP_WINDOW,
 )
-const duration: Kind = {
-  expected: "a duration above zero, with one unit",
-  read: (input) => {
-    // The library takes a bare number for milliseconds, which nobody means.
-    const value = typeof input === "string" && /[a-z]\s*$/i.test(input) ? ms(input.trim() as ms.StringValue) : 0
-    return value > 0 ? value : undefined
-  },
+
+/** A duration as people type it, in milliseconds. */
+export function millis(input: unknown): number | undefined {
+  const text = typeof input === "string" ? input.normalize("NFKC").trim() : ""
+  // The library takes a bare number for milliseconds, which nobody means.
+  const value = /[a-z]$/i.test(text) ? ms(text as ms.StringValue) : 0
+  return value > 0 ? value : undefined
 }
+
+const duration: Kind = { expected: "a duration above zero, with one unit", read: millis }
 const models: Kind = {
   expected: 'a list of "provider/model" names',
   read: (input) => {
@@ -174,9 +176,20 @@ export function resolve(entries: readonly Config.Entry[]): Info {
   }
 }
 
+/**
+ * opencode takes the whole `experimental` block from the last file that has one. These are the entries without those
+ * whose block only has settings for supervision, which merge by themselves and must not hide a `subagent_depth`.
+ */
+export const others = <Entry extends Config.Entry>(entries: readonly Entry[]): Entry[] =>
+  entries.filter((entry: Config.Entry) => {
+    const block = Object.entries((entry.type === "document" && entry.info.experimental) || {})
+    const keys = block.filter(([, value]) => value !== undefined).map(([key]) => key)
+    return keys.length === 0 || keys.some((key) => key !== KEY && key !== "subagent_stall_timeout")
+  })
+
 /** Copies the key, as it is, from a config document to its normalized form. */
 export function normalize(input: Record<string, unknown>, output: Record<string, unknown>): void {
   if (!Predicate.hasProperty(input.experimental, KEY)) return
-  const others = Predicate.isObject(output.experimental) ? output.experimental : {}
-  output.experimental = { ...others, [KEY]: input.experimental[KEY] }
+  const rest = Predicate.isObject(output.experimental) ? output.experimental : {}
+  output.experimental = { ...rest, [KEY]: input.experimental[KEY] }
 }

@@ -2,6 +2,7 @@ export * as SubagentStallTimeout from "./stall-timeout.js"
 
 import { Duration, Option, Predicate, Schema } from "effect"
 import type { Config } from "#host/config"
+import { SubagentSettings } from "./settings.js"
 
 const KEY = "subagent_stall_timeout"
 const DEFAULT = Duration.minutes(5)
@@ -27,7 +28,9 @@ export function normalize(
   diagnostics: Pick<Diagnostic[], "push">,
 ): void {
   if (!Predicate.hasProperty(input.experimental, KEY)) return
-  const value = input.experimental[KEY]
+  const written = input.experimental[KEY]
+  const typed = Option.isNone(Schema.decodeUnknownOption(Timeout)(written)) && SubagentSettings.millis(written)
+  const value = typed ? `${typed} millis` : written
   const decoded = Option.getOrUndefined(Schema.decodeUnknownOption(Timeout)(value))
   if (decoded === false || (decoded && Duration.toMillis(decoded) > 0)) {
     output.experimental = { ...(Predicate.isObject(output.experimental) ? output.experimental : {}), [KEY]: value }

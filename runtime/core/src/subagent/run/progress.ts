@@ -43,6 +43,7 @@ export type Note =
     }
   | { readonly type: "call-noted"; readonly id: string; readonly facts: Pick<RunState.Call, "invocation" | "awaits"> }
   | { readonly type: "lingering"; readonly lingering: boolean }
+  | { readonly type: "connected"; readonly at: number }
   | { readonly type: "told"; readonly alert: string }
 
 export const start = (id: number): RunState.Run => ({
@@ -139,6 +140,8 @@ export function note(run: RunState.Run, input: Note): RunState.Run {
       return { ...run, calls: withCall(run, input.id, input.facts) }
     case "lingering":
       return { ...run, lingering: input.lingering }
+    case "connected":
+      return { ...run, connectedAt: input.at }
     case "told":
       return { ...run, told: [...run.told, input.alert] }
   }

@@ -58,6 +58,8 @@ export interface Run {
   readonly stalled: boolean
   /** The settings of its location, as of its latest request. */
   readonly settings?: SubagentSettings.Info
+  /** When its HTTP request went out, or bytes last came during a silence, on the awake clock. */
+  readonly connectedAt?: number
   readonly vitals: RunVitals.Info
   /** The open alerts, oldest first. A root has none. */
   readonly alerts: readonly RunAlerts.Alert[]

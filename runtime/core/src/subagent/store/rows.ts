@@ -12,7 +12,10 @@ import { SubagentStorage } from "./storage.js"
 /** The result of a run that its parent may not have yet. It is empty until the run ends. */
 const Undelivered = Schema.Struct({
   notice: Schema.optionalKey(
-    Schema.Struct({ state: Schema.Literals(["completed", "error", "cancelled", "stalled"]), text: Schema.String }),
+    Schema.Struct({
+      state: Schema.Literals(["completed", "error", "cancelled", "stalled", "alert"]),
+      text: Schema.String,
+    }),
   ),
   /** The ID of its notice, under which it can be sent twice and arrive once. */
   id: Schema.optionalKey(Schema.String),

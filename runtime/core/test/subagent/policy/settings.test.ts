@@ -37,6 +37,7 @@ test("a whole group can be turned off, or on with its defaults", () => {
 
 test.each([
   ["5 minutes", 300_000],
+  ["5\u00a0minutes", 300_000],
   ["5m", 300_000],
   [" 5 Min ", 300_000],
   ["90s", 90_000],

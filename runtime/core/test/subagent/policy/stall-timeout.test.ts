@@ -21,15 +21,16 @@ test.each(["2 seconds", "1 minute", "1.5 hours", false])("%j is kept", (value) =
   })
 })
 
-test.each(["soon", "", "5", "5m", 300, true, null, "0 seconds", "-1 seconds"])(
-  "%j is reported and left out",
-  (value) => {
-    expect(normalize(value)).toEqual({
-      experimental: { subagent_depth: 2 },
-      diagnostics: [expect.objectContaining({ path: ["experimental", "subagent_stall_timeout"] })],
-    })
-  },
-)
+test.each(["soon", "", "5", 300, true, null, "0 seconds", "-1 seconds"])("%j is reported and left out", (value) => {
+  expect(normalize(value)).toEqual({
+    experimental: { subagent_depth: 2 },
+    diagnostics: [expect.objectContaining({ path: ["experimental", "subagent_stall_timeout"] })],
+  })
+})
+
+test.each(["5m", "5 Min", "300s"])("%j is read as the other durations are", (value) => {
+  expect(normalize(value).experimental.subagent_stall_timeout).toBe("300000 millis")
+})
 
 test("the last document that sets it decides, and the default is five minutes", () => {
   expect(resolve(Duration.seconds(1), Duration.seconds(2), undefined)).toBe(2000)

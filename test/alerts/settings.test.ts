@@ -1,0 +1,40 @@
+import { expect, test } from "vitest"
+import { alertAt, centPerToken, merge, nesting, stallAfter } from "#lab/config"
+import { sharedLab } from "#lab/vitest"
+import { finished, rootWith } from "../sessions"
+
+const global = merge(nesting, alertAt({ looping: 2 }))
+const lab = await sharedLab({ files: { "~/.config/opencode/opencode.json": JSON.stringify(global) } })
+
+async function problems(root) {
+  const { directory } = (await root.info()).location
+  const path = `/rpc/subagent/snapshot?location[directory]=${encodeURIComponent(directory)}`
+  return (await lab.http.post(path, { input: { sessionID: root.id } })).output.problems
+}
+
+test("a project's settings merge with the global ones, and do not hide the global depth", async () => {
+  const root = await rootWith(lab, "project", merge(alertAt({ slow: "1h" }), stallAfter("1h")))
+  const child = await root.spawn({ agent: "manager", background: true })
+  const grandchild = await child.spawn({ background: true })
+  for (const _ of [1, 2]) (await grandchild.step()).call("read", { path: "gone.md" }).end()
+  expect((await child.notice(grandchild)).text).toContain("the same result 2 times")
+})
+
+test("a wrong value is in the snapshot with its key and an example, and the rest applies", async () => {
+  const root = await rootWith(lab, "wrong", alertAt({ slow: 600, steps: 1 }))
+  const key = "experimental.subagent_supervision.alerts.slow"
+  const expected = [{ key, refuses: false, message: expect.stringContaining('"slow": "10 minutes"') }]
+  expect(await problems(root)).toEqual(expected)
+  const child = await root.spawn({ background: true })
+  ;(await child.step()).call("read", { path: "." }).end()
+  expect((await root.notice(child)).text).toContain('kind="spending"')
+})
+
+test("a cost that the user set is a problem only on a model with no price", async () => {
+  const free = await rootWith(lab, "free", alertAt({ cost: 2 }))
+  const priced = await rootWith(lab, "priced", merge(alertAt({ cost: 2 }), centPerToken))
+  const unset = await lab.root()
+  for (const root of [free, priced, unset]) await finished(root)
+  expect(await problems(free)).toMatchObject([{ message: expect.stringMatching(/alerts\.cost .*lab\/m.*no price/) }])
+  expect([await problems(priced), await problems(unset)]).toEqual([undefined, undefined])
+})
