@@ -2,6 +2,7 @@ import { copyFileSync, mkdtempSync, rmSync } from "node:fs"
 import os from "node:os"
 import { join } from "node:path"
 import { Lab } from "#lab/lab"
+import { scoreNoticing } from "./noticing"
 import { scoreOutcome } from "./outcome"
 import type { Results } from "./report"
 import { alone, children, idle, waves } from "./rows/children"
@@ -26,7 +27,7 @@ const ROWS = [
   idle,
   request,
 ]
-export const NAMES = [...ROWS.map((row) => row.name), "outcome"]
+export const NAMES = [...ROWS.map((row) => row.name), "outcome", "alerts"]
 
 export interface Options {
   stock: string
@@ -59,12 +60,14 @@ async function* measure({ stock, ours, names, rounds, scale, progress }: Options
     rounds,
     progress,
   }
-  const results: Results = { setting: await setting(stock, ours, scale), rows: [], outcome: [] }
+  const results: Results = { setting: await setting(stock, ours, scale), rows: [], outcome: [], alerts: [] }
   for (const row of ROWS.filter((row) => names.includes(row.name))) {
     results.rows.push(await runRow(row, plan))
     yield results
   }
-  if (names.includes("outcome")) yield { ...results, outcome: await scoreOutcome({ stock, ours }, progress) }
+  if (names.includes("outcome"))
+    yield Object.assign(results, { outcome: await scoreOutcome({ stock, ours }, progress) })
+  if (names.includes("alerts")) yield { ...results, alerts: await scoreNoticing({ stock, ours }, progress) }
 }
 
 function setting(stock: string, ours: string, scale: number) {

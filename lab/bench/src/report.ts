@@ -1,5 +1,6 @@
 import { format } from "prettier"
 import { TOTAL } from "#demo/findings"
+import type { Noticed } from "./noticing"
 import type { Score } from "./outcome"
 import type { Target } from "./row"
 import type { RowResult } from "./run"
@@ -9,10 +10,16 @@ export interface Results {
   setting: string
   rows: RowResult[]
   outcome: Score[]
+  alerts: Noticed[]
 }
 
-export function markdown({ setting, rows, outcome }: Results) {
-  const parts = [setting, rows.length > 0 && costs(rows), outcome.length > 0 && scores(outcome)]
+export function markdown({ setting, rows, outcome, alerts }: Results) {
+  const parts = [
+    setting,
+    rows.length > 0 && costs(rows),
+    outcome.length > 0 && scores(outcome),
+    alerts.length > 0 && noticing(alerts),
+  ]
   return format(parts.filter(Boolean).join("\n\n"), { parser: "markdown" })
 }
 
@@ -47,6 +54,21 @@ const scores = (outcome: Score[]) =>
       score.stillHung ? "goes on" : "stopped",
     ]),
   )
+
+function noticing(contenders: Noticed[]) {
+  const share = (played: Noticed["sick"], counts: (each: Noticed["sick"][number]) => unknown) =>
+    `${played.filter(counts).length} of ${played.length}`
+  return table(
+    ["Harness", "Sick: parent woken", "Sick: told the cause", "Healthy: parent woken", "Healthy: any alert"],
+    contenders.map(({ name, sick, healthy }) => [
+      name,
+      share(sick, ({ news }) => news.length > 0),
+      share(sick, ({ news, alert }) => news.some((text) => text.includes(`="${alert}"`))),
+      share(healthy, ({ news }) => news.length > 0),
+      share(healthy, ({ alerts }) => alerts.length > 0),
+    ]),
+  )
+}
 
 const table = (head: string[], body: (string | number)[][]) =>
   [head, head.map(() => "---"), ...body].map((cells) => `| ${cells.join(" | ")} |`).join("\n")

@@ -1,0 +1,66 @@
+import { setTimeout } from "node:timers/promises"
+import { alertAt, centPerToken, nesting, stallAfter, type Config } from "#lab/config"
+import type { Lab } from "#lab/lab"
+import type { Session } from "#lab/session"
+import type { Step } from "#lab/step"
+
+export interface Stage {
+  lab: Lab
+  child: Session
+  /** The agent of an ordinary subagent. */
+  agent: string
+  /** Lets this many of the scene's minutes pass. */
+  pass: (minutes: number) => Promise<void>
+  /** The length of one, in ms. */
+  minute: number
+}
+
+export interface Scene {
+  name: string
+  /** The alert that a sick child should raise. A healthy one has none, and its script ends when it is about to answer. */
+  alert?: string
+  agent?: string
+  /** Is given the child's first step. A healthy script gives back the step in which to answer. */
+  script: (step: Step, stage: Stage) => Promise<Step | void>
+}
+
+/** How many of the scene's minutes a sick child is watched for. The longest default threshold is ten. */
+export const PATIENCE = 14
+
+/** What any binary needs for the scenes. */
+export const setting: Config[] = [nesting, centPerToken]
+
+/** The default thresholds, with each minute as short as the scene's. Those that are no duration stay as they are. */
+export const defaults = (minute: number): Config[] => [
+  stallAfter(`${5 * minute} millis`),
+  alertAt({ slow: `${10 * minute}ms`, retrying: `${3 * minute}ms`, unanswered: `${5 * minute}ms` }),
+]
+
+/** Plays a child in the background of an idle parent, and gives what woke that parent before the child had ended. */
+export async function play(lab: Lab, scene: Scene, { minute, agent = "general" }: { minute: number; agent?: string }) {
+  const root = await lab.root()
+  const child = await root.spawn({ agent: scene.agent ?? agent, description: scene.name, background: true })
+  const first = await child.step()
+  const before = root.requests().length
+  const over = new AbortController()
+  const pass = (minutes: number) => setTimeout(minutes * minute, undefined, { signal: over.signal })
+  const script = scene.script(first, { lab, child, agent, pass, minute })
+  const woken = () => root.requests().slice(before)
+  const wake = () => lab.model.requests.until(() => woken().length > 0, { timeout: PATIENCE * minute }).catch(() => {})
+  // A sick child's script ends, if at all, before the trouble does.
+  const last = await (scene.alert
+    ? Promise.race([wake(), script.then(() => new Promise<void>(() => {}))]).then(() => {})
+    : script)
+  const news = woken().map((request) => request.news)
+  over.abort()
+  if (last) last.text("Done.").end()
+  else await child.interrupt()
+  await child.idle()
+  const alerts = lab.events.all
+    .filter((event) => event.type === "rpc.subagent.alert" && event.data.rootSessionID === root.id)
+    .flatMap((event): string[] => (event.data.alerts ?? []).map((alert: { kind: string }) => alert.kind))
+  return { scene: scene.name, alert: scene.alert, news, alerts: [...new Set(alerts)] }
+}
+
+/** The ending of a step that costs nothing. */
+export const FREE = { tokens: { input: 100, output: 0 } }
