@@ -28,8 +28,8 @@ const raises = (child, kind) => lab.until(`${child.id} to be ${kind}`, () => ann
 async function follow(root, child, notice, input = {}) {
   const delivery = notice.text.includes('subagent_send with delivery "interrupt"') ? "interrupt" : undefined
   expect(notice.text).toContain("subagent_send")
-  const sent = await root.call("subagent_send", { sessionID: child.id, prompt: "Do otherwise.", delivery, ...input })
-  expect(sent.error).toBe(false)
+  // The run of a parent whose child was moved stays open, so the lab gives this result only when that child ends.
+  void root.call("subagent_send", { sessionID: child.id, prompt: "Do otherwise.", delivery, ...input })
   return lab.model.take((request) => request.sessionID === child.id && request.text.includes("Do otherwise."))
 }
 

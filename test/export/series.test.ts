@@ -149,6 +149,7 @@ test("our unit tests pass under upstream's test runner, which is given what they
   expect(result.stderr).toContain(`across ${ours.filter((path) => path.endsWith(".test.ts")).length} files`)
   expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("fast-check")
   expect(JSON.parse(read("packages/core/package.json")).dependencies).toHaveProperty("partial-json")
+  expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("@types/ms")
 })
 
 test("the docs get one section for each change, behind the section that it extends", () => {

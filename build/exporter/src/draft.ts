@@ -94,6 +94,9 @@ export class Draft {
       const version = this.project.manifest[list][name]
       if (version && name !== "vitest")
         this.edit({ why: `${path} uses ${name}`, file, change: dependency(list, name, version) })
+      const types = version && this.project.manifest.devDependencies[`@types/${name}`]
+      if (types)
+        this.edit({ why: `${name} has no types`, file, change: dependency("devDependencies", `@types/${name}`, types) })
     }
   }
 }
