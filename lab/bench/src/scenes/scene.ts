@@ -36,8 +36,14 @@ export const defaults = (minute: number): Config[] => [
   alertAt({ slow: `${10 * minute}ms`, retrying: `${3 * minute}ms`, unanswered: `${5 * minute}ms` }),
 ]
 
+interface Pace {
+  minute: number
+  agent?: string
+  patience?: number
+}
+
 /** Plays a child in the background of an idle parent, and gives what woke that parent before the child had ended. */
-export async function play(lab: Lab, scene: Scene, { minute, agent = "general" }: { minute: number; agent?: string }) {
+export async function play(lab: Lab, scene: Scene, { minute, agent = "general", patience = PATIENCE }: Pace) {
   const root = await lab.root()
   const child = await root.spawn({ agent: scene.agent ?? agent, description: scene.name, background: true })
   const first = await child.step()
@@ -46,7 +52,7 @@ export async function play(lab: Lab, scene: Scene, { minute, agent = "general" }
   const pass = (minutes: number) => setTimeout(minutes * minute, undefined, { signal: over.signal })
   const script = scene.script(first, { lab, child, agent, pass, minute })
   const woken = () => root.requests().slice(before)
-  const wake = () => lab.model.requests.until(() => woken().length > 0, { timeout: PATIENCE * minute }).catch(() => {})
+  const wake = () => lab.model.requests.until(() => woken().length > 0, { timeout: patience * minute }).catch(() => {})
   // A sick child's script ends, if at all, before the trouble does.
   const last = await (scene.alert
     ? Promise.race([wake(), script.then(() => new Promise<void>(() => {}))]).then(() => {})
