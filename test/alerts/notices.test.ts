@@ -183,8 +183,10 @@ describe.concurrent("a child that spends", () => {
     await grandchild.finish("The answer.")
     expect((await child.finish()).request.news).toContain("The answer.")
     expect(await child.notices()).toEqual([])
-    await lab.until("the last tree", () => root.events("rpc.subagent.tree").at(-1).data.state === "idle")
-    expect(root.events("rpc.subagent.tree").at(-1).data).toMatchObject({ alerts: 0, cost: expect.closeTo(6.3) })
+    const last = await lab.events.until(
+      ({ type, data }) => type === "rpc.subagent.tree" && data.rootSessionID === root.id && data.state === "idle",
+    )
+    expect(last.data).toMatchObject({ alerts: 0, cost: expect.closeTo(6.3) })
   })
 })
 

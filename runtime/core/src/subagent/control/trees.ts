@@ -47,7 +47,7 @@ export const make = Effect.gen(function* () {
       const last = roots.length > PAGE ? roots[PAGE - 1] : undefined
       const page = roots.slice(0, PAGE)
       const rows = yield* ledger.some(page.map((root) => root.id))
-      const costs = new Map(rows.map((row) => [row.id, row.below?.cost]))
+      const costs = new Map<string, number | undefined>(rows.map((row) => [row.id, row.below?.cost]))
       return {
         trees: page.map((root) => ({
           ...found(root),

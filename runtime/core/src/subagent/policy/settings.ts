@@ -180,8 +180,8 @@ export function resolve(entries: readonly Config.Entry[]): Info {
  * opencode takes the whole `experimental` block from the last file that has one. These are the entries without those
  * whose block only has settings for supervision, which merge by themselves and must not hide a `subagent_depth`.
  */
-export const others = <Entry extends Config.Entry>(entries: readonly Entry[]): Entry[] =>
-  entries.filter((entry: Config.Entry) => {
+export const others = (entries: readonly Config.Entry[]): Config.Entry[] =>
+  entries.filter((entry) => {
     const block = Object.entries((entry.type === "document" && entry.info.experimental) || {})
     const keys = block.filter(([, value]) => value !== undefined).map(([key]) => key)
     return keys.length === 0 || keys.some((key) => key !== KEY && key !== "subagent_stall_timeout")
