@@ -2,6 +2,7 @@ import { property, type Patch } from "#patcher/seam"
 import { eventLineage } from "./event-lineage/seams"
 import { pluginSession } from "./plugin-session/seams"
 import { subagentCommand } from "./subagent-command/seams"
+import { subagentLimits } from "./subagent-limits/seams"
 import { subagentNotices } from "./subagent-notices/seams"
 import { subagentRequests } from "./subagent-requests/seams"
 import { subagentState } from "./subagent-state/seams"
@@ -18,6 +19,7 @@ export const series: readonly Patch[] = [
   subagentNotices,
   superviseTools,
   subagentRequests,
+  subagentLimits,
   tuiSidebar,
   subagentCommand,
 ]

@@ -154,10 +154,11 @@ test("our unit tests pass under upstream's test runner, which is given what they
 
 test("the docs get one section for each change, behind the section that it extends", () => {
   const headings = (page) => read(`services/www/src/docs/content/${page}.mdx`).match(/^#+ .*/gm)
-  expect(headings("tools").slice(-4)).toEqual([
+  expect(headings("tools").slice(-5)).toEqual([
     "### Subagent results",
     "### Supervising subagents",
     "### Subagent tool streaming",
+    "### Subagent limits and rescue",
     "## The next chapter",
   ])
   expect(headings("build/plugins/server")).toEqual([

@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto"
+import { writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { merge, nesting, rules } from "#lab/config"
 import { isRunEnd } from "#lab/wire"
 import { rootWith } from "../sessions"
@@ -24,3 +26,34 @@ export const runEnds = (session) => session.events().filter(isRunEnd)
 
 /** Spends a step on a call that returns at once. */
 export const busy = (step, ending) => step.call("read", { path: "opencode.json" }).end(ending)
+
+/** Has a held session launch a child for each prompt in one step, and gives them in the order of the prompts. */
+export async function launchAll(lab, parent, step, prompts, more = { background: true }) {
+  for (const prompt of prompts) step.call("subagent", task(prompt, more))
+  step.end()
+  return lab.until("the children to start", () => {
+    const links = lab.events.all.filter(
+      (event) => event.type === "rpc.subagent.linked" && event.data.parentSessionID === parent.id,
+    )
+    const children = prompts.map((prompt) => links.find(({ data }) => data.description === prompt))
+    const sessions = children.every(Boolean) && children.map(({ data }) => lab.session(data.childSessionID))
+    return sessions && sessions.every((child) => child.states().length > 0) && sessions
+  })
+}
+
+/** The step with which a root answers a prompt. */
+export async function turn(root) {
+  const step = root.step()
+  await root.prompt("Go.")
+  return step
+}
+
+/** Changes the settings of a root's project, and waits until opencode has them. */
+export async function reconfigure(lab, root, settings) {
+  const { directory } = (await root.info()).location
+  const since = lab.events.mark()
+  writeFileSync(join(directory, "opencode.json"), JSON.stringify(supervision(settings)))
+  await lab.events.until((event) => event.type === "config.updated" && event.location?.directory === directory, {
+    since,
+  })
+}

@@ -7,6 +7,8 @@ import type { Session } from "./session.js"
 export interface DrainInput {
   readonly sessionID: Session.ID
   readonly force: boolean
+  /** It takes up a turn that is under way, at this step. */
+  readonly continuation?: { readonly step: number }
   readonly promotable?: "input" | "steer"
 }
 

@@ -107,8 +107,8 @@ export const layer = Layer.effect(
       const seen = live.state ?? "idle"
       const before = announced.get(info.id)
       // A wake-up is announced with its first event, and a session that only links others has nothing to announce.
-      const due =
-        before || info.run || (info.last && info.executing === 0) || seen === "waiting" || seen === "needs_input"
+      const resting = info.executing === 0 && (info.last || seen === "waiting")
+      const due = before || info.run || resting || seen === "needs_input"
       if (!due || seen === before?.seen) return
       const known = Object.assign(before ?? {}, { seen })
       announced.set(info.id, known)

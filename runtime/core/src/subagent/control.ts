@@ -16,6 +16,7 @@ import { SubagentAnnouncer } from "./announce.js"
 import { SubagentCancel } from "./control/cancel.js"
 import { SubagentFork } from "./control/fork.js"
 import { SubagentLaunch } from "./control/launch.js"
+import { SubagentLimitControl } from "./control/limits.js"
 import { SubagentRead } from "./control/read.js"
 import { SubagentSend } from "./control/send.js"
 import { SubagentTrees } from "./control/trees.js"
@@ -24,6 +25,7 @@ import { SubagentStatus } from "./read/status.js"
 import { RunRegistry } from "./run/registry.js"
 import { SubagentDraft } from "./store/draft.js"
 import { SubagentLedger } from "./store/ledger.js"
+import { SubagentSpending } from "./store/spending.js"
 
 const make = Effect.gen(function* () {
   const { depthReached, refuseForeignRun } = yield* SubagentLaunch.make
@@ -31,6 +33,7 @@ const make = Effect.gen(function* () {
     ...(yield* SubagentRead.make),
     ...(yield* SubagentTrees.make),
     ...(yield* SubagentCancel.make),
+    ...(yield* SubagentLimitControl.make),
     send: yield* SubagentSend.make,
     fork: yield* SubagentFork.make,
     wait: yield* SubagentWait.make,
@@ -64,6 +67,7 @@ export const node = makeLocationNode({
     SubagentDraft.node,
     SubagentExecutions.node,
     SubagentLedger.node,
+    SubagentSpending.node,
     SubagentStatus.node,
     SubagentTasks.node,
   ],

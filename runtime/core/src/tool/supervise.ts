@@ -68,6 +68,7 @@ export const Plugin = {
         if (event.tool === "subagent") {
           // Its one optional argument that opencode does not take empty.
           if (input.background === "") event.input = { ...input, background: false }
+          yield* Effect.mapError(control.refuseLaunch(event.sessionID), failure)
           if (Predicate.isString(input.sessionID))
             yield* Effect.mapError(control.refuseForeignRun(event.sessionID, input.sessionID), failure)
         }

@@ -26,6 +26,29 @@ export function failure(cause: Cause.Cause<unknown>): RunEnding.Failure | undefi
   return { type: "unknown", message: message || "Unknown error" }
 }
 
+/** What a step or a compaction cost, and why it failed if it did. */
+export interface Usage {
+  readonly sessionID: string
+  readonly step: boolean
+  readonly cost: number
+  readonly error?: RunEnding.Failure
+}
+
+export function usage(event: Bus.Event): Usage | undefined {
+  switch (event.type) {
+    case "session.step.ended":
+    case "session.step.failed":
+    case "session.compaction.ended":
+    case "session.compaction.failed": {
+      const { data } = event
+      const error = "error" in data ? data.error : undefined
+      return { sessionID: data.sessionID, step: event.type.startsWith("session.step"), cost: data.cost ?? 0, error }
+    }
+    default:
+      return undefined
+  }
+}
+
 const asked = (ask: RunState.Ask): RunMachine.Input => ({
   type: "asked",
   ask: { ...ask, summary: SubagentText.excerpt(ask.summary, 200) },

@@ -1,10 +1,17 @@
 export * as SubagentRunner from "./runner.js"
 
-import { Cause, Effect, Exit, Layer } from "effect"
+import { Cause, Context, Effect, Exit, Layer, Option } from "effect"
 import { SessionRunner } from "#host/session-runner"
 import { SubagentHold } from "../policy/hold.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentEvents } from "./events.js"
+
+export type Drain = SessionRunner.Interface["drain"]
+
+/** What a policy puts around each turn, if there is one. It can interrupt the turn and take it up again, unseen by the run. */
+export class Guard extends Context.Service<Guard, { readonly around: (drain: Drain) => Drain }>()(
+  "@opencode/SubagentRunner/Guard",
+) {}
 
 /** Wraps the runner of a location. What happens in here is part of one run to opencode and its clients. */
 export const layer = Layer.effect(
@@ -13,9 +20,10 @@ export const layer = Layer.effect(
     const runner = yield* SessionRunner.Service
     const registry = yield* RunRegistry.Service
     const hold = yield* SubagentHold.make
+    const turn = Option.getOrUndefined(yield* Effect.serviceOption(Guard))?.around(runner.drain) ?? runner.drain
 
     const turns: SessionRunner.Interface["drain"] = Effect.fnUntraced(function* (input) {
-      const result = yield* runner.drain(input)
+      const result = yield* turn(input)
       if (result._tag !== "Complete" || !(yield* hold.wait(input.sessionID))) return result
       return yield* turns({ sessionID: input.sessionID, force: false, promotable: "input" })
     })

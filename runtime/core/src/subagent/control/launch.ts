@@ -15,6 +15,7 @@ import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor } from "./actor.js"
+import { SubagentLimitControl } from "./limits.js"
 
 export interface Prompt {
   readonly text: string
@@ -37,6 +38,7 @@ export const make = Effect.gen(function* () {
   const announcer = yield* SubagentAnnouncer.Service
   const ledger = yield* SubagentLedger.Service
   const access = yield* SubagentAccess.make
+  const limits = yield* SubagentLimitControl.make
 
   /** The depth limit, if this session has reached it. As for `subagent`, the last `experimental` block decides. */
   const depthReached = Effect.fnUntraced(function* (sessionID: Session.ID) {
@@ -64,6 +66,7 @@ export const make = Effect.gen(function* () {
           "denied",
           `Subagent depth limit reached (${limit}). Increase "experimental.subagent_depth" to allow nested subagents.`,
         )
+      yield* limits.refuseLaunch(row.id)
       const agent = yield* agents.resolve(row.agent ?? undefined)
       if (!agent || agent.mode === "primary")
         return yield* refuse(

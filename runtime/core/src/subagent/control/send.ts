@@ -115,6 +115,8 @@ export const make = Effect.gen(function* () {
       delivery: running ? applied : undefined,
       /** The state of the run that it joined. */
       joined,
+      /** Its place in the queue for a running slot. */
+      queued: registry.place(row.id),
     }
   }, Effect.scoped)
 })

@@ -8,6 +8,7 @@ import { SubagentWholeCalls } from "../provider/whole-calls.js"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentHistory } from "../read/history.js"
 import type { RunState } from "../run/state.js"
+import { SubagentIntervention } from "./intervention.js"
 import { SubagentNotice } from "./notice.js"
 import { SubagentSender } from "./sender.js"
 import { SubagentText } from "../text.js"
@@ -21,7 +22,7 @@ const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "
 export interface Facts {
   /** Absent if the store could not give them. */
   readonly messages?: readonly SubagentDraft.Drafted[]
-  readonly result: Pick<RunState.Result, "ending" | "error" | "caller">
+  readonly result: Pick<RunState.Result, "ending" | "error" | "caller" | "run">
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
   /** The parent has the supervision tools. */
@@ -143,7 +144,9 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const going = list("Its background work goes on, and a later result will follow:", facts.background)
   const damaged = facts.messages?.some(({ message }) => SubagentHistory.isDamaged(message)) ?? true
   const gap = damaged ? [incomplete(facts.supervises)] : []
+  const rescued = SubagentIntervention.rescue(facts.result.run)
   const notes = [
+    ...rescued,
     ...gap,
     ...list("Tool calls that failed or were cut, and were not redone:", failures),
     ...lost,
@@ -157,11 +160,23 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const kept = `Its work so far is kept: ${salvage(facts.supervises)}`
   if (ending.reason === "failed")
     return notice("error", [SubagentText.inert(error?.message ?? "Subagent failed"), kept, ...notes, ...earlier])
+  if (ending.reason === "limit") {
+    const all = (facts.messages ?? []).map(({ message, draft }) =>
+      message.type === "assistant" ? said(message, draft) : "",
+    )
+    const next = ending.cause === "tree_cost" ? SubagentIntervention.SPENT : kept
+    return notice("cancelled", [
+      SubagentIntervention.limit(ending.cause),
+      next,
+      ...notes,
+      ...SubagentIntervention.written(all),
+    ])
+  }
   if (ending.cause === "removed") return notice("cancelled", [SubagentSender.removed(ending.by), ...earlier])
   if (ending.cause === "rejected")
     return notice("cancelled", ["Subagent cancelled: the user rejected its request.", kept, ...notes, ...earlier])
   if (ending.reason !== "completed")
-    return notice("cancelled", [cancelled(facts.supervises, caller), ...lost, ...going, ...earlier])
+    return notice("cancelled", [cancelled(facts.supervises, caller), ...rescued, ...lost, ...going, ...earlier])
   const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
   const empty =
     found.at(-1) || damaged

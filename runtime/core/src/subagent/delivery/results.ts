@@ -97,7 +97,7 @@ export const layer = Layer.effect(
         wake:
           !orphaned &&
           (notified || (result.task?.route !== "call" && !result.aside && row?.ledger.background === true)),
-        trouble: result.ending.reason === "failed" ? result.ending.cause : undefined,
+        trouble: ["failed", "limit"].includes(result.ending.reason) ? result.ending.cause : undefined,
         toolCallID: notified ? undefined : blockedCall(result, childID, parentID),
       }
       return owed

@@ -31,12 +31,14 @@ const toolNames = (names: readonly string[]) =>
 export interface Live {
   readonly info: RunState.Info
   readonly state?: Subagent.State
+  readonly queued?: number
   readonly now: RunState.Now
 }
 
 export const live = (registry: RunRegistry.Interface, info: RunState.Info): Live => ({
   info,
   state: RunTree.state(registry, info),
+  queued: registry.place(info.id),
   now: registry.now(),
 })
 
@@ -87,6 +89,7 @@ export function record(
     lastActivity: new Date(lastActivity).toISOString(),
     ...(claimed && { quietMs: Math.max(0, context.now - lastActivity) }),
     pendingInbox: row.pending,
+    ...(live?.state === "waiting" && live.queued && { queued: live.queued }),
     ...(live && activity(live)),
     ...(error && { error: SubagentText.excerpt(error, 1000) }),
     ...(failedTools?.length && { failedTools: toolNames(failedTools) }),

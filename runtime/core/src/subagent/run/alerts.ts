@@ -2,7 +2,7 @@ export * as RunAlerts from "./alerts.js"
 
 import type { Subagent } from "#api/subagent"
 import type { RunMachine } from "./machine.js"
-import type { RunState } from "./state.js"
+import { RunState } from "./state.js"
 import { RunVitals } from "./vitals.js"
 
 export type Kind = Subagent.Alert["kind"]
@@ -40,13 +40,18 @@ export function dueAt({ run, asks }: RunState.Info, kind: "slow" | "retrying" | 
   return (from ?? Infinity) + (run?.settings?.alerts[kind] ?? Infinity)
 }
 
+/** It is stalled, or would be if `rescue` did not give it more time. */
+const silent = (info: Running, now: RunState.Now) =>
+  info.run.stalled ||
+  (RunState.silentAt(info) !== undefined && (info.heard?.awake ?? 0) + (info.run.stallAfter ?? 0) <= now.awake)
+
 const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
   ["stalled", ({ run }) => run.stalled],
   ["looping", ({ run }) => run.settings?.alerts.looping && run.vitals.loop.found],
   // A step that is silent is stalled, and one alert says so.
   [
     "slow",
-    (info, now, open) => info.run.vitals.step && (open ?? (!info.run.stalled && dueAt(info, "slow") <= now.awake)),
+    (info, now, open) => info.run.vitals.step && (open ?? (!silent(info, now) && dueAt(info, "slow") <= now.awake)),
   ],
   // One error that a long answer follows is no outage, so this opens only between two attempts.
   [

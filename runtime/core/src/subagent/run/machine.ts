@@ -247,6 +247,7 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
     case "configured":
     case "call-noted":
     case "connected":
+    case "guarded":
     case "lingering":
     case "told": {
       const run = info.run && RunProgress.note(info.run, input)

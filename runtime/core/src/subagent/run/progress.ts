@@ -11,6 +11,10 @@ export type Input =
   | { readonly type: "request"; readonly model: string }
   | { readonly type: "step-started"; readonly messageID: SessionMessage.ID; readonly model: string }
   | { readonly type: "compacting" }
+  /** A step that stalled or failed is over, and the run goes on. */
+  | { readonly type: "rescued"; readonly done: string }
+  /** It went into the queue for a slot, or out of it. */
+  | { readonly type: "requeued" }
   /** The model began a text or a reasoning. */
   | { readonly type: "part-started"; readonly part?: "text" | "reasoning" }
   /** The model wrote a piece of a text, a reasoning or a tool input. */
@@ -42,6 +46,7 @@ export type Note =
       readonly settings?: RunState.Run["settings"]
     }
   | { readonly type: "call-noted"; readonly id: string; readonly facts: Pick<RunState.Call, "invocation" | "awaits"> }
+  | { readonly type: "guarded"; readonly armed: boolean; readonly patience: number }
   | { readonly type: "lingering"; readonly lingering: boolean }
   | { readonly type: "connected"; readonly at: number }
   | { readonly type: "told"; readonly alert: string }
@@ -72,6 +77,10 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
     }
     case "compacting":
       return { awaitingModel: true, retry: undefined }
+    case "rescued": {
+      const rescue = run.rescue && { ...run.rescue, done: [...run.rescue.done, input.done] }
+      return { rescue, awaitingModel: false, retry: undefined }
+    }
     case "part-started":
       return { retry: undefined }
     case "streamed":
@@ -138,6 +147,8 @@ export function note(run: RunState.Run, input: Note): RunState.Run {
       return { ...run, stallAfter: input.stallAfter, settings: input.settings }
     case "call-noted":
       return { ...run, calls: withCall(run, input.id, input.facts) }
+    case "guarded":
+      return { ...run, rescue: { armed: input.armed, patience: input.patience, done: run.rescue?.done ?? [] } }
     case "lingering":
       return { ...run, lingering: input.lingering }
     case "connected":

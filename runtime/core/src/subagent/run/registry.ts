@@ -6,6 +6,7 @@ import { SessionLineage } from "../../session/lineage.js"
 import { SessionObserver } from "../../session/observer.js"
 import { RunClock } from "./clock.js"
 import { RunMachine } from "./machine.js"
+import { RunQueue } from "./queue.js"
 import { RunState } from "./state.js"
 import type { RunTree } from "./tree.js"
 
@@ -34,6 +35,13 @@ export interface Interface extends RunTree.Interface {
   readonly watch: (watcher: (change: Change) => void) => () => void
   /** Waits until the condition holds. It is checked at once, and with each change. */
   readonly until: (condition: (change?: Change) => boolean) => Effect.Effect<void>
+  /** The listener is called after each tick, and so only while a descendant runs. It must not block. */
+  readonly eachTick: (listener: () => void) => () => void
+  /** Sets how many descendants in a live session's tree may work at once. */
+  readonly limit: (sessionID: string, running: number | undefined) => void
+  readonly queued: (sessionID: string) => boolean
+  /** Its place in the queue for a slot, from 1. */
+  readonly place: (sessionID: string) => number | undefined
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/RunRegistry") {}
@@ -70,6 +78,12 @@ export const layer = Layer.effect(
     const below = new Map<string, Map<string, RunState.Info>>()
     const watchers = new Set<(change: Change) => void>()
     const handlers: Array<(output: RunMachine.Output, info: RunState.Info) => void> = []
+    const tickers = new Set<() => void>()
+    const tree: RunTree.Interface = {
+      get: (sessionID) => (sessionID ? live.get(sessionID) : undefined),
+      children: (sessionID) => [...(below.get(sessionID)?.values() ?? [])],
+    }
+    const queue = RunQueue.make(tree)
 
     const put = (info: RunState.Info) => {
       live.set(info.id, info)
@@ -80,7 +94,7 @@ export const layer = Layer.effect(
       if (!info || !RunState.atRest(info) || info.asks.length > 0 || info.jobs.length > 0 || below.has(info.id)) return
       live.delete(info.id)
       for (const watcher of watchers) watcher({ info, input: { type: "forgotten" } })
-      if (!info.parentID) return
+      if (!info.parentID) return queue.forget(info.id)
       below.get(info.parentID)?.delete(info.id)
       if (below.get(info.parentID)?.size === 0) below.delete(info.parentID)
       prune(live.get(info.parentID))
@@ -95,11 +109,15 @@ export const layer = Layer.effect(
       put(info)
       // A token is no news, unless it ends a stall.
       if (input.type === "output" && info.run === before.run) return info
+      const moved = queue.follow(info).filter((id) => id !== sessionID)
       for (const watcher of watchers) watcher({ info, input })
       prune(info)
+      requeue(moved)
       if (input.type === "started" && info.parentID) running.openUnsafe()
       return info
     }
+
+    const requeue = (ids: readonly string[]) => ids.forEach((id) => feed(id, { type: "requeued" }))
 
     // Reads the whole ancestry first, so that nothing is pruned between making the states and feeding the last.
     const open: Interface["open"] = Effect.fnUntraced(function* (sessionID, input) {
@@ -119,7 +137,8 @@ export const layer = Layer.effect(
       yield* Effect.sleep(RunClock.TICK)
       const watched = [...live.values()].filter((info) => info.parentID && info.run)
       if (watched.length === 0) running.closeUnsafe()
-      for (const info of watched) feed(info.id, { type: "tick" })
+      for (const info of watched) if (!queue.has(info.id)) feed(info.id, { type: "tick" })
+      for (const ticker of tickers) ticker()
     }).pipe(Effect.forever, Effect.forkScoped)
 
     const watch: Interface["watch"] = (watcher) => {
@@ -140,8 +159,7 @@ export const layer = Layer.effect(
     })
 
     return Service.of({
-      get: (sessionID) => (sessionID ? live.get(sessionID) : undefined),
-      children: (sessionID) => [...(below.get(sessionID)?.values() ?? [])],
+      ...tree,
       now: clock.now,
       feed,
       open,
@@ -153,6 +171,13 @@ export const layer = Layer.effect(
         Effect.callback((resume) => enqueue(sessionID, () => Effect.sync(() => resume(Effect.void)))),
       watch,
       until,
+      eachTick: (listener) => {
+        tickers.add(listener)
+        return () => void tickers.delete(listener)
+      },
+      limit: (sessionID, running) => requeue(queue.limit(sessionID, running)),
+      queued: queue.has,
+      place: queue.place,
     })
   }),
 )

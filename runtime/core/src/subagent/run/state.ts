@@ -69,6 +69,17 @@ export interface Run {
   readonly rejected?: Ask
   /** The turn is over, but the run stays open for a child. */
   readonly lingering: boolean
+  /** Present if `rescue` is set. */
+  readonly rescue?: Rescue
+}
+
+export interface Rescue {
+  /** A silence is going to be rescued, so it is no stall. */
+  readonly armed: boolean
+  /** By how much the stall time-out is multiplied. */
+  readonly patience: number
+  /** What has been done to this run, such as "restarted after…". */
+  readonly done: readonly string[]
 }
 
 /** A parent's launch of this session, which the next result answers. It outlasts a run that is replaced. */
@@ -189,10 +200,13 @@ export const runningTool = (run: Run | undefined) =>
     .flatMap((call) => (call.ranAt === undefined ? [] : [{ name: call.name, ranAt: call.ranAt }]))
     .toSorted((a, b) => a.ranAt - b.ranAt)[0]
 
-/** When it turns stalled if nothing happens. Absent unless only the model is being waited for. */
-export function stallsAt({ run, asks, heard, parentID }: Info): number | undefined {
+/** When it turns stalled if nothing happens. */
+export const stallsAt = (info: Info): number | undefined => (info.run?.rescue?.armed ? undefined : silentAt(info))
+
+/** When its model will have been silent for too long. Absent unless only the model is being waited for. */
+export function silentAt({ run, asks, heard, parentID }: Info): number | undefined {
   if (!parentID || !run?.awaitingModel || run.stalled || run.stallAfter === undefined || !heard) return undefined
   return asks.length > 0 || run.calls.some((call) => call.ranAt !== undefined)
     ? undefined
-    : heard.awake + run.stallAfter
+    : heard.awake + run.stallAfter * (run.rescue?.patience ?? 1)
 }

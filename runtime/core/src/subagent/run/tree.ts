@@ -7,6 +7,8 @@ import { RunState } from "./state.js"
 export interface Interface {
   readonly get: (sessionID: string | null | undefined) => RunState.Info | undefined
   readonly children: (sessionID: string) => readonly RunState.Info[]
+  /** Whether it waits for a slot of `limits.running`. */
+  readonly queued?: (sessionID: string) => boolean
 }
 
 /** Work that outlasts its own run. */
@@ -28,7 +30,7 @@ export function state(tree: Interface, info: RunState.Info | undefined): Subagen
   if (!info) return undefined
   if (info.asks.length > 0) return "needs_input"
   if (info.executing === 0) return hasBackground(tree, info) ? "waiting" : undefined
-  if (info.run?.lingering) return "waiting"
+  if (info.run?.lingering || tree.queued?.(info.id)) return "waiting"
   if (info.run?.stalled) return "stalled"
   return info.run?.retry ? "retrying" : "running"
 }
@@ -39,7 +41,7 @@ export function summary(tree: Interface, rootSessionID: string): Subagent.Tree {
   const found = { active: 0, alerts: 0, working: false }
   const visit = (info: RunState.Info) => {
     found.working ||= RunState.working(info)
-    if (info.parentID && RunState.executes(info)) found.active++
+    if (info.parentID && RunState.executes(info) && !tree.queued?.(info.id)) found.active++
     found.alerts += info.run?.alerts.length ?? 0
     for (const ask of info.asks) needsInput.push({ sessionID: info.id, kind: ask.kind, requestID: ask.requestID })
     tree.children(info.id).forEach(visit)

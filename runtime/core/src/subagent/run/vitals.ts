@@ -70,6 +70,8 @@ function count(before: RunState.Info, vitals: Info, input: RunMachine.Input, now
       const failing = { since: vitals.failing?.since ?? now.awake, error: input.error.message }
       return { ...vitals, step: undefined, failing }
     }
+    case "rescued":
+      return { ...vitals, step: undefined, failing: undefined }
     case "call-ended": {
       const call = before.run?.calls.find((each) => each.id === input.id)
       const threshold = before.run?.settings?.alerts.looping

@@ -35,6 +35,23 @@ const RunRecord = Schema.Struct({
 })
 export type RunRecord = typeof RunRecord.Type
 
+/** What a task has used, across its runs and restarts. It is stored only under a limit, or under `rescue`. */
+const Used = Schema.Struct({
+  /** The ID of the prompt that began the task. */
+  prompt: Schema.String,
+  /** In milliseconds. */
+  duration: Schema.Finite,
+  steps: Schema.Finite,
+  cost: Schema.Finite,
+  /** What its latest step cost. */
+  stepCost: Schema.Finite,
+  /** It has been told that a limit is near. */
+  warned: Schema.Boolean,
+  rescues: Schema.Finite,
+  failedModels: Schema.Array(Schema.String),
+})
+export type Used = typeof Used.Type
+
 /** What we store about a child, beside opencode's own row. */
 export const Ledger = Schema.Struct({
   /** It was last launched in the background. */
@@ -51,6 +68,7 @@ export const Ledger = Schema.Struct({
   runs: Schema.optionalKey(Schema.Record(Schema.String, RunRecord)),
   /** The key of the run that started last, which is not the greatest if the clock was set back. */
   last: Schema.optionalKey(Schema.Finite),
+  used: Schema.optionalKey(Used),
 })
 export type Ledger = typeof Ledger.Type
 export const ledgerKey = (sessionID: string): string => `${sessionID}/ledger`
@@ -196,6 +214,14 @@ export function make(sql: SqlClient.SqlClient) {
         select case when json_valid(data) then json_extract(data, '$.model') end as model from session_message
         where session_id = ${sessionID} and type = 'assistant' order by seq desc limit 1`.pipe(
         Effect.map(([row]) => modelName(row?.model ?? null)),
+        Effect.orDie,
+      ),
+
+    /** The ID of the latest prompt that a session has taken up, or "". */
+    lastPrompt: (sessionID: string) =>
+      sql<{ id: string }>`
+        select id from session_message where session_id = ${sessionID} and type = 'user' order by seq desc limit 1`.pipe(
+        Effect.map(([row]) => row?.id ?? ""),
         Effect.orDie,
       ),
 

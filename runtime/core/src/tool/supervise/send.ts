@@ -45,7 +45,7 @@ export const make = Effect.gen(function* () {
       model: SuperviseInput.Model,
     }),
     execute: Effect.fn("SubagentSendTool.execute")(function* (input, _, actor) {
-      const { item, notes, delivery, joined } = yield* control.send(actor, input)
+      const { item, notes, delivery, joined, queued } = yield* control.send(actor, input)
       const { sessionID, id: inboxID } = item
       const parked = joined && PARKED[joined]
       const lines = [
@@ -53,6 +53,7 @@ export const make = Effect.gen(function* () {
         ...(input.model ? [`Its model is ${input.model} from its next request on.`] : []),
         ...notes,
         ...(parked ? [parked] : []),
+        ...(queued ? [`It is number ${queued} in the queue for a running slot.`] : []),
         "You will be notified when it finishes; do not poll.",
       ]
       return SuperviseOutput.result(lines.join("\n"), { sessionID, status: "running", inboxID })

@@ -1,0 +1,28 @@
+import { SubagentControl } from "#core/subagent/control"
+import { SubagentLimits } from "#core/subagent/policy/limits"
+import { SubagentMeters } from "#core/subagent/policy/meters"
+import { SubagentRescue } from "#core/subagent/policy/rescue"
+import { RunRegistry } from "#core/subagent/run/registry"
+import { SubagentSpending } from "#core/subagent/store/spending"
+import { Bus } from "#host/bus"
+import { SessionModelRequest } from "#host/session-model-request"
+import { SessionProjector } from "#host/session-projector"
+import { SessionRunner } from "#host/session-runner"
+import { amend, around } from "./graph"
+
+export const graph = amend([
+  { node: SessionProjector.node, deps: [SubagentSpending.node] },
+  {
+    node: SessionModelRequest.node,
+    deps: [
+      Bus.node,
+      RunRegistry.node,
+      SubagentControl.node,
+      SubagentMeters.node,
+      SubagentRescue.node,
+      SubagentSpending.node,
+    ],
+    layer: around(SubagentLimits.layer),
+  },
+  { node: SessionRunner.node, deps: [SubagentRescue.guard] },
+])

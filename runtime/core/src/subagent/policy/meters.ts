@@ -1,0 +1,167 @@
+export * as SubagentMeters from "./meters.js"
+
+import { Context, Effect, FiberMap, Layer } from "effect"
+import { makeGlobalNode } from "#host/app-node"
+import { Bus } from "#host/bus"
+import type { Session } from "#host/session"
+import { SessionObserver } from "../../session/observer.js"
+import { SubagentEvents } from "../adapter/events.js"
+import type { RunEnding } from "../run/ending.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
+import { RunTree } from "../run/tree.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRetry } from "../store/retry.js"
+import type { SubagentRows } from "../store/rows.js"
+import { SubagentSpending } from "../store/spending.js"
+import { SubagentBudget } from "./budget.js"
+import type { SubagentSettings } from "./settings.js"
+
+/** What a run's location gives to its meter. */
+export interface Terms {
+  readonly settings: SubagentSettings.Info
+  /** Stops a subtree as a cancel does. */
+  readonly stop: (sessionID: Session.ID, cap: SubagentBudget.Cap) => Effect.Effect<unknown>
+}
+
+/** What the task of an open run has used. Only a run under a cap or under `rescue` has one. */
+export interface Meter extends Terms {
+  readonly sessionID: Session.ID
+  readonly runID: number
+  used: SubagentRows.Used
+  /** How many prompts the session had received, and the awake time, when `used` was last brought up to date. */
+  seen: { readonly prompts: number; readonly at: number }
+  /** The limit that it is being stopped for. */
+  reached?: SubagentBudget.Cap
+  /** How its latest request failed. */
+  failure?: RunEnding.Failure
+}
+
+export interface Interface {
+  readonly get: (sessionID: string) => Meter | undefined
+  /** The meter of an open run, before one of its requests. A new prompt resets it, and a new run does not. */
+  readonly open: (sessionID: Session.ID, terms: Terms) => Effect.Effect<Meter | undefined>
+  /** Changes what a task has used, here and in the store. */
+  readonly update: (meter: Meter, change: Partial<SubagentRows.Used>) => Effect.Effect<void>
+  /** Stops the run in the background, and for `tree_cost` all that run in its tree. */
+  readonly halt: (meter: Meter, cap: SubagentBudget.Cap) => void
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentMeters") {}
+
+/** Counts the time, steps and cost of each task, and stops what reaches a limit between two of its requests. */
+export const layer = Layer.effect(
+  Service,
+  Effect.gen(function* () {
+    const bus = yield* Bus.Service
+    const registry = yield* RunRegistry.Service
+    const ledger = yield* SubagentLedger.Service
+    const spending = yield* SubagentSpending.Service
+    const stopping = yield* FiberMap.makeRuntime<never, string>()
+    const meters = new Map<string, Meter>()
+
+    const get: Interface["get"] = (sessionID) => {
+      const meter = meters.get(sessionID)
+      return meter?.runID === registry.get(sessionID)?.run?.id ? meter : undefined
+    }
+
+    const update: Interface["update"] = (meter, change) =>
+      Effect.suspend(() => {
+        meter.used = { ...meter.used, ...change }
+        return ledger.note(meter.sessionID, { used: meter.used })
+      })
+
+    const catchUp = (meter: Meter, info: RunState.Info) => {
+      const seen = { prompts: info.received.prompts, at: registry.now().awake }
+      if (seen.prompts !== meter.seen.prompts) meter.used = SubagentBudget.fresh(meter.used.prompt)
+      if (SubagentBudget.clocked(registry, info))
+        meter.used = { ...meter.used, duration: meter.used.duration + seen.at - meter.seen.at }
+      meter.seen = seen
+    }
+
+    const open: Interface["open"] = Effect.fnUntraced(function* (sessionID, terms) {
+      const prompt = yield* SubagentRetry.persist(ledger.lastPrompt(sessionID))
+      const row = get(sessionID) ? undefined : yield* SubagentRetry.persist(ledger.get(sessionID))
+      const info = registry.get(sessionID)
+      if (!info?.run) return undefined
+      const meter: Meter = Object.assign(
+        get(sessionID) ?? {
+          sessionID,
+          runID: info.run.id,
+          used: row?.ledger.used ?? SubagentBudget.fresh(prompt),
+          seen: { prompts: info.received.prompts, at: registry.now().awake },
+        },
+        terms,
+      )
+      meters.set(sessionID, meter)
+      catchUp(meter, info)
+      if (meter.used.prompt !== prompt) meter.used = SubagentBudget.fresh(prompt)
+      return meter
+    })
+
+    const rootOf = (sessionID: Session.ID): Session.ID => {
+      const parentID = registry.get(sessionID)?.parentID
+      return parentID ? rootOf(parentID) : sessionID
+    }
+
+    /** The children of the root that run, or have a descendant that does. */
+    const branches = ({ sessionID }: Meter) =>
+      registry
+        .children(rootOf(sessionID))
+        .filter((child) => RunState.executes(child) || RunTree.worksBelow(registry, child.id))
+        .map((child) => child.id)
+
+    const stop = (meter: Meter, ids: readonly Session.ID[], cap: SubagentBudget.Cap) => {
+      for (const id of ids) {
+        const stopped = SessionObserver.guard(() => SubagentRetry.persist(meter.stop(id, cap)))
+        if (!registry.get(id)?.holds) stopping(id, stopped, { onlyIfMissing: true })
+      }
+    }
+
+    const halt: Interface["halt"] = (meter, cap) => {
+      meter.reached = cap
+      stop(meter, cap === "tree_cost" ? branches(meter) : [meter.sessionID], cap)
+    }
+
+    const spend = Effect.fnUntraced(function* (meter: Meter, usage: SubagentEvents.Usage) {
+      const { used, sessionID, settings } = meter
+      meter.failure = usage.error
+      const step = usage.step ? { steps: used.steps + 1, stepCost: usage.cost } : {}
+      yield* update(meter, { ...step, cost: used.cost + usage.cost })
+      const { tree_cost } = settings.limits
+      if (tree_cost === undefined || usage.cost === 0) return
+      if (!SubagentBudget.reached({ tree_cost: yield* spending.ofTree(sessionID) }, { tree_cost })) return
+      // This step may have been its answer. If not, it is stopped at its next request.
+      const others = branches(meter).filter((id) => id !== sessionID || RunTree.worksBelow(registry, id))
+      stop(meter, others, "tree_cost")
+    })
+
+    yield* SessionObserver.listen(bus, (event) => {
+      const usage = meters.size > 0 ? SubagentEvents.usage(event) : undefined
+      const meter = usage && get(usage.sessionID)
+      return meter ? spend(meter, usage) : Effect.void
+    })
+
+    registry.watch(({ info }) => void (info.run || meters.delete(info.id)))
+
+    // A stop is asked for again at each tick, in case an earlier one of the same session was still winding up.
+    registry.eachTick(() => {
+      for (const meter of meters.values()) {
+        const info = registry.get(meter.sessionID)
+        if (!info || info.run?.id !== meter.runID) continue
+        catchUp(meter, info)
+        const { duration } = meter.settings.limits
+        const cap = meter.reached ?? SubagentBudget.reached(meter.used, { duration })
+        if (cap && info.holds === 0) halt(meter, cap)
+      }
+    })
+
+    return Service.of({ get, open, update, halt })
+  }),
+)
+
+export const node = makeGlobalNode({
+  service: Service,
+  layer,
+  deps: [Bus.node, RunRegistry.node, SubagentLedger.node, SubagentSpending.node],
+})

@@ -1,0 +1,36 @@
+export * as SubagentRemedy from "./remedy.js"
+
+import { RunEnding } from "../run/ending.js"
+import type { SubagentRows } from "../store/rows.js"
+import type { SubagentSettings } from "./settings.js"
+
+type Settings = Pick<SubagentSettings.Info, "rescue" | "alerts">
+
+const CURABLE = ["quota", "rate_limit", "provider", "overflow"]
+
+// About as long as opencode tries by itself, unless the provider asks it to wait for longer.
+const RETRIES_MS = 90_000
+
+export const hasAttempt = (settings: Settings, used: SubagentRows.Used): boolean =>
+  used.rescues < (settings.rescue?.attempts ?? 0)
+
+/** By how much the stall time-out is multiplied. A silent model may only be thinking, and a restart pays for that twice. */
+export const patience = (used: SubagentRows.Used): number => 2 ** used.rescues
+
+/** How long a failing model is tried again while another is at hand. The switch comes before the `retrying` alert. */
+export const retriesFor = (settings: Settings): number =>
+  Math.min(RETRIES_MS, (settings.alerts.retrying ?? Infinity) / 2)
+
+/** The models that may cure this failure, in order. None has failed in this task, in any variant. */
+export function candidates(settings: Settings, used: SubagentRows.Used, current: string, failure: RunEnding.Failure) {
+  if (!hasAttempt(settings, used) || !CURABLE.includes(RunEnding.causeOf(failure))) return []
+  const failed = [current, ...used.failedModels]
+  return (settings.rescue?.models ?? []).filter((name) => !failed.includes(name.replace(/#.*/, "")))
+}
+
+/** Counts an attempt: a restart, or a switch away from the model that `failed`. */
+export const attempted = (used: SubagentRows.Used, failed?: string): SubagentRows.Used => ({
+  ...used,
+  rescues: used.rescues + 1,
+  failedModels: failed ? [...used.failedModels, failed] : used.failedModels,
+})

@@ -1,0 +1,174 @@
+export * as SubagentRescue from "./rescue.js"
+
+import { Cause, Context, Duration, Effect, Exit, Layer, Option } from "effect"
+import { makeLocationNode } from "#host/app-node"
+import { Bus } from "#host/bus"
+import { Config } from "#host/config"
+import { Model } from "#host/model"
+import { Session } from "#host/session"
+import { SessionEvent } from "#host/session-event"
+import type { SessionModelRequest } from "#host/session-model-request"
+import { SubagentEvents } from "../adapter/events.js"
+import { SubagentRunner } from "../adapter/runner.js"
+import { SubagentModels } from "../control/models.js"
+import { SubagentSalvage } from "../read/salvage.js"
+import { RunEnding } from "../run/ending.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
+import { SubagentDraft } from "../store/draft.js"
+import { SubagentMeters } from "./meters.js"
+import { SubagentRemedy } from "./remedy.js"
+import { SubagentSettings } from "./settings.js"
+
+const CONTINUE =
+  "Your last step did not finish, through no fault of yours. Continue from where you left off. Tool calls that have a result are done: do not run them again."
+
+type Retry = SessionModelRequest.Prepared["retry"]
+
+export interface Interface {
+  /** Before a request: decides whether a silence in it is to be rescued, or reported as a stall. */
+  readonly arm: (meter: SubagentMeters.Meter) => void
+  /** Wraps the hooks that decide on a retry, so that a long wait for one model does not keep a child from the next. */
+  readonly retry: (meter: SubagentMeters.Meter, hooks: Retry) => Retry
+  /** Wraps a turn of the runner, and takes it up again after a stall, or after a failure that another model can cure. */
+  readonly around: (drain: SubagentRunner.Drain) => SubagentRunner.Drain
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentRescue") {}
+
+export const layer = Layer.effect(
+  Service,
+  Effect.gen(function* () {
+    const bus = yield* Bus.Service
+    const config = yield* Config.Service
+    const sessions = yield* Session.Service
+    const registry = yield* RunRegistry.Service
+    const meters = yield* SubagentMeters.Service
+    const models = yield* SubagentModels.make
+    const salvage = yield* SubagentSalvage.make
+
+    // A compaction that a person asked for is no task, and continuing it would make the model take a step.
+    const possible = ({ sessionID, settings, used, reached }: SubagentMeters.Meter) => {
+      const { run, task, stop } = registry.get(sessionID) ?? {}
+      const open = run?.rescue !== undefined && (run.worked || task !== undefined) && !run.rejected && !stop
+      return open && !reached && SubagentRemedy.hasAttempt(settings, used)
+    }
+
+    const arm: Interface["arm"] = (meter) => {
+      const { sessionID, used, settings } = meter
+      meter.failure = undefined
+      if (!registry.get(sessionID)?.run?.rescue) return
+      const armed = SubagentRemedy.hasAttempt(settings, used)
+      registry.feed(sessionID, { type: "guarded", armed, patience: SubagentRemedy.patience(used) })
+    }
+
+    const nextModel = Effect.fnUntraced(function* (meter: SubagentMeters.Meter, failure: RunEnding.Failure) {
+      const { run } = registry.get(meter.sessionID) ?? {}
+      const chosen = run?.model ? undefined : (yield* Effect.orDie(sessions.get(meter.sessionID))).model
+      const from = run?.model ?? (chosen && SubagentEvents.modelName(chosen)) ?? "its model"
+      for (const name of SubagentRemedy.candidates(meter.settings, meter.used, from, failure)) {
+        const model = yield* models.resolve(name).pipe(
+          Effect.tapError((error) => Effect.logWarning(`rescue.models: ${error.message}`)),
+          Effect.option,
+        )
+        if (Option.isSome(model)) return { from, to: name, model: model.value }
+      }
+      return undefined
+    })
+
+    const retry: Interface["retry"] = (meter, hooks) =>
+      Effect.fnUntraced(function* (event) {
+        yield* hooks(event)
+        const now = registry.now().awake
+        const since = registry.get(meter.sessionID)?.run?.vitals.failing?.since ?? now
+        if (!event.decision.retry || !possible(meter)) return
+        if (now + event.decision.delay - since < SubagentRemedy.retriesFor(meter.settings)) return
+        if (yield* nextModel(meter, event.error)) event.decision = { retry: false }
+      })
+
+    /** Waits until the model of an armed run has been silent for too long. */
+    const silence = (sessionID: string) =>
+      Effect.callback<number>((resume) => {
+        const cancel = registry.eachTick(() => {
+          const info = registry.get(sessionID)
+          const meter = meters.get(sessionID)
+          const due = info?.run?.rescue?.armed && !registry.queued(sessionID) ? RunState.silentAt(info) : undefined
+          if (!info?.heard || !meter || due === undefined || due > registry.now().awake) return
+          if (!possible(meter))
+            return void registry.feed(sessionID, {
+              type: "guarded",
+              armed: false,
+              patience: SubagentRemedy.patience(meter.used),
+            })
+          cancel()
+          resume(Effect.succeed(due - info.heard.awake))
+        })
+        return Effect.sync(cancel)
+      })
+
+    // It goes on without the quote too, since its step has been stopped already.
+    const carryOn = Effect.fnUntraced(function* ({ sessionID }: SubagentMeters.Meter, done: string) {
+      const blocks = yield* Effect.catchCause(salvage.forResume(sessionID), (cause) =>
+        Effect.as(Effect.logWarning("could not read a subagent's unfinished step", cause), []),
+      )
+      const text = SubagentSalvage.withQuote(blocks, CONTINUE)
+      yield* bus.publish(SessionEvent.Synthetic, { sessionID, text, description: done })
+      registry.feed(sessionID, { type: "rescued", done })
+    })
+
+    const restart = Effect.fnUntraced(function* (meter: SubagentMeters.Meter, quietMs: number) {
+      yield* meters.update(meter, SubagentRemedy.attempted(meter.used))
+      const quiet = Duration.format(Duration.seconds(Math.max(1, Math.round(quietMs / 1000))))
+      yield* carryOn(meter, `restarted after its model sent nothing for ${quiet}`)
+    })
+
+    /** False if there is no model to switch to. */
+    const switchModel = Effect.fnUntraced(function* (meter: SubagentMeters.Meter) {
+      const { failure, sessionID } = meter
+      const next = failure && possible(meter) ? yield* nextModel(meter, failure) : undefined
+      if (!failure || !next) return false
+      yield* sessions.switchModel({ sessionID, model: next.model })
+      yield* meters.update(meter, SubagentRemedy.attempted(meter.used, next.from))
+      yield* carryOn(meter, `continued on ${next.to} after ${next.from} failed (${RunEnding.causeOf(failure)})`)
+      return true
+    })
+
+    const around: Interface["around"] = (drain) => {
+      const attempt: SubagentRunner.Drain = Effect.fnUntraced(function* (input) {
+        const { sessionID } = input
+        const outcome = yield* Effect.raceFirst(Effect.exit(drain(input)), silence(sessionID))
+        const meter = meters.get(sessionID)
+        // With its place in the turn, so that a prompt which is queued behind the turn goes on waiting.
+        const again = () =>
+          attempt({ ...input, force: true, continuation: { step: Math.max(1, meter?.used.steps ?? 1) } })
+        if (typeof outcome === "number")
+          return yield* Effect.andThen(meter ? restart(meter, outcome) : Effect.void, again)
+        const failed = Exit.isFailure(outcome) && outcome.cause.reasons.every(Cause.isFailReason)
+        return yield* failed && meter && (yield* switchModel(meter)) ? again() : outcome
+      })
+
+      return Effect.fnUntraced(function* (input) {
+        const info = registry.get(input.sessionID)
+        if (!info?.parentID || !(info.run?.rescue ?? SubagentSettings.resolve(yield* config.entries()).rescue))
+          return yield* drain(input)
+        if (!info.run?.rescue) registry.feed(input.sessionID, { type: "guarded", armed: false, patience: 1 })
+        return yield* attempt(input)
+      })
+    }
+
+    return Service.of({ arm, retry, around })
+  }),
+)
+
+export const node = makeLocationNode({
+  service: Service,
+  layer,
+  deps: [Bus.node, Config.node, Model.node, Session.node, RunRegistry.node, SubagentDraft.node, SubagentMeters.node],
+})
+
+/** Gives the rescue to the runner of a location. */
+export const guard = makeLocationNode({
+  service: SubagentRunner.Guard,
+  layer: Layer.effect(SubagentRunner.Guard, Service),
+  deps: [node],
+})
