@@ -1,5 +1,6 @@
 import type { ProtocolName } from "#lab/protocols"
 import { REPORT, TOTAL } from "./findings"
+import { mend } from "./mend"
 import { paint, print } from "./print"
 import { arriving, rescue, STALL_SECONDS, type Outcome } from "./rescue"
 
@@ -13,7 +14,7 @@ const SPOKEN: Record<ProtocolName, string> = {
 export const NOTHING_ARRIVES =
   "Gemini sends a call only when it is whole, so the findings never reached opencode and no build can save them."
 
-/** Plays the incident on stock and then on our build. True if every finding that reached opencode was rescued. */
+/** Plays the incident on stock, on our build, and on our build with `rescue` set. True if every finding that reached opencode was rescued. */
 export async function demo(binaries: { stock: string; ours: string }, protocol: ProtocolName) {
   console.log(
     "\nThe model is scripted. opencode, its tools and their results are real, and run in a temporary home.\n" +
@@ -25,6 +26,8 @@ export async function demo(binaries: { stock: string; ours: string }, protocol: 
   const before = await rescue(binaries.stock, { ...incident, patience: 2.5 * STALL_SECONDS * 1000 })
   heading("2. opencode-supervise")
   const after = await rescue(binaries.ours, incident)
+  heading("3. opencode-supervise with `rescue` set, in a headless run")
+  const mended = await mend(binaries.ours, protocol, print)
 
   const rescued = after.written === arriving(protocol) && !after.stillHung
   heading("Result")
@@ -32,7 +35,17 @@ export async function demo(binaries: { stock: string; ours: string }, protocol: 
   const colour = !rescued ? "red" : after.written === TOTAL ? "green" : "yellow"
   console.log(paint(colour, summary("opencode-supervise", after)))
   if (arriving(protocol) === 0) console.log(NOTHING_ARRIVES)
-  return rescued
+  const whole = mended.code === 0 && mended.written === TOTAL && mended.parentRequests === 2
+  const extra = `${mended.parentRequests - 2} extra requests of the parent`
+  console.log(
+    paint(
+      whole ? "green" : "red",
+      `${"With `rescue`".padEnd(20)}${extra}, ${mended.written} of ${TOTAL} findings in ${REPORT}`,
+    ),
+  )
+  if (arriving(protocol) === 0)
+    console.log("In that last run the child had also said its findings, and text does arrive.")
+  return rescued && whole
 }
 
 const heading = (text: string) => console.log(paint("bold", `\n${`== ${text} `.padEnd(80, "=")}\n`))

@@ -127,7 +127,7 @@ function answerAsks(lab: Lab, root: Session, { narrate, approve }: Incident) {
   })
 }
 
-async function hang(lab: Lab, findings: string[], where: Incident["where"]) {
+export async function hang(lab: Lab, findings: string[], where: Incident["where"]) {
   const step = await lab.model.take((request) => request.parentID, "the child's first step")
   if (where === "text") findings.forEach((finding) => step.text(`${finding}\n`))
   const file = startFile(step.text("Writing the report."), REPORT).lines(["# Audit"])
@@ -136,7 +136,7 @@ async function hang(lab: Lab, findings: string[], where: Incident["where"]) {
 }
 
 /** A model that is asked for the write-up. It writes the findings that are in its request, and knows no others. */
-function writer(): Responder {
+export function writer(): Responder {
   const wrote = new Set<string>()
   return (step: Step) => {
     const known = findIn(step.request.text)
