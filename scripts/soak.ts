@@ -4,6 +4,7 @@ import { BuildError } from "#patcher/error"
 import { underFaults } from "#soak/faults"
 import { followUps } from "#soak/follow-ups"
 import { GRACE_MS, kills } from "#soak/kills"
+import { underLimits } from "#soak/limits"
 import { Random } from "#soak/random"
 import { parse, text } from "./arguments"
 
@@ -12,9 +13,10 @@ const usage = `Usage: npm run soak -- [options]
   --kills <n>       SIGKILLs of the server (default: 50)
   --faults <n>      faults of the store, the process and the clock (default: 250)
   --fault-runs <n>  child runs among which those fall (default: 20 for each)
+  --limits <n>      children under limits, rescue and hold_parent (default: 1000)
   --seed <n>        make the choices of an earlier soak again`
 
-const { values } = parse(usage, { runs: text, kills: text, faults: text, "fault-runs": text, seed: text })
+const { values } = parse(usage, { runs: text, kills: text, faults: text, "fault-runs": text, limits: text, seed: text })
 
 function whole(flag: keyof typeof values, fallback: number) {
   if (/^\d+$/.test(values[flag] ?? "0")) return Number(values[flag] ?? fallback)
@@ -26,7 +28,12 @@ function report(title: string, found: readonly string[]) {
   if (found.length > 0) process.exitCode = 1
 }
 
-const sizes = { runs: whole("runs", 5_000), kills: whole("kills", 50), faults: whole("faults", 250) }
+const sizes = {
+  runs: whole("runs", 5_000),
+  kills: whole("kills", 50),
+  faults: whole("faults", 250),
+  limits: whole("limits", 1_000),
+}
 const faultRuns = whole("fault-runs", 20 * sizes.faults)
 const seed = whole("seed", randomInt(1_000_000))
 const random = new Random(seed)
@@ -60,4 +67,13 @@ if (sizes.faults > 0) {
   report("lost results", found.lost)
   report("doubled results", found.doubled)
   report("parents left hanging", found.hanging)
+}
+
+if (sizes.limits > 0) {
+  const found = await underLimits(sizes.limits, random.split("limits"), console.error)
+  console.log(`${found.trees} trees under limits, over ${found.runs} child runs`)
+  console.log(`  waits in the queue: ${found.queued}; stops at a limit: ${found.stopped}; rescues: ${found.rescues}`)
+  report("broken limits", found.broken)
+  report("lost results", found.lost)
+  report("doubled results", found.doubled)
 }

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { underFaults } from "#soak/faults"
 import { followUps } from "#soak/follow-ups"
+import { underLimits } from "#soak/limits"
 import { Random } from "#soak/random"
 
 test("a short soak finds a result for each run, and no other", async () => {
@@ -13,4 +14,10 @@ test("so does one with faults, which leaves no parent hanging", async () => {
   const found = await underFaults({ runs: 60, faults: 12 }, new Random(1), () => {})
   expect(found).toMatchObject({ lost: [], doubled: [], hanging: [] })
   expect(found.failures).toBeGreaterThan(0)
+})
+
+test("a short soak under limits, rescue and hold_parent breaks no limit, and loses no result", async () => {
+  const found = await underLimits(30, new Random(1), () => {})
+  expect(found).toMatchObject({ broken: [], lost: [], doubled: [] })
+  expect(Math.min(found.queued, found.stopped, found.rescues)).toBeGreaterThan(0)
 })
