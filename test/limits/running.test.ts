@@ -1,4 +1,4 @@
-import { expect, test } from "vitest"
+import { expect, onTestFinished, test } from "vitest"
 import { stallAfter } from "#lab/config"
 import { ownLab, sharedLab } from "#lab/vitest"
 import { finished, hung } from "../sessions"
@@ -28,18 +28,23 @@ function crowd(server, root, total, size) {
       answer()
     }
     // A moment later, so that a request too many would be seen beside the others.
-    void root.snapshot().then(answer)
+    void root.info().then(answer)
   })
   return seen
 }
 
 test("100 children under a limit of 8 take turns, and none fails", { timeout: 300_000 }, async () => {
   const root = await under(8)
+  for (let from = 0; from < 100; from += 10) {
+    await launchAll(lab, root, await turn(root), names(100).slice(from, from + 10))
+    await root.idle()
+  }
+  const places = (await root.snapshot()).sessions.flatMap((record) => record.queued ?? [])
+  expect(places.toSorted((a, b) => a - b)).toEqual(Array.from({ length: 92 }, (_, index) => index + 1))
   const seen = crowd(lab, root, 100, 8)
-  await launchAll(lab, root, await turn(root), names(100))
-  for (const left of [75, 50, 25, 0]) await lab.until(`${left} children to be left`, () => seen.left <= left)
+  onTestFinished(() => lab.model.respond(undefined))
+  for (let left = 90; left >= 0; left -= 10) await lab.until(`${left} children to be left`, () => seen.left <= left)
   const records = await root.rested()
-  lab.model.respond(undefined)
 
   expect(seen.most).toBe(8)
   expect(records.map((record) => record.outcome)).toEqual(Array(100).fill("succeeded"))
@@ -150,7 +155,7 @@ test("the limit holds for the children that a service resumes after a crash", as
   await root.idle()
   await own.server.kill()
   await own.poll("the open requests to close", () => own.model.holding.length === 0)
-  const seen = crowd(own, { snapshot: () => own.poll("the server", () => root.snapshot().catch(() => {})) }, 6, 2)
+  const seen = crowd(own, { info: () => own.poll("the server", () => root.info().catch(() => {})) }, 6, 2)
   await own.restart()
 
   await root.notice(undefined, { state: "completed", nth: 6 })
