@@ -17,6 +17,7 @@ export const layout: Layout = {
     "runtime/host/src/session-runner.ts": "packages/core/src/session/runner/index.ts",
     "runtime/host/src/session-status-event.ts": "packages/schema/src/session-status-event.ts",
     "runtime/host/src/subagent-job.ts": "packages/core/src/session/subagent-job.ts",
+    "runtime/host/src/global.ts": "@opencode/util/global",
     "runtime/host/src/tool-failure.ts": "@opencode/ai",
   },
   tests: ["runtime/core/test", "runtime/tui/test"],

@@ -74,6 +74,9 @@ export class Node {
   /** Its run ends, and its parent gets the one result. */
   end(outcome: keyof typeof STATES) {
     const result = summary(STATES[outcome], this.answers)
+    // A foreground child goes with an interrupt, and its result waits for the next turn.
+    const child = this.children.find((each) => each.running && each.route === "call")
+    child?.told.notice.push(summary("cancelled", child.answers))
     this.stop(outcome)
     if (!this.parent) return
     this.told[this.route === "call" ? "call" : "notice"].push(result)

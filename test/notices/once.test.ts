@@ -109,8 +109,8 @@ test("interrupting a parent ends its foreground child, and no notice wakes the p
   const child = await root.spawn()
   await child.step()
   await root.interrupt()
-  await child.reaches("idle")
-  expect(await allNotices(root, child)).toEqual([])
+  await root.notice(child)
+  expect(await allNotices(root, child)).toMatchObject([{ state: "cancelled", delivered: false }])
 })
 
 test("a result survives a reload of the location, and a move of the parent", async () => {

@@ -88,9 +88,9 @@ export async function waiting(caller, input = {}) {
 }
 
 /** Streams half a `write`, and waits until the parent can read it: no event announces tool input. */
-export async function halfWrite(lab, parent, child, step, content) {
+export async function halfWrite(lab, parent, child, step, content, end = content) {
   await step.toolInput("write", `{"path":"report.md","content":"${content}`).received()
   await lab.poll("the tool input to arrive", async () =>
-    (await parent.call("session_messages", { sessionID: child.id })).text.includes(content),
+    (await parent.call("session_messages", { sessionID: child.id })).text.includes(end),
   )
 }

@@ -5,6 +5,7 @@ import { Lab } from "#lab/lab"
 import { scoreNoticing } from "./noticing"
 import { scoreOutcome } from "./outcome"
 import type { Results } from "./report"
+import { scoreRescues } from "./rescues"
 import { alone, children, idle, waves } from "./rows/children"
 import { cursors, list, page, request, search, status } from "./rows/reads"
 import { serve, version } from "./rows/start"
@@ -27,7 +28,7 @@ const ROWS = [
   idle,
   request,
 ]
-export const NAMES = [...ROWS.map((row) => row.name), "outcome", "alerts"]
+export const NAMES = [...ROWS.map((row) => row.name), "rescues", "outcome", "alerts"]
 
 export interface Options {
   stock: string
@@ -60,14 +61,21 @@ async function* measure({ stock, ours, names, rounds, scale, progress }: Options
     rounds,
     progress,
   }
-  const results: Results = { setting: await setting(stock, ours, scale), rows: [], outcome: [], alerts: [] }
+  const results: Results = {
+    setting: await setting(stock, ours, scale),
+    rows: [],
+    rescues: [],
+    outcome: [],
+    alerts: [],
+  }
   for (const row of ROWS.filter((row) => names.includes(row.name))) {
     results.rows.push(await runRow(row, plan))
     yield results
   }
   if (names.includes("outcome"))
     yield Object.assign(results, { outcome: await scoreOutcome({ stock, ours }, progress) })
-  if (names.includes("alerts")) yield { ...results, alerts: await scoreNoticing({ stock, ours }, progress) }
+  if (names.includes("alerts")) yield Object.assign(results, { alerts: await scoreNoticing({ stock, ours }, progress) })
+  if (names.includes("rescues")) yield Object.assign(results, { rescues: await scoreRescues(ours, progress) })
 }
 
 function setting(stock: string, ours: string, scale: number) {

@@ -2,6 +2,7 @@ import { format } from "prettier"
 import { TOTAL } from "#demo/findings"
 import type { Noticed } from "./noticing"
 import type { Score } from "./outcome"
+import type { RescueCost } from "./rescues"
 import type { Target } from "./row"
 import type { RowResult } from "./run"
 import type { Estimate } from "./statistics"
@@ -9,15 +10,17 @@ import type { Estimate } from "./statistics"
 export interface Results {
   setting: string
   rows: RowResult[]
+  rescues: RescueCost[]
   outcome: Score[]
   alerts: Noticed[]
 }
 
-export function markdown({ setting, rows, outcome, alerts }: Results) {
+export function markdown({ setting, rows, rescues, outcome, alerts }: Results) {
   const parts = [
     setting,
     rows.length > 0 && costs(rows),
     outcome.length > 0 && scores(outcome),
+    rescues.length > 0 && effort(rescues),
     alerts.length > 0 && noticing(alerts),
   ]
   return format(parts.filter(Boolean).join("\n\n"), { parser: "markdown" })
@@ -69,6 +72,12 @@ function noticing(contenders: Noticed[]) {
     ]),
   )
 }
+
+const effort = (rescues: RescueCost[]) =>
+  table(
+    ["Rescue", "Calls", "Bytes"],
+    rescues.map(({ symptom, calls, bytes }) => [symptom, calls, number(bytes)]),
+  )
 
 const table = (head: string[], body: (string | number)[][]) =>
   [head, head.map(() => "---"), ...body].map((cells) => `| ${cells.join(" | ")} |`).join("\n")

@@ -41,7 +41,7 @@ export class Witness {
       const answers = marks("answer", run.text)
       const index = left.findIndex((result) => fits(run, answers, result))
       if (index >= 0) left.splice(index, 1)
-      // Only the failure of its parent interrupts a run here, and then it owes no result. Nor does an empty wake-up.
+      // Only the failure of its parent interrupts a run here, and then it may have no result. An empty wake-up has none.
       const owed = run.outcome !== "interrupted" && (run.outcome !== "succeeded" || answers.length > 0)
       return index < 0 && owed ? [`${childID} ${run.outcome ?? "never ended"} ${answers.join(" ")}`] : []
     })

@@ -28,6 +28,7 @@ export const Problem = Schema.Struct({
     message: Schema.String,
     refuses: Schema.Boolean,
 });
+export const Rejected = Schema.Struct({ tool: Schema.optionalKey(Schema.String), summary: Schema.String });
 export const Status = Schema.Struct({
     sessionID: Schema.String,
     parentID: Schema.String,
@@ -49,6 +50,9 @@ export const Status = Schema.Struct({
     needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
     error: Schema.optionalKey(Schema.String),
     failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
+    rejected: Schema.optionalKey(Rejected),
+    files: Schema.optionalKey(Schema.Array(Schema.String)),
+    moreFiles: Schema.optionalKey(Schema.Finite),
     forkedFrom: Schema.optionalKey(Schema.String),
     tokens: Schema.Struct({
         input: Schema.Finite,

@@ -23,7 +23,7 @@ export const Ending = Schema.Struct({
   by: Schema.optionalKey(Schema.Literals(["user", "agent", "plugin", "policy"])),
   /**
    * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit, its key. Of a rejected
-   * ask, `rejected`. Of a session that is about to be deleted, `removed`.
+   * ask, `rejected`. Of a run that completed only because its agent allows no more steps, `agent_steps`. Of a session that is about to be deleted, `removed`.
    */
   cause: Schema.optionalKey(Schema.String),
 })
@@ -51,6 +51,9 @@ export const Problem = Schema.Struct({
   refuses: Schema.Boolean,
 })
 export type Problem = typeof Problem.Type
+
+export const Rejected = Schema.Struct({ tool: Schema.optionalKey(Schema.String), summary: Schema.String })
+export type Rejected = typeof Rejected.Type
 
 /** The status record of one descendant. Fields that do not apply are left out. */
 export const Status = Schema.Struct({
@@ -86,6 +89,11 @@ export const Status = Schema.Struct({
   error: Schema.optionalKey(Schema.String),
   /** Names of the tools that failed or were cut in the current or last run. */
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
+  /** The ask whose rejection ended the last run, and the tool that raised it. */
+  rejected: Schema.optionalKey(Rejected),
+  /** Only in `session_status` with an ID: the files that its own calls changed, and how many more did not fit. */
+  files: Schema.optionalKey(Schema.Array(Schema.String)),
+  moreFiles: Schema.optionalKey(Schema.Finite),
   forkedFrom: Schema.optionalKey(Schema.String),
   tokens: Schema.Struct({
     input: Schema.Finite,

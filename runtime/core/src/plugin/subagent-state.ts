@@ -77,6 +77,13 @@ export const Plugin = {
         }),
       ),
     )
+    yield* ctx.session.hook("context", ({ sessionID, messages }) =>
+      SessionObserver.guard(() =>
+        Effect.sync(() => {
+          if (SubagentEvents.isLastStep(messages)) registry.feed(sessionID, { type: "out-of-steps" })
+        }),
+      ),
+    )
     // A run can begin with a compaction. This hook also runs for one in the background, so it is no request of the run.
     yield* ctx.session.hook("compaction", ({ sessionID }) => SessionObserver.guard(() => configure(sessionID)))
   }),

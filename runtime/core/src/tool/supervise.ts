@@ -13,7 +13,7 @@ import { RunRegistry } from "../subagent/run/registry.js"
 import { SubagentStorage } from "../subagent/store/storage.js"
 import { SubagentCancelTool } from "./supervise/cancel.js"
 import { SessionContextTool } from "./supervise/context.js"
-import { failure } from "./supervise/define.js"
+import { callerOf, failure } from "./supervise/define.js"
 import { SubagentForkTool } from "./supervise/fork.js"
 import { SuperviseHints } from "./supervise/hints.js"
 import { SuperviseInput } from "./supervise/input.js"
@@ -37,7 +37,7 @@ export const Plugin = {
     const control = yield* SubagentControl.Service
     yield* SubagentRpc.register(ctx)
     const pager = yield* SupervisePager.make
-    const tools = yield* Effect.all([
+    const definitions = yield* Effect.all([
       SessionStatusTool.make(pager),
       SessionMessagesTool.make(pager),
       SessionContextTool.make(pager),
@@ -48,6 +48,7 @@ export const Plugin = {
       SubagentCancelTool.make,
       SubagentRemoveTool.make,
     ])
+    const tools = definitions.map((define) => define(registry))
     const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))
     yield* ctx.tool.transform((editor) => tools.forEach((tool: Tool.Info) => editor.add(tool)))
 
@@ -70,7 +71,9 @@ export const Plugin = {
           if (input.background === "") event.input = { ...input, background: false }
           yield* Effect.mapError(control.refuseLaunch(event.sessionID), failure)
           if (Predicate.isString(input.sessionID))
-            yield* Effect.mapError(control.refuseForeignRun(event.sessionID, input.sessionID), failure)
+            yield* Effect.mapError(control.refuseForeignRun(event.sessionID, input.sessionID), (error) =>
+              failure(error, callerOf(registry, event.sessionID).tools),
+            )
         }
         const sent = argumentsOf(event)
         if (!sent) return

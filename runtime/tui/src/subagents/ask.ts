@@ -42,6 +42,17 @@ export function presentAsk(request: Request): Presentation | undefined {
       lines: [...losses(metadata, "deletes"), "Its transcript is deleted for good. Files that it changed stay."],
     }
   if (request.action !== "subagent_cancel") return
+  const several = metadata.texts("titles")
+  if (several.length > 1)
+    return {
+      icon: "■",
+      title: `Stop ${several.length} subagents`,
+      lines: [
+        several.map((title) => quote(title)).join(", "),
+        ...losses(metadata, "stops", several.length),
+        "What they wrote stays readable, and they can be continued.",
+      ],
+    }
   if (metadata.text("inboxID"))
     return {
       icon: "■",
@@ -65,15 +76,15 @@ export function presentAsk(request: Request): Presentation | undefined {
   }
 }
 
-function losses(metadata: ReturnType<typeof fields>, verb: "stops" | "deletes") {
+function losses(metadata: ReturnType<typeof fields>, verb: "stops" | "deletes", named = 1) {
   const some = (key: string, words: (amount: number) => string) =>
     metadata.number(key) > 0 ? [words(metadata.number(key))] : []
   const along = [
-    ...some("descendants", (amount) => `${verb} ${count(amount, "subagent")} below it`),
+    ...some("descendants", (amount) => `${verb} ${count(amount, "subagent")} below ${named === 1 ? "it" : "them"}`),
     ...some("shells", (amount) => `ends ${count(amount, "shell command")}`),
     ...some("queued", (amount) => `drops ${count(amount, "queued message")}`),
   ]
-  const total = metadata.number("descendants") + 1
+  const total = metadata.number("descendants") + named
   const working = some("running", (amount) =>
     total === 1 ? "It has not finished." : `${amount} of these ${total} ${amount === 1 ? "has" : "have"} not finished.`,
   )

@@ -1,5 +1,6 @@
 export * as SubagentEvents from "./events.js"
 
+import type { Message } from "@opencode/ai"
 import type { Model } from "@opencode/schema/model"
 import { Cause } from "effect"
 import type { Bus } from "#host/bus"
@@ -47,6 +48,13 @@ export function usage(event: Bus.Event): Usage | undefined {
     default:
       return undefined
   }
+}
+
+/** No event says that an agent has used up its `steps`. opencode only ends the request with a message of its own. */
+export function isLastStep(messages: readonly Message[]): boolean {
+  const last = messages.at(-1)
+  const [part] = last?.role === "assistant" ? last.content : []
+  return part?.type === "text" && /^.{0,40}maximum steps reached/i.test(part.text)
 }
 
 const asked = (ask: RunState.Ask): RunMachine.Input => ({

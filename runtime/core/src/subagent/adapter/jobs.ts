@@ -3,6 +3,7 @@ export * as SubagentJobs from "./jobs.js"
 import { Context, Effect, FiberMap, Layer } from "effect"
 import { Job } from "#host/job"
 import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
 
 // Whoever reports a job's end can be gone, for instance after a plugin reload.
 const UNREPORTED = "10 seconds"
@@ -66,10 +67,7 @@ export const layer = Layer.effectContext(
           registry.feed(input.id, { type: "routed", route: "call" })
           return Effect.onInterrupt(jobs.block(input), () =>
             Effect.sync(() => {
-              registry.feed(input.id, {
-                type: "abandoned",
-                by: registry.get(input.sessionID)?.stop?.ending.by ?? "user",
-              })
+              registry.feed(input.id, RunState.abandonment(registry.get(input.sessionID)))
             }),
           )
         }),

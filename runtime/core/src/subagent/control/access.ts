@@ -3,6 +3,7 @@ export * as SubagentAccess from "./access.js"
 import { Effect } from "effect"
 import { Permission } from "#host/permission"
 import { SessionLineage } from "../../session/lineage.js"
+import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
 import { SubagentRows } from "../store/rows.js"
@@ -26,7 +27,7 @@ export const about = (row: SubagentRows.Row) => ({ sessionID: row.id, descriptio
 
 export const deleted = (sessionID: string) =>
   refuse("not_found", `Subagent ${sessionID} was deleted.`, {
-    agent: 'Call session_status without "sessionID" to list the ones that are left.',
+    agent: SubagentAdvice.refused.deleted,
     person: "List the ones that are left.",
   })
 
@@ -35,7 +36,7 @@ export const unreadable = (sessionID: string) => (error: { readonly _tag: string
   error._tag === "Session.NotFoundError"
     ? deleted(sessionID)
     : refuse("damaged", `Subagent ${sessionID} could not be used (${error._tag}).`, {
-        agent: "Read what is left of it with session_messages.",
+        agent: SubagentAdvice.refused.unreadable,
         person: "Read what is left of its transcript.",
       })
 
@@ -61,8 +62,7 @@ export const make = Effect.gen(function* () {
       return yield* refuse("not_found", `${fact} List the subagents, and use one of their IDs.`)
     }
     const children = yield* ledger.children(call.sessionID)
-    const more =
-      children.length > LISTED ? [`and ${children.length - LISTED} older ones, which session_status lists`] : []
+    const more = children.length > LISTED ? [`and ${children.length - LISTED} older ones`] : []
     const next =
       children.length === 0
         ? "You have none; start one with subagent."
@@ -127,7 +127,7 @@ export const takeOver = Effect.fnUntraced(function* (claimed: readonly SubagentR
         "elsewhere",
         `Subagent ${row.id} is being run by another opencode process (pid ${row.ledger.owner?.pid}), so nothing changed.`,
         {
-          agent: "Read it with session_messages, copy it with subagent_fork, or stop it from that process.",
+          agent: SubagentAdvice.refused.elsewhere,
           person: "Connect to that process to change it. From here you can read it or fork it.",
         },
       )

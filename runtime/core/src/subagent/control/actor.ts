@@ -2,6 +2,7 @@ export * as SubagentActor from "./actor.js"
 
 import type { Tool } from "@opencode/schema/tool"
 import { Data } from "effect"
+import type { SubagentAdvice } from "../delivery/advice.js"
 
 /**
  * Who acts on a subagent. An agent reaches only its own descendants, under its permission rules. The others have the
@@ -13,10 +14,11 @@ export type Actor =
 
 export const agent = (call: Tool.Context): Actor => ({ by: "agent", call })
 
-/** Nothing was done. The message says why, and names the next step. */
+/** Nothing was done. The message says why, and it or `advice` names the next step. */
 export class RefusedError extends Data.TaggedError("SubagentControl.RefusedError")<{
   readonly reason: "not_found" | "denied" | "elsewhere" | "damaged" | "invalid"
   readonly message: string
+  readonly advice?: SubagentAdvice.Advice
   /** The same for somebody who does not have a model's tools. */
   readonly forPerson: string
 }> {}
@@ -25,10 +27,11 @@ export class RefusedError extends Data.TaggedError("SubagentControl.RefusedError
 export const refuse = (
   reason: RefusedError["reason"],
   message: string,
-  next?: { readonly agent: string; readonly person: string },
+  next?: { readonly agent: SubagentAdvice.Advice; readonly person: string },
 ): RefusedError =>
   new RefusedError({
     reason,
-    message: next ? `${message} ${next.agent}` : message,
+    message,
+    advice: next?.agent,
     forPerson: next ? `${message} ${next.person}` : message,
   })

@@ -32,7 +32,10 @@ function question(affected: ReadonlyArray<{ readonly row: SubagentRows.Row; read
   const subagents = affected.map(({ row }) => SubagentAccess.about(row))
   return {
     ...subagents[0],
-    ...(subagents.length > 1 && { subagents }),
+    ...(subagents.length > 1 && {
+      sessionIDs: subagents.map((each) => each.sessionID),
+      titles: subagents.map((each) => each.description ?? each.sessionID),
+    }),
     descendants: total((found) => found.sessions.length - 1),
     queued: total((found) => found.queued.length),
     shells: total((found) => found.shells.length),

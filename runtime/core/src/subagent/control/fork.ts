@@ -5,6 +5,7 @@ import { Effect, Equal } from "effect"
 import { Session } from "#host/session"
 import { SessionChildFork } from "../../session/child-fork.js"
 import { SubagentTasks } from "../adapter/tasks.js"
+import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentSender } from "../delivery/sender.js"
 import { SubagentHistory } from "../read/history.js"
 import { SubagentSalvage } from "../read/salvage.js"
@@ -31,7 +32,7 @@ export interface Input {
 
 const uncopied = (sessionID: string, cause: string) =>
   refuse("damaged", `opencode cannot copy subagent ${sessionID}: ${cause}.`, {
-    agent: "Read what is left of it with session_messages, and give that to a new one with subagent.",
+    agent: SubagentAdvice.refused.startOver,
     person: "Read what is left of its transcript.",
   })
 
@@ -83,7 +84,7 @@ export const make = Effect.gen(function* () {
         if (error._tag === "SubagentControl.RefusedError") return error
         if (error._tag !== "Session.ForkEmptyError") return SubagentAccess.unreadable(sessionID)(error)
         return refuse("invalid", `Subagent ${sessionID} has no history to copy yet.`, {
-          agent: "Start another with subagent.",
+          agent: SubagentAdvice.using("subagent", "Start another with subagent."),
           person: "Send it a message instead.",
         })
       }),
@@ -115,6 +116,7 @@ export const make = Effect.gen(function* () {
       /** Absent while it works in the background. */
       result,
       moved: registry.get(child.id)?.moved === true,
+      movedFor: registry.get(child.id)?.movedFor,
       /** The copy lacks a stored message that is damaged. */
       damaged: plan.damaged,
       source: { sessionID: source.id, state: yield* whereabouts(source.id) },

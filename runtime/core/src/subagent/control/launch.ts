@@ -9,6 +9,7 @@ import { Session } from "#host/session"
 import { SubagentExecutions } from "../adapter/executions.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentAnnouncer } from "../announce.js"
+import { SubagentAdvice } from "../delivery/advice.js"
 import type { SubagentNotice } from "../delivery/notice.js"
 import { SubagentSettings } from "../policy/settings.js"
 import { SubagentLedger } from "../store/ledger.js"
@@ -73,7 +74,7 @@ export const make = Effect.gen(function* () {
           "invalid",
           `The agent of ${row.id} (${agent?.id ?? row.agent}) ${agent ? "cannot run as a subagent" : "no longer exists"}.`,
           {
-            agent: "Read its work with session_messages, and start another with subagent.",
+            agent: SubagentAdvice.refused.startOver,
             person: "Put that agent back in the config, or read its work and start another.",
           },
         )

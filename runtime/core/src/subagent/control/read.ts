@@ -2,6 +2,8 @@ export * as SubagentRead from "./read.js"
 
 import { Effect } from "effect"
 import { Session } from "#host/session"
+import { SubagentChanges } from "../read/changes.js"
+import { SubagentOverflow } from "../read/overflow.js"
 import { SubagentReader } from "../read/reader.js"
 import { SubagentRecover } from "../read/recover.js"
 import { SubagentStatus } from "../read/status.js"
@@ -27,14 +29,18 @@ export const make = Effect.gen(function* () {
   return {
     /** One subagent's record and transcript. */
     read: Effect.fn("SubagentControl.read")(function* (actor: Actor, id: string) {
-      const { id: sessionID } = yield* access.readable(actor, id)
+      const row = yield* access.readable(actor, id)
+      const sessionID = row.id
       return {
         sessionID,
         status: Effect.gen(function* () {
           const inbox = yield* sessions.inbox(sessionID).pipe(Effect.mapError(SubagentAccess.unreadable(sessionID)))
           const [record] = yield* status.of(yield* ledger.some([sessionID]))
           if (!record) return yield* SubagentAccess.deleted(sessionID)
-          return { record: { ...record, pendingInbox: inbox.length }, inbox }
+          const files = yield* Effect.mapError(SubagentChanges.of(sessions, row), SubagentAccess.unreadable(sessionID))
+          const overflowed = record.ending?.cause === "overflow"
+          const before = overflowed ? ((yield* SubagentOverflow.find(sessions, sessionID)) ?? null) : undefined
+          return { record: { ...record, ...files, pendingInbox: inbox.length }, inbox, before }
         }),
         messages: (options: Options<"messages">) => reader.messages(sessionID, options),
         context: (options: Options<"context">) => reader.context(sessionID, options),

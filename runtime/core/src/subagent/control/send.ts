@@ -2,6 +2,7 @@ export * as SubagentSend from "./send.js"
 
 import { Effect, Schema } from "effect"
 import { Session } from "#host/session"
+import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentSender } from "../delivery/sender.js"
 import { SubagentHistory } from "../read/history.js"
@@ -58,7 +59,7 @@ export const make = Effect.gen(function* () {
       "damaged",
       `opencode cannot continue subagent ${sessionID}: a stored message is damaged. Nothing was sent or stopped.`,
       {
-        agent: "Read it with session_messages, or continue its work in a copy with subagent_fork.",
+        agent: SubagentAdvice.refused.damaged,
         person: "Fork it to continue its work in a copy.",
       },
     )
@@ -84,7 +85,8 @@ export const make = Effect.gen(function* () {
     if (actor.call && row.parent_id !== actor.call.sessionID)
       return yield* refuse(
         "invalid",
-        `"sessionID" must be a direct child, but ${row.id} belongs to ${row.parent_id}. Ask that subagent to pass it on, or copy it with subagent_fork.`,
+        `"sessionID" must be a direct child, but ${row.id} belongs to ${row.parent_id}.`,
+        { agent: SubagentAdvice.refused.notOwn, person: "Fork it instead." },
       )
     const model = input.model === undefined ? undefined : yield* models.resolve(input.model)
     yield* inspect(row.id)

@@ -3,13 +3,16 @@ export * as SubagentOutcome from "./outcome.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import path from "node:path"
 import { SubagentCallInput } from "../read/call-input.js"
+import { SubagentChanges } from "../read/changes.js"
 import { SubagentFiles } from "../read/files.js"
 import { SubagentWholeCalls } from "../provider/whole-calls.js"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentHistory } from "../read/history.js"
 import type { RunState } from "../run/state.js"
+import { SubagentAdvice } from "./advice.js"
 import { SubagentIntervention } from "./intervention.js"
 import { SubagentNotice } from "./notice.js"
+import { SubagentProgress } from "./progress.js"
 import { SubagentSender } from "./sender.js"
 import { SubagentText } from "../text.js"
 import { SubagentTranscript } from "../read/transcript.js"
@@ -19,14 +22,13 @@ const NAMED = 10
 const LONG: SubagentText.Size = { bytes: 20_000, lines: 1_000 }
 const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "description"]
 
-export interface Facts {
+export interface Facts extends Pick<SubagentAdvice.Ended, "parentModel" | "before"> {
   /** Absent if the store could not give them. */
   readonly messages?: readonly SubagentDraft.Drafted[]
-  readonly result: Pick<RunState.Result, "ending" | "error" | "caller" | "run">
+  readonly result: Pick<RunState.Result, "ending" | "error" | "caller" | "run" | "abandoned">
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
-  /** The parent has the supervision tools. */
-  readonly supervises: boolean
+  readonly tools: SubagentAdvice.Tools
 }
 
 const ownsCalls = (message: SessionMessage.Assistant) =>
@@ -117,23 +119,43 @@ const capped = (items: readonly string[]) =>
 const list = (title: string, lines: readonly string[]) =>
   lines.length === 0 ? [] : [[title, ...capped(lines).map((line) => `- ${line}`)].join("\n")]
 
-const salvage = (supervises: boolean) =>
-  supervises
-    ? "read it with session_messages, then continue it with subagent_send or subagent_fork."
-    : "call subagent with this sessionID to continue it."
+const INCOMPLETE = SubagentAdvice.all(
+  "A stored message of this run is damaged, so this result may be incomplete.",
+  SubagentAdvice.using("session_messages", "Read the rest with session_messages."),
+)
 
-const incomplete = (supervises: boolean) =>
-  `A stored message of this run is damaged, so this result may be incomplete.${supervises ? " Read the rest with session_messages." : ""}`
+const OUT_OF_STEPS =
+  "It was cut short: its agent allows no more steps, so this is what it had, and may not be the whole task."
 
-/** Deleting a session interrupts it first, so a cancel cannot know yet whether the work will still be there. */
-const cancelled = (supervises: boolean, caller: string | undefined) =>
-  caller
-    ? `Subagent cancelled by session ${caller}. It will not report again.`
-    : `Subagent cancelled\n\nUnless it was deleted, its work so far is kept: ${salvage(supervises)}`
+/** Who stopped a run. */
+function stopped({ ending, caller, run, abandoned }: Facts["result"]): string {
+  if (ending.cause === "rejected") {
+    const { tool, summary } = run?.rejected ?? {}
+    const call = tool ? ` in a call of ${SubagentTranscript.quoted(tool)}` : ""
+    return `Subagent cancelled: the user rejected its request${summary ? ` ${SubagentText.json(summary)}` : ""}${call}.`
+  }
+  if (caller) return `Subagent cancelled by session ${caller}. It will not report again.`
+  if (abandoned) return "Subagent cancelled: your turn was interrupted, which stopped it too."
+  if (ending.by === "user") return "Subagent cancelled: the user stopped it."
+  if (ending.by === "plugin") return "Subagent cancelled: a plugin stopped it."
+  return ending.by === "policy" ? "Subagent cancelled: the user's settings stopped it." : "Subagent cancelled"
+}
+
+/** What a run that was cut short had done. */
+function progress(messages: readonly SubagentDraft.Drafted[]): string[] {
+  const files = SubagentChanges.within(messages.map(({ message }) => message))
+  return [
+    ...list(
+      "Files that it changed in this run:",
+      files.map((file) => SubagentText.quote(file, 200)),
+    ),
+    ...list("Its draft, which it gets back if it is continued or forked:", SubagentProgress.drafts(messages)),
+  ]
+}
 
 /** The result of a run, as its parent is to read it. A clean run gives its answer and nothing else. */
 export function describe(facts: Facts): SubagentNotice.Notice {
-  const { ending, error, caller } = facts.result
+  const { ending, error, run } = facts.result
   const { finished, cut } = answers(facts.messages ?? [])
   // Whoever interrupts an answer does not want it, and it may be a runaway one. The transcript has it.
   const found =
@@ -143,7 +165,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const lost = lostCalls(facts.messages ?? [])
   const going = list("Its background work goes on, and a later result will follow:", facts.background)
   const damaged = facts.messages?.some(({ message }) => SubagentHistory.isDamaged(message)) ?? true
-  const gap = damaged ? [incomplete(facts.supervises)] : []
+  const gap = damaged ? [INCOMPLETE(facts.tools)] : []
   const rescued = SubagentIntervention.rescue(facts.result.run)
   const notes = [
     ...rescued,
@@ -157,9 +179,26 @@ export function describe(facts: Facts): SubagentNotice.Notice {
     text: SubagentNotice.escape([...paragraphs, ...capped(SubagentSender.lines(facts.messages ?? []))].join("\n\n")),
   })
   const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []
-  const kept = `Its work so far is kept: ${salvage(facts.supervises)}`
+  const advice = SubagentAdvice.after({
+    ...facts,
+    ending,
+    errorType: error?.type,
+    model: run?.model,
+    abandoned: facts.result.abandoned,
+  })
+  // Deleting a session interrupts it first, so a cancel cannot know yet whether the work will still be there.
+  const unsure = ending.reason === "cancelled" && !ending.cause && !facts.result.abandoned
+  const lead = unsure ? "Unless it was deleted, its work so far is kept" : undefined
+  const kept = SubagentAdvice.all(SubagentAdvice.kept(lead), advice)(facts.tools)
+  const done = progress(facts.messages ?? [])
   if (ending.reason === "failed")
-    return notice("error", [SubagentText.inert(error?.message ?? "Subagent failed"), kept, ...notes, ...earlier])
+    return notice("error", [
+      SubagentText.inert(error?.message ?? "Subagent failed"),
+      kept,
+      ...done,
+      ...notes,
+      ...earlier,
+    ])
   if (ending.reason === "limit") {
     const all = (facts.messages ?? []).map(({ message, draft }) =>
       message.type === "assistant" ? said(message, draft) : "",
@@ -168,25 +207,26 @@ export function describe(facts: Facts): SubagentNotice.Notice {
     return notice("cancelled", [
       SubagentIntervention.limit(ending.cause),
       next,
+      ...done,
       ...notes,
       ...SubagentIntervention.written(all),
     ])
   }
   if (ending.cause === "removed") return notice("cancelled", [SubagentSender.removed(ending.by), ...earlier])
-  if (ending.cause === "rejected")
-    return notice("cancelled", ["Subagent cancelled: the user rejected its request.", kept, ...notes, ...earlier])
-  if (ending.reason !== "completed")
-    return notice("cancelled", [cancelled(facts.supervises, caller), ...rescued, ...lost, ...going, ...earlier])
-  const transcript = facts.supervises ? "session_messages" : "a follow-up through subagent"
-  const empty =
-    found.at(-1) || damaged
-      ? []
-      : [
-          `Subagent completed without a text response in its last step. Its work is in its transcript: get it with ${transcript}.`,
-        ]
-  const pointer =
-    failures.length > 0 && facts.supervises ? ["session_messages shows these calls with their input."] : []
-  const remarks = [...empty, ...notes, ...pointer]
+  if (ending.reason !== "completed") {
+    // Whoever stops a run knows that its last call was cut.
+    const remarks = ending.cause ? notes : [...rescued, ...lost, ...going]
+    return notice("cancelled", [stopped(facts.result), kept, ...done, ...remarks, ...earlier])
+  }
+  const short = ending.cause ? [SubagentAdvice.all(OUT_OF_STEPS, advice)(facts.tools), ...done] : []
+  const silent = SubagentAdvice.all(
+    "Subagent completed without a text response in its last step.",
+    SubagentAdvice.silent,
+  )
+  const empty = found.at(-1) || damaged ? [] : [silent(facts.tools)]
+  const shows = failures.length > 0 && facts.tools.includes("session_messages")
+  const pointer = shows ? ["session_messages shows these calls with their input."] : []
+  const remarks = [...short, ...empty, ...notes, ...pointer]
   const long = SubagentText.exceeds(texts.join("\n\n"), LONG)
   return notice("completed", long ? [...remarks, ...texts] : [...texts, ...remarks])
 }

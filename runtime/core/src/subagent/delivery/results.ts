@@ -7,6 +7,7 @@ import { SessionObserver } from "../../session/observer.js"
 import { SubagentExecutions } from "../adapter/executions.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentHistory } from "../read/history.js"
+import { SubagentOverflow } from "../read/overflow.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
@@ -15,6 +16,7 @@ import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
+import { SubagentAdvice } from "./advice.js"
 import { SubagentNotice } from "./notice.js"
 import { SubagentOutbox } from "./outbox.js"
 import { SubagentOutcome } from "./outcome.js"
@@ -65,11 +67,17 @@ export const layer = Layer.effect(
       const messages = steps ? yield* read(row, steps === "all" ? undefined : steps) : []
       const shells = (yield* tasks.work(row.id)).map((job) => `${job.type} ${SubagentText.quote(job.title, 200)}`)
       const children = registry.children(row.id).filter((child) => RunTree.busy(registry, child.id))
+      const { reason, cause } = result.ending
+      const parentID = reason === "failed" ? row.parent_id : undefined
+      const parentModel = parentID ? yield* SubagentRetry.persist(ledger.lastModel(parentID)) : undefined
+      const before = cause === "overflow" ? ((yield* SubagentOverflow.find(sessions, row.id)) ?? null) : undefined
       return SubagentOutcome.describe({
+        parentModel,
+        before,
         messages,
         result,
         background: [...shells, ...children.map((child) => `subagent ${child.id}`)],
-        supervises: registry.get(row.parent_id)?.tools?.includes("session_messages") === true,
+        tools: SubagentAdvice.toolsOf(registry.get(row.parent_id)),
       })
     })
 
@@ -82,7 +90,7 @@ export const layer = Layer.effect(
       if (!parentID) return undefined
       const notice = row
         ? yield* describe(row, result, steps)
-        : SubagentOutcome.describe({ messages: [], result, background: [], supervises: false })
+        : SubagentOutcome.describe({ messages: [], result, background: [], tools: [] })
       const task = result.task && (yield* tasks.describe(result.task))
       const gone = { parentID, childID, agent: "subagent", description: "subagent" }
       const notified = task?.noticeID !== undefined || result.task?.route === "notice"
@@ -96,6 +104,7 @@ export const layer = Layer.effect(
         notice,
         wake:
           !orphaned &&
+          !result.abandoned &&
           (notified || (result.task?.route !== "call" && !result.aside && row?.ledger.background === true)),
         trouble: ["failed", "limit"].includes(result.ending.reason) ? result.ending.cause : undefined,
         toolCallID: notified ? undefined : blockedCall(result, childID, parentID),
@@ -110,6 +119,7 @@ export const layer = Layer.effect(
 
     /** Whether a blocked call takes the result to the parent. It does not if it is interrupted, or cannot be stored. */
     const carried = Effect.fnUntraced(function* (info: RunState.Info, result: RunState.Result) {
+      if (result.abandoned) return false
       const callID = blockedCall(result, info.id, info.parentID)
       if (!callID) return result.task?.route === "call" && RunState.executes(registry.get(info.parentID))
       const call = { returned: false }

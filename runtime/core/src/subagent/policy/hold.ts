@@ -4,6 +4,7 @@ import { Effect } from "effect"
 import { Config } from "#host/config"
 import { Session } from "#host/session"
 import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentSettings } from "./settings.js"
 
@@ -39,9 +40,9 @@ export const make = Effect.gen(function* () {
 
     /** An interrupt would have taken the moved children with it, had they stayed in the foreground. */
     abandon: Effect.fnUntraced(function* (sessionID: Session.ID) {
-      const by = registry.get(sessionID)?.stop?.ending.by ?? "user"
+      const abandoned = RunState.abandonment(registry.get(sessionID))
       for (const child of moved(sessionID)) {
-        registry.feed(child.id, { type: "abandoned", by })
+        registry.feed(child.id, abandoned)
         yield* sessions.interrupt(child.id)
       }
     }),

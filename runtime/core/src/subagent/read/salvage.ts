@@ -6,6 +6,7 @@ import { Session } from "#host/session"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentFrame } from "./frame.js"
 import { SubagentHistory } from "./history.js"
+import { SubagentQuote } from "./quote.js"
 import { SubagentTranscript } from "./transcript.js"
 
 const INTRODUCTION =
@@ -34,6 +35,14 @@ function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Bloc
     return SubagentHistory.isCut(part) ? [{ label, text }] : []
   })
 }
+
+/** The store has this text, but a compaction may be about to take it from the model. */
+const oversized = ({ message }: SubagentDraft.Drafted): SubagentFrame.Block[] =>
+  (message.type === "assistant" ? message.content : []).flatMap((part) =>
+    part.type === "text" && Buffer.byteLength(part.text) > SubagentQuote.ROOM
+      ? [{ label: "assistant text | unfinished", text: part.text }]
+      : [],
+  )
 
 /** Reasoning is never quoted: a provider may refuse a prompt that holds it. The source's transcript keeps it. */
 function withoutReasoning({ message, draft }: SubagentDraft.Drafted): SubagentDraft.Drafted[] {
@@ -96,10 +105,11 @@ export const make = Effect.gen(function* () {
         .slice(Math.max(end, messages.findLastIndex(SubagentHistory.isCompaction)))
         .filter(({ message }) => message.type !== "idle")
         .flatMap(withoutReasoning)
+      const blocks = [...drafted.slice(0, end).flatMap(unstored), ...tail.flatMap(SubagentTranscript.blocks)]
       return {
         damaged,
         before: messages.at(end)?.id ?? before,
-        blocks: [...drafted.slice(0, end).flatMap(unstored), ...tail.flatMap(SubagentTranscript.blocks)],
+        blocks: yield* SubagentQuote.bounded(blocks, drafts.spill),
       }
     }),
 
@@ -107,7 +117,8 @@ export const make = Effect.gen(function* () {
     forResume: Effect.fnUntraced(function* (sessionID: Session.ID) {
       const { messages, drafted } = yield* read(sessionID, lastFinishedRun)
       const known = messages.findLastIndex((message) => isFinished(message) || isQuote(message))
-      return drafted.slice(known + 1).flatMap(unstored)
+      const blocks = drafted.slice(known + 1).flatMap((step) => [...oversized(step), ...unstored(step)])
+      return yield* SubagentQuote.bounded(blocks, drafts.spill)
     }),
   }
 })

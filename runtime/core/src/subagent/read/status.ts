@@ -78,6 +78,7 @@ export function record(
   const outcome = executing === 0 && ending ? RunEnding.outcome(ending) : undefined
   const error = outcome === "failed" ? (last?.error ?? row.failure)?.message : undefined
   const failedTools = executing > 0 ? run?.failedTools : (last?.run ?? stored.recorded)?.failedTools
+  const rejected = ending?.cause === "rejected" ? (last?.run ?? stored.recorded)?.rejected : undefined
   const lastActivity = heard?.wall ?? stored.endedAt ?? Math.max(row.time_updated, row.time_busy ?? 0)
   const model = run?.model ?? row.chosenModel ?? (last?.run ?? stored.recorded)?.model
   return {
@@ -93,6 +94,7 @@ export function record(
     ...(live && activity(live)),
     ...(error && { error: SubagentText.excerpt(error, 1000) }),
     ...(failedTools?.length && { failedTools: toolNames(failedTools) }),
+    ...(rejected && { rejected }),
     ...(row.fork_session_id && { forkedFrom: row.fork_session_id }),
     tokens: {
       input: row.tokens_input,

@@ -27,8 +27,8 @@ export type Input =
   /** Somebody is about to interrupt it, and keeps it stopped until `released`. `awaited`: its parent expects more of it. */
   | { readonly type: "stopping"; readonly stop: RunState.Stop; readonly awaited: boolean }
   | { readonly type: "released" }
-  /** Its parent's run was interrupted, and takes this one with it. */
-  | { readonly type: "abandoned"; readonly by: Subagent.Ending["by"] }
+  /** Its parent's run was interrupted, and takes this one with it. `tell`: the parent itself is not being stopped. */
+  | { readonly type: "abandoned"; readonly by: Subagent.Ending["by"]; readonly tell?: boolean }
   | { readonly type: "owes" }
   | { readonly type: "delivered" }
   | { readonly type: "job-started"; readonly id: string }
@@ -77,11 +77,16 @@ const flush = (info: RunState.Info): Step => (info.held ? emit({ ...info, held: 
 // A run has a whole millisecond as its ID, so a result with no run takes one in between.
 const freshID = (info: RunState.Info, at: number) => Math.max(at, info.serial) + 1 / 256
 
-function verdict(info: RunState.Info, end: End): Pick<RunState.Result, "ending" | "error" | "caller" | "tell"> {
+function verdict(
+  info: RunState.Info,
+  end: End,
+): Pick<RunState.Result, "ending" | "error" | "caller" | "tell" | "abandoned"> {
   const launched = info.task !== undefined
   switch (end.how) {
-    case "succeeded":
-      return { ending: { reason: "completed" }, tell: launched || info.run?.worked === true }
+    case "succeeded": {
+      const ending: Subagent.Ending = info.run?.outOfSteps ? RunEnding.OUT_OF_STEPS : { reason: "completed" }
+      return { ending, tell: launched || info.run?.worked === true }
+    }
     case "failed": {
       // For a fault of its own, opencode's event has only the outermost message.
       const error = (end.error.type === "unknown" && info.exit?.error) || end.error
@@ -92,8 +97,8 @@ function verdict(info: RunState.Info, end: End): Pick<RunState.Result, "ending" 
         ? { ending: RunEnding.REJECTED, tell: true }
         : { ending: { reason: "crash" }, tell: launched }
     case "interrupted": {
-      const { ending, tell, caller } = info.stop ?? CANCELLED
-      return { ending, tell, caller }
+      const { ending, tell, caller, abandoned } = info.stop ?? CANCELLED
+      return { ending, tell, caller, ...(abandoned && { abandoned }) }
     }
   }
 }
@@ -217,7 +222,8 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
     }
     case "abandoned": {
       if (info.stop || !(info.run || info.task)) return only(info)
-      return only({ ...info, stop: { ending: { reason: "cancelled", by: input.by }, tell: false, spent: false } })
+      const ending = { reason: "cancelled", by: input.by } as const
+      return only({ ...info, stop: { ending, tell: input.tell === true, abandoned: true, spent: false } })
     }
     case "owes":
       return only({ ...info, owed: info.owed + 1 })
@@ -248,6 +254,7 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
     case "call-noted":
     case "connected":
     case "guarded":
+    case "out-of-steps":
     case "lingering":
     case "told": {
       const run = info.run && RunProgress.note(info.run, input)

@@ -47,6 +47,7 @@ export type Note =
     }
   | { readonly type: "call-noted"; readonly id: string; readonly facts: Pick<RunState.Call, "invocation" | "awaits"> }
   | { readonly type: "guarded"; readonly armed: boolean; readonly patience: number }
+  | { readonly type: "out-of-steps" }
   | { readonly type: "lingering"; readonly lingering: boolean }
   | { readonly type: "connected"; readonly at: number }
   | { readonly type: "told"; readonly alert: string }
@@ -104,10 +105,12 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
         failedTools: failed ? [...run.failedTools, name] : run.failedTools,
       }
     }
-    case "answered":
-      return input.rejected
-        ? { rejected: run.rejected ?? info.asks.find((ask) => ask.requestID === input.requestID) }
-        : {}
+    case "answered": {
+      const ask = input.rejected && !run.rejected && info.asks.find((each) => each.requestID === input.requestID)
+      if (!ask) return {}
+      const tool = run.calls.find((call) => call.id === ask.callID)?.name
+      return { rejected: { ...(tool && { tool }), summary: ask.summary } }
+    }
     default:
       return {}
   }
@@ -149,6 +152,8 @@ export function note(run: RunState.Run, input: Note): RunState.Run {
       return { ...run, calls: withCall(run, input.id, input.facts) }
     case "guarded":
       return { ...run, rescue: { armed: input.armed, patience: input.patience, done: run.rescue?.done ?? [] } }
+    case "out-of-steps":
+      return { ...run, outOfSteps: true }
     case "lingering":
       return { ...run, lingering: input.lingering }
     case "connected":

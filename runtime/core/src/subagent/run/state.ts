@@ -66,7 +66,9 @@ export interface Run {
   /** The episodes of alerts that its parent has been told of. */
   readonly told: readonly string[]
   /** The ask that a person rejected in this step. */
-  readonly rejected?: Ask
+  readonly rejected?: Subagent.Rejected
+  /** Its agent allows no more steps, so opencode has told it to answer with what it has. */
+  readonly outOfSteps?: boolean
   /** The turn is over, but the run stays open for a child. */
   readonly lingering: boolean
   /** Present if `rescue` is set. */
@@ -100,6 +102,8 @@ export interface Stop {
   readonly caller?: string
   /** Its parent expects nothing more of it, and is told all the same. */
   readonly aside?: boolean
+  /** It goes with its parent's turn, which was interrupted. */
+  readonly abandoned?: boolean
 }
 
 /** The one ending of a run, or of a task that never got a run. */
@@ -114,6 +118,8 @@ export interface Result {
   readonly caller?: string
   /** It is no reason to wake the parent, unless it ends a task. */
   readonly aside?: boolean
+  /** It went with its parent's turn, so it waits for the next one. */
+  readonly abandoned?: boolean
   /** Whether the parent is owed it. */
   readonly tell: boolean
   /** The ID of a pledged result that this one takes the place of. */
@@ -193,6 +199,14 @@ export const atRest = (info: Info): boolean => !working(info) && info.holds === 
 /** A notice may wake it. */
 export const wakeable = (info: Info | undefined): boolean =>
   info === undefined || (info.holds === 0 && info.life === "alive")
+
+/** What the interrupt of this session's turn is to its foreground children. With no stop of ours, it was the user's. */
+export const abandonment = (parent: Info | undefined) =>
+  ({
+    type: "abandoned",
+    by: parent?.stop?.ending.by ?? "user",
+    tell: !parent?.stop && parent?.life === "alive",
+  }) as const
 
 /** The running tool that started first. */
 export const runningTool = (run: Run | undefined) =>

@@ -5,10 +5,12 @@ import { Context, Effect, FiberSet, Layer, Schema, Semaphore } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Database } from "#host/database"
+import { Global } from "#host/global"
 import { SessionObserver } from "../../session/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentHistory } from "../read/history.js"
 import { ShellOutput } from "../read/shell-output.js"
+import { SubagentSpill } from "./spill.js"
 import { SubagentStorage } from "./storage.js"
 import { ToolInputTap } from "../adapter/tool-input.js"
 
@@ -66,6 +68,8 @@ interface Step {
 }
 
 export interface Interface {
+  /** Writes a draft that is too long to quote to a file that its child may read, and gives the path. */
+  readonly spill: (text: string) => Effect.Effect<string, unknown>
   /** Runs `load`, and adds to each message what it streamed that the store lacks. */
   readonly attach: <A extends { readonly messages: readonly SessionMessage.Info[] }, E>(
     sessionID: string,
@@ -85,6 +89,7 @@ export const layer = Layer.effect(
     const bus = yield* Bus.Service
     const registry = yield* RunRegistry.Service
     const database = yield* Database.Service
+    const global = yield* Global.Service
     const storage = SubagentStorage.make(database.db.$client)
     const steps = new Map<string, Step>()
     const folder = (sessionID: string, messageID?: string) => `${sessionID}/draft/${messageID ? `${messageID}/` : ""}`
@@ -212,8 +217,12 @@ export const layer = Layer.effect(
       return { ...loaded, drafted }
     })
 
-    return Service.of({ attach })
+    return Service.of({ attach, spill: (text) => SubagentSpill.save(global.data, text) })
   }),
 )
 
-export const node = makeGlobalNode({ service: Service, layer, deps: [Bus.node, Database.node, RunRegistry.node] })
+export const node = makeGlobalNode({
+  service: Service,
+  layer,
+  deps: [Bus.node, Database.node, Global.node, RunRegistry.node],
+})

@@ -35,6 +35,7 @@ export const ended = ({ ending, at, run }: RunState.Result): SubagentRows.RunRec
   endedAt: at,
   model: run?.model,
   declinedAt: ending.cause === "rejected" ? at : undefined,
+  rejected: ending.cause === "rejected" ? run?.rejected : undefined,
   failedTools: run?.failedTools.length ? run.failedTools : undefined,
 })
 

@@ -31,6 +31,7 @@ const RunRecord = Schema.Struct({
   model: Schema.optionalKey(Schema.String),
   /** A rejected ask ended it, which leaves no other trace in opencode's own rows. */
   declinedAt: Schema.optionalKey(Schema.Finite),
+  rejected: Schema.optionalKey(Subagent.Rejected),
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
 })
 export type RunRecord = typeof RunRecord.Type

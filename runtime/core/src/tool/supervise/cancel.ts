@@ -4,12 +4,15 @@ import { Effect, Schema } from "effect"
 import { SubagentControl } from "../../subagent/control.js"
 import type { SubagentCancel } from "../../subagent/control/cancel.js"
 import { SubagentWork } from "../../subagent/control/work.js"
+import { SubagentAdvice } from "../../subagent/delivery/advice.js"
 import { define, failure } from "./define.js"
 import { SuperviseInput } from "./input.js"
 import { SuperviseOutput } from "./output.js"
 import { SuperviseStopped } from "./stopped.js"
 
 export const name = "subagent_cancel"
+
+const READABLE = SubagentAdvice.using("session_messages", "Its work stays readable with session_messages.")
 
 function heading({ row, ended, left }: SubagentCancel.Stopped): string {
   if (!SubagentWork.isEmpty(left))
@@ -33,7 +36,12 @@ export const make = Effect.gen(function* () {
         Schema.String.annotate({ description: "Withdraw only this queued message; stop nothing" }),
       ),
     }),
-    execute: Effect.fn("SubagentCancelTool.execute")(function* ({ sessionID, sessionIDs, inboxID }, _, actor) {
+    execute: Effect.fn("SubagentCancelTool.execute")(function* (
+      { sessionID, sessionIDs, inboxID },
+      _,
+      actor,
+      { tools },
+    ) {
       const ids = sessionID === undefined ? sessionIDs : sessionIDs ? undefined : [sessionID]
       if (!ids?.length)
         return yield* failure({ message: 'Give exactly one of "sessionID" and "sessionIDs". Nothing changed.' })
@@ -49,7 +57,7 @@ export const make = Effect.gen(function* () {
       }
       const stopped = yield* control.cancel(actor, ids)
       const text = [
-        ...stopped.map((each) => `${heading(each)} Its work stays readable with session_messages.`),
+        ...stopped.map((each) => SubagentAdvice.all(heading(each), READABLE)(tools)),
         ...stopped.flatMap(SuperviseStopped.report),
       ].join("\n")
       return SuperviseOutput.result(SuperviseOutput.shorten(text, "session_status lists every subagent."))

@@ -3,6 +3,7 @@ export * as SubagentForkTool from "./fork.js"
 import { Effect, Schema } from "effect"
 import { ToolFailure } from "#host/tool-failure"
 import { SubagentControl } from "../../subagent/control.js"
+import { SubagentAdvice } from "../../subagent/delivery/advice.js"
 import { SubagentNotice } from "../../subagent/delivery/notice.js"
 import { define } from "./define.js"
 import { SuperviseHints } from "./hints.js"
@@ -13,7 +14,10 @@ export const name = "subagent_fork"
 
 const ORIGINAL = {
   elsewhere: "is still running in another opencode process.",
-  running: "is still running. Stop it with subagent_cancel if the fork replaces it.",
+  running: SubagentAdvice.all(
+    "is still running.",
+    SubagentAdvice.using("subagent_cancel", "Stop it with subagent_cancel if the fork replaces it."),
+  ),
   stopped: "is untouched and not running.",
 }
 
@@ -34,14 +38,14 @@ export const make = Effect.gen(function* () {
         Schema.String.annotate({ description: "A message ID: copy only what came before it" }),
       ),
     }),
-    execute: Effect.fn("SubagentForkTool.execute")(function* (input, _, actor) {
-      const { sessionID, result, moved, damaged, source } = yield* control.fork(actor, input)
+    execute: Effect.fn("SubagentForkTool.execute")(function* (input, _, actor, { tools }) {
+      const { sessionID, result, moved, movedFor, damaged, source } = yield* control.fork(actor, input)
       const lack = damaged ? " The copy lacks a stored message that is damaged." : ""
-      const about = `The original, ${source.sessionID}, ${ORIGINAL[source.state]}${lack}`
+      const about = `The original, ${source.sessionID}, ${SubagentAdvice.all(ORIGINAL[source.state])(tools)}${lack}`
       const metadata = { sessionID, forkedFrom: source.sessionID }
       if (!result) {
         const running = moved
-          ? SuperviseHints.moved(sessionID)
+          ? SuperviseHints.moved(sessionID, tools, movedFor)
           : `The fork is working in the background (sessionID: ${sessionID}). You will be notified when it finishes; do not poll.`
         return SuperviseOutput.result(`${running}\n${about}`, { ...metadata, status: "running" })
       }
@@ -49,7 +53,10 @@ export const make = Effect.gen(function* () {
         return yield* new ToolFailure({ message: `${SuperviseHints.unfinished(sessionID, result)}\n${about}` })
       const answer = SuperviseOutput.shorten(
         SubagentNotice.escape(result.text),
-        "Read all of it with session_messages.",
+        SubagentAdvice.first(
+          SubagentAdvice.using("session_messages", "Read all of it with session_messages."),
+          "Ask it for the rest.",
+        )(tools),
       )
       const content = `<subagent sessionID="${sessionID}" state="completed">\n${answer}\n</subagent>\n${about}`
       return SuperviseOutput.result(content, { ...metadata, status: "completed" })

@@ -3,19 +3,18 @@ export * as SuperviseHints from "./hints.js"
 import type { ToolHooks } from "@opencode/plugin/effect/tool"
 import type { Tool } from "@opencode/schema/tool"
 import { Predicate } from "effect"
+import { SubagentAdvice } from "../../subagent/delivery/advice.js"
 import type { SubagentNotice } from "../../subagent/delivery/notice.js"
 import type { RunTree } from "../../subagent/run/tree.js"
 import { SubagentText } from "../../subagent/text.js"
 import { SuperviseOutput } from "./output.js"
 
-export const moved = (sessionID: string, alert = "stalled"): string =>
+export const moved = (sessionID: string, tools: SubagentAdvice.Tools, alert = "stalled"): string =>
   alert !== "stalled"
     ? `The subagent raised the alert "${alert}" and was moved to the background (sessionID: ${sessionID}). It is still at work. The notice that follows says what was seen and what to do.`
-    : `The subagent stalled and was moved to the background (sessionID: ${sessionID}). It may still be thinking. Call subagent_wait to get its result, or read what it has with session_messages.`
+    : `The subagent stalled and was moved to the background (sessionID: ${sessionID}). It may still be thinking. ${SubagentAdvice.moved(tools)}`
 
 const CANCELLED = "Subagent cancelled"
-const BACKGROUND =
-  "If it stalls or fails, use session_status and session_messages, then subagent_send or subagent_fork."
 
 /** The error of a foreground call whose child did not finish. It starts as opencode's own does. */
 export const unfinished = (sessionID: string, { state, text }: SubagentNotice.Notice): string =>
@@ -34,7 +33,8 @@ export function prepend(event: ToolHooks["execute.after"], line: string): void {
 
 /** Points a result of the `subagent` tool to the supervision tools. A finished answer that fits stays as it is. */
 export function point(event: ToolHooks["execute.after"], live: RunTree.Interface): void {
-  if (event.status === "error" || !live.get(event.sessionID)?.tools?.includes("session_messages")) return
+  const tools = SubagentAdvice.toolsOf(live.get(event.sessionID))
+  if (event.status === "error" || !tools.includes("session_messages")) return
   const { metadata } = event.result
   const text = textOf(event.result)
   if (text === undefined || !Predicate.isString(metadata?.sessionID)) return
@@ -42,8 +42,8 @@ export function point(event: ToolHooks["execute.after"], live: RunTree.Interface
   if (metadata.status === "running")
     return replace(
       live.get(metadata.sessionID)?.moved
-        ? moved(metadata.sessionID, live.get(metadata.sessionID)?.movedFor)
-        : `${text}\n${BACKGROUND}`,
+        ? moved(metadata.sessionID, tools, live.get(metadata.sessionID)?.movedFor)
+        : `${text}\n${SubagentAdvice.launched(tools)}`,
     )
   // opencode cuts a long result by whole lines from its end, so only a first line is sure to be seen.
   if (SubagentText.exceeds(text, SuperviseOutput.LIMIT))

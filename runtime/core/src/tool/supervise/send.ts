@@ -4,6 +4,7 @@ import { Effect, Schema } from "effect"
 import type { Subagent } from "#api/subagent"
 import { SubagentControl } from "../../subagent/control.js"
 import { SubagentSend } from "../../subagent/control/send.js"
+import { SubagentAdvice } from "../../subagent/delivery/advice.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
 import { SuperviseOutput } from "./output.js"
@@ -19,8 +20,11 @@ const ARRIVAL: Record<SubagentSend.Delivery | "idle", string> = {
 }
 
 // Why a message that joins a run may wait for long.
-const PARKED: Partial<Record<Subagent.State, string>> = {
-  stalled: 'It is stalled, so this waits until its model answers. Use delivery "interrupt" to get through now.',
+const PARKED: Partial<Record<Subagent.State, SubagentAdvice.Advice | string>> = {
+  stalled: SubagentAdvice.all(
+    "It is stalled, so this waits until its model answers.",
+    SubagentAdvice.using(SubagentAdvice.INTERRUPT, 'Use delivery "interrupt" to get through now.'),
+  ),
   retrying: "Its provider is failing, so this waits for the next attempt.",
   needs_input: "It is waiting for the user, so this waits until they answer.",
 }
@@ -44,7 +48,7 @@ export const make = Effect.gen(function* () {
       ),
       model: SuperviseInput.Model,
     }),
-    execute: Effect.fn("SubagentSendTool.execute")(function* (input, _, actor) {
+    execute: Effect.fn("SubagentSendTool.execute")(function* (input, _, actor, { tools }) {
       const { item, notes, delivery, joined, queued } = yield* control.send(actor, input)
       const { sessionID, id: inboxID } = item
       const parked = joined && PARKED[joined]
@@ -52,7 +56,7 @@ export const make = Effect.gen(function* () {
         `Sent to ${sessionID} (inboxID: ${inboxID}). ${ARRIVAL[delivery ?? "idle"]}`,
         ...(input.model ? [`Its model is ${input.model} from its next request on.`] : []),
         ...notes,
-        ...(parked ? [parked] : []),
+        ...(parked ? [SubagentAdvice.all(parked)(tools)] : []),
         ...(queued ? [`It is number ${queued} in the queue for a running slot.`] : []),
         "You will be notified when it finishes; do not poll.",
       ]

@@ -4,6 +4,7 @@ import { Effect, Schema } from "effect"
 import type { Subagent } from "#api/subagent"
 import { SubagentControl } from "../../subagent/control.js"
 import { SubagentWork } from "../../subagent/control/work.js"
+import { SubagentAdvice } from "../../subagent/delivery/advice.js"
 import type { SubagentRows } from "../../subagent/store/rows.js"
 import { SubagentText } from "../../subagent/text.js"
 import { define } from "./define.js"
@@ -15,16 +16,9 @@ export const name = "session_status"
 // More records than this never fit in one result.
 const BATCH = 130
 
-const HINTS: Partial<Record<Subagent.State | Subagent.Outcome, string>> = {
-  stalled: "Read it with session_messages. Then subagent_wait, subagent_send (interrupt) or subagent_fork.",
-  claimed: "Not running here. Read it with session_messages; continue it with subagent_send or subagent_fork.",
-  failed: "Read it with session_messages; continue it with subagent_send or subagent_fork.",
-  needs_input: "Only the user can answer this.",
-}
-
 /** A status record as one line, with the next step for a state that needs one. */
-export const line = (status: Subagent.Status, extra: object = {}): string =>
-  SubagentText.json({ ...status, ...extra, hint: HINTS[status.state] ?? (status.outcome && HINTS[status.outcome]) })
+export const line = (status: Subagent.Status, caller: SubagentAdvice.Reader): string =>
+  SubagentText.json({ ...status, hint: SubagentAdvice.hint(status, caller) })
 
 type Key = Pick<SubagentRows.Row, "id" | "time_created">
 
@@ -49,21 +43,33 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
   const paged = yield* pager<Position>(name)
 
   // A long inbox goes on in the next page, under the same record.
-  const one = Effect.fnUntraced(function* (reading: Reading, from: Position | undefined) {
-    const { record, inbox } = yield* reading.status
+  const one = Effect.fnUntraced(function* (
+    reading: Reading,
+    from: Position | undefined,
+    caller: SubagentAdvice.Reader,
+  ) {
+    const { record, inbox, before } = yield* reading.status
+    const hint = SubagentAdvice.hint(record, caller, before)
     const start = inbox.findIndex((item) => item.id === from?.inboxID)
     const items = inbox
       .slice(Math.max(0, start))
       .map((item) => ({ id: item.id, delivery: item.delivery, excerpt: SubagentWork.inboxExcerpt(item) }))
-    const shown = SubagentText.fitting(items.map(SubagentText.json), Buffer.byteLength(line(record)))
+    const shown = SubagentText.fitting(
+      items.map(SubagentText.json),
+      Buffer.byteLength(SubagentText.json({ ...record, hint })),
+    )
     const next = items[shown]
-    return { text: line(record, { inbox: items.slice(0, shown) }), next: next && { inboxID: next.id } }
+    return {
+      text: SubagentText.json({ ...record, inbox: items.slice(0, shown), hint }),
+      next: next && { inboxID: next.id },
+    }
   })
 
   // The first page fixes the order, so that a subagent which starts or ends between two pages still comes once.
   const list = Effect.fnUntraced(function* (
     { rows, hidden, unfinished, records }: Listing,
     from: Position | undefined,
+    caller: SubagentAdvice.Reader,
   ): Effect.fn.Return<Page> {
     if (hidden > 0 && rows.length === 0)
       return { text: "A subagent_read rule hides all your subagents. Their results still arrive." }
@@ -74,7 +80,7 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       ...rows.filter((row) => (rank.get(row.id) ?? -1) >= open.shown),
       ...rows.filter((row) => !rank.has(row.id) && (!from || (from.ended && notAfter(row, from.ended)))).toReversed(),
     ]
-    const lines = (yield* records(ordered.slice(0, BATCH))).map((record) => line(record))
+    const lines = (yield* records(ordered.slice(0, BATCH))).map((record) => line(record, caller))
     const shown = SubagentText.fitting(lines)
     const text = lines.slice(0, shown).join("\n") || "The remaining subagents were deleted."
     const next = ordered[shown]
@@ -96,18 +102,20 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       "Check whether your subagents are running, stalled, retrying, waiting for the user or done, or find their IDs again. One JSON record a line. Like the other session_* and subagent_* tools, it is for diagnosis and rescue: results and stall notices arrive unasked, so do not poll.",
     input: Schema.Struct({
       sessionID: Schema.optionalKey(
-        Schema.String.annotate({ description: "One subagent, with its inbox. Omit for all, unfinished first" }),
+        Schema.String.annotate({
+          description: "One subagent, with its inbox and changed files. Omit for all, unfinished first",
+        }),
       ),
       cursor: SuperviseInput.Cursor,
     }),
-    execute: Effect.fn("SessionStatusTool.execute")(function* (input, context, actor) {
+    execute: Effect.fn("SessionStatusTool.execute")(function* (input, context, actor, caller) {
       const request = { context, cursor: input.cursor }
       if (input.sessionID === undefined) {
         const listing = yield* control.list(actor, context.sessionID)
-        return yield* paged({ ...request, sessionID: context.sessionID }, ({ from }) => list(listing, from))
+        return yield* paged({ ...request, sessionID: context.sessionID }, ({ from }) => list(listing, from, caller))
       }
       const reading = yield* control.read(actor, input.sessionID)
-      return yield* paged({ ...request, sessionID: reading.sessionID }, ({ from }) => one(reading, from))
+      return yield* paged({ ...request, sessionID: reading.sessionID }, ({ from }) => one(reading, from, caller))
     }),
   })
 })

@@ -17,7 +17,7 @@ const ENDINGS: Record<SubagentWait.Ending, string> = {
   done: "Done waiting. The results of your finished children follow as notices, unless you have them already.",
   stalled: "A subagent stalled. Read it with session_messages, or wait again.",
   alert: "A subagent has a new alert, which its record describes. Nothing was cancelled.",
-  claimed: "A subagent is claimed: nothing here runs it. Continue it with subagent_send or subagent_fork.",
+  claimed: "A subagent is claimed: nothing here runs it. Follow its hint.",
   user: "The user wrote. Nothing was cancelled; answer them, then wait again if need be.",
   queued: "The user queued a message, which you get when your turn ends. Nothing was cancelled.",
   timeout: "The time is up. Nothing was cancelled; wait again, or end your turn and be notified.",
@@ -42,7 +42,7 @@ export const make = Effect.gen(function* () {
         }),
       ),
     }),
-    execute: Effect.fn("SubagentWaitTool.execute")(function* (input, context) {
+    execute: Effect.fn("SubagentWaitTool.execute")(function* (input, context, _, caller) {
       const timeout = Math.min(input.timeout ?? DEFAULT_TIMEOUT, MAX_TIMEOUT)
       const waited = yield* control.wait(context, { ...input, until: input.until ?? "all", timeout })
       if (!waited)
@@ -50,7 +50,7 @@ export const make = Effect.gen(function* () {
       const { ending, records, deleted } = waited
       const lines = records
         .toSorted((a, b) => Number(a.state === "idle") - Number(b.state === "idle"))
-        .map((record) => SessionStatusTool.line(record))
+        .map((record) => SessionStatusTool.line(record, caller))
       const shown = SuperviseOutput.fitting(lines)
       const unshown = lines.length - shown
       const notes = [

@@ -23,7 +23,7 @@ const describe = (messages, outcome = "succeeded") =>
     messages: messages.map((message) => ({ message })),
     result: { ending: RunEnding.ofOutcome(outcome) },
     background: [],
-    supervises: true,
+    tools: ["session_messages"],
   }).text
 
 test("an answer is whole wherever the stream or the output limit cut it", () => {

@@ -1,0 +1,43 @@
+export * as SubagentChanges from "./changes.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Effect } from "effect"
+import path from "node:path"
+import type { Session } from "#host/session"
+import type { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
+import { SubagentCallInput } from "./call-input.js"
+import { SubagentFiles } from "./files.js"
+import { SubagentHistory } from "./history.js"
+
+const ROOM = 12_000
+
+/** The files that the finished calls in these messages changed, oldest first. A shell command does not say which. */
+export const within = (messages: readonly SessionMessage.Info[]): string[] => [
+  ...new Set(
+    messages
+      .flatMap(SubagentHistory.toolCalls)
+      .filter((call) => call.state.status === "completed")
+      .flatMap((call) => SubagentFiles.change(call.name, SubagentCallInput.of(call))?.paths ?? [])
+      .map((file) => path.normalize(file)),
+  ),
+]
+
+/** The same for all runs of a session, as fields of its record. What a fork copied is its source's work. */
+export const of = Effect.fnUntraced(function* (sessions: Session.Interface, row: SubagentRows.Row) {
+  const own = (message: SessionMessage.Info) =>
+    !row.fork_session_id || SubagentHistory.createdAt(message) >= row.time_created
+  const pages: string[][] = []
+  const at: { before?: SessionMessage.ID; more: boolean } = { more: true }
+  while (at.more) {
+    const { messages, more } = yield* SubagentHistory.page(sessions, { sessionID: row.id, before: at.before })
+    pages.push(within(messages.filter(own)))
+    Object.assign(at, { before: messages[0]?.id, more: more && messages.every(own) })
+  }
+  const all = [...new Set(pages.toReversed().flat())].map((file) => SubagentText.excerpt(file, 1000))
+  const shown = SubagentText.fitting(all.map(SubagentText.json), SubagentText.PAGE.bytes - ROOM)
+  return {
+    ...(all.length > 0 && { files: all.slice(0, shown) }),
+    ...(all.length > shown && { moreFiles: all.length - shown }),
+  }
+})

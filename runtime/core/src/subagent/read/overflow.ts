@@ -1,0 +1,28 @@
+export * as SubagentOverflow from "./overflow.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Effect } from "effect"
+import type { Session } from "#host/session"
+import { SubagentHistory } from "./history.js"
+
+/**
+ * The latest message before which a context that was too long has room again. The provider has taken all that comes
+ * before it, and that is at most half of what it refused. Undefined if it has taken nothing.
+ */
+export function boundary(context: readonly SessionMessage.Info[]): SessionMessage.ID | undefined {
+  const taken = context.findLastIndex((message) => message.type === "assistant" && SubagentHistory.isWhole(message))
+  const sizes = context.map((message) => JSON.stringify(message).length)
+  const left = { room: sizes.reduce((sum, size) => sum + size, 0) / 2 }
+  const half = sizes.findIndex((size) => (left.room -= size) < 0)
+  const first = context.findIndex((message) => message.type === "assistant")
+  // The results of a step's calls are first sent with the next request.
+  const last = context[taken]
+  const end = last && SubagentHistory.toolCalls(last).length === 0 ? taken + 1 : taken
+  return last && context[Math.max(first, Math.min(half, end))]?.id
+}
+
+export const find = (sessions: Session.Interface, sessionID: Session.ID) =>
+  SubagentHistory.context(sessions, sessionID).pipe(
+    Effect.map((context) => context && boundary(context)),
+    Effect.orElseSucceed(() => undefined),
+  )

@@ -1,0 +1,54 @@
+export * as SubagentQuote from "./quote.js"
+
+import { Effect } from "effect"
+import { SubagentText } from "../text.js"
+import { SubagentCallInput } from "./call-input.js"
+import { SubagentFiles } from "./files.js"
+import { SubagentFrame } from "./frame.js"
+
+/** In bytes: as much as opencode lets one tool result add to a context. */
+export const ROOM = 51_200
+const END: SubagentText.Size = { bytes: 4_000, lines: 200 }
+
+/** Writes a text to a file that the child may read, and gives its path. */
+type Save = (text: string) => Effect.Effect<string, unknown>
+
+const bytes = (blocks: readonly SubagentFrame.Block[]) =>
+  blocks.reduce((sum, { label, text = "" }) => sum + Buffer.byteLength(label) + Buffer.byteLength(text), 0)
+
+/** The input of a call is one line of JSON, which no tool can page through. The text in it has lines. */
+function decoded(text: string): string | undefined {
+  if (!text.trimStart().startsWith("{")) return undefined
+  const input = SubagentCallInput.fromText(text)
+  return ["write", "edit", "patch"].map((tool) => SubagentFiles.change(tool, input)?.content).find(Boolean)
+}
+
+/** Moves a block's text to a file, and leaves its end, from which the child goes on. */
+const filed = Effect.fnUntraced(function* (block: SubagentFrame.Block, save: Save) {
+  const { text = "" } = block
+  const end = SubagentText.fit(text, END, "end")
+  if (end.length === text.length) return block
+  const content = decoded(text)
+  const label = [
+    block.label,
+    `only the end of ${text.length} characters, which start with ${SubagentText.quote(text, 200)}`,
+    `all of it is in the file ${SubagentText.json(yield* save(text))}`,
+    ...(content ? [`the text in it, decoded and ready to copy, is in ${SubagentText.json(yield* save(content))}`] : []),
+  ]
+  return { ...block, label: label.join(" | "), text: end }
+})
+
+/** Makes a quote fit any model's context, and loses none of it. If no file can be written, it stays whole. */
+export const bounded = Effect.fnUntraced(
+  function* (blocks: readonly SubagentFrame.Block[], save: Save) {
+    if (bytes(blocks) <= ROOM) return blocks
+    const share = ROOM / blocks.length
+    const fewer = yield* Effect.forEach(blocks, (block) =>
+      bytes([block]) > share ? filed(block, save) : Effect.succeed(block),
+    )
+    if (bytes(fewer) <= ROOM) return fewer
+    return [yield* filed({ label: "your unfinished work", text: SubagentFrame.render(fewer) }, save)]
+  },
+  (fitted, blocks) =>
+    Effect.catch(fitted, (error) => Effect.as(Effect.logWarning("could not save a subagent's draft", error), blocks)),
+)
