@@ -1,13 +1,10 @@
-import { rmSync } from "node:fs"
 import { expect, test } from "vitest"
 import { mending, playHeadless } from "#demo/mend"
 import { PROTOCOLS } from "#lab/protocols"
-import { sharedLab } from "#lab/vitest"
-
-const lab = await sharedLab(mending)
+import { ownLab } from "#lab/vitest"
 
 test.each(PROTOCOLS)("on %s, a headless run whose child hangs in its last write mends itself", async (protocol) => {
-  rmSync(lab.sandbox.path("audit.md"), { force: true })
+  const lab = await ownLab(mending)
   expect(await playHeadless(lab, protocol)).toEqual({
     code: 0,
     written: 40,

@@ -166,7 +166,7 @@ test("a wrong limit refuses every way of starting a child, until it is corrected
   const root = await rootUnder(lab, {})
   const child = await finished(root)
   await reconfigure(lab, root, { limits: { runing: 2 } })
-  const refused = { error: true, text: expect.stringMatching(/limits\.runing[^]*"running": 8/) }
+  const refused = { error: true, text: expect.stringMatching(/limits\.runing[^]*running\\?": 8/) }
   expect(await root.call("subagent", task("Go."))).toMatchObject(refused)
   expect(await root.call("subagent_send", { sessionID: child.id, prompt: "Go." })).toMatchObject(refused)
   expect(await root.call("subagent_fork", { sessionID: child.id, prompt: "Go." })).toMatchObject(refused)

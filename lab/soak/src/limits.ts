@@ -5,7 +5,7 @@ import { justAnswer } from "#lab/model"
 import { modelOn } from "#lab/protocols"
 import type { Session } from "#lab/session"
 import type { Step } from "#lab/step"
-import type { Json } from "#lab/wire"
+import { isRunEnd, type Json } from "#lab/wire"
 import { audit } from "./audit"
 import type { Random } from "./random"
 import { marker } from "./record"
@@ -59,7 +59,13 @@ class Tree {
     for (let count = 0; count < CHILDREN; count++)
       step.call("subagent", task(this.random.pick(ROLES), this.random.chance(0.7)))
     step.end()
-    await this.root.idle()
+    // Each step renews the deadline, so that only a tree which stands still fails.
+    const ended = () => this.root.events().some(isRunEnd)
+    const taken = () => [...this.steps.values()].reduce((sum, count) => sum + count, 0)
+    while (!ended()) {
+      const before = taken()
+      await this.lab.until(`the tree of ${this.root.id} to go on`, () => ended() || taken() > before)
+    }
     const { tree } = await this.root.snapshot()
     this.check(tree.active === 0, "the root's run ended before its tree")
     const records: Json[] = await this.root.rested()

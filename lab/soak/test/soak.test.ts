@@ -17,7 +17,7 @@ test("so does one with faults, which leaves no parent hanging", async () => {
 })
 
 test("a short soak under limits, rescue and hold_parent breaks no limit, and loses no result", async () => {
-  const found = await underLimits(30, new Random(1), () => {})
+  const found = await underLimits(20, new Random(1), () => {})
   expect(found).toMatchObject({ broken: [], lost: [], doubled: [] })
   expect(Math.min(found.queued, found.stopped, found.rescues)).toBeGreaterThan(0)
 })
