@@ -132,10 +132,13 @@ test("what another model cannot cure is not rescued, nor is what a person stoppe
   expect([denied, stopped, rejected].map(protocols)).toEqual([["chat"], ["chat"], ["chat"]])
 })
 
-test("rescues count towards a limit", async () => {
+test.each([
+  ["after some text", (step) => step.text("Hm. ")],
+  ["before any output", () => {}],
+])("steps that stall %s count towards a limit", async (_, stall) => {
   const root = await stalling({ attempts: 5 }, { limits: { steps: 2 } })
   const child = await root.spawn()
-  child.respond((step) => step.text("Hm. "))
+  child.respond(stall)
   expect((await child.result).text).toMatch(/limits\.steps[^]*Automatic rescue/)
   expect(child.requests()).toHaveLength(2)
 })

@@ -59,7 +59,8 @@ export async function read(session: Session): Promise<Stored> {
   const all = [...messages, ...waiting]
   return {
     results: all.flatMap((message) => [...notice(message), ...(message.content ?? []).flatMap(returned)]),
-    runs: runs(messages),
+    // A fork's copies of messages end in a number, and are of its source's runs.
+    runs: runs(messages.filter((message) => !/^msg_\w+_\d+$/.test(message.id))),
     prompts: all
       .filter((message) => message.type === "user")
       .flatMap((message) => marks("prompt", message.text).map((mark) => ({ mark, pending: message.pending === true }))),

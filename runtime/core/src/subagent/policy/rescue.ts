@@ -117,7 +117,9 @@ export const layer = Layer.effect(
     })
 
     const restart = Effect.fnUntraced(function* (meter: SubagentMeters.Meter, quietMs: number) {
-      yield* meters.update(meter, SubagentRemedy.attempted(meter.used))
+      // opencode may record nothing of a request that is interrupted before any output.
+      const steps = meter.used.steps + (meter.failure ? 0 : 1)
+      yield* meters.update(meter, { ...SubagentRemedy.attempted(meter.used), steps })
       const quiet = Duration.format(Duration.seconds(Math.max(1, Math.round(quietMs / 1000))))
       yield* carryOn(meter, `restarted after its model sent nothing for ${quiet}`)
     })
