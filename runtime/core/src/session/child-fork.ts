@@ -31,6 +31,21 @@ export const fork = Effect.fn("SessionChildFork.fork")(function* (sessions: Sess
   return yield* sessions.get(copy.id)
 })
 
+interface Titled {
+  readonly id: string
+  readonly title: string | null
+}
+
+/** opencode gives every fork of a session the same number. This takes the first that no sibling has. */
+function distinctTitle(id: string, rows: readonly Titled[]) {
+  const title = rows.find((row) => row.id === id)?.title ?? null
+  const taken = new Set(rows.filter((row) => row.id !== id).map((row) => row.title))
+  const [, base, first] = /^(.*) \(fork #(\d{1,9})\)$/s.exec(title ?? "") ?? []
+  if (!first) return title
+  const titles = Array.from({ length: taken.size + 1 }, (_, index) => `${base} (fork #${Number(first) + index})`)
+  return titles.find((each) => !taken.has(each)) ?? title
+}
+
 /** Must be built after the session projector, which inserts the row. */
 export const layer = Layer.effectDiscard(
   Effect.gen(function* () {
@@ -40,7 +55,10 @@ export const layer = Layer.effectDiscard(
     yield* bus.project(SessionEvent.Forked, (event) =>
       Effect.gen(function* () {
         const parentID = yield* Parent
-        if (parentID) yield* sql`update session_v2 set parent_id = ${parentID} where id = ${event.data.sessionID}`
+        if (!parentID) return
+        const id = event.data.sessionID
+        const rows = yield* sql<Titled>`select id, title from session_v2 where parent_id = ${parentID} or id = ${id}`
+        yield* sql`update session_v2 set parent_id = ${parentID}, title = ${distinctTitle(id, rows)} where id = ${id}`
       }).pipe(Effect.orDie),
     )
   }),
