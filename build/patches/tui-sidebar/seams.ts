@@ -24,5 +24,10 @@ export const tuiSidebar: Patch = {
       at: genericTool.find(property("children")).find(member("tool")).parent(),
       edit: wrap(call("#bridge/tui-wording", "toolLine", { props: site.argument(0).child("object"), useData })),
     },
+    {
+      why: "opencode's own list does not call a stalled subagent running",
+      at: literal("Toggle active subagents").up("function").up("function").find(literal("Running")),
+      edit: wrap(call("#bridge/tui-sidebar", "label", { entry: site.up("if").find(member("status")).child("object") })),
+    },
   ],
 }

@@ -35,5 +35,13 @@ export const source: Source = {
       ),
       imports: ['import { summarizeCall } from "#tui/subagents/call"'],
     },
+    {
+      why: "opencode's own list does not call a stalled subagent running",
+      file: "packages/tui/src/routes/session/composer/subagents-tab.tsx",
+      change: replace(declaration("SubagentsTab").find("if").containing("Running"), (statement) =>
+        statement.replace('"Running"', "runningLabel(entry.sessionID)"),
+      ),
+      imports: ['import { runningLabel } from "#tui/subagents/label"'],
+    },
   ],
 }

@@ -4,6 +4,11 @@ declare module "@opentui/core" {
   export interface RGBA {
     readonly buffer: ArrayLike<number>
   }
+
+  export interface ScrollBoxRenderable {
+    scrollBy(lines: number): void
+    scrollTo(line: number): void
+  }
 }
 
 declare module "@opentui/solid" {
@@ -12,7 +17,7 @@ declare module "@opentui/solid" {
 }
 
 declare module "@opentui/solid/jsx-runtime" {
-  import type { RGBA } from "@opentui/core"
+  import type { RGBA, ScrollBoxRenderable } from "@opentui/core"
 
   export namespace JSX {
     type Element = import("solid-js").JSX.Element
@@ -36,9 +41,12 @@ declare module "@opentui/solid/jsx-runtime" {
         flexDirection?: "row" | "column"
         gap?: number
         paddingLeft?: number
+        paddingRight?: number
+        paddingTop?: number
         paddingBottom?: number
         backgroundColor?: RGBA
       }
+      scrollbox: Layout & { height?: number; ref?: (box: ScrollBoxRenderable) => void }
       text: Layout & { fg?: RGBA; wrapMode?: "none" | "word"; selectable?: boolean }
       span: { children?: Element; style?: { fg?: RGBA; bold?: boolean } }
       b: { children?: Element }

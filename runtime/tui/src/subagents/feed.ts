@@ -90,6 +90,10 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
     problems: () => snapshot().problems ?? [],
     /** The last snapshot failed, so the records are those of an earlier one. */
     old,
+    /** Whether its model is writing a tool's input. */
+    writesCall: (status: Subagent.Status) =>
+      pulses.get(status.sessionID, now())?.preparing !== undefined ||
+      !["text", "reasoning"].includes(status.step?.writing ?? "text"),
     describe: (status: Subagent.Status) => describe(status, now() - snapshot().at, pulses.get(status.sessionID, now())),
   }
 }

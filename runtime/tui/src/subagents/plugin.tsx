@@ -1,7 +1,11 @@
 import type { Plugin } from "@opencode/plugin/tui"
 import { createMemo, createRoot, createSignal, onCleanup, Show } from "solid-js"
+import { commands, pick } from "./commands"
+import { Opened } from "./draft"
 import { createFeed } from "./feed"
-import { pick, Problems, Summary, Tree } from "./view"
+import { lendFeed } from "./label"
+import { LeftWorking } from "./left"
+import { Problems, Summary, Tree } from "./view"
 
 export default {
   id: "opencode.sidebar.subagents",
@@ -13,6 +17,8 @@ export default {
         return context.data.session.root(route.sessionID)
       })
       const feed = createFeed(context, rootID)
+      lendFeed(feed)
+      const list = (sessionID: string) => void pick({ context, feed, sessionID })
       // The host renders the sidebar's slot only while the sidebar is on screen.
       const [sidebars, setSidebars] = createSignal(0)
 
@@ -21,7 +27,7 @@ export default {
         render(input) {
           setSidebars((amount) => amount + 1)
           onCleanup(() => setSidebars((amount) => amount - 1))
-          return <Tree context={context} feed={feed} sessionID={input.sessionID} />
+          return <Tree context={context} feed={feed} sessionID={input.sessionID} onPick={() => list(input.sessionID)} />
         },
       })
       context.ui.slot({
@@ -29,8 +35,12 @@ export default {
         render: (input) => (
           <>
             <Problems context={context} feed={feed} />
+            <Show when={feed.sessions().find((status) => status.sessionID === input.sessionID)}>
+              {(status) => <Opened context={context} feed={feed} status={status()} />}
+            </Show>
+            <LeftWorking context={context} feed={feed} sessionID={input.sessionID} />
             <Show when={sidebars() === 0}>
-              <Summary context={context} feed={feed} sessionID={input.sessionID} />
+              <Summary context={context} feed={feed} sessionID={input.sessionID} onPick={() => list(input.sessionID)} />
             </Show>
           </>
         ),
@@ -38,23 +48,7 @@ export default {
       context.ui.slot({
         append: "app",
         render() {
-          context.keymap.layer(() => ({
-            mode: "global",
-            commands: [
-              {
-                id: "session.subagents",
-                title: "Open a subagent",
-                group: "Session",
-                palette: true,
-                slash: { name: "subagents" },
-                enabled: () => feed.sessions().length > 0,
-                run() {
-                  const sessionID = feed.sessions()[0]?.rootSessionID
-                  if (sessionID) return pick({ context, feed, sessionID })
-                },
-              },
-            ],
-          }))
+          context.keymap.layer(() => ({ mode: "global", commands: commands(context, feed) }))
           return null
         },
       })

@@ -6,6 +6,14 @@ export const plain = (text: string) =>
     .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ")
     .trim()
 
+/** The same for a text of many lines, which keep their indentation. */
+export const lines = (text: string) =>
+  text.split(/\r\n|[\n\r\u2028\u2029]/).map((line) =>
+    stripVTControlCharacters(line)
+      .replaceAll("\t", "  ")
+      .replace(/[\p{Cc}\p{Bidi_Control}]/gu, ""),
+  )
+
 const graphemes = new Intl.Segmenter()
 
 /** One line of at most `width` terminal cells. */

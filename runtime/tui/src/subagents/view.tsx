@@ -2,7 +2,9 @@ import type { Plugin } from "@opencode/plugin/tui"
 import { useTerminalDimensions } from "@opentui/solid"
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
+import { unfinished } from "./family"
 import type { Feed } from "./feed"
+import { hints } from "./keys"
 import { layout, type Row } from "./layout"
 import { causeOf, costOf, kindOf, KINDS, tally, type Tone } from "./look"
 import { clip, clipTitle, dollars, dotted, plain } from "./text"
@@ -13,10 +15,14 @@ export interface Props {
   readonly sessionID: string
 }
 
+interface Picks {
+  readonly onPick: () => void
+}
+
 /** The sidebar's width, less its padding and its scroll bar. */
 const WIDTH = 37
 
-const OLD = "out of date"
+export const OLD = "out of date"
 
 const titleOf = (status: Subagent.Status, width: number) => clipTitle(status.description ?? status.sessionID, width)
 
@@ -33,21 +39,16 @@ const arrange = (props: Props, lines?: number) =>
 
 const open = (context: Plugin.Context, sessionID: string) => context.ui.router.navigate({ type: "session", sessionID })
 
-/** Every descendant in a list that can be searched, for the keyboard and for what the sidebar has no room for. */
-export async function pick(props: Props) {
-  const sessionID = await props.context.ui.dialog.select({
-    title: dotted("Subagents", props.feed.old() && OLD),
-    options: arrange(props).rows.map(({ status, branch }) => ({
-      value: status.sessionID,
-      title: `${branch}${KINDS[kindOf(status)].icon} ${titleOf(status, 40)}`,
-      description: status.agent && clip(status.agent, 20),
-      footer: dotted(KINDS[kindOf(status)].word, dollars(costOf(status))),
-    })),
-  })
-  if (sessionID) open(props.context, sessionID)
-}
+/** Every descendant, as the options of a list. */
+export const choices = (props: Props) =>
+  arrange(props).rows.map(({ status, branch }) => ({
+    value: status.sessionID,
+    title: `${branch}${KINDS[kindOf(status)].icon} ${titleOf(status, 40)}`,
+    description: status.agent && clip(status.agent, 20),
+    footer: dotted(KINDS[kindOf(status)].word, dollars(costOf(status))),
+  }))
 
-export function Tree(props: Props) {
+export function Tree(props: Props & Picks) {
   const terminal = useTerminalDimensions()
   // The rest is left to the title, the footer and the sections below.
   const tree = createMemo(() => arrange(props, Math.max(6, Math.floor((terminal().height - 12) * 0.7))))
@@ -58,17 +59,22 @@ export function Tree(props: Props) {
   return (
     <Show when={total() > 0}>
       <box>
-        <text fg={props.context.theme.text.base} selectable={false} onMouseUp={() => void pick(props)}>
+        <text fg={props.context.theme.text.base} selectable={false} onMouseUp={props.onPick}>
           <b>Subagents</b>
           <span style={{ fg: props.context.theme.text.muted }}> {dotted(`${total()}`, dollars(cost()))}</span>
           <Age {...props} />
         </text>
         <Index each={tree().rows}>{(row) => <Item context={props.context} feed={props.feed} row={row()} />}</Index>
         <Show when={tree().hidden.length > 0}>
-          <text fg={props.context.theme.text.muted} selectable={false} onMouseUp={() => void pick(props)}>
+          <text fg={props.context.theme.text.muted} selectable={false} onMouseUp={props.onPick}>
             {more()}
           </text>
         </Show>
+        <box paddingTop={1}>
+          <text fg={props.context.theme.text.muted} selectable={false} onMouseUp={props.onPick}>
+            {hints(props.context, "open", props.feed.sessions().some(unfinished) ? "stopTree" : "send")}
+          </text>
+        </box>
       </box>
     </Show>
   )
@@ -147,11 +153,11 @@ export function Problems(props: Omit<Props, "sessionID">) {
 }
 
 /** One line in place of the tree, while something goes on or needs attention. */
-export function Summary(props: Props) {
+export function Summary(props: Props & Picks) {
   const parts = createMemo(() => tally(arrange(props).rows.flatMap((row) => (row.height > 1 ? [row.status] : []))))
   return (
     <Show when={parts().length > 0}>
-      <box paddingLeft={3} paddingBottom={1} flexShrink={0} onMouseUp={() => void pick(props)}>
+      <box paddingLeft={3} paddingBottom={1} flexShrink={0} onMouseUp={props.onPick}>
         <text fg={props.context.theme.text.muted} wrapMode="word" selectable={false}>
           /subagents
           <Age {...props} />

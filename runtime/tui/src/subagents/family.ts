@@ -1,0 +1,10 @@
+import type { Subagent } from "#api/subagent"
+
+export const unfinished = (status: Subagent.Status) => status.state !== "idle" && status.state !== "unknown"
+
+export function descendants(statuses: readonly Subagent.Status[], sessionID: string) {
+  const children = Map.groupBy(statuses, (status) => status.parentID)
+  const below = (id: string): Subagent.Status[] =>
+    (children.get(id) ?? []).flatMap((child) => [child, ...below(child.sessionID)])
+  return below(sessionID)
+}
