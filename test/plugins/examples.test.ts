@@ -1,18 +1,17 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
+import { readdirSync } from "node:fs"
 import { connect, createServer } from "node:net"
 import { expect, onTestFinished, test } from "vitest"
 import { project } from "#build/binary"
 import { stock } from "#lab/binary"
-import { nesting } from "#lab/config"
-import { sharedLab } from "#lab/vitest"
-import { asking, settled } from "../events/stream"
+import { nesting, stallAfter } from "#lab/config"
+import { ownLab, sharedLab } from "#lab/vitest"
+import { startFile } from "#lab/writing"
+import { asking } from "../events/stream"
 import { packageFiles, read } from "./package"
 
-const lab = await sharedLab({
-  config: [nesting, asking, { plugins: ["-opencode.tool.supervise"] }],
-  files: { ...packageFiles, ".opencode/plugins/salvage.ts": read("examples/salvage.ts") },
-})
+const lab = await sharedLab({ config: [nesting, asking] })
 
 /** A link to the lab's server that can go down, and that records what is requested over it. */
 async function network() {
@@ -83,25 +82,24 @@ test("the status light is right through a retry, an allowed call, an ask and two
   await root.remove()
 })
 
-test("the salvage plugin gets a hung child's work back, and a copy that finishes it", async () => {
-  const root = await lab.root()
+test("the salvage plugin saves a stalled child's half-written file, and a copy finishes it", async () => {
+  const salvaging = await ownLab({
+    config: stallAfter("3 seconds"),
+    files: { ...packageFiles, ".opencode/plugins/salvage.ts": read("examples/salvage.ts") },
+  })
+  const root = await salvaging.root()
   const child = await root.spawn({ background: true })
-  const first = await child.step()
-  child.call("shell", { command: "true" }, first.text("Finding 1."))
-  await (await child.step()).text("Finding 2.").received()
-  await child.prompt("Hurry up.", { delivery: "queue" })
+  const items = Array.from({ length: 12 }, (_, index) => `Item "${index + 1}"`)
+  startFile(await child.step(), "audit.md").lines(items)
 
-  const stranger = await (await lab.root()).call("salvage", { sessionID: child.id })
-  expect(stranger.text).toContain("is not a child of this session")
-  const { text, request } = await root.call("salvage", { sessionID: child.id })
-  expect(text).toContain("It never read: Hurry up.\nIt wrote:\nFinding 1.\nFinding 2.")
-  expect(request.tools).not.toContain("session_messages")
-  expect(await child.inbox()).toEqual([])
-  await settled(root)
-
-  const copy = await root.spawn({ sessionID: /sessionID: "(\w+)"/.exec(text)[1], prompt: "Write it up." })
-  expect((await copy.finish("The report.")).request.text).toMatch(/Finding 1\.[^]*Finding 2\./)
-  expect((await copy.result).text).toContain("The report.")
+  const step = await salvaging.model.take((request) => request.parentID === root.id && request.sessionID !== child.id)
+  expect(step.request.text).toMatch(/Item \W+12[^]*Write the whole file/)
+  step.text("The report.").end()
+  expect((await root.notice({ id: step.request.sessionID }, { state: "completed" })).text).toContain("The report.")
+  expect((await child.reaches("idle")).ending).toEqual({ reason: "cancelled", by: "plugin" })
+  const saved = readdirSync(salvaging.sandbox.path(".opencode/salvaged"))
+  expect(saved.map((name) => salvaging.sandbox.read(`.opencode/salvaged/${name}`))).toEqual([`${items.join("\n")}\n`])
+  expect(salvaging.sandbox.read("audit.md")).toBeUndefined()
 })
 
 test.each([

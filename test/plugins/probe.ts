@@ -6,7 +6,7 @@ const shared = (id) => `
   const definition = ${definition(id, ["call", "seen"])}
   const seen = { events: [], trees: [] }
   const find = (ctx, path) =>
-    path.split(".").reduce((part, name) => part[name], { ...ctx.session, snapshot: ctx.rpc(Subagent.Rpc).snapshot })
+    path.split(".").reduce((part, name) => part[name], { ...ctx.session, snapshot: ctx.rpc(Subagent.Rpc).snapshot, rpc: ctx.rpc(Subagent.Rpc) })
   const failure = (error) => ({ error: error._tag ?? error.type, message: error.message })`
 
 const promise = `${shared("promise")}

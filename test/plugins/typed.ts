@@ -19,11 +19,17 @@ export default Plugin.define({
       // @ts-expect-error no such state
       Effect.log(lineageOf(event)?.rootSessionID, event.data.state === "sleeping"),
     )
+    const recovered = ctx.rpc(Subagent.Rpc).recover({ sessionID: copy.id })
+    // @ts-expect-error no such kind
+    yield* Effect.map(recovered, ({ parts }) => parts[0]?.kind === "image")
   }, Effect.orDie),
 })
 
 export async function promised(ctx: PromiseContext) {
   const { tree } = await ctx.rpc(Subagent.Rpc).snapshot({ sessionID: "ses_a" })
+  const forked = await ctx.rpc(Subagent.Rpc).fork({ sessionID: "ses_b", prompt: "Finish." })
+  // @ts-expect-error only a model's tool acts as an agent
+  await ctx.rpc(Subagent.Rpc).cancel({ sessionIDs: [forked.source.sessionID], by: "agent" })
   // @ts-expect-error no such delivery
   await ctx.session.inbox.update({ sessionID: tree.rootSessionID, inboxID: "msg_a", delivery: "now" })
 }

@@ -5,7 +5,11 @@ import { Session } from "#host/session"
 import { amend } from "./graph"
 import { supervisor } from "./plugins"
 
-type MakeHost = (...args: unknown[]) => Effect.Effect<{ readonly session: object }, unknown, unknown>
+interface Domain {
+  readonly interrupt: (input: { readonly sessionID: Session.ID }) => Effect.Effect<unknown, unknown>
+}
+
+export type MakeHost = (...args: unknown[]) => Effect.Effect<{ readonly session: Domain }, unknown, unknown>
 
 export const graph = amend([{ node: supervisor, deps: [SessionChildFork.node] }])
 

@@ -29,6 +29,8 @@ export type Input =
   | { readonly type: "released" }
   /** Its parent's run was interrupted, and takes this one with it. `tell`: the parent itself is not being stopped. */
   | { readonly type: "abandoned"; readonly by: Subagent.Ending["by"]; readonly tell?: boolean }
+  /** Somebody other than the user is about to call opencode's own interrupt. */
+  | { readonly type: "interrupting"; readonly by: Subagent.Ending["by"] }
   | { readonly type: "owes" }
   | { readonly type: "delivered" }
   | { readonly type: "job-started"; readonly id: string }
@@ -224,6 +226,10 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
       if (info.stop || !(info.run || info.task)) return only(info)
       const ending = { reason: "cancelled", by: input.by } as const
       return only({ ...info, stop: { ending, tell: input.tell === true, abandoned: true, spent: false } })
+    }
+    case "interrupting": {
+      if (info.stop || !(info.run || info.task)) return only(info)
+      return only({ ...info, stop: { ending: { reason: "cancelled", by: input.by }, tell: true, spent: false } })
     }
     case "owes":
       return only({ ...info, owed: info.owed + 1 })

@@ -5,7 +5,12 @@ import { Session } from "../session.js"
 
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
-  const session: SessionDomain = { hook: "nothing", get: (ref) => sessions.get(ref.sessionID), switchAgent: Effect.die }
+  const session: SessionDomain = {
+    hook: "nothing",
+    get: (ref) => sessions.get(ref.sessionID),
+    interrupt: (ref) => Effect.map(sessions.interrupt(ref.sessionID), (interrupted) => ({ interrupted })),
+    switchAgent: Effect.die,
+  }
   return { session }
 })
 

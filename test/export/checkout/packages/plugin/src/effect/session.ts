@@ -1,4 +1,6 @@
 import type { SessionApi } from "@opencode/client/effect/api"
 import type { Session } from "@opencode/schema/session"
 
-export type SessionDomain = Pick<SessionApi<unknown>, "get" | "switchAgent"> & { readonly hook: Session.ID | "nothing" }
+export type SessionDomain = Pick<SessionApi<unknown>, "get" | "interrupt" | "switchAgent"> & {
+  readonly hook: Session.ID | "nothing"
+}
