@@ -35,6 +35,14 @@ export const source: Source = {
     ),
     around("A stall notice says whether keep-alives arrive", "session/model-request", "SubagentKeepAlive.layer"),
     dependsOn("They are noted in the registry", "session/model-request", "RunRegistry.node"),
+    {
+      why: "An editor shows alerts",
+      file: "packages/cli/src/acp/agent.ts",
+      change: replace(
+        declaration("connect").find("call").of("ACPService.make"),
+        (service) => `yield* Effect.as(SubagentEditorAlerts.follow({ client, connection, sessions }), ${service})`,
+      ),
+    },
     docs(import.meta.url, "tools", "### Subagent"),
   ],
 }

@@ -1,0 +1,55 @@
+import { spawn } from "node:child_process"
+import { Readable, Writable } from "node:stream"
+import { client, methods, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk"
+import { expect, onTestFinished, test } from "vitest"
+import { stallAfter } from "#lab/config"
+import { ownLab } from "#lab/vitest"
+
+const META = "opencode/subagent-alert"
+
+test("an editor is shown a stall within a turn, and an alert that only a person sees between turns", async () => {
+  const lab = await ownLab({
+    serve: false,
+    config: [
+      stallAfter("3 seconds"),
+      { experimental: { subagent_supervision: { alerts: { unanswered: "1 second" } } } },
+      { permissions: [{ action: "shell", resource: "npm *", effect: "ask" }] },
+    ],
+  })
+  const launch = lab.launch()
+  const cwd = lab.sandbox.project
+  const agent = spawn(launch.binary, ["acp"], { cwd, env: lab.sandbox.env(launch), stdio: ["pipe", "pipe", "ignore"] })
+  onTestFinished(() => void agent.kill())
+  const updates = []
+  const alerts = () => updates.filter(({ update }) => update._meta?.[META])
+  const alert = (kind) =>
+    lab.poll(`the alert ${kind}`, () => alerts().find((each) => each.update._meta[META].kind === kind))
+
+  await client({ name: "editor" })
+    .onNotification(methods.client.session.update, ({ params }) => void updates.push(params))
+    .onRequest(methods.client.session.requestPermission, () => new Promise(() => {}))
+    .connectWith(ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout)), async (editor) => {
+      await editor.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} })
+      const { sessionId } = await editor.request(methods.agent.session.new, { cwd, mcpServers: [] })
+      async function delegate(text, input) {
+        const step = lab.model.take((request) => request.sessionID === sessionId && request.text.includes(text))
+        const turn = editor.request(methods.agent.session.prompt, { sessionId, prompt: [{ type: "text", text }] })
+        ;(await step).call("subagent", { agent: "general", prompt: "Do it.", ...input }).end()
+        return { turn, step: await lab.model.take((request) => request.parentID === sessionId) }
+      }
+
+      const audit = await delegate("Audit it.", { description: "Audit `![x](y)\n\x1b[31mred" })
+      const stall = await alert("stalled")
+      expect(stall).toMatchObject({ sessionId, update: { sessionUpdate: "agent_message_chunk" } })
+      expect(stall.update.content.text).toContain("**Subagent alert (stalled)** for `Audit '![x](y) red`")
+      expect(stall.update.content.text).toContain(`opencode subagent show ${audit.step.request.sessionID}`)
+      audit.step.text("Audited.").end()
+      expect(await audit.turn).toMatchObject({ stopReason: "end_turn" })
+
+      const bump = await delegate("Bump it.", { description: "Bump", background: true })
+      await bump.turn
+      bump.step.call("shell", { command: "npm version minor" }).end()
+      expect((await alert("unanswered")).update.content.text).toContain("`Bump`")
+      expect(alerts().filter((each) => each.update.messageId === stall.update.messageId)).toHaveLength(1)
+    })
+})
