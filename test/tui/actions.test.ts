@@ -15,11 +15,9 @@ const leader = (letter) => ctrl("x") + letter
 const [DOWN, END] = ["\x1b[B", "\x1b[F"]
 const items = Array.from({ length: 40 }, (_, index) => `Item ${index + 1}.`)
 
-async function press(keys, shown) {
+function press(keys, shown) {
   tui.type(keys)
-  const screen = await tui.shows(shown)
-  if (process.env.SHOW) console.log(screen)
-  return screen
+  return tui.shows(shown)
 }
 
 async function submit(text, shown) {
