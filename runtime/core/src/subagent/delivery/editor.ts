@@ -62,11 +62,13 @@ export const follow = Effect.fnUntraced(function* ({ client, connection, session
     if (ids.length === 0) open.delete(status.sessionID)
     for (const alert of alerts.filter((each) => !shown.includes(idOf(status, each))))
       yield* connection.sessionUpdate({ sessionId: status.rootSessionID, update: message(status, alert) })
-  }, Effect.ignore)
+  })
 
   yield* client.event.subscribe().pipe(
     Stream.filter((event) => event.type === "rpc.subagent.alert"),
-    Stream.runForEach((event) => Effect.forEach(Option.toArray(decode(event.data)), (status) => show(status))),
+    Stream.runForEach((event) =>
+      Effect.forEach(Option.toArray(decode(event.data)), (status) => Effect.ignore(show(status))),
+    ),
     Effect.catch((error) => Effect.logWarning("the stream of subagent alerts failed", error)),
     Effect.forkScoped,
   )
