@@ -100,6 +100,7 @@ test.for([
   ["subagent_fork", "input"],
   ["subagent_send", "input"],
   ["subagent_fork", "text"],
+  ["subagent_send", "text"],
 ])(
   "%s goes on after 1 MB of %s on a model that takes 800 kB, and the child can read all of it",
   async ([tool, where]) => {

@@ -177,7 +177,7 @@ test("lineage is never stored", async () => {
 
   const store = ["", "-wal"].map((suffix) => lab.sandbox.read(lab.sandbox.database + suffix)).join()
   expect(store.includes(grandchild.id)).toBe(true)
-  expect(store.match(/.{0,80}(lineage|rootSessionID).{0,80}/)?.[0]).toBeUndefined()
+  expect(store.match(/(lineage|rootSessionID).{0,80}/)?.[0]).toBeUndefined()
 })
 
 test("lineage holds after a restart, also when the first thing that happens is a delete", async () => {

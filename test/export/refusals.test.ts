@@ -28,7 +28,7 @@ function change(folder, path, from, to) {
 test("one run names every cause, in the checkout and in each pull request, and changes nothing", async () => {
   const folder = await fixture(parent)
   change(folder, "packages/core/src/plugin/host.ts", "sessions", "store")
-  change(folder, "packages/plugin/src/effect/session.ts", "{ readonly hook", "{ readonly fork: 1; readonly hook")
+  change(folder, "packages/plugin/src/effect/session.ts", "readonly hook", "readonly fork: 1; readonly hook")
   change(folder, "packages/schema/src/session-status-event.ts", "const Status", "const Renamed")
   change(folder, "services/www/src/docs/content/build/plugins/server.mdx", "### Sessions", "### Chats")
   write(folder, "packages/core/src/session/lineage.ts", "export {}\n")

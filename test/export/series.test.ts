@@ -136,9 +136,11 @@ test("the job node gives the watched job service, not the one beneath it", async
     folder,
     "jobs.js",
     `import { LayerNode } from "@opencode/util/effect/layer-node"
-    import { Effect } from "effect"
+    import { Effect, Layer } from "effect"
     import { Job } from "@opencode/core/job"
-    console.log(Object.keys(await Effect.runPromise(Job.Service.use(Effect.succeed).pipe(Effect.provide(LayerNode.compile(Job.node))))))`,
+    import { RunRegistry } from "@opencode/core/subagent/run/registry"
+    const replacements = [RunRegistry.node.replace(Layer.succeed(RunRegistry.Service, {}))]
+    console.log(Object.keys(await Effect.runPromise(Job.Service.use(Effect.succeed).pipe(Effect.provide(LayerNode.compile(Job.node, { replacements }))))))`,
   )
   expect((await runBun("--no-install", "jobs.js")).stdout).toContain("completeBackground")
 })

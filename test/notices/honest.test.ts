@@ -69,7 +69,7 @@ describe.each(Object.entries(launches))("the result of %s", (_, launch) => {
   test("names the cause of a failure, and how to salvage the work", async () => {
     const { child, result } = await launch()
     ;(await child.step()).fail(401, { message: "The key has expired" })
-    expect(await result()).toMatch(/The key has expired[^]*session_messages.*subagent_fork/)
+    expect(await result()).toMatch(/The key has expired[^]*session_messages.*mends the key.*subagent_send/)
   })
 
   test("names a background shell that goes on, and the later result arrives", async () => {

@@ -110,7 +110,7 @@ describe("a damaged message", () => {
     await child.compact()
     sql(lab, `update session_message set data = '{' where session_id = '${child.id}' and type = 'user'`)
     expect(await refused(root.call("subagent_fork", { sessionID: child.id, prompt: "Go on." }))).toMatch(
-      /cannot copy[^]*new one with subagent/,
+      /cannot copy[^]*Start another with subagent/,
     )
     await ok(send(root, child, "steer"))
     expect((await child.finish()).request.news).toContain("Go on.")
@@ -132,7 +132,7 @@ describe("a damaged message", () => {
     expect(blocks(read)[0].label).toBe("message that could not be read, nor any before it")
     expect(read).toMatch(/echo after[^]*half a rep/)
     expect(await refused(root.call("subagent_fork", { sessionID: child.id, prompt: "Go on." }))).toMatch(
-      /cannot copy.*damaged.*session_messages.*new one with subagent/,
+      /cannot copy.*damaged.*session_messages.*Start another with subagent/,
     )
     expect(await root.children()).toHaveLength(1)
     await ok(root.call("subagent_remove", { sessionID: child.id }))

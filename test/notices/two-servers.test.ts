@@ -27,7 +27,8 @@ test.each(["serve", "serve --service"])(
     expect((await second.session(sessionID).record()).state).toBe("claimed")
     expect((await there.call("session_messages", { sessionID })).text).toMatch(work(child))
     for (const tool of ["subagent", "subagent_send", "subagent_cancel", "subagent_remove"]) {
-      const input = { sessionID, prompt: "Stop.", agent: "general", description: "Again", background: true }
+      const prompt = { prompt: "Stop.", agent: "general", description: "Again", background: true }
+      const input = { sessionID, ...(!/cancel|remove/.test(tool) && prompt) }
       const refused = await there.call(tool, input)
       expect([tool, refused.error, refused.text]).toEqual([
         tool,

@@ -63,7 +63,7 @@ describe("scope", () => {
     await Promise.all(range(22).map(() => importChild(root, ["Task"], { title: "界".repeat(300) })))
     const message = await refused(root.call("session_messages", { sessionID: "ses_missing" }))
     expect(message.match(/ses_/g)).toHaveLength(20)
-    expect(message).toMatch(/and 2 older ones, which session_status lists\.$/)
+    expect(message).toMatch(/and 2 older ones\. session_status lists them all\.$/)
   })
 })
 

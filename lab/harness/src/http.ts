@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises"
 import { createParser } from "eventsource-parser"
 import type { Event, Json } from "./wire"
 
@@ -44,6 +45,8 @@ export class Http {
   }
 
   private async request<T>(method: string, path: string, body?: unknown): Promise<T> {
+    // After a stretch of blocking work, this process has yet to learn which idle connections the server has closed.
+    await setImmediate()
     const response = await fetch(`${this.url()}/api${path}`, {
       method,
       headers: { ...this.headers, "content-type": "application/json" },

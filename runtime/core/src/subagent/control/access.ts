@@ -67,7 +67,8 @@ export const make = Effect.gen(function* () {
       children.length === 0
         ? "You have none; start one with subagent."
         : `Use one of your children: ${[...children.slice(-LISTED).map(label), ...more].join(", ")}.`
-    return yield* refuse("not_found", `"${argument}" does not name one of your subagents. ${next}`)
+    const advice = more.length > 0 ? { agent: SubagentAdvice.refused.unlisted, person: "" } : undefined
+    return yield* refuse("not_found", `"${argument}" does not name one of your subagents. ${next}`, advice)
   })
 
   const assert = ({ call }: Actor, action: Action, agent: Agents, metadata?: Record<string, unknown>) =>

@@ -220,6 +220,7 @@ export const silent: Advice = first(
 /** The next step after each refusal. */
 export const refused = {
   deleted: using("session_status", 'Call session_status without "sessionID" to list the ones that are left.'),
+  unlisted: using("session_status", "session_status lists them all."),
   unreadable: using("session_messages", "Read what is left of it with session_messages."),
   elsewhere: choice(
     "You can",

@@ -2,6 +2,8 @@ export * as SubagentReplay from "./replay.js"
 
 import type { ContentPart, Message } from "@opencode/ai"
 import { Predicate } from "effect"
+import { SubagentQuote } from "../read/quote.js"
+import { SubagentText } from "../text.js"
 
 const hasItemID = (part: ContentPart) =>
   "providerMetadata" in part &&
@@ -30,4 +32,27 @@ export const repair = (messages: readonly Message[]): Message[] =>
     if (!message.content.some(isLoose)) return [message]
     const content = message.content.filter((part, index, all) => !isLoose(part, index, all))
     return content.some(isOutput) ? [{ ...message, content }] : []
+  })
+
+const KEPT = 2_000
+
+// A character takes up to three bytes for each of its units.
+const mayBeFiled = (part: ContentPart) => part.type === "text" && part.text.length * 3 > SubagentQuote.ROOM
+
+/**
+ * opencode stores a text that was cut and sends it with every later request, even one that is larger than the context.
+ * Once a quote has moved that text to a file, its start is enough.
+ */
+export const abridge = (messages: readonly Message[]): Message[] =>
+  messages.map((message, index) => {
+    if (message.role !== "assistant" || !message.content.some(mayBeFiled)) return message
+    const later = messages.slice(index + 1).flatMap((each) => (each.role === "user" ? each.content : []))
+    const content = message.content.map((part) => {
+      if (part.type !== "text" || !mayBeFiled(part)) return part
+      const filed = later.some((each) => each.type === "text" && each.text.includes(SubagentQuote.endOf(part.text)))
+      return filed
+        ? { ...part, text: `${SubagentText.head(part.text, KEPT)}\n[The rest is in the file named below.]` }
+        : part
+    })
+    return { ...message, content }
   })

@@ -52,7 +52,7 @@ export const layer = Layer.effectContext(
         const prepared = yield* prepare({
           ...input,
           model: { ...input.model, model: enabled },
-          messages: SubagentReplay.repair(input.messages),
+          messages: SubagentReplay.abridge(SubagentReplay.repair(input.messages)),
         })
         SubagentAffinity.replace(prepared.request, parentID, yield* SubagentAffinity.of(store, input.session))
 

@@ -23,6 +23,9 @@ function decoded(text: string): string | undefined {
   return ["write", "edit", "patch"].map((tool) => SubagentFiles.change(tool, input)?.content).find(Boolean)
 }
 
+/** What a quote says of a text that it has moved to a file. */
+export const endOf = (text: string): string => `only the end of ${text.length} characters`
+
 /** Moves a block's text to a file, and leaves its end, from which the child goes on. */
 const filed = Effect.fnUntraced(function* (block: SubagentFrame.Block, save: Save) {
   const { text = "" } = block
@@ -31,7 +34,7 @@ const filed = Effect.fnUntraced(function* (block: SubagentFrame.Block, save: Sav
   const content = decoded(text)
   const label = [
     block.label,
-    `only the end of ${text.length} characters, which start with ${SubagentText.quote(text, 200)}`,
+    `${endOf(text)}, which start with ${SubagentText.quote(text, 200)}`,
     `all of it is in the file ${SubagentText.json(yield* save(text))}`,
     ...(content ? [`the text in it, decoded and ready to copy, is in ${SubagentText.json(yield* save(content))}`] : []),
   ]

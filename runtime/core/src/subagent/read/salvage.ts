@@ -36,7 +36,7 @@ function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Bloc
   })
 }
 
-/** The store has this text, but a compaction may be about to take it from the model. */
+/** The store has this text, but it may be too long for the model to be sent again. */
 const oversized = ({ message }: SubagentDraft.Drafted): SubagentFrame.Block[] =>
   (message.type === "assistant" ? message.content : []).flatMap((part) =>
     part.type === "text" && Buffer.byteLength(part.text) > SubagentQuote.ROOM

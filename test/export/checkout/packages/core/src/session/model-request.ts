@@ -1,6 +1,6 @@
-import { makeGlobalNode } from "@opencode/util/effect/app-node"
+import { makeLocationNode } from "@opencode/util/effect/app-node"
 import { Layer } from "effect"
 
 const layer = Layer.succeed(Service, {} as Interface)
 
-export const node = makeGlobalNode({ service: Service, layer, deps: [] })
+export const node = makeLocationNode({ service: Service, layer, deps: [] })
