@@ -2,7 +2,6 @@ export * as SubagentRpc from "./subagent-rpc.js"
 
 import type { Context } from "@opencode/plugin/effect/plugin"
 import type { RpcCallContext } from "@opencode/plugin/effect/rpc"
-import { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Fiber, Schema } from "effect"
 import { Subagent } from "#api/subagent"
 import { SubagentControl } from "../subagent/control.js"
@@ -28,14 +27,16 @@ function cursors<Position>(position: Schema.Codec<Position, unknown>) {
   }
 }
 
+const MessageID = Schema.String.pipe(Schema.brand("Session.Message.ID"))
+
 const pair = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.optional(Schema.Struct(fields))
 const inTrees = cursors(Schema.Struct({ id: Schema.String, time_created: Schema.Finite }))
 const inMessages = cursors(
-  Schema.Struct({ messageID: SessionMessage.ID, within: pair({ place: Schema.Finite, offset: Schema.Finite }) }),
+  Schema.Struct({ messageID: MessageID, within: pair({ place: Schema.Finite, offset: Schema.Finite }) }),
 )
 const inTimeline = cursors(
   Schema.Struct({
-    call: pair({ messageID: SessionMessage.ID, index: Schema.Finite }),
+    call: pair({ messageID: MessageID, index: Schema.Finite }),
     run: pair({ startedAt: Schema.Finite, id: Schema.String }),
   }),
 )

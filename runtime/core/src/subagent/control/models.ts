@@ -1,6 +1,6 @@
 export * as SubagentModels from "./models.js"
 
-import { Model as ModelSchema } from "@opencode/schema/model"
+import type { Model as ModelSchema } from "@opencode/schema/model"
 import { Effect } from "effect"
 import { Model } from "#host/model"
 import { SubagentText } from "../text.js"
@@ -26,15 +26,17 @@ export const make = Effect.gen(function* () {
     resolve: Effect.fn("SubagentModels.resolve")(function* (name: string) {
       const invalid = (why: string) => refuse("invalid", `Model ${SubagentText.quote(name, 120)} ${why}`)
       const available = yield* models.available()
-      const ref = yield* Effect.try({
-        try: () => ModelSchema.Ref.parse(name),
-        catch: () =>
-          invalid(`is not written as providerID/modelID, so it is not available. ${choices(available, name)}`),
-      })
-      const model = available.find((each) => each.providerID === ref.providerID && each.id === ref.id)
+      const [, providerID, id, wanted] = /^([^/#]+)\/([^#]+)(?:#([^#]+))?$/.exec(name) ?? []
+      if (id === undefined)
+        return yield* invalid(
+          `is not written as providerID/modelID, so it is not available. ${choices(available, name)}`,
+        )
+      const model = available.find((each) => each.providerID === providerID && each.id === id)
       if (!model) return yield* invalid(`is not available. ${choices(available, name)}`)
       const variants = model.variants.map((variant) => variant.id)
-      if (ref.variant === undefined || variants.includes(ref.variant)) return ref
+      const variant = variants.find((each) => each === wanted)
+      const ref: ModelSchema.Ref = { providerID: model.providerID, id: model.id, ...(variant && { variant }) }
+      if (variant === wanted) return ref
       const others = variants.length > 0 ? `, or use one of: ${variants.join(", ")}` : ""
       return yield* invalid(`names a variant that ${nameOf(model)} does not have. Leave it out${others}.`)
     }),
