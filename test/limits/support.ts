@@ -24,9 +24,9 @@ export const task = (prompt, more = {}) => ({ agent: "general", description: pro
 
 export const runEnds = (session) => session.events().filter(isRunEnd)
 
-/** Spends a step on a call that returns at once. */
+/** Spends a step on a call that returns at once. No two are alike, which would be a loop. */
 export const busy = (step, ending) =>
-  step.call("read", { path: "opencode.json", limit: step.request.bytes }).end(ending)
+  step.call("read", { path: "opencode.json", limit: step.request.messages.length }).end(ending)
 
 /** Has a held session launch a child for each prompt in one step, and gives them in the order of the prompts. */
 export async function launchAll(lab, parent, step, prompts, more = { background: true }) {
