@@ -137,7 +137,10 @@ test("a plugin's project imports the installed package, and compiles the example
   })
 
   const script = `import { Subagent } from "opencode-supervise"; console.log(Object.keys(Subagent.Rpc.events).join())`
-  expect(await node("--input-type=module", "-e", script)).toMatchObject({ code: 0, stdout: "linked,state,tree\n" })
+  expect(await node("--input-type=module", "-e", script)).toMatchObject({
+    code: 0,
+    stdout: "alert,linked,state,tree\n",
+  })
 
   cpSync(join(installed, "examples"), cwd, { recursive: true })
   cpSync(join(project, "test", "plugins", "typed.ts"), join(cwd, "typed.ts"))
