@@ -3,6 +3,7 @@ import { once } from "node:events"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import { ensureBuild, project } from "#build/binary"
+import { ensureChromium } from "#lab/chromium"
 import { helpIfAsked } from "./arguments"
 
 const start = (stdio: StdioOptions, script: string, ...args: string[]) =>
@@ -18,9 +19,12 @@ async function check(title: string, script: string, ...args: string[]) {
 }
 
 const usage = `Usage: npm test -- [arguments of vitest, such as a file]
-Builds, and runs the linter, the format check, the type check and the tests.`
+Builds, and runs the linter, the format check, the type check and the tests.
+The browser tests need Chromium or Chrome: an installed one, or the one that LAB_CHROMIUM names. Run as root on
+Debian, this installs it.`
 
 helpIfAsked(usage)
+ensureChromium()
 const checks = Promise.all([
   check("Lint", "oxlint/bin/oxlint", "--deny-warnings"),
   check("Format", "prettier/bin/prettier.cjs", "--check", "."),

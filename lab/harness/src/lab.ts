@@ -14,6 +14,8 @@ export interface Overrides {
   config?: Config | Config[]
   env?: Record<string, string>
   service?: boolean
+  /** A free one unless given. An open page finds a restarted server only on its old port. */
+  port?: number
 }
 
 export interface LabOptions extends Overrides {
@@ -118,7 +120,7 @@ export class Lab {
   }
 
   /** The binary, config and environment with which the lab starts a process. */
-  launch(overrides: Overrides = {}): Launch & Pick<ServeOptions, "service"> {
+  launch(overrides: Overrides = {}): Launch & Pick<ServeOptions, "service" | "port"> {
     return {
       binary: overrides.binary ?? this.options.binary ?? built(),
       config: merge(
@@ -127,6 +129,7 @@ export class Lab {
       ),
       env: { ...this.options.env, ...overrides.env },
       service: overrides.service ?? this.options.service,
+      port: overrides.port,
     }
   }
 

@@ -12,6 +12,7 @@ import { isRunEnd, type Event, type Json } from "./wire"
 export interface ServeOptions extends Launch {
   /** Runs `serve --service`, which resumes unfinished work when it starts. */
   service?: boolean
+  port?: number
 }
 
 /** The input of `POST /api/session`. `protocol` chooses the model, which children inherit. */
@@ -45,6 +46,10 @@ export class Server {
     })
   }
 
+  get port() {
+    return Number(new URL(this.url).port)
+  }
+
   get pid() {
     return this.process?.child.pid
   }
@@ -55,8 +60,9 @@ export class Server {
     this.options = { ...this.options, ...changes }
     const { sandbox, waits } = this.around
     // A service takes its port and password from this file, and so do the commands that look for it.
-    if (this.options.service) await reserveService(sandbox)
-    const args = ["serve", "--hostname", "127.0.0.1", ...(this.options.service ? ["--service"] : ["--port", "0"])]
+    if (this.options.service) await reserveService(sandbox, this.options.port)
+    const mode = this.options.service ? ["--service"] : ["--port", String(this.options.port ?? 0)]
+    const args = ["serve", "--hostname", "127.0.0.1", ...mode]
     const { child, output, exited } = (this.process = sandbox.spawn(args, this.options))
     const died = exited.then((code) => {
       throw new Error(`opencode serve exited with ${code}:\n${output.stdout}${output.stderr}`)
@@ -129,9 +135,9 @@ export class Server {
 export type Truthy<T> = Exclude<T, undefined | null | false | 0 | "">
 
 /** Gives the sandbox's background service a free port, so that it never meets the user's own on the default one. */
-export async function reserveService(sandbox: Sandbox) {
+export async function reserveService(sandbox: Sandbox, wanted = 0) {
   const probe = createServer()
-  await once(probe.listen(0, "127.0.0.1"), "listening")
+  await once(probe.listen(wanted, "127.0.0.1"), "listening")
   const port = (probe.address() as AddressInfo).port
   await once(probe.close(), "close")
   sandbox.write("~/.config/opencode/service.json", JSON.stringify({ port, password: sandbox.password }))

@@ -15,3 +15,13 @@ export async function ownLab(options?: LabOptions) {
   onTestFinished(() => lab.stop())
   return lab
 }
+
+/** One browser for a whole test file. Each test's pages are closed after it, and their errors fail it. */
+export async function sharedBrowser(lab: Lab) {
+  // Playwright is slow to load, and most files have no use for it.
+  const { LabBrowser } = await import("./browser")
+  const browser = await LabBrowser.start(lab)
+  afterEach(() => browser.reset())
+  afterAll(() => browser.stop())
+  return browser
+}

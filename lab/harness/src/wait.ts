@@ -4,7 +4,7 @@ export class Waits {
   private closed = false
 
   constructor(
-    private readonly timeout: number,
+    readonly timeout: number,
     private readonly diagnose: () => string,
   ) {}
 
