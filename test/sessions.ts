@@ -6,6 +6,13 @@ export function rootWith(lab, directory, config) {
   return lab.root({ location: { directory: path.join(lab.sandbox.project, directory) } })
 }
 
+/** What is wrong with the settings of a root's own directory. */
+export async function problemsOf(lab, root) {
+  const { directory } = (await root.info()).location
+  const url = `/rpc/subagent/snapshot?location[directory]=${encodeURIComponent(directory)}`
+  return (await lab.http.post(url, { input: { sessionID: root.id } })).output.problems
+}
+
 /** A child, in the background by default, whose first step is open as `hanging`. */
 export async function hung(parent, input = {}) {
   const child = await parent.spawn({ background: true, ...input })

@@ -1,16 +1,12 @@
 import { expect, test } from "vitest"
 import { alertAt, centPerToken, merge, nesting, stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { finished, rootWith } from "../sessions"
+import { finished, problemsOf, rootWith } from "../sessions"
 
 const global = merge(nesting, alertAt({ looping: 2 }))
 const lab = await sharedLab({ files: { "~/.config/opencode/opencode.json": JSON.stringify(global) } })
 
-async function problems(root) {
-  const { directory } = (await root.info()).location
-  const path = `/rpc/subagent/snapshot?location[directory]=${encodeURIComponent(directory)}`
-  return (await lab.http.post(path, { input: { sessionID: root.id } })).output.problems
-}
+const problems = (root) => problemsOf(lab, root)
 
 test("a project's settings merge with the global ones, and do not hide the global depth", async () => {
   const root = await rootWith(lab, "project", merge(alertAt({ slow: "1h" }), stallAfter("1h")))
@@ -28,6 +24,15 @@ test("a wrong value is in the snapshot with its key and an example, and the rest
   const child = await root.spawn({ background: true })
   ;(await child.step()).call("read", { path: "." }).end()
   expect((await root.notice(child)).text).toContain('kind="spending"')
+})
+
+test("a wrong subagentToolStreaming is in the snapshot too, and a word for true is not", async () => {
+  const streaming = (value) => ({ settings: { subagentToolStreaming: value } })
+  const providers = { "lab-gateway": streaming("always"), lab: streaming("on") }
+  const key = "providers.lab-gateway.settings.subagentToolStreaming"
+  expect(await problems(await rootWith(lab, "streaming", { providers }))).toEqual([
+    { key, refuses: false, message: expect.stringContaining(`${key} is "always", but must be true, or false`) },
+  ])
 })
 
 test("a cost that the user set is a problem only on a model with no price", async () => {

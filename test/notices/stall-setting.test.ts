@@ -2,7 +2,7 @@ import { expect, test } from "vitest"
 import { stallAfter } from "#lab/config"
 import { sql } from "#lab/store"
 import { ownLab, sharedLab } from "#lab/vitest"
-import { rootWith } from "../sessions"
+import { problemsOf, rootWith } from "../sessions"
 
 const lab = await sharedLab()
 
@@ -15,17 +15,13 @@ test("a bad time-out is reported by its key, and the rest of the config applies"
     const child = await root.spawn({ background: true })
     await child.finish()
     expect((await root.notice(child)).state).toBe("completed")
-    const reported = await lab.poll("the config error", () =>
-      lab.sandbox
-        .log()
-        .split("\n")
-        .find((line) => line.includes(`bad-${index}`) && line.includes("subagent_stall_timeout")),
-    )
-    expect(reported).toContain("5 minutes")
+    expect(await problemsOf(lab, root)).toEqual([
+      { key: "experimental.subagent_stall_timeout", refuses: false, message: expect.stringContaining('"5 minutes"') },
+    ])
     const config = await lab.http.get(
       `/config?location[directory]=${encodeURIComponent(`${lab.sandbox.project}/bad-${index}`)}`,
     )
-    expect(JSON.stringify(config)).toContain('"experimental":{"subagent_depth":2}')
+    expect(JSON.stringify(config)).toContain('"subagent_depth":2')
   }
 })
 

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest"
 import { stock } from "#lab/binary"
 import { asAnthropic } from "#lab/config"
 import { importChild } from "#lab/import"
+import { modelOn } from "#lab/protocols"
 import { Terminal } from "#lab/terminal"
 import { ownLab, sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
@@ -140,6 +141,19 @@ describe("changing", () => {
     expect((await root.notice(copy)).text).toContain("The user forked")
     expect(await subagent("cancel", child.id, copy.id)).toMatchObject({ code: 0, stdout: `Stopped ${child.id}\n` })
     expect((await child.record()).ending).toEqual({ reason: "cancelled", by: "user" })
+  })
+
+  test("send and fork take another model, and fork copies only what came before a message", async () => {
+    const root = await lab.root()
+    const child = await finished(root, "The first answer.")
+    await subagent("send", child.id, "A second task.", "--model", modelOn("responses"))
+    expect((await child.finish("The second answer.")).request.protocol).toBe("responses")
+    const second = (await child.messages()).find((message) => message.text?.includes("A second task."))
+    const flags = ["--before", second.id, "--model", modelOn("gemini"), "--format", "json"]
+    const copy = lab.session(JSON.parse((await subagent("fork", child.id, "Go.", ...flags)).stdout).sessionID)
+    const { request } = await copy.finish()
+    expect(request).toMatchObject({ protocol: "gemini", text: expect.stringContaining("The first answer.") })
+    expect(request.text).not.toContain("second")
   })
 
   test("remove needs --yes without a terminal, and refuses in an agent's shell", async () => {

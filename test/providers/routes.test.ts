@@ -102,11 +102,10 @@ test.each(["gateway", "off", "worded", "bedrock-off", "bedrock/other"])("a child
   expect((await requestsOfChild(name)).map(asks)).toEqual([false])
 })
 
-test("a setting that is neither on nor off is named in the log, and the default applies", async () => {
+test("a setting that is neither on nor off is reported, and the default applies", async () => {
   expect((await requestsOfChild("wrong")).map(asks)).toEqual([false])
-  await lab.poll("the warning", () =>
-    lab.sandbox.log().includes("Ignored providers.wrong.settings.subagentToolStreaming: use true or false"),
-  )
+  const { problems } = await (await lab.root()).snapshot()
+  expect(problems).toMatchObject([{ key: "providers.wrong.settings.subagentToolStreaming" }])
 })
 
 test.each(["direct", "bedrock", "on"])("a root on %s does not ask", async (providerID) => {

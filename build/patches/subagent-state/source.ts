@@ -14,7 +14,7 @@ export const source: Source = {
       file: "packages/schema/src/config/experimental.ts",
       change: after(
         declaration("Info").find("object").having("location_idle_timeout").get("subagent_depth"),
-        `subagent_stall_timeout: Schema.Union([Schema.DurationFromString, Schema.Literal(false)]).pipe(optional).annotate({
+        `subagent_stall_timeout: Schema.Unknown.pipe(optional).annotate({
           description: ${description(SubagentStallTimeout.Field)},
         }),
         subagent_supervision: Schema.Unknown.pipe(optional).annotate({
@@ -31,10 +31,7 @@ export const source: Source = {
     {
       why: "The config's normalizer keeps those keys",
       file: core("config/normalize"),
-      change: append(
-        declaration("normalizeExperimental"),
-        "SubagentStallTimeout.normalize(input, encoded, diagnostics)\nSubagentSettings.normalize(input, encoded)",
-      ),
+      change: append(declaration("normalizeExperimental"), "SubagentSettings.normalize(input, encoded)"),
     },
     {
       why: "A file that sets only those keys hides no other file's `experimental` block",

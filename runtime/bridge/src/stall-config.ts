@@ -3,7 +3,7 @@ import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
 import type { Config } from "#host/config"
 
 type Latest = (entries: readonly Config.Entry[], key: string) => unknown
-type Normalize = typeof SubagentStallTimeout.normalize
+type Normalize = (input: Record<string, unknown>, output: Record<string, unknown>, ...rest: unknown[]) => void
 
 export const field = (): typeof SubagentStallTimeout.Field => SubagentStallTimeout.Field
 
@@ -18,6 +18,5 @@ export const normalizer =
   (theirs: Normalize): Normalize =>
   (...args) => {
     theirs(...args)
-    SubagentStallTimeout.normalize(...args)
     SubagentSettings.normalize(args[0], args[1])
   }

@@ -1,13 +1,13 @@
 export * as Config from "./config.js"
 
-import { Context, type Duration, type Effect } from "effect"
+import { Context, type Effect } from "effect"
 import { locationNode } from "./app-node.js"
 
 export interface Info {
   readonly providers?: Readonly<Record<string, { readonly settings?: Readonly<Record<string, unknown>> }>>
   readonly experimental?: {
     readonly subagent_depth?: number
-    readonly subagent_stall_timeout?: Duration.Duration | false
+    readonly subagent_stall_timeout?: unknown
     readonly subagent_supervision?: unknown
   }
 }

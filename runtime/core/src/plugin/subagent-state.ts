@@ -21,9 +21,7 @@ export const problems = Effect.fnUntraced(function* (ctx: Context) {
     Effect.orElseSucceed(() => []),
   )
   return (used: ReadonlyArray<string | undefined>) =>
-    Effect.flatMap(config.entries(), (entries) =>
-      SubagentProblems.list(SubagentSettings.resolve(entries), used, catalog),
-    )
+    Effect.flatMap(config.entries(), (entries) => SubagentProblems.list(entries, used, catalog))
 })
 
 /** Makes the handler of the RPC's `snapshot`. */

@@ -7,6 +7,8 @@ import type { Config } from "#host/config"
 import { SubagentText } from "../text.js"
 
 const KEY = "subagent_supervision"
+/** Our keys in the `experimental` config. */
+const KEYS = [KEY, "subagent_stall_timeout"]
 
 /** The field of the `experimental` config. It takes anything, so that `resolve` can say what is wrong with it. */
 export const Field = Schema.optional(Schema.Unknown).annotate({
@@ -62,7 +64,9 @@ export function millis(input: unknown): number | undefined {
   return value > 0 ? value : undefined
 }
 
-const duration: Kind = { expected: "a duration above zero, with one unit", read: millis }
+export const DURATION = "a duration above zero, with one unit"
+
+const duration: Kind = { expected: DURATION, read: millis }
 const models: Kind = {
   expected: 'a list of "provider/model" names',
   read: (input) => {
@@ -75,7 +79,7 @@ const models: Kind = {
 const flag: Kind = { expected: "true", read: (input) => input === true || undefined }
 
 /** Every setting, with an example. For an alert and for `rescue.attempts`, the example is the default. */
-const SETTINGS = new Map<string, readonly [Kind, unknown]>([
+export const SETTINGS = new Map<string, readonly [Kind, unknown]>([
   ["alerts.looping", [repeats, 5]],
   ["alerts.slow", [duration, "10 minutes"]],
   ["alerts.retrying", [duration, "3 minutes"]],
@@ -101,6 +105,10 @@ const leaf = (path: string) => path.slice(path.indexOf(".") + 1)
 const example = (path: string) => `"${leaf(path)}": ${JSON.stringify(SETTINGS.get(path)?.[1])}`
 const shown = (input: unknown) => SubagentText.excerpt(JSON.stringify(input) ?? "nothing", 60)
 
+/** The part of a problem's message that follows its key. */
+export const mismatch = (input: unknown, expected: string, example: string): string =>
+  `is ${shown(input)}, but must be ${expected}, or false. Write, say, ${example}`
+
 function problem(path: string, text: string): Subagent.Problem {
   const key = SubagentText.excerpt(["experimental", KEY, path].filter(Boolean).join("."), 120)
   // A cap whose group is misspelt or left out is a mistyped cap too.
@@ -124,10 +132,8 @@ function readSetting(merged: Merged, path: string, input: unknown): void {
     return void merged.problems.set(path, problem(path, `is not a setting. ${keys}Write, say, ${known.join(", ")}`))
   }
   const value = input === false || (input === true && group === "alerts") ? input : kind.read(input)
-  if (value === undefined) {
-    const text = `is ${shown(input)}, but must be ${kind.expected}, or false. Write, say, ${example(path)}`
-    return void merged.problems.set(path, problem(path, text))
-  }
+  if (value === undefined)
+    return void merged.problems.set(path, problem(path, mismatch(input, kind.expected, example(path))))
   merged.values.set(path, value)
   merged.problems.delete(path)
 }
@@ -135,7 +141,7 @@ function readSetting(merged: Merged, path: string, input: unknown): void {
 function readGroup(merged: Merged, group: string, input: unknown): void {
   const paths = within(group)
   if (!Predicate.isObject(input) && input !== false && (input !== true || group === "limits")) {
-    const text = `is ${shown(input)}, but must be an object, or false. Write, say, "${group}": { ${example(paths[0] ?? "")} }`
+    const text = mismatch(input, "an object", `"${group}": { ${example(paths[0] ?? "")} }`)
     return void merged.problems.set(group, problem(group, text))
   }
   merged.problems.delete(group)
@@ -184,12 +190,13 @@ export const others = (entries: readonly Config.Entry[]): Config.Entry[] =>
   entries.filter((entry) => {
     const block = Object.entries((entry.type === "document" && entry.info.experimental) || {})
     const keys = block.filter(([, value]) => value !== undefined).map(([key]) => key)
-    return keys.length === 0 || keys.some((key) => key !== KEY && key !== "subagent_stall_timeout")
+    return keys.length === 0 || keys.some((key) => !KEYS.includes(key))
   })
 
-/** Copies the key, as it is, from a config document to its normalized form. */
+/** Copies our keys, as they are, from a config document to its normalized form. */
 export function normalize(input: Record<string, unknown>, output: Record<string, unknown>): void {
-  if (!Predicate.hasProperty(input.experimental, KEY)) return
+  const ours = Object.entries(input.experimental ?? {}).filter(([key]) => KEYS.includes(key))
+  if (ours.length === 0) return
   const rest = Predicate.isObject(output.experimental) ? output.experimental : {}
-  output.experimental = { ...rest, [KEY]: input.experimental[KEY] }
+  output.experimental = { ...rest, ...Object.fromEntries(ours) }
 }

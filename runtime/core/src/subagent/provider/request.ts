@@ -1,9 +1,10 @@
 export * as SubagentRequest from "./request.js"
 
-import { Context, Effect, Layer, Predicate } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { Config } from "#host/config"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionStore } from "#host/session-store"
+import { SubagentStreamingSetting } from "../policy/streaming-setting.js"
 import { SubagentAffinity } from "./affinity.js"
 import { SubagentReplay } from "./replay.js"
 import { SubagentToolStreaming } from "./tool-streaming.js"
@@ -16,23 +17,6 @@ export const layer = Layer.effectContext(
     const store = yield* SessionStore.Service
     /** The models, as `provider/model`, whose endpoint has refused to stream tool input. */
     const refused = new Set<string>()
-    const reported = new Set<string>()
-
-    /** What the user has set for a provider, if anything. `{env:NAME}` in a config gives a string. */
-    const setting = Effect.fnUntraced(function* (providerID: string) {
-      const value = (yield* config.entries())
-        .map((entry) => (entry.type === "document" ? entry.info.providers?.[providerID]?.settings : undefined))
-        .map((settings) => settings?.[SubagentToolStreaming.SETTING])
-        .findLast(Predicate.isNotNullish)
-      if (value === undefined) return undefined
-      const word = JSON.stringify(value)
-      if (/^"?(true|on|yes|1)"?$/i.test(word)) return true
-      if (/^"?(false|off|no|0)"?$/i.test(word)) return false
-      const problem = `Ignored providers.${providerID}.settings.${SubagentToolStreaming.SETTING}: use true or false, not ${word}`
-      if (!reported.has(problem)) yield* Effect.logWarning(problem)
-      reported.add(problem)
-      return undefined
-    })
 
     const fit = <Prepared extends SessionModelRequest.Prepared>(
       prepare: (input: SessionModelRequest.Input) => Effect.Effect<Prepared>,
@@ -43,7 +27,9 @@ export const layer = Layer.effectContext(
 
         const { ref, model } = input.model
         const name = `${ref.providerID}/${ref.id}`
-        const chosen = refused.has(name) ? false : yield* setting(ref.providerID)
+        const chosen = refused.has(name)
+          ? false
+          : SubagentStreamingSetting.resolve(yield* config.entries(), ref.providerID)
         const streaming = { asked: false }
         const enabled = SubagentToolStreaming.enable(model, (baseURL) => {
           streaming.asked = chosen ?? SubagentToolStreaming.isKnown(baseURL, model.id)

@@ -7,9 +7,6 @@ import { Predicate } from "effect"
 // Claude holds each argument of a tool call back until it is complete, unless the request asks otherwise. A subagent
 // that writes a long file then looks silent, and a cut loses the whole file.
 
-/** The key in a provider's `settings` that turns this on or off. */
-export const SETTING = "subagentToolStreaming"
-
 const FIELD = "eager_input_streaming"
 const BETA = "fine-grained-tool-streaming-2025-05-14"
 

@@ -1,44 +1,35 @@
-import { Duration } from "effect"
 import { expect, test } from "vitest"
 import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
 
-function normalize(value) {
-  const output = { experimental: { subagent_depth: 2 } }
-  const diagnostics = []
-  SubagentStallTimeout.normalize({ experimental: { subagent_stall_timeout: value } }, output, diagnostics)
-  return { ...output, diagnostics }
-}
+const files = (values) =>
+  values.map((value) => ({ type: "document", info: { experimental: { subagent_stall_timeout: value } } }))
+const resolve = (...values) => SubagentStallTimeout.resolve(files(values))
+const problems = (...values) => SubagentStallTimeout.problems(files(values))
 
-const resolve = (...values) =>
-  SubagentStallTimeout.resolve(
-    values.map((value) => ({ type: "document", info: { experimental: { subagent_stall_timeout: value } } })),
-  )
-
-test.each(["2 seconds", "1 minute", "1.5 hours", false])("%j is kept", (value) => {
-  expect(normalize(value)).toEqual({
-    experimental: { subagent_depth: 2, subagent_stall_timeout: value },
-    diagnostics: [],
-  })
+test.each([
+  ["200 millis", 200],
+  ["1.5 hours", 5_400_000],
+  ["2m", 120_000],
+  ["2 Min", 120_000],
+  [false, false],
+])("%j is read as %j", (value, millis) => {
+  expect(resolve(value)).toBe(millis)
+  expect(problems(value)).toEqual([])
 })
 
 test.each(["soon", "", "5", 300, true, null, "0 seconds", "-1 seconds"])("%j is reported and left out", (value) => {
-  expect(normalize(value)).toEqual({
-    experimental: { subagent_depth: 2 },
-    diagnostics: [expect.objectContaining({ path: ["experimental", "subagent_stall_timeout"] })],
-  })
-})
-
-test.each(["5m", "5 Min", "300s"])("%j is read as the other durations are", (value) => {
-  expect(normalize(value).experimental.subagent_stall_timeout).toBe("300000 millis")
+  expect(resolve("1 second", value)).toBe(1000)
+  expect(problems("1 second", value)).toMatchObject([{ key: "experimental.subagent_stall_timeout" }])
 })
 
 test("the last document that sets it decides, and the default is five minutes", () => {
-  expect(resolve(Duration.seconds(1), Duration.seconds(2), undefined)).toBe(2000)
-  expect(resolve(Duration.seconds(1), false)).toBe(false)
+  expect(resolve("1 second", "2 seconds", undefined)).toBe(2000)
+  expect(resolve("1 second", false)).toBe(false)
+  expect(problems("soon", "1 second")).toEqual([])
   expect(resolve()).toBe(300_000)
 })
 
 test("a time-out too long for a timer never fires", () => {
-  expect(resolve(Duration.weeks(52))).toBe(false)
-  expect(resolve(Duration.infinity)).toBe(false)
+  expect(resolve("52 weeks")).toBe(false)
+  expect(resolve("Infinity")).toBe(false)
 })
