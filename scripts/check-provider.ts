@@ -12,7 +12,12 @@ Starts a subagent on a long write with that model, cuts it off, and reports how 
 It spends tokens. The command \`models\` of opencode lists your models.
   --config <file>  a project's opencode.json, if that is where the provider is set up
   --seconds <n>    how long to wait for the write to start, and then for its content (default 30)
-  --binary <file>  the build of opencode-supervise to check (default: this one)`
+  --binary <file>  the build of opencode-supervise to check (default: this one)
+
+It exits with 0 if half-written files survive on that model, 2 if they do not, and 1 if nothing could be measured.
+The model normally gets two requests, through a private server with your global config and credentials. The subagent
+cannot read files or run commands, and its write is never approved. The check deletes its sessions when it ends.
+After a SIGKILL, stop that server and delete the session named "Provider check" yourself.`
 
 const { values, positionals } = parse(usage, { config: text, seconds: text, binary: text }, 1)
 const [model = ""] = positionals

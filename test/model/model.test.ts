@@ -6,6 +6,13 @@ import { play } from "./moves"
 import { finish, walk } from "./walk"
 import { World } from "./world"
 
+// Makes random moves on a tree of up to seven sessions, as the provider, the agents, the user and the machine. node.ts
+// is the model. After each move the results, prompts, records, events, open requests and shells must agree with it. It
+// makes no questions, stalls or compactions.
+//
+// A long run: MODEL_SEEDS=1-100 MODEL_MOVES=200 MODEL_RACES=1 npx vitest run test/model/model.test.ts
+// A failure prints its seed and its moves. Cut the moves down, and add them below as a `scenario`.
+
 const [first, last = first] = (process.env.MODEL_SEEDS ?? "1").split("-").map(Number)
 const length = Number(process.env.MODEL_MOVES ?? 50)
 // With races a seed can take another path each time, so they are for runs by hand.

@@ -23,7 +23,10 @@ export interface Call {
   /** As our own code would import it: `#package/file`. */
   readonly module: string
   readonly name: string
-  /** Each query must match exactly one literal or variable, or the class, function or value that a variable stands for. */
+  /**
+   * Each query must match exactly one literal or variable, or the class, function or value that a variable stands for.
+   * It arrives as a getter: read it where it is used, since it may be declared further down or in a chunk that loads later.
+   */
   readonly host: Readonly<Record<string, Query>>
 }
 

@@ -3,6 +3,13 @@ import { chat } from "./protocols/chat"
 import { gemini } from "./protocols/gemini"
 import { responses } from "./protocols/responses"
 
+// The providers' own SDKs type the mocks' events, and read them in mocks.test.ts. No mock was compared with a live
+// provider. The chat mock refuses nothing; each other's rules.ts says what its refusals rest on. That they refuse
+// unknown top-level fields is assumed.
+//
+// Unlike a provider, a mock signs with a hash of the content alone, sends reasoning whether or not it was asked for,
+// and checks no tool schema or token limit. Bedrock, Vertex AI and OpenAI's WebSocket transport have no mock.
+
 export const PROTOCOLS = ["chat", "anthropic", "responses", "gemini"] as const
 
 export type ProtocolName = (typeof PROTOCOLS)[number]

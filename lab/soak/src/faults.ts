@@ -9,6 +9,10 @@ import type { Random } from "./random"
 import { marker, read, unattended } from "./record"
 import { Witness } from "./witness"
 
+// Four parents at a time each give work to four children. At even distances a fault strikes for 50 to 400 ms: a locked
+// store, failed writes, failed reads or a suspended process. Or the clock steps by up to an hour. The faults also hit
+// opencode's own statements, so runs are counted on the event stream, not in the store.
+
 const PARENTS = 4
 const ROUNDS_PER_ROOT = 6
 const CHILDREN_PER_ROUND = 4

@@ -5,6 +5,10 @@ import type { Random } from "./random"
 import { unattended } from "./record"
 import { Traffic } from "./traffic"
 
+// Three parents at a time start children, and follow each run up with `subagent_send`, with `subagent` or over HTTP.
+// The delay of a follow-up adapts, so that it stays at the run's end. One in twenty is answered with a 401. Each answer
+// is unique, so a run with no matching result in its parent is lost, and a result that is left over is doubled.
+
 const PARENTS = 3
 
 /** Plays at least `runs` child runs on one server, and then counts their results. */

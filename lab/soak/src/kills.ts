@@ -7,6 +7,10 @@ import type { Random } from "./random"
 import { unattended } from "./record"
 import { Traffic } from "./traffic"
 
+// Two parents play while one child streams text and another a tool input, a numbered piece every 50 ms. The server gets
+// SIGKILL after two to four seconds, and comes back as `serve` or `serve --service`. A piece ages from when the model
+// sent it, so a server that is starved of CPU for a second or more can fail this.
+
 /** What was streamed longer ago than this must survive a crash. */
 export const GRACE_MS = 2_000
 const PIECE_EVERY_MS = 50

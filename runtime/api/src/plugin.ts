@@ -5,7 +5,14 @@ import type { Context as StockPromiseContext } from "@opencode/plugin/promise/pl
 
 type Tagged<Tag extends string> = Tag extends string ? Error & { readonly _tag: Tag } : never
 
-/** How the added calls fail. A Promise plugin gets a `SchemaError` in place of `InvalidRequestError`. */
+/**
+ * How the added calls fail, by `_tag`. A call that fails changes nothing.
+ *
+ * - `Session.MessageNotFoundError`: `messageID` or `before` is not a message of that session.
+ * - `Session.InboxConflictError`: the item is not in that inbox, or already has that delivery.
+ * - `InvalidCursorError`: the cursor is malformed, is another session's, or comes with `order`.
+ * - `InvalidRequestError`: a wrong `limit`, `order` or `delivery`. A Promise plugin gets a `SchemaError` instead.
+ */
 export type SessionError = Tagged<
   | "Session.NotFoundError"
   | "Session.MessageNotFoundError"
@@ -25,7 +32,13 @@ interface Calls {
 
 type ForkInput<Api extends Calls> = Parameters<Api["fork"]>[0] & { readonly sessionID: string }
 
-/** The HTTP client's calls, and a `fork` whose `parentID` makes the copy a child of that session. */
+/**
+ * The HTTP client's calls, with its inputs, outputs and cursors. They reach any session and raise no ask.
+ *
+ * A plain `fork` is a root. With `parentID` the copy is a child of that session, and is deleted with it. It stays in
+ * the source's location, and `subagent_depth` is not checked. The copy of a subagent reads the source's draft with its
+ * first prompt, unless you pass `before`.
+ */
 type Domain<Api extends Calls, Messages> = Pick<Api, "active" | "inbox"> & {
   readonly message: Api["message"] & Messages
   readonly fork: (

@@ -22,8 +22,8 @@ export const Ending = Schema.Struct({
   reason: Schema.Literals(["completed", "failed", "cancelled", "replaced", "limit", "crash"]),
   by: Schema.optionalKey(Schema.Literals(["user", "agent", "plugin", "policy"])),
   /**
-   * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit, its key. Of a rejected
-   * ask, `rejected`. Of a run that completed only because its agent allows no more steps, `agent_steps`. Of a session that is about to be deleted, `removed`.
+   * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit: its key. Otherwise
+   * `rejected` (an ask), `agent_steps` (the agent allows no more) or `removed`.
    */
   cause: Schema.optionalKey(Schema.String),
 })
@@ -62,21 +62,22 @@ export const Status = Schema.Struct({
   rootSessionID: Schema.String,
   agent: Schema.optionalKey(Schema.String),
   description: Schema.optionalKey(Schema.String),
-  /** `providerID/modelID`. */
+  /** As `providerID/modelID`. */
   model: Schema.optionalKey(Schema.String),
   state: State,
-  /** Of the last run, once it has ended. */
+  /** How the last run went. */
   outcome: Schema.optionalKey(Outcome),
-  /** How the last run ended. While a run is open, it is there only if that run replaced another. */
+  /** Why the last run ended, and who ended it. An open run has it only if it replaced another. */
   ending: Schema.optionalKey(Ending),
-  /** An ISO time. */
+  /** The ISO time of its last sign of life. */
   lastActivity: Schema.String,
-  /** Time since `lastActivity`, while a run is unfinished. */
+  /** The time since then, while a run is unfinished. */
   quietMs: Schema.optionalKey(Schema.Finite),
+  /** How many messages it has yet to read. */
   pendingInbox: Schema.Finite,
-  /** Its place in the queue for a running slot, from 1. Its state is `waiting`. */
+  /** Its place in the queue for a running slot, from 1. */
   queued: Schema.optionalKey(Schema.Finite),
-  /** The open step. `writing` is `text`, `reasoning` or a tool's name, and `chars` counts all three. */
+  /** The open step. `writing` is `text`, `reasoning` or a tool's name. */
   step: Schema.optionalKey(
     Schema.Struct({ runningMs: Schema.Finite, chars: Schema.Finite, writing: Schema.optionalKey(Schema.String) }),
   ),
@@ -85,14 +86,17 @@ export const Status = Schema.Struct({
   /** The running tool that started first. */
   tool: Schema.optionalKey(Schema.Struct({ name: Schema.String, runningMs: Schema.Finite })),
   retry: Schema.optionalKey(Schema.Struct({ attempt: Schema.Finite, error: Schema.String, inMs: Schema.Finite })),
+  /** Its oldest open ask. */
   needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
+  /** Why the last run failed, or the state is `unknown`. */
   error: Schema.optionalKey(Schema.String),
-  /** Names of the tools that failed or were cut in the current or last run. */
+  /** The tools that failed or were cut in the current or last run. */
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
-  /** The ask whose rejection ended the last run, and the tool that raised it. */
+  /** The ask whose rejection ended the last run. */
   rejected: Schema.optionalKey(Rejected),
-  /** Only in `session_status` with an ID: the files that its own calls changed, and how many more did not fit. */
+  /** The files that its own calls changed. Only `session_status` with an ID gives them. */
   files: Schema.optionalKey(Schema.Array(Schema.String)),
+  /** How many more did not fit. */
   moreFiles: Schema.optionalKey(Schema.Finite),
   forkedFrom: Schema.optionalKey(Schema.String),
   tokens: Schema.Struct({
@@ -101,8 +105,9 @@ export const Status = Schema.Struct({
     reasoning: Schema.Finite,
     cache: Schema.Struct({ read: Schema.Finite, write: Schema.Finite }),
   }),
+  /** In dollars. */
   cost: Schema.Finite,
-  /** If it has descendants: the totals of those and itself. */
+  /** The totals with its own subagents, if it has any. */
   subtree: Schema.optionalKey(Schema.Struct({ sessions: Schema.Finite, cost: Schema.Finite })),
 })
 export type Status = typeof Status.Type
@@ -113,13 +118,15 @@ export type StateChange = typeof StateChange.Type
 /** All that a status light needs to know about a root and its descendants. */
 export const Tree = Schema.Struct({
   rootSessionID: Schema.String,
+  /** It stays `working` while a result is about to wake a session. A background shell alone leaves it `idle`. */
   state: Schema.Literals(["needs_input", "working", "idle"]),
-  /** How many descendants are executing. */
+  /** How many subagents are executing. */
   active: Schema.Finite,
+  /** The open asks, the root's included. */
   needsInput: Schema.Array(Schema.Struct({ sessionID: Schema.String, kind: AskKind, requestID: Schema.String })),
   /** How many alerts are open. */
   alerts: Schema.optionalKey(Schema.Finite),
-  /** What the descendants have cost, in dollars. A change of this alone sends no event. */
+  /** What the subagents have cost. A change of this alone sends no event. */
   cost: Schema.optionalKey(Schema.Finite),
 })
 export type Tree = typeof Tree.Type
@@ -134,6 +141,7 @@ export const Link = Schema.Struct({
   agent: Schema.String,
   description: Schema.String,
   background: Schema.Boolean,
+  /** The child existed before the call. */
   reused: Schema.Boolean,
   forkedFrom: Schema.optionalKey(Schema.String),
 })
@@ -200,9 +208,12 @@ export type Messages = typeof Messages.Type
 export const TimelineEntry = Schema.Struct({
   id: Schema.String,
   kind: Schema.Literals(["tool_call", "subagent_run"]),
+  /** The tool, or the agent of a run. */
   name: Schema.String,
+  /** `queued`: the model is still writing the input. A shell that exits non-zero has `failed`. */
   status: Schema.Literals(["queued", "running", "succeeded", "failed", "cancelled", "timed_out"]),
   sessionID: Schema.optionalKey(Schema.String),
+  /** A call starts when the model begins to write it, so its time includes an ask. */
   startedAt: Schema.String,
   endedAt: Schema.optionalKey(Schema.String),
   durationMs: Schema.optionalKey(Schema.Finite),
@@ -304,16 +315,17 @@ const method = <Input extends Schema.Codec<unknown, unknown>, Output extends Sch
 export const Rpc = {
   id: "subagent",
   methods: {
+    /** Gives the summary and the status records of that session's tree, and any `problems` with the settings. */
     snapshot: {
       input: Schema.toStandardSchemaV1(SessionRef),
       output: Schema.toStandardSchemaV1(Snapshot),
       errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
     },
-    /** This project's roots that have unfinished descendants, or with `all` any descendants. */
+    /** Lists this project's roots that have unfinished subagents, or with `all` any subagents. */
     trees: method(Schema.Struct({ all: Schema.optional(Schema.Boolean), cursor }), Trees),
-    /** The subagents and roots, of any project, whose ID starts or ends with `id`. It gives ten at most. */
+    /** Gives up to ten sessions whose ID starts or ends with `id`, each with its directory. */
     find: method(Schema.Struct({ id: Schema.String }), Schema.Struct({ sessions: Schema.Array(Found) })),
-    /** The transcript, drafts included. With `query`, only the passages that contain it. */
+    /** Reads or searches a transcript, drafts included. */
     messages: method(
       Schema.Struct({
         ...SessionRef.fields,
@@ -324,28 +336,35 @@ export const Rpc = {
       }),
       Messages,
     ),
-    /** The calls and runs of a subagent or a root, and the runs of its children. */
+    /** Lists a session's tool calls and runs. */
     timeline: method(Schema.Struct({ ...SessionRef.fields, limit, cursor }), Timeline),
-    /** The latest work that a subagent left half-written. */
+    /** Gives the latest draft, decoded, as `parts`. */
     recover: method(SessionRef, Recovered),
+    /** Sends a subagent a message. */
     send: method(
       Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, delivery: Schema.optional(Delivery), model, by }),
       Sent,
     ),
-    /** The copy is a child of its source's parent, which gets its result. With `before`, it ends before that message. */
+    /** Copies a subagent and prompts the copy, whose result goes to the source's parent. */
     fork: method(
       Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, before: Schema.optional(Schema.String), model, by }),
       Forked,
     ),
     /** Stops subagents, with all below them. */
     cancel: method(Targets, Stopped),
-    /** Stops subagents and deletes them, with all below them. */
+    /** Stops and deletes them. */
     remove: method(Targets, Stopped),
   },
+  // An event's `location` is that of the tree's root. `state` and `tree` keep their order among themselves, but can come
+  // just before the event of opencode's that caused them. A deleted subagent may get no last `state`.
   events: {
+    /** An alert opened or closed. The data is the status record. */
     alert: { schema: Schema.toStandardSchemaV1(Status) },
+    /** A tool call started, reused or forked a subagent. The data ties `toolCallID` to `childSessionID`. */
     linked: { schema: Schema.toStandardSchemaV1(Link) },
+    /** A subagent's `state` changed. The data is the status record, with the `previous` state. */
     state: { schema: Schema.toStandardSchemaV1(StateChange) },
+    /** A tree's summary changed. */
     tree: { schema: Schema.toStandardSchemaV1(Tree) },
   },
 } as const

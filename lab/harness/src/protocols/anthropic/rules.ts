@@ -4,6 +4,17 @@ import type { Json } from "../../wire"
 import { sign, unknownKeys } from "../parts"
 import type { Incoming } from "../protocol"
 
+// What this mock rests on:
+// - The order of events, the first ping, a call's empty first delta, and a call that the token limit leaves open:
+//   recorded streams in the fixtures of opencode and of Anthropic's Python SDK.
+// - Holding an argument back, and the two ways to ask for streaming:
+//   https://docs.claude.com/en/docs/agents-and-tools/tool-use/fine-grained-tool-streaming and the SDK's types.
+// - Refusing unsigned or altered thinking: https://github.com/anthropics/anthropic-sdk-python/issues/1598
+// - Refusing a message that ends in thinking: https://github.com/tailcallhq/forgecode/issues/2107
+// - Refusing a call with no result, and a request that ends with the assistant: users' reports. Older models take the
+//   last.
+// - Assumed: refusing empty content, stray or doubled results, bad call IDs or input, and a fifth cache mark.
+
 export const STREAMING_BETA = "fine-grained-tool-streaming-2025-05-14"
 
 // The SDK's types have dropped the sampling options, which the API still takes for older models.

@@ -2,6 +2,15 @@ import type { Content, Part } from "@google/genai"
 import { sign, unknownKeys } from "../parts"
 import type { Incoming } from "../protocol"
 
+// What this mock rests on:
+// - A call comes whole, with its signature on the same part: a recorded stream in opencode's fixtures, and the SDK's
+//   types.
+// - The first call of each step in the current turn needs its signature:
+//   https://ai.google.dev/gemini-api/docs/thought-signatures
+// - Refusing a forged signature, turns out of order, and a last turn of the model's: users' reports. Older models take
+//   the last.
+// - Assumed: refusing empty parts, and more or fewer results than calls.
+
 const FIELDS = [
   "cachedContent", "contents", "continuationToken", "generationConfig", "labels", "safetySettings", "serviceTier",
   "systemInstruction", "toolConfig", "tools",

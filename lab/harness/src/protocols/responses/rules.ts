@@ -3,6 +3,13 @@ import type { Json } from "../../wire"
 import { sign, unknownKeys } from "../parts"
 import type { Incoming } from "../protocol"
 
+// What this mock rests on:
+// - The order of events, and encrypted reasoning at both ends of its item: a recorded stream in Vercel's AI SDK.
+// - The `keepalive` event, and that a stream starts before it fails: the stream reader of OpenAI's SDK.
+// - Refusing reasoning without the item that follows it: users' reports, and the docs of OpenAI's Agents SDK.
+// - Refusing reasoning without its encrypted content when `store` is false: https://github.com/vercel/ai/issues/7543
+// - Assumed: refusing forged reasoning, a call or an output without the other, and doubled or foreign item IDs.
+
 const FIELDS: (keyof ResponseCreateParamsBase | "max_tool_calls")[] = [
   "background", "context_management", "conversation", "include", "input", "instructions", "max_output_tokens",
   "max_tool_calls", "metadata", "model", "moderation", "parallel_tool_calls", "previous_response_id", "prompt",

@@ -80,19 +80,33 @@ const flag: Kind = { expected: "true", read: (input) => input === true || undefi
 
 /** Every setting, with an example. For an alert and for `rescue.attempts`, the example is the default. */
 export const SETTINGS = new Map<string, readonly [Kind, unknown]>([
+  /** How many of the last 20 calls must have the same tool, input and result. */
   ["alerts.looping", [repeats, 5]],
+  /** How long one step, with its tool calls, may take. */
   ["alerts.slow", [duration, "10 minutes"]],
+  /** How long provider errors may go on. */
   ["alerts.retrying", [duration, "3 minutes"]],
+  /** How long an ask may stay open. */
   ["alerts.unanswered", [duration, "5 minutes"]],
+  /** The steps after which a run is `spending`, and again at each doubling. */
   ["alerts.steps", [count, 150]],
+  /** The same in dollars. */
   ["alerts.cost", [dollars, 5]],
+  /** How many subagents of one root work at once. */
   ["limits.running", [count, 8]],
+  /** The time of one task, without time in the queue or in an ask. */
   ["limits.duration", [duration, "30 minutes"]],
+  /** The steps of one task. */
   ["limits.steps", [count, 300]],
+  /** The dollars of one task, without its own subagents'. */
   ["limits.cost", [dollars, 10]],
+  /** The dollars of all subagents of one root, deleted ones included. */
   ["limits.tree_cost", [dollars, 50]],
+  /** How often a task is rescued automatically. */
   ["rescue.attempts", [numeric("a whole number", (value) => Number.isInteger(value) && value >= 0), 2]],
+  /** A list of `provider/model` names to fall back on, in order. */
   ["rescue.models", [models, ["provider/model"]]],
+  /** Whether a parent's run stays open while its subagents work. */
   ["hold_parent", [flag, true]],
 ])
 

@@ -3,6 +3,20 @@ export * as SubagentStorage from "./storage.js"
 import { Effect, Option, Predicate, Schema } from "effect"
 import type { SqlClient } from "effect/sql"
 
+// The stored format. It adds no table, column or migration, so stock opencode can open the same store. All is in this
+// plugin's part of the `kv` table, and each value is JSON with `"version": 1`.
+//
+// <sessionID>/ledger
+//   How a child was last launched, and the process that runs it. For each of its last 100 runs: the tool call, the
+//   model, the failed tools and the ending. Under `undelivered`, each result that its parent does not have yet.
+// <sessionID>/draft/<messageID>/<n>
+//   A checkpoint, `pieces: [{ part, offset, text }]`: what each part of a step gained since the checkpoint before. When
+//   the step ends, the parts that opencode did not store replace them. The last 100 cut steps are kept.
+// <sessionID>/shell/<messageID>/<callID>/output
+//   The `file` that a running shell prints to. Once the shell is `killed`, the last 24,000 bytes of its output.
+//
+// A session's keys go when it is deleted, or at our next start if stock opencode deleted it.
+
 export const PLUGIN_ID = "opencode.tool.supervise"
 const VERSION = 1
 
