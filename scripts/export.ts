@@ -11,19 +11,33 @@ import { flag, parse, text, typed } from "./arguments"
 const usage = `Usage: npm run export -- <opencode checkout> [options]
   --dry-run        print the diff, and change nothing
   --branch <name>  the new branch (default: subagent-supervision)
-  --upto <patch>   stop the series after this patch`
+  --upto <patch>   stop the series after this patch
+  --only <patch>   make just this pull request, which must stand alone`
 
-const { values, positionals } = parse(usage, { "dry-run": flag, branch: text, upto: text }, 1)
+const { values, positionals } = parse(usage, { "dry-run": flag, branch: text, upto: text, only: text }, 1)
 const options = { branch: "subagent-supervision", ...values }
 
-async function run(folder: string) {
+function chosen({ upto, only }: typeof values) {
+  if (upto && only) throw new BuildError("Give --upto or --only, not both.")
   const names = pullRequests.map((request) => request.name)
-  const count = options.upto === undefined ? names.length : names.indexOf(options.upto) + 1
-  if (count === 0) throw new BuildError(`No pull request is named ${options.upto}. The series is: ${names.join(", ")}.`)
+  const last = only ?? upto
+  const index = last === undefined ? names.length - 1 : names.indexOf(last)
+  if (index < 0) throw new BuildError(`No pull request is named ${last}. The series is: ${names.join(", ")}.`)
+  if (!only) return pullRequests.slice(0, index + 1)
+  if (pullRequests[index].standsAlone) return [pullRequests[index]]
+  throw new BuildError(`${only} needs the pull requests before it. Give --upto ${only}.`)
+}
 
+async function run(folder: string) {
+  const series = chosen(values)
   const checkout = new Checkout(typed(folder))
   const settings = { branch: options.branch, dryRun: options["dry-run"] }
-  const commits = await exportSeries(checkout, new Project(project, layout), pullRequests.slice(0, count), settings)
+  const { upstream, commits, leftOut } = await exportSeries(checkout, new Project(project, layout), series, settings)
+  console.error(`The checkout is like opencode ${upstream}.`)
+  for (const because of new Set(leftOut.map((each) => each.because))) {
+    const parts = leftOut.filter((each) => each.because === because).map((each) => `  - ${each.what}`)
+    console.error([`Left out: ${because}`, ...parts].join("\n"))
+  }
   if (settings.dryRun) return commits.map(({ request, diff }) => `# ${request.title}\n\n${diff}`).join("\n")
 
   const packages = new Set(commits.flatMap((commit) => commit.paths.map((path) => path.match(/^packages\/[^/]+/)?.[0])))

@@ -15,12 +15,12 @@ function installed() {
   return Object.entries({ ...dependencies, ...devDependencies }).every(
     ([name, version]) =>
       existsSync(join(project, "node_modules", name, "package.json")) &&
-      readJson("node_modules", name, "package.json").version === version,
+      readJson("node_modules", name, "package.json").version === version.replace(/^npm:.*@/, ""),
   )
 }
 
 function install() {
-  console.error("Installing dependencies, among them opencode and Bun (about 700 MB on disk)")
+  console.error("Installing dependencies, among them opencode and Bun (about 850 MB on disk)")
   const args = [
     "install",
     "--no-save",

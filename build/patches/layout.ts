@@ -20,7 +20,12 @@ export const layout: Layout = {
     "runtime/host/src/global.ts": "@opencode/util/global",
     "runtime/host/src/tool-failure.ts": "@opencode/ai",
   },
+  // 2.3.0 runs every subagent in the background, and has this outbox for the results.
+  upstream: (read) =>
+    read("packages/core/src/session/execution/subagent-report.ts") === undefined ? "2.2.5" : "2.3.0",
+  only: {},
   tests: ["runtime/core/test", "runtime/tui/test"],
+  typedTests: ["runtime/core/test/tool/supervise/input.test.ts"],
   renamed: { "Bus.Event": "EventManifest.ServerEvent", "Config.Entry": "Entry" },
   imports: [
     'import type { Entry } from "@opencode/schema/config"',

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs"
-import type { PullRequest } from "#exporter/export"
+import type { PullRequest } from "#exporter/source"
 import { series } from "./series"
 
 const SECTION = "### What does this PR do?"

@@ -1,15 +1,30 @@
 import { execFileSync } from "node:child_process"
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
-import { dirname, join } from "node:path"
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs"
+import { createRequire } from "node:module"
+import { basename, dirname, join } from "node:path"
 import { format } from "prettier"
 import { project as root } from "#build/binary"
 import { mapSpecifiers } from "#exporter/imports"
 import { Project } from "#exporter/project"
+import { bun } from "#patcher/build"
+import { thisMachine } from "#patcher/platform"
 import { layout } from "#build/patches/layout"
+import { run } from "../command"
 
 export const project = new Project(root, layout)
 
-const written = join(import.meta.dirname, "checkout")
+export const upstreams = ["2.2.5", "2.3.0"]
 
 const plainNode = `import { makeGlobalNode } from "@opencode/util/effect/app-node"
 import { Layer } from "effect"
@@ -19,31 +34,84 @@ export const node = makeGlobalNode({ service: Service, layer: Layer.succeed(Serv
 /**
  * A stand-in for upstream's repository, with none of its code. checkout/ has a small file of the same shape for each one
  * that the series edits. A module that runtime/host describes is that description, followed by its file in checkout/ or
- * by a plain node.
+ * by a plain node. For 2.3.0, checkout-2.3.0/ is laid over it, where an empty file takes one away.
  */
-export async function fixture(parent) {
+export async function fixture(parent, upstream = "2.2.5") {
+  const project = new Project(root, layout, upstream)
   const folder = mkdtempSync(join(parent, "checkout "))
-  cpSync(written, folder, { recursive: true })
-  for (const name of readdirSync(join(root, "runtime/host/src")).filter((each) => !each.endsWith(".d.ts"))) {
-    const ours = `runtime/host/src/${name}`
+  for (const tree of ["checkout", `checkout-${upstream}`].map((name) => join(import.meta.dirname, name)))
+    if (existsSync(tree)) cpSync(tree, folder, { recursive: true })
+  for (const ours of project.files("runtime/host/src").filter((each) => !each.endsWith(".d.ts"))) {
     const path = project.original(ours)
-    if (!path.startsWith("packages/core/")) continue
+    if (!path.startsWith("packages/core/") || project.leftOut(ours)) continue
     const described = project.read(ours).replace(/^(import .*app-node\.js"|export const node = .*)$/gm, "")
     const description = mapSpecifiers(path, described, (specifier) => {
       const imported = project.resolve(specifier, ours)
       return imported ? project.specifier(path, project.original(imported)) : specifier
     })
     const plain = description.includes("class Service") ? plainNode : ""
-    const wiring = existsSync(join(written, path)) ? readFileSync(join(written, path), "utf8") : plain
+    const wiring = existsSync(join(folder, path)) ? readFileSync(join(folder, path), "utf8") : plain
     const options = { filepath: path, semi: false, printWidth: 120 }
     write(folder, path, await format(`${description}\n${wiring}`, options))
   }
+  for (const path of readdirSync(folder, { recursive: true }).map((each) => join(folder, each)))
+    if (statSync(path).isFile() && statSync(path).size === 0) rmSync(path)
   git(folder, "init", "--initial-branch=v2")
   git(folder, "config", "user.name", "Fixture")
   git(folder, "config", "user.email", "fixture@example.invalid")
   git(folder, "config", "commit.gpgsign", "false")
   commit(folder)
   return folder
+}
+
+/**
+ * Gives a checkout the published packages of its upstream, and ways to run the type check and Bun in it. No packages of
+ * 2.2.5 are published, so that gets those of 2.1.4. npm keeps those of 2.3.0, with their `effect`, beneath one alias.
+ */
+export function install(folder, upstream) {
+  const link = (from, to) => {
+    mkdirSync(dirname(join(folder, to)), { recursive: true })
+    symlinkSync(from, join(folder, to), "junction")
+  }
+  link(join(root, "node_modules"), "node_modules")
+  const alias = join(root, "node_modules/opencode-plugin-2.3")
+  if (upstream === "2.3.0") {
+    link(alias, "packages/node_modules/@opencode/plugin")
+    for (const name of [
+      "effect",
+      ...readdirSync(join(alias, "node_modules/@opencode")).map((each) => `@opencode/${each}`),
+    ])
+      link(join(alias, "node_modules", name), `packages/node_modules/${name}`)
+  }
+  // The stand-in's own schemas take the place of the published ones, which it can reach as `published-schema/*`.
+  const schemas = readdirSync(join(folder, "packages/schema/src")).filter(
+    (name) => name.endsWith(".ts") && name !== "agent.ts",
+  )
+  const published = join(upstream === "2.3.0" ? alias : root, "node_modules/@opencode/schema/dist")
+  link(published, "packages/node_modules/published-schema")
+  const paths = {
+    "@opencode/core/*": ["./packages/core/src/*"],
+    ...Object.fromEntries(
+      schemas.map((name) => [`@opencode/schema/${name.slice(0, -3)}`, [`./packages/schema/src/${name}`]]),
+    ),
+  }
+  for (const path of project.files("runtime/host/src").filter((each) => each.endsWith(".d.ts")))
+    write(folder, `packages/${basename(path)}`, project.read(path))
+  const config = {
+    extends: join(root, "tsconfig.json"),
+    compilerOptions: { paths },
+    include: ["packages"],
+    exclude: [],
+  }
+  write(folder, "tsconfig.json", JSON.stringify(config))
+
+  const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc")
+  const version = project.manifest.devDependencies["bun-types"]
+  return {
+    typecheck: () => run(process.execPath, [tsc], { cwd: folder }),
+    bun: (...args) =>
+      run(bun(version, thisMachine(), { project: root, cache: folder, log() {} }), args, { cwd: folder }),
+  }
 }
 
 export function git(cwd, ...args) {

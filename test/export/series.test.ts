@@ -1,190 +1,178 @@
-import { readFileSync, symlinkSync } from "node:fs"
-import { createRequire } from "node:module"
+import { readFileSync } from "node:fs"
 import { join, posix } from "node:path"
-import { expect, test } from "vitest"
-import { project as root } from "#build/binary"
+import { describe, expect, test } from "vitest"
 import { specifiers } from "#exporter/imports"
 import { parse } from "#exporter/syntax"
-import { bun } from "#patcher/build"
-import { thisMachine } from "#patcher/platform"
-import { pullRequests } from "#build/patches/pull-requests"
+import { pullRequests as all } from "#build/patches/pull-requests"
 import { series } from "#build/patches/series"
-import { run, scratch, script } from "../command"
-import { fixture, git, project, state, write } from "./fixture"
+import { scratch, script } from "../command"
+import { fixture, git, install, project as anyProject, state, upstreams, write } from "./fixture"
 
-const folder = await fixture(scratch())
-const before = state(folder)
-const exported = await script("export", ["."], folder)
-const after = state(folder)
-if (exported.code !== 0) throw new Error(exported.stderr)
+const parent = scratch()
 
-const commits = git(folder, "rev-list", "--reverse", "v2..subagent-supervision").split("\n")
-const paths = (...args) => git(folder, ...args).split("\n")
-const added = (from, to) => paths("diff", "--name-only", "--diff-filter=A", from, to)
-const ours = added("v2", commits.at(-1))
-const read = (path) => readFileSync(join(folder, path), "utf8")
+describe.each(upstreams)("on %s", async (upstream) => {
+  const project = anyProject.on(upstream)
+  const pullRequests = all.filter(({ only }) => !only || only.on === upstream)
+  const folder = await fixture(parent, upstream)
+  const before = state(folder)
+  const exported = await script("export", ["."], folder)
+  const after = state(folder)
+  if (exported.code !== 0) throw new Error(exported.stderr)
 
-git(folder, "switch", "subagent-supervision")
-symlinkSync(join(root, "node_modules"), join(folder, "node_modules"), "junction")
-const fromCheckout = ["config", "session-lineage", "session-status-event", "subagent"]
-write(
-  folder,
-  "tsconfig.json",
-  JSON.stringify({
-    extends: join(root, "tsconfig.json"),
-    compilerOptions: {
-      paths: {
-        "@opencode/core/*": ["./packages/core/src/*"],
-        ...Object.fromEntries(
-          fromCheckout.map((name) => [`@opencode/schema/${name}`, [`./packages/schema/src/${name}`]]),
-        ),
-      },
-    },
-    include: ["packages", join(root, "runtime/host/src/*.d.ts")],
-  }),
-)
+  const commits = git(folder, "rev-list", "--reverse", "v2..subagent-supervision").split("\n")
+  const paths = (...args) => git(folder, ...args).split("\n")
+  const added = (from, to) => paths("diff", "--name-only", "--diff-filter=A", from, to)
+  const ours = added("v2", commits.at(-1))
+  const read = (path) => readFileSync(join(folder, path), "utf8")
 
-const bunVersion = project.manifest.devDependencies["bun-types"]
-const runBun = (...args) =>
-  run(bun(bunVersion, thisMachine(), { project: root, cache: folder, log() {} }), args, { cwd: folder })
+  git(folder, "switch", "subagent-supervision")
+  const { typecheck, bun: runBun } = install(folder, upstream)
 
-test("each patch but the binary's own is one conventional commit on a new branch, and nothing else changes", () => {
-  expect(pullRequests.map((request) => request.name)).toEqual(
-    series.map((patch) => patch.name).filter((name) => !["unofficial-build", "subagent-command"].includes(name)),
-  )
-  const messages = commits.map((id) => git(folder, "log", "-1", "--format=%B", id))
-  expect(messages).toEqual(pullRequests.map(({ title, body }) => `${title}\n\n${body}`))
-  for (const message of messages) expect(message).toMatch(/^(feat|fix)\((core|plugin|tui)\): [a-z].{10,65}\n\n\S/)
-  expect({ ...after, branches: ["v2"], objects: before.objects }).toEqual(before)
-  expect(after.branches).toEqual(["subagent-supervision", "v2"])
-})
-
-test("it says that it is experimental, and what to run next", () => {
-  expect(exported.stdout).toContain("experimental")
-  expect(exported.stdout).toContain("git switch subagent-supervision")
-  expect(exported.stdout).toContain("bun run --cwd packages/core typecheck")
-  expect(exported.stdout).toContain(`git format-patch ${before.head.slice(0, 12)}`)
-})
-
-test("every module of the core and the TUI goes along with its tests, and no other file of ours does", () => {
-  const modules = ["core", "tui"].flatMap((name) => project.files(`runtime/${name}`)).map((path) => project.copy(path))
-  // Its two rules are written into the schema package, which cannot import core.
-  const inlined = "packages/core/src/tool/plugin/supervise/permissions.ts"
-  const schemas = ["packages/schema/src/session-lineage.ts", "packages/schema/src/subagent.ts"]
-  expect(ours.toSorted()).toEqual([...modules.filter((path) => path !== inlined), ...schemas].toSorted())
-})
-
-test("a module that no edit touches differs from the binary's only in its imports", () => {
-  const edited = pullRequests
-    .flatMap(({ edits }) => edits.flatMap((edit) => edit.file))
-    .filter((file) => file[0] === "#")
-  const untouched = project
-    .files("runtime/core/src")
-    .filter((path) => ours.includes(project.copy(path)) && !edited.some((file) => project.resolve(file) === path))
-  const code = (path, text) =>
-    parse(path, text)
-      .statements.map((each) => each.getFullText())
-      .filter((each) => !each.trimStart().startsWith("import "))
-      .join("")
-      .replace(/[\s,]/g, "")
-  const renamed = (text) => Object.entries(project.layout.renamed).reduce((all, pair) => all.replaceAll(...pair), text)
-  expect(untouched.length).toBeGreaterThan(30)
-  for (const path of untouched)
-    expect(code(path, read(project.copy(path))), path).toBe(code(path, renamed(project.read(path))))
-})
-
-test("no commit imports a file of a later one, or anything by a name of this project", () => {
-  for (const id of commits) {
-    const later = new Set(
-      id === commits.at(-1) ? [] : added(id, commits.at(-1)).map((path) => path.replace(/\.tsx?$/, "")),
+  test("each patch but the binary's own is one conventional commit on a new branch, and nothing else changes", () => {
+    expect(all.map((request) => request.name)).toEqual(
+      series.map((patch) => patch.name).filter((name) => !["unofficial-build", "subagent-command"].includes(name)),
     )
-    for (const path of paths("diff", "--name-only", `${id}~`, id).filter((each) => /\.tsx?$/.test(each))) {
-      const text = ours.includes(path) ? read(path) : git(folder, "show", `${id}:${path}`)
-      for (const { text: specifier } of specifiers(parse(path, text))) {
-        const target = specifier.startsWith(".")
-          ? posix.join(posix.dirname(path), specifier.replace(/\.js$/, ""))
-          : specifier.replace(/^@opencode\/(\w+)/, "packages/$1/src")
-        expect(later.has(target), `${path} imports ${specifier}`).toBe(false)
-        expect(specifier, path).not.toMatch(/^#|^packages\/|^vitest$/)
+    const messages = commits.map((id) => git(folder, "log", "-1", "--format=%B", id))
+    expect(messages).toEqual(pullRequests.map(({ title, body }) => `${title}\n\n${body}`))
+    for (const message of messages) expect(message).toMatch(/^(feat|fix)\((core|plugin|tui)\): [a-z].{10,65}\n\n\S/)
+    expect({ ...after, branches: ["v2"], objects: before.objects }).toEqual(before)
+    expect(after.branches).toEqual(["subagent-supervision", "v2"])
+  })
+
+  test("it says that it is experimental, and what to run next", () => {
+    expect(exported.stdout).toContain("experimental")
+    expect(exported.stdout).toContain("git switch subagent-supervision")
+    expect(exported.stdout).toContain("bun run --cwd packages/core typecheck")
+    expect(exported.stdout).toContain(`git format-patch ${before.head.slice(0, 12)}`)
+  })
+
+  test("every module of the core and the TUI goes along, with the tests that have types, and no other file of ours does", () => {
+    const modules = ["core", "tui"]
+      .flatMap((name) => project.files(`runtime/${name}/src`))
+      .filter((path) => !project.leftOut(path))
+      .map((path) => project.copy(path))
+    // Its two rules are written into the schema package, which cannot import core.
+    const inlined = "packages/core/src/tool/plugin/supervise/permissions.ts"
+    const schemas = ["packages/schema/src/session-lineage.ts", "packages/schema/src/subagent.ts"]
+    expect(ours.filter((path) => !path.includes("/test/")).toSorted()).toEqual(
+      [...modules.filter((path) => path !== inlined), ...schemas].toSorted(),
+    )
+    expect(ours).toEqual(expect.arrayContaining(project.layout.typedTests.map((path) => project.copy(path))))
+    for (const path of ours) expect(read(path), path).not.toMatch(/@ts-(nocheck|ignore)/)
+  })
+
+  test("a module that no edit touches differs from the binary's only in its imports", () => {
+    const edited = pullRequests
+      .flatMap(({ edits }) => edits.flatMap((edit) => edit.file))
+      .filter((file) => file[0] === "#")
+    const untouched = project
+      .files("runtime/core/src")
+      .filter((path) => ours.includes(project.copy(path)) && !edited.some((file) => project.resolve(file) === path))
+    const code = (path, text) =>
+      parse(path, text)
+        .statements.map((each) => each.getFullText())
+        .filter((each) => !each.trimStart().startsWith("import "))
+        .join("")
+        .replace(/[\s,]/g, "")
+    const renamed = (text) =>
+      Object.entries(project.layout.renamed).reduce((all, pair) => all.replaceAll(...pair), text)
+    expect(untouched.length).toBeGreaterThan(30)
+    for (const path of untouched)
+      expect(code(path, read(project.copy(path))), path).toBe(code(path, renamed(project.read(path))))
+  })
+
+  test("no commit imports a file of a later one, or anything by a name of this project", () => {
+    for (const id of commits) {
+      const later = new Set(
+        id === commits.at(-1) ? [] : added(id, commits.at(-1)).map((path) => path.replace(/\.tsx?$/, "")),
+      )
+      for (const path of paths("diff", "--name-only", `${id}~`, id).filter((each) => /\.tsx?$/.test(each))) {
+        const text = ours.includes(path) ? read(path) : git(folder, "show", `${id}:${path}`)
+        for (const { text: specifier } of specifiers(parse(path, text))) {
+          const target = specifier.startsWith(".")
+            ? posix.join(posix.dirname(path), specifier.replace(/\.js$/, ""))
+            : specifier.replace(/^@opencode\/(\w+)/, "packages/$1/src")
+          expect(later.has(target), `${path} imports ${specifier}`).toBe(false)
+          expect(specifier, path).not.toMatch(/^#|^packages\/|^vitest$/)
+        }
       }
     }
-  }
-})
+  })
 
-// A "Missing dependencies" here means that a module needs a service which its patch's source.ts does not give it.
-test("the result type-checks against upstream's published plugin, schema, client and layer graph", async () => {
-  const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc")
-  expect(await run(process.execPath, [tsc], { cwd: folder })).toMatchObject({ code: 0, stdout: "" })
-})
+  // A "Missing dependencies" here means that a module needs a service which its patch's source.ts does not give it.
+  test("the result type-checks against upstream's published plugin, schema, client and layer graph", async () => {
+    expect(await typecheck()).toMatchObject({ code: 0, stdout: "" })
+  })
 
-test("no import cycle breaks a module, whichever side of it is loaded first", async () => {
-  const entries = [
-    "job",
-    "subagent/adapter/jobs",
-    "session",
-    "session/subagent-job",
-    "plugin/internal",
-    "session/runner/llm",
-    "session/model-request",
-  ]
-  for (const entry of entries)
-    expect(await runBun("--no-install", `packages/core/src/${entry}.ts`), entry).toMatchObject({ code: 0, stderr: "" })
-})
+  test("no import cycle breaks a module, whichever side of it is loaded first", async () => {
+    const entries = [
+      "job",
+      "subagent/adapter/jobs",
+      "session",
+      "session/subagent-job",
+      "plugin/internal",
+      "session/runner/llm",
+      "session/model-request",
+    ]
+    for (const entry of entries)
+      expect(await runBun("--no-install", `packages/core/src/${entry}.ts`), entry).toMatchObject({
+        code: 0,
+        stderr: "",
+      })
+  })
 
-test("the job node gives the watched job service, not the one beneath it", async () => {
-  write(
-    folder,
-    "jobs.js",
-    `import { LayerNode } from "@opencode/util/effect/layer-node"
+  test("the job node gives the watched job service, not the one beneath it", async () => {
+    write(
+      folder,
+      "packages/jobs.js",
+      `import { LayerNode } from "@opencode/util/effect/layer-node"
     import { Effect, Layer } from "effect"
     import { Job } from "@opencode/core/job"
     import { RunRegistry } from "@opencode/core/subagent/run/registry"
     const replacements = [RunRegistry.node.replace(Layer.succeed(RunRegistry.Service, {}))]
     console.log(Object.keys(await Effect.runPromise(Job.Service.use(Effect.succeed).pipe(Effect.provide(LayerNode.compile(Job.node, { replacements }))))))`,
-  )
-  expect((await runBun("--no-install", "jobs.js")).stdout).toContain("completeBackground")
+    )
+    expect((await runBun("--no-install", "packages/jobs.js")).stdout).toContain("completeBackground")
+  })
+
+  test("our unit tests pass under upstream's test runner, which is given what they import", async () => {
+    const result = await runBun("test", "--timeout=120000", "./packages")
+    expect(result.stderr).toMatch(/ 0 fail\n/)
+    expect(result.stderr).toContain(`across ${ours.filter((path) => path.endsWith(".test.ts")).length} files`)
+    expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("fast-check")
+    expect(JSON.parse(read("packages/core/package.json")).dependencies).toHaveProperty("partial-json")
+    expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("@types/ms")
+  })
+
+  test("the docs get one section for each change, behind the section that it extends", () => {
+    const headings = (page) => read(`services/www/src/docs/content/${page}.mdx`).match(/^#+ .*/gm)
+    expect(headings("tools").slice(-5)).toEqual([
+      "### Subagent results",
+      "### Supervising subagents",
+      "### Subagent tool streaming",
+      "### Subagent limits and rescue",
+      "## The next chapter",
+    ])
+    expect(headings("build/plugins/server")).toEqual([
+      "### Sessions",
+      "#### Reference",
+      "### Session history",
+      "### Session lineage",
+      "### Subagent state",
+    ])
+  })
 })
 
-test("our unit tests pass under upstream's test runner, which is given what they import", async () => {
-  const result = await runBun("test", "--timeout=120000", "./packages")
-  expect(result.stderr).toMatch(/ 0 fail\n/)
-  expect(result.stderr).toContain(`across ${ours.filter((path) => path.endsWith(".test.ts")).length} files`)
-  expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("fast-check")
-  expect(JSON.parse(read("packages/core/package.json")).dependencies).toHaveProperty("partial-json")
-  expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("@types/ms")
-})
-
-test("the docs get one section for each change, behind the section that it extends", () => {
-  const headings = (page) => read(`services/www/src/docs/content/${page}.mdx`).match(/^#+ .*/gm)
-  expect(headings("tools").slice(-5)).toEqual([
-    "### Subagent results",
-    "### Supervising subagents",
-    "### Subagent tool streaming",
-    "### Subagent limits and rescue",
-    "## The next chapter",
-  ])
-  expect(headings("build/plugins/server")).toEqual([
-    "### Sessions",
-    "#### Reference",
-    "### Session history",
-    "### Session lineage",
-    "### Subagent state",
-  ])
-})
-
-test("each text follows upstream's template and says what was not run, and our docs list each edited file", () => {
+test("each text follows upstream's template and says what was not run", () => {
   const template = [
     "Issue for this PR",
     "Type of change",
     "What does this PR do?",
     "How did you verify your code works?",
   ]
-  const docs = project.read("docs/upstream.md")
-  for (const { name, edits } of pullRequests) {
-    const text = project.read(`build/patches/${name}/PR.md`)
+  for (const { name } of all) {
+    const text = anyProject.read(`build/patches/${name}/PR.md`)
     expect(text.match(/(?<=^### ).*/gm)).toEqual([...template, "Screenshots / recordings", "Checklist"])
     expect(text).toContain("Not run:")
-    for (const { file } of edits.filter(({ file }) => typeof file === "string" && file[0] !== "#"))
-      expect(docs).toContain(`\`${file.replace("packages/", "")}\``)
   }
 })

@@ -1,6 +1,5 @@
 import ts from "typescript"
 import { messageOf } from "#patcher/error"
-import { forBun } from "./bun-test"
 import { dependency } from "./change"
 import { mapSpecifiers } from "./imports"
 import { settleNames } from "./names"
@@ -24,6 +23,16 @@ export class Draft {
     return this.files.get(path) ?? this.committed(path)
   }
 
+  /** Adds a file that was written for the checkout. */
+  add(path: string, text: string) {
+    if (this.read(path) !== undefined) this.problems.push(`${path} exists already, and ours would overwrite it`)
+    this.files.set(path, text)
+  }
+
+  has(ours: string) {
+    return this.brought.has(ours)
+  }
+
   edit(edit: Edit) {
     const reasons: string[] = []
     for (const file of [edit.file].flat()) {
@@ -36,13 +45,15 @@ export class Draft {
     this.problems.push([edit.why, ...reasons].join("\n    "))
   }
 
-  /** Adds each unit test that has become able to run. */
+  /** Adds each typed unit test that has become able to run, and gives the others that have. */
   addTests() {
     const { project } = this
-    for (const test of project.tests()) {
+    const able = project.tests().filter((test) => {
       const needed = project.closure(test).filter((path) => !project.isTest(path) && !project.original(path))
-      if (needed.length > 0 && needed.every((path) => this.brought.has(path))) this.bring(test)
-    }
+      return needed.length > 0 && needed.every((path) => this.has(path))
+    })
+    for (const test of able) if (project.layout.typedTests.includes(test)) this.bring(test)
+    return able.filter((test) => !this.has(test))
   }
 
   private change(path: string, edit: Edit) {
@@ -61,16 +72,20 @@ export class Draft {
 
   /** What a specifier of ours becomes in a file of the checkout. The module that it names is brought along. */
   private link(specifier: string, path: string, origin?: string) {
+    // Our unit tests keep to the API that both have.
+    if (specifier === "vitest") return "bun:test"
     const ours = this.project.resolve(specifier, origin)
-    return this.project.specifier(path, ours ? this.bring(ours) : specifier)
+    return this.project.specifier(path, ours ? this.bring(ours, origin) : specifier)
   }
 
   /** Sees to it that the checkout has a file of ours, or the module that it describes, and says where. */
-  private bring(ours: string) {
+  private bring(ours: string, by?: string) {
     const original = this.project.original(ours)
     const path = original ?? this.project.copy(ours)
     if (!path) throw new Error(`${ours} has no place in the layout`)
-    if (this.brought.has(ours)) return path
+    if (this.has(ours)) return path
+    if (this.project.leftOut(ours))
+      throw new Error(`${ours} is imported${by ? ` by ${by}` : ""}, but is not for ${this.project.upstream}`)
     this.brought.add(ours)
     const exists = this.committed(path) !== undefined
     if (original && !exists && path.startsWith("packages/"))
@@ -81,9 +96,8 @@ export class Draft {
     const linked = mapSpecifiers(path, this.project.read(ours), (specifier) => this.link(specifier, path, ours))
     const renamed = rename(path, linked, this.project.layout.renamed)
     const text = renamed === linked ? linked : this.settle(path, linked, renamed)
-    const isTest = this.project.isTest(ours)
-    this.files.set(path, isTest ? forBun(path, text) : text)
-    this.addPackages(ours, path, isTest ? "devDependencies" : "dependencies")
+    this.files.set(path, text)
+    this.addPackages(ours, path, this.project.isTest(ours) ? "devDependencies" : "dependencies")
     return path
   }
 

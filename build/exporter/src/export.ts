@@ -3,16 +3,10 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { BuildError } from "#patcher/error"
 import type { Checkout } from "./checkout"
-import { Draft } from "./draft"
 import { formatEdit } from "./format"
+import { plan } from "./plan"
 import type { Project } from "./project"
-import type { Source } from "./source"
-
-export interface PullRequest extends Source {
-  readonly name: string
-  /** The body of its commit message. */
-  readonly body: string
-}
+import type { PullRequest } from "./source"
 
 export interface Options {
   readonly branch: string
@@ -28,7 +22,8 @@ export async function exportSeries(
   options: Options,
 ) {
   const stranger = notOpencode(checkout)
-  const steps = stranger ? [] : plan(checkout, project, series)
+  const upstream = project.layout.upstream(checkout.read)
+  const { steps, leftOut, untyped } = plan(checkout.read, project.on(upstream), stranger ? [] : series)
   const problems = [stranger ?? [], obstacles(checkout, options), ...steps.map((step) => step.problems)].flat()
   if (problems.length > 0)
     throw new BuildError(
@@ -50,24 +45,10 @@ export async function exportSeries(
       parent = id
     }
     if (!options.dryRun) checkout.createBranch(options.branch, parent)
-    return commits
+    return { upstream, commits, leftOut, untyped }
   } finally {
     rmSync(scratch, { recursive: true, force: true })
   }
-}
-
-function plan(checkout: Checkout, project: Project, series: readonly PullRequest[]) {
-  const draft = new Draft(project, checkout.read)
-  return series.map((request) => {
-    const before = new Map(draft.files)
-    request.edits.forEach((edit) => draft.edit(edit))
-    draft.addTests()
-    return {
-      request,
-      changed: [...draft.files].filter(([path, text]) => before.get(path) !== text),
-      problems: draft.problems.splice(0).map((problem) => `${request.name}: ${problem}`),
-    }
-  })
 }
 
 function notOpencode(checkout: Checkout) {

@@ -1,12 +1,17 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join, posix } from "node:path"
 import { importedNames, namespaceOf, specifiers } from "./imports"
-import type { Layout } from "./source"
+import type { Layout, Upstream } from "./source"
 import { parse } from "./syntax"
 
 const EXTENSION = /\.(tsx?|js)$/
 
-/** Our own files: what each imports, and where it belongs in a checkout. */
+const TWIN = /\.\d+\.\d+\.\d+\.tsx?$/
+
+/**
+ * Our own files: what each imports, and where it belongs in a checkout. For an upstream, a file such as `jobs.2.3.0.ts`
+ * is read in place of `jobs.ts`.
+ */
 export class Project {
   readonly manifest: Record<"imports" | "dependencies" | "devDependencies", Record<string, string>>
   private readonly known: readonly string[]
@@ -15,6 +20,7 @@ export class Project {
   constructor(
     private readonly root: string,
     readonly layout: Layout,
+    readonly upstream?: Upstream,
   ) {
     this.manifest = JSON.parse(this.read("package.json"))
     const namespaces = Object.entries(this.manifest.imports).flatMap(([alias, target]) => {
@@ -30,8 +36,19 @@ export class Project {
     this.known = [...layout.imports, ...namespaces]
   }
 
+  on(upstream: Upstream) {
+    return new Project(this.root, this.layout, upstream)
+  }
+
   read(path: string) {
-    return readFileSync(join(this.root, path), "utf8").replaceAll("\r\n", "\n")
+    return readFileSync(this.locate(path)!, "utf8").replaceAll("\r\n", "\n")
+  }
+
+  /** Why this upstream does not get a module. */
+  leftOut(path: string) {
+    return Object.entries(this.layout.only).find(
+      ([start, { on }]) => path.startsWith(start) && on !== this.upstream,
+    )?.[1].because
   }
 
   tests() {
@@ -56,7 +73,7 @@ export class Project {
       : posix.join(posix.dirname(from), specifier)
     const found = [".ts", ".tsx"]
       .map((extension) => path.replace(EXTENSION, "") + extension)
-      .find((each) => existsSync(join(this.root, each)))
+      .find((each) => this.locate(each))
     if (found) return found
     throw new Error(`${specifier} is not a module of this project`)
   }
@@ -98,10 +115,14 @@ export class Project {
 
   files(folder: string) {
     if (!existsSync(join(this.root, folder))) return []
-    return readdirSync(join(this.root, folder), { recursive: true, encoding: "utf8" })
-      .map((path) => posix.join(folder, path.replaceAll("\\", "/")))
-      .filter((path) => EXTENSION.test(path))
-      .sort()
+    const paths = readdirSync(join(this.root, folder), { recursive: true, encoding: "utf8" })
+      .map((path) => posix.join(folder, path.replaceAll("\\", "/")).replace(`.${this.upstream}.`, "."))
+      .filter((path) => EXTENSION.test(path) && !TWIN.test(path))
+    return [...new Set(paths)].sort()
+  }
+
+  private locate(path: string) {
+    return [path.replace(EXTENSION, `.${this.upstream}.$1`), path].map((each) => join(this.root, each)).find(existsSync)
   }
 }
 

@@ -3,7 +3,7 @@ export * as SessionStatusEvent from "./session-status-event.js"
 import { Event } from "@opencode/schema/event"
 import { optional } from "@opencode/schema/schema"
 import { SessionID } from "@opencode/schema/session-id"
-import { Info } from "../../../node_modules/@opencode/schema/dist/session-status-event.js"
+import { Info } from "published-schema/session-status-event.js"
 
 export const Remark = optional(SessionID)
 
