@@ -9,9 +9,9 @@ export const subagentState: Patch = {
   seams: [
     graph("The state of subagents is kept and announced", "#bridge/subagent-state"),
     {
-      why: "Each location serves the `subagent` RPC",
+      why: "Our plugins are built in, and so each location serves the `subagent` RPC",
       at: traced("PluginInternal.list"),
-      edit: wrap(call("#bridge/subagent-state", "plugins")),
+      edit: wrap(call("#bridge/plugins", "withOurs")),
     },
     {
       why: "A tool input that is being streamed counts as activity",

@@ -4,12 +4,7 @@ import { graph, traced } from "../anchors"
 export const superviseTools: Patch = {
   name: "supervise-tools",
   seams: [
-    graph("Each location has the control service", "#bridge/supervise-tools"),
-    {
-      why: "The tools are a built-in plugin",
-      at: traced("PluginInternal.list"),
-      edit: wrap(call("#bridge/supervise-tools", "plugins")),
-    },
+    graph("Each location has the control service, and the tools as a built-in plugin", "#bridge/supervise-tools"),
     {
       why: "A plugin's fork keeps a subagent's draft, and its interrupt is recorded as its own",
       at: traced("PluginHost.make"),

@@ -1,4 +1,5 @@
 import { Layer } from "effect"
+import { SubagentWiring } from "#core/subagent/wiring"
 
 type AnyLayer = Layer.Layer<never, unknown, unknown>
 
@@ -22,7 +23,7 @@ type Wanted =
       readonly tag: string
     }
 
-/** A change to one of the host's nodes. Its twin in the patch's source.ts makes the same change in a checkout. */
+/** A change to one of the host's nodes. `wired` in build/patches/wiring.ts writes the same text into a checkout. */
 export interface Amendment {
   readonly node: unknown
   readonly deps?: readonly unknown[]
@@ -47,12 +48,15 @@ const definitionOf = (node: HostNode): Definition =>
 
 // One for all patches, so that a node of ours which two of them use is made once.
 const made = new Map<Wanted, HostNode>()
+// The last patch's wrapper of the function is called first, and applies them all, in the order of the series.
+const patches = new Set<readonly Amendment[]>()
+const seen = new WeakSet<HostNode>()
 
 /** Wraps the function that compiles a layer graph, and amends each node the first time that a graph has it. */
 export const amend =
   (amendments: readonly Amendment[]) =>
   (compile: Compile, host: Host): Compile => {
-    const seen = new WeakSet<HostNode>()
+    patches.add(amendments)
 
     const visit = (node: HostNode, fresh: Definition[]): Definition[] => {
       if (seen.has(node)) return fresh
@@ -74,10 +78,16 @@ export const amend =
     }
 
     return (root, options) => {
+      const all = [...patches].flat()
       for (const definition of visit(root, []))
-        for (const { deps = [], layer } of amendments.filter(({ node }) => node === definition.name)) {
-          definition.dependencies?.push(...(deps as Wanted[]).map(resolve))
-          if (layer && definition.implementation) definition.implementation = layer(definition.implementation)
+        for (const { deps = [], layer } of all.filter(({ node }) => node === definition.name)) {
+          if (!definition.implementation || !definition.dependencies) continue
+          const amended = SubagentWiring.apply(
+            { layer: definition.implementation, deps: definition.dependencies },
+            { layer, deps: (deps as Wanted[]).map(resolve) },
+          )
+          definition.implementation = amended.layer
+          definition.dependencies = [...amended.deps]
         }
       return compile(root, options)
     }

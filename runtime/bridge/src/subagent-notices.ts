@@ -14,9 +14,9 @@ import { Session } from "#host/session"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionRunner } from "#host/session-runner"
 import { SubagentJob } from "#host/subagent-job"
-import { amend, around, restart } from "./graph"
+import { amend, restart, type Amendment } from "./graph"
 
-export const graph = amend([
+const results: Amendment[] = [
   {
     node: SubagentJob.node,
     deps: [SubagentLedger.node, SubagentResults.node, SubagentTasks.node],
@@ -24,13 +24,23 @@ export const graph = amend([
   },
   {
     node: restart,
-    deps: [SubagentAlerts.node, SubagentDraft.node, SubagentLedger.node, SubagentRecovery.node, SubagentTasks.node],
+    deps: [SubagentDraft.node, SubagentLedger.node, SubagentRecovery.node, SubagentTasks.node],
     layer: (theirs) => Layer.provide(theirs, SubagentRestart.layer),
   },
   {
     node: SessionRunner.node,
     deps: [Config.node, Session.node, RunRegistry.node],
-    layer: around(SubagentRunner.layer),
+    layer: (theirs) => Layer.provide(SubagentRunner.layer, theirs),
   },
-  { node: SessionModelRequest.node, deps: [RunRegistry.node], layer: around(SubagentKeepAlive.layer) },
-])
+]
+
+const alerts: Amendment[] = [
+  { node: restart, deps: [SubagentAlerts.node] },
+  {
+    node: SessionModelRequest.node,
+    deps: [RunRegistry.node],
+    layer: (theirs) => Layer.provide(SubagentKeepAlive.layer, theirs),
+  },
+]
+
+export const graph = amend([...results, ...alerts])

@@ -1,21 +1,27 @@
+import { Layer } from "effect"
 import { SubagentStatePlugin } from "#core/plugin/subagent-state"
 import { SubagentJobs } from "#core/subagent/adapter/jobs"
 import { SubagentAnnouncer } from "#core/subagent/announce"
 import { SubagentStatus } from "#core/subagent/read/status"
 import { RunRegistry } from "#core/subagent/run/registry"
 import { ToolInputTap } from "#core/subagent/adapter/tool-input"
+import { SubagentWiring } from "#core/subagent/wiring"
 import type { Bus } from "#host/bus"
 import { Job } from "#host/job"
-import { amend, around, restart } from "./graph"
-import { add, supervisor, type List } from "./plugins"
+import { amend, restart, type Amendment } from "./graph"
+import { supervisor } from "./plugins"
 
-export const graph = amend([
-  { node: Job.node, deps: [RunRegistry.node], layer: around(SubagentJobs.layer) },
+const state: Amendment[] = [
+  { node: Job.node, deps: [RunRegistry.node], layer: (theirs) => Layer.provide(SubagentJobs.layer, theirs) },
   { node: restart, deps: [SubagentAnnouncer.node] },
-  { node: supervisor, deps: [RunRegistry.node, SubagentStatus.node] },
-])
+  {
+    node: supervisor,
+    deps: [RunRegistry.node, SubagentStatus.node],
+    layer: (theirs) => Layer.provide(theirs, SubagentWiring.plugin(SubagentStatePlugin.Plugin)),
+  },
+]
 
-export const plugins = (list: List): List => add(list, SubagentStatePlugin.Plugin)
+export const graph = amend(state)
 
 export const toolInputDelta = (host: {
   readonly bus: Bus.Interface

@@ -1,17 +1,28 @@
-import { Effect } from "effect"
+import { Effect, Layer } from "effect"
 import { PluginSubagentSession } from "#core/plugin/subagent-session"
 import { SubagentTasks } from "#core/subagent/adapter/tasks"
 import { SubagentControl } from "#core/subagent/control"
+import { SubagentStatus } from "#core/subagent/read/status"
 import { RunRegistry } from "#core/subagent/run/registry"
 import { SubagentDraft } from "#core/subagent/store/draft"
 import { SubagentLedger } from "#core/subagent/store/ledger"
+import { SubagentWiring } from "#core/subagent/wiring"
 import { SuperviseTool } from "#core/tool/supervise"
-import { amend } from "./graph"
+import { amend, restart, type Amendment } from "./graph"
 import type { MakeHost } from "./plugin-session"
-import { add, supervisor, type List } from "./plugins"
+import { supervisor } from "./plugins"
+
+const tools: Amendment[] = [
+  { node: restart, deps: [SubagentDraft.node, SubagentTasks.node] },
+  {
+    node: supervisor,
+    deps: [RunRegistry.node, SubagentControl.node, SubagentStatus.node, SubagentTasks.node],
+    layer: (theirs) => Layer.provide(theirs, SubagentWiring.plugin(SuperviseTool.Plugin)),
+  },
+]
 
 export const graph = amend([
-  { node: supervisor, deps: [SubagentControl.node, SubagentTasks.node] },
+  ...tools,
   { node: "@opencode/Plugin", deps: [RunRegistry.node, SubagentDraft.node, SubagentLedger.node] },
 ])
 
@@ -23,5 +34,3 @@ export const pluginHost =
       const interrupt = yield* PluginSubagentSession.interrupt(host.session.interrupt)
       return { ...host, session: { ...host.session, interrupt, fork: yield* PluginSubagentSession.fork } }
     })
-
-export const plugins = (list: List): List => add(list, SuperviseTool.Plugin)

@@ -3,7 +3,7 @@ export * as Config from "./config.js"
 import { Context, type Effect } from "effect"
 import { locationNode } from "./app-node.js"
 
-export interface Info {
+interface Info {
   readonly providers?: Readonly<Record<string, { readonly settings?: Readonly<Record<string, unknown>> }>>
   readonly experimental?: {
     readonly subagent_depth?: number
@@ -12,6 +12,7 @@ export interface Info {
   }
 }
 
+/** Upstream has this name in its schema package, from where the export imports it. */
 export type Entry = { readonly type: "document"; readonly info: Info } | { readonly type: "directory" }
 
 export interface Interface {

@@ -1,5 +1,6 @@
 export * as Job from "./job.js"
 
+import type { SessionMessage } from "@opencode/schema/session-message"
 import { Context, type Effect } from "effect"
 import { globalNode } from "./app-node.js"
 import type { Session } from "./session.js"
@@ -15,7 +16,7 @@ export type Recovery =
       readonly description: string
     }
   | { readonly kind: "shell"; readonly sessionID: Session.ID; readonly shellID: string; readonly command: string }
-  | { readonly kind: "image"; readonly sessionID: Session.ID }
+  | { readonly kind: "image"; readonly sessionID: Session.ID; readonly path: string; readonly model: string }
 
 export interface Info {
   readonly id: string
@@ -25,14 +26,14 @@ export interface Info {
   readonly started_at: number
   readonly metadata?: Record<string, unknown>
   /** Set once the job is in the background. It becomes the ID of the message that reports its end. */
-  readonly notificationID?: string
+  readonly notificationID?: SessionMessage.ID
   readonly output?: string
   readonly error?: string
 }
 
 /** The stored row of a background job, kept until its end has been reported. */
 export interface Background extends Pick<Info, "id" | "status" | "output" | "error"> {
-  readonly notificationID: string
+  readonly notificationID: SessionMessage.ID
   readonly recovery: Recovery
 }
 
@@ -55,7 +56,8 @@ export interface Interface {
   readonly cancel: (id: string) => Effect.Effect<Info | undefined>
   readonly cancelSession: (sessionID: Session.ID) => Effect.Effect<Info[]>
   readonly pendingBackground: Effect.Effect<readonly Background[]>
-  readonly completeBackground: (notificationID: string) => Effect.Effect<void>
+  readonly runningBackground: Effect.Effect<readonly Recovery[]>
+  readonly completeBackground: (notificationID: SessionMessage.ID) => Effect.Effect<void>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Job") {}

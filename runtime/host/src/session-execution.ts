@@ -3,11 +3,12 @@ export * as SessionExecution from "./session-execution.js"
 import { Context, type Effect } from "effect"
 import { globalNode } from "./app-node.js"
 import type { Session } from "./session.js"
+import type { SessionRunner } from "./session-runner.js"
 
 export interface Interface {
   readonly isActive: (sessionID: Session.ID) => Effect.Effect<boolean>
   /** Joins the current run, or starts one even when there is no input. */
-  readonly resume: (sessionID: Session.ID) => Effect.Effect<void, unknown>
+  readonly resume: (sessionID: Session.ID) => Effect.Effect<void, SessionRunner.RunError>
   /** Waits through runs that follow each other without a pause. */
   readonly awaitIdle: (sessionID: Session.ID) => Effect.Effect<void>
   /** Starts a run, or has one follow the current run. */

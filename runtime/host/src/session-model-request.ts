@@ -2,7 +2,7 @@ export * as SessionModelRequest from "./session-model-request.js"
 
 import type { LanguageModel, LLMRequest, Message } from "@opencode/ai"
 import type { HttpMiddleware } from "@opencode/ai/route"
-import type { SessionHooks } from "@opencode/plugin/effect/session"
+import type { SessionHooks, SessionRequest } from "@opencode/plugin/effect/session"
 import type { Model } from "@opencode/schema/model"
 import { Context, type Effect } from "effect"
 import { locationNode } from "./app-node.js"
@@ -14,7 +14,9 @@ export interface Input {
   readonly messages: Message[]
 }
 
-export interface Prepared {
+export interface Prepared<Event = SessionRequest> {
+  /** What the plugins' hooks made of the request. Its type differs for each kind. */
+  readonly event: Event
   readonly request: LLMRequest
   readonly options: { readonly http?: HttpMiddleware }
   /** Runs the plugins' `retry` hooks. */
@@ -22,9 +24,10 @@ export interface Prepared {
 }
 
 export interface Interface {
-  readonly primary: (input: Input) => Effect.Effect<Prepared>
-  readonly compaction: (input: Input) => Effect.Effect<Prepared>
-  readonly generate: (input: Input) => Effect.Effect<Prepared>
+  readonly primary: (input: Input) => Effect.Effect<Prepared<SessionHooks["context"]>>
+  readonly compaction: (input: Input) => Effect.Effect<Prepared<SessionHooks["compaction"]>>
+  readonly generate: (input: Input) => Effect.Effect<Prepared<SessionHooks["generate"]>>
+  readonly title: (input: Input) => Effect.Effect<Prepared<SessionHooks["title"]>>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SessionModelRequest") {}

@@ -21,9 +21,14 @@ export class MessageDecodeError extends Data.TaggedError("Session.MessageDecodeE
   messageID: SessionMessage.ID
 }> {}
 export class ForkEmptyError extends Data.TaggedError("Session.ForkEmptyError")<{ sessionID: ID }> {}
+export class AttachmentError extends Data.TaggedError("Session.AttachmentError") {}
+export class SkillNotFoundError extends Data.TaggedError("Session.SkillNotFoundError") {}
 export class InboxConflictError extends Data.TaggedError("Session.InboxConflictError") {}
 export class PromptConflictError extends Data.TaggedError("Session.PromptConflictError") {}
 export class SyntheticConflictError extends Data.TaggedError("Session.SyntheticConflictError") {}
+
+/** The folder of the session is gone. */
+type DirectoryNotFoundError = Error & { readonly _tag: "FileSystem.DirectoryNotFoundError" }
 
 type InboxEdit = (input: {
   sessionID: ID
@@ -65,10 +70,13 @@ export interface Interface {
     text: string
     delivery?: SessionInbox.Delivery
     metadata?: Record<string, unknown>
-  }) => Effect.Effect<SessionInbox.Info, NotFoundError | PromptConflictError>
+  }) => Effect.Effect<
+    SessionInbox.Info,
+    NotFoundError | PromptConflictError | AttachmentError | SkillNotFoundError | DirectoryNotFoundError
+  >
   /** Admits a message once for each `id`, and wakes the session unless `resume` is false. */
   readonly synthetic: (input: {
-    id?: string
+    id?: SessionMessage.ID
     sessionID: ID
     text: string
     description?: string

@@ -7,7 +7,7 @@ import { locationNode } from "./app-node.js"
 export interface Interface {
   /** The running shells of this location. */
   readonly list: () => Effect.Effect<ShellSchema.Info[]>
-  readonly remove: (id: ShellSchema.ID) => Effect.Effect<void, unknown>
+  readonly remove: (id: ShellSchema.ID) => Effect.Effect<void, { readonly _tag: "Shell.NotFoundError" }>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Shell") {}

@@ -8,6 +8,7 @@ import { Bus } from "#host/bus"
 import { SessionLineage } from "../session/lineage.js"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentExecutions } from "./adapter/executions.js"
+import { SubagentForeground } from "./adapter/foreground.js"
 import { SubagentStatus } from "./read/status.js"
 import { RunAlerts } from "./run/alerts.js"
 import { RunRegistry } from "./run/registry.js"
@@ -194,7 +195,7 @@ export const layer = Layer.effect(
         {
           childSessionID: metadata.sessionID,
           description: typeof input.description === "string" ? input.description : undefined,
-          background: input.background === true,
+          background: input.background === true || !SubagentForeground.POSSIBLE,
           reused: input.sessionID === metadata.sessionID,
         },
       )

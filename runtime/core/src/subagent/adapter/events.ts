@@ -1,6 +1,6 @@
 export * as SubagentEvents from "./events.js"
 
-import type { Message } from "@opencode/ai"
+import type { SessionHooks } from "@opencode/plugin/effect/session"
 import type { Model } from "@opencode/schema/model"
 import { Cause } from "effect"
 import type { Bus } from "#host/bus"
@@ -51,7 +51,7 @@ export function usage(event: Bus.Event): Usage | undefined {
 }
 
 /** No event says that an agent has used up its `steps`. opencode only ends the request with a message of its own. */
-export function isLastStep(messages: readonly Message[]): boolean {
+export function isLastStep(messages: SessionHooks["context"]["messages"]): boolean {
   const last = messages.at(-1)
   const [part] = last?.role === "assistant" ? last.content : []
   return part?.type === "text" && /^.{0,40}maximum steps reached/i.test(part.text)

@@ -60,6 +60,8 @@ export const layer = Layer.effectContext(
     return Context.make(Job.Service, {
       ...jobs,
       completeBackground,
+      // From 2.3.0 on, a shell that a new server takes over starts in the background.
+      start: (input) => (input.type === "subagent" ? jobs.start(input) : Effect.tap(jobs.start(input), track)),
       background: (id) => Effect.tap(jobs.background(id), track),
       backgroundAll: (input) => Effect.tap(jobs.backgroundAll(input), (moved) => Effect.forEach(moved, track)),
       block: (input) =>

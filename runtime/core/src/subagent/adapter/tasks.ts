@@ -1,15 +1,17 @@
 export * as SubagentTasks from "./tasks.js"
 
+import type { SessionMessage } from "@opencode/schema/session-message"
 import { Context, Deferred, Effect, FiberSet, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { Job } from "#host/job"
 import type { Session } from "#host/session"
-import { SubagentJob } from "#host/subagent-job"
+import type { SubagentJob } from "#host/subagent-job"
 import type { SubagentNotice } from "../delivery/notice.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
+import { SubagentBackground } from "./background.js"
 import { SubagentExecutions } from "./executions.js"
 import { SubagentJobs } from "./jobs.js"
 
@@ -21,18 +23,18 @@ interface Handle {
   readonly result: Deferred.Deferred<SubagentNotice.Notice>
   /** The job is over, so the child's next task can have one. */
   readonly closed: Deferred.Deferred<void>
-  notificationID?: string
+  notificationID?: SessionMessage.ID
 }
 
 /** A background job as the store has it. */
 export interface Stored {
-  readonly noticeID: string
+  readonly noticeID: SessionMessage.ID
   readonly running: boolean
 }
 
-export interface Interface {
+export interface Interface extends SubagentBackground.Interface {
   /** Gives the child's current or next run a task, or joins the task that it has. A restart passes the stored ID. */
-  readonly start: (about: SubagentNotice.About, noticeID?: string) => Effect.Effect<Job.Info>
+  readonly start: (about: SubagentNotice.About, noticeID?: SessionMessage.ID) => Effect.Effect<Job.Info>
   /** Sends the result as a notice, and frees a call that is blocked on it. */
   readonly background: (childID: Session.ID) => Effect.Effect<void>
   /** Waits for the result as a foreground call does. Undefined if the task went to the background first. */
@@ -50,13 +52,6 @@ export interface Interface {
   /** The stored jobs of a child that no task of this process has. A service would run or report them when it starts. */
   readonly stored: (childID: string) => Effect.Effect<Stored[]>
   readonly discard: (job: Stored) => Effect.Effect<void>
-  /** Discards what a dead process left of the work of these sessions, and of their reports to each other. */
-  readonly discardOrphans: (sessionIDs: ReadonlySet<string>) => Effect.Effect<void>
-  /** The background shells and other jobs of a session that have not reported yet. */
-  readonly work: (
-    sessionID: string,
-  ) => Effect.Effect<Array<{ id: string; type: string; title: string; running: boolean }>>
-  readonly cancelWork: (id: string) => Effect.Effect<unknown>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentTasks") {}
@@ -68,9 +63,12 @@ export const layer = Layer.effect(
     const jobs = yield* Job.Service
     const registry = yield* RunRegistry.Service
     const executions = yield* SubagentExecutions.Service
+    const others = yield* SubagentBackground.make
     const fork = yield* FiberSet.makeRuntime()
     const handles = new Map<number, Handle>()
     const serial = { last: 0 }
+
+    executions.takeOverResults()
 
     const of = (childID: string) => [...handles.values()].filter((handle) => handle.about.childID === childID)
 
@@ -146,11 +144,8 @@ export const layer = Layer.effect(
         return handle ? use(handle) : Effect.undefined
       })
 
-    const orphans = Effect.flatMap(jobs.pendingBackground, (rows) =>
-      Effect.filter(rows, (row) => Effect.map(jobs.get(row.id), (job) => job?.notificationID !== row.notificationID)),
-    )
-
     return Service.of({
+      ...others,
       start,
       background,
       block: Effect.fnUntraced(function* ({ childID, parentID }) {
@@ -186,7 +181,7 @@ export const layer = Layer.effect(
           }),
         ),
       stored: (childID) =>
-        Effect.map(orphans, (rows) =>
+        Effect.map(SubagentBackground.orphans(jobs), (rows) =>
           rows
             .filter(
               (row) => row.id === childID && !of(childID).some((each) => each.notificationID === row.notificationID),
@@ -194,24 +189,6 @@ export const layer = Layer.effect(
             .map((row) => ({ noticeID: row.notificationID, running: row.status === "running" })),
         ),
       discard: (job) => jobs.completeBackground(job.noticeID),
-      discardOrphans: Effect.fnUntraced(function* (ids) {
-        for (const { recovery, status, notificationID } of yield* orphans) {
-          const recipient = recovery.kind === "subagent" ? recovery.parentSessionID : recovery.sessionID
-          const cutOff = recovery.kind === "subagent" && ids.has(recovery.childSessionID) && status === "running"
-          if (cutOff || ids.has(recipient)) yield* jobs.completeBackground(notificationID)
-        }
-      }),
-      work: (sessionID) =>
-        Effect.map(
-          Effect.forEach(registry.get(sessionID)?.jobs ?? [], (id) => jobs.get(id)),
-          (found) =>
-            found.flatMap((job) =>
-              job
-                ? [{ id: job.id, type: job.type, title: job.title ?? job.id, running: job.status === "running" }]
-                : [],
-            ),
-        ),
-      cancelWork: (id) => jobs.cancel(id),
     })
   }),
 )

@@ -1,5 +1,6 @@
 export * as SubagentOutbox from "./outbox.js"
 
+import type { SessionMessage } from "@opencode/schema/session-message"
 import { Context, Deferred, Effect, FiberSet, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { Session } from "#host/session"
@@ -112,10 +113,12 @@ export const layer = Layer.effect(
       gather: (parentID, waiting) => SubagentGather.wait(registry, parentID, waiting, registry.now().awake),
       // A parent that is gone gets nothing, and one that has a message of this ID has had the letter.
       admit: ({ id, about, notice }) =>
-        sessions.synthetic({ ...SubagentNotice.message(about, notice), id, resume: false }).pipe(
-          Effect.catch(() => Effect.void),
-          Effect.asVoid,
-        ),
+        sessions
+          .synthetic({ ...SubagentNotice.message(about, notice), id: id as SessionMessage.ID, resume: false })
+          .pipe(
+            Effect.catch(() => Effect.void),
+            Effect.asVoid,
+          ),
       wake: Effect.fnUntraced(function* (parentID) {
         const parent = yield* Effect.orElseSucceed(sessions.get(parentID), () => undefined)
         // A run would commit a revert that the user has only staged.

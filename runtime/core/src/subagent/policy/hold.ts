@@ -30,7 +30,7 @@ export const make = Effect.gen(function* () {
       const held = () => moved(sessionID).length > 0 || (holdParent && RunTree.worksBelow(registry, sessionID))
       const received = () => registry.get(sessionID)?.received.items
       const seen = received()
-      if ((yield* sessions.inbox(sessionID)).length > 0) return true
+      if ((yield* Effect.orDie(sessions.inbox(sessionID))).length > 0) return true
       yield* linger(sessionID, true).pipe(
         Effect.andThen(registry.until(() => received() !== seen || !held())),
         Effect.ensuring(linger(sessionID, false)),

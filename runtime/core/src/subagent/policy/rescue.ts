@@ -129,7 +129,7 @@ export const layer = Layer.effect(
       const { failure, sessionID } = meter
       const next = failure && possible(meter) ? yield* nextModel(meter, failure) : undefined
       if (!failure || !next) return false
-      yield* sessions.switchModel({ sessionID, model: next.model })
+      yield* Effect.orDie(sessions.switchModel({ sessionID, model: next.model }))
       yield* meters.update(meter, SubagentRemedy.attempted(meter.used, next.from))
       yield* carryOn(meter, `continued on ${next.to} after ${next.from} failed (${RunEnding.causeOf(failure)})`)
       return true

@@ -22,7 +22,9 @@ export const layer = Layer.effectContext(
       if (run?.stallAfter && registry.now().awake - last > run.stallAfter / 8) note(sessionID)
     }
 
-    const listen = (prepare: SessionModelRequest.Interface["primary"]): typeof prepare =>
+    const listen = <Event>(
+      prepare: (input: SessionModelRequest.Input) => Effect.Effect<SessionModelRequest.Prepared<Event>>,
+    ): typeof prepare =>
       Effect.fnUntraced(function* (input) {
         const prepared = yield* prepare(input)
         const { id, parentID } = input.session
