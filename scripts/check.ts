@@ -38,6 +38,6 @@ function writeScripts(folder: string) {
 if (values.unpack) writeScripts(typed(values.unpack))
 
 if (reports.some((report) => report.failures.length > 0)) {
-  console.error("docs/releases.md says how to repair a seam.")
+  console.error("docs/contributing/releases.md says how to repair a seam.")
   process.exitCode = 1
 }

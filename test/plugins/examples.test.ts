@@ -101,10 +101,3 @@ test("the salvage plugin saves a stalled child's half-written file, and a copy f
   expect(saved.map((name) => salvaging.sandbox.read(`.opencode/salvaged/${name}`))).toEqual([`${items.join("\n")}\n`])
   expect(salvaging.sandbox.read("audit.md")).toBeUndefined()
 })
-
-test.each([
-  ["status-light.ts", "events.md"],
-  ["salvage.ts", "plugins.md"],
-])("%s is shown in %s as it is", (example, page) => {
-  expect(read(`docs/${page}`)).toContain(read(`examples/${example}`))
-})

@@ -53,7 +53,7 @@ function prepare(release: Release, recipe: Recipe, options: Options): Job {
   if (failed.length > 0)
     throw new BuildError(
       `The patches do not fit opencode ${release.version}:\n${failed.map(formatReport).join("\n")}\n` +
-        "docs/releases.md says how to repair a seam.",
+        "docs/contributing/releases.md says how to repair a seam.",
     )
 
   const { graph, platform } = release

@@ -60,7 +60,7 @@ export function explain(error: unknown, command: string): string {
   const { type, reason, message = String(error) }: Partial<Record<string, string>> = Object(error)
   if (type === "rpc.unavailable" || type === "rpc.method_not_found")
     return [
-      "The server is stock opencode or an older build, and cannot do this.",
+      "The server is stock opencode or an older build, or its config turns off the plugin opencode.tool.supervise.",
       `If it is the background service, replace it with: ${command} service restart`,
       "To use a private server instead, pass --standalone.",
     ].join("\n")

@@ -31,7 +31,9 @@ export const make = Effect.gen(function* () {
       "Stop a subagent that is stuck or no longer needed, with all below it, their shells and their queued input. It stays readable and can be forked or continued. May ask the user.",
     input: Schema.Struct({
       sessionID: Schema.optionalKey(SuperviseInput.SessionID),
-      sessionIDs: Schema.optionalKey(Schema.Array(Schema.String).annotate({ description: "Or several, with one ask" })),
+      sessionIDs: Schema.optionalKey(
+        Schema.Array(Schema.String).annotate({ description: "Several at once, with one ask" }),
+      ),
       inboxID: Schema.optionalKey(
         Schema.String.annotate({ description: "Withdraw only this queued message; stop nothing" }),
       ),

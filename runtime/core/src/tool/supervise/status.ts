@@ -99,7 +99,7 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
     name,
     permission: "subagent_read",
     description:
-      "Check whether your subagents are running, stalled, retrying, waiting for the user or done, or find their IDs again. One JSON record a line. Like the other session_* and subagent_* tools, it is for diagnosis and rescue: results and stall notices arrive unasked, so do not poll.",
+      "Check whether your subagents are running, stalled, retrying, waiting for the user or done, or find their IDs again. One JSON record a line. Like the other session_* and subagent_* tools, it is for diagnosis and rescue: results and alerts arrive unasked, so do not poll.",
     input: Schema.Struct({
       sessionID: Schema.optionalKey(
         Schema.String.annotate({

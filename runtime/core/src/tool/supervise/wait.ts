@@ -35,7 +35,7 @@ export const make = Effect.gen(function* () {
       sessionIDs: Schema.optionalKey(
         Schema.Array(Schema.String).annotate({ description: "Omit for all your unfinished subagents" }),
       ),
-      until: Schema.optionalKey(Schema.Literals(["any", "all"]).annotate({ description: "Default all" })),
+      until: Schema.optionalKey(Schema.Literals(["any", "all"]).annotate({ description: "any, or all (default)" })),
       timeout: Schema.optionalKey(
         Schema.Int.check(Schema.isGreaterThanOrEqualTo(0)).annotate({
           description: `Milliseconds, default ${DEFAULT_TIMEOUT}, at most ${MAX_TIMEOUT}`,

@@ -1,0 +1,21 @@
+import { SubagentSettings } from "#core/subagent/policy/settings"
+import { commentsOf } from "./comments"
+import { code, table } from "./markdown"
+
+const comment = commentsOf(new URL("../../../runtime/core/src/subagent/policy/settings.ts", import.meta.url))
+
+function defaultOf(key: string, example: unknown) {
+  const value = code(JSON.stringify(example))
+  if (key === "rescue.attempts") return `Off; ${value} once \`rescue\` is set`
+  return key.startsWith("alerts.") ? value : "Off"
+}
+
+export const settingTable = () =>
+  table(
+    ["Key", "Default", "What it sets"],
+    [...SubagentSettings.SETTINGS].map(([key, [, example]]) => [
+      code(key),
+      defaultOf(key, example),
+      comment(`SETTINGS.${key}`),
+    ]),
+  )
