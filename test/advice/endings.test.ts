@@ -68,7 +68,7 @@ test("an answer that the agent's step limit forced does not pass for a clean one
   expect((await root.notice(child)).text).not.toContain("cut short")
 })
 
-test("nor does one that a content filter ended", async () => {
+test("an answer that a content filter ended does not pass for a clean one", async () => {
   const root = await lab.root()
   const child = await hung(root)
   child.hanging.text("The first half").end({ finish: "content_filter" })

@@ -5,7 +5,7 @@ import type { Node } from "./node"
 import { races } from "./races"
 import type { World } from "./world"
 
-/** Each move does one thing to the server, and tells the model what the contract says follows from it. */
+/** Each move does one thing to the server, and tells the model what should follow from it. */
 const moves = {
   ...races,
 

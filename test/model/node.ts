@@ -1,6 +1,6 @@
 import { STATES, summary } from "#soak/record"
 
-/** The model of one session: what the contract says it is doing, and what its parent must have been told. */
+/** The model of one session: what it should be doing, and what its parent must have been told. */
 export class Node {
   id = ""
   children: Node[] = []

@@ -55,7 +55,7 @@ test("a follow-up revives the orphan with what it had written, and it reports on
   expect(await child.record()).toMatchObject({ state: "idle", outcome: "succeeded" })
 })
 
-test("so do `subagent` and a prompt over HTTP, and the cut step stays readable", async () => {
+test("`subagent` and a prompt over HTTP revive an orphan, and its cut step stays readable", async () => {
   await trees.subagent.root.spawn({ sessionID: trees.subagent.child.id, background: true })
   await trees.prompt.child.prompt("Go on.")
   for (const { root, child } of [trees.subagent, trees.prompt]) {

@@ -21,7 +21,7 @@ test("a machine that slows between rounds does not blur the ratio", () => {
   expect([ratio.value, ratio.margin, verdict]).toEqual([expect.closeTo(1.02), expect.closeTo(0), "met"])
 })
 
-test("ours that varies is not judged by a stock that happens to agree with itself", () => {
+test("the spread of our own samples counts, even when stock's samples happen to agree", () => {
   expect(compare({ ...steady, ours: [85, 115, 100] }, { ratio: 1.05 }).verdict).toBe("unclear")
 })
 

@@ -31,7 +31,7 @@ export interface Result {
 /** The state of the result that each outcome of a run gives. */
 export const STATES = { succeeded: "completed", failed: "error", interrupted: "cancelled" }
 
-/** A result in a form that can be compared. The contract does not say what a cancelled one quotes. */
+/** A result in a form that can be compared. What a cancelled one quotes is not promised, and so is left out. */
 export const summary = (state: string, answers: string[]) =>
   [state, ...(state === "cancelled" ? [] : answers)].join(" ")
 

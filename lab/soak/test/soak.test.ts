@@ -10,7 +10,7 @@ test("a short soak finds a result for each run, and no other", async () => {
   expect(found.runs).toBeGreaterThanOrEqual(30)
 })
 
-test("so does one with faults, which leaves no parent hanging", async () => {
+test("a short soak under faults loses no result, and leaves no parent hanging", async () => {
   const found = await underFaults({ runs: 60, faults: 12 }, new Random(1), () => {})
   expect(found).toMatchObject({ lost: [], doubled: [], hanging: [] })
   expect(found.failures).toBeGreaterThan(0)

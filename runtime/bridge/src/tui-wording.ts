@@ -1,7 +1,7 @@
 import { presentAsk, type Presentation, type Request } from "#tui/subagents/ask"
 import { summarizeCall, type Call, type Sessions } from "#tui/subagents/call"
 
-// Apart from tui-sidebar.ts, because the chunk that words an ask is also loaded where nothing is rendered.
+// This is separate from tui-sidebar.ts, because the chunk that words an ask is also loaded where nothing is rendered.
 
 export const ask =
   (stock: (request: Request, formatPath?: unknown) => Presentation) => (request: Request, formatPath?: unknown) =>

@@ -23,7 +23,9 @@ export async function follow({ client }: Context, signal: AbortSignal | undefine
   })()
 }
 
-/** More is to come of it. A subagent whose process has died is unfinished, but nothing will come of that. */
+/**
+ * Whether this server still has work going on for the subagent. One whose process has died is unfinished, but not live.
+ */
 export const isLive = (status: Subagent.Status): boolean => !["idle", "claimed", "unknown"].includes(status.state)
 
 export const hasEnded = ({ tree, sessions }: Subagent.Snapshot): boolean =>

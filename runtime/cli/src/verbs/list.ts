@@ -99,7 +99,7 @@ export async function watch(context: Context, input: Input<"watch">) {
   const only = Option.isSome(input.id) ? await find(context, input.id.value) : undefined
   const tops = async () => (only ? [only] : roots(context, false, warn))
   if (!process.stdout.isTTY || input.format === "json") return log(context, tops, input.format, only)
-  // What goes wrong at once is said on the screen that stays.
+  // An early error must be printed before the alternate screen opens, or it would vanish with that screen.
   await tops()
   return draw(context, tops)
 }

@@ -52,7 +52,10 @@ export function exceeds(text: string, room: Size): boolean {
   return bytes > room.bytes || lines > room.lines
 }
 
-/** The longest start or end of a text that fits, never half a character. Costs what it returns, not the whole text. */
+/**
+ * The longest start or end of a text that fits, never half a character. Its cost depends on the size of the result, not
+ * of the text.
+ */
 export function fit(text: string, room: Size, side: "start" | "end"): string {
   const window = side === "start" ? head(text, Math.max(0, room.bytes)) : tail(text, Math.max(0, room.bytes))
   const characters = side === "start" ? [...window] : [...window].toReversed()

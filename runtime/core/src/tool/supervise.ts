@@ -26,7 +26,7 @@ import { SessionStatusTool } from "./supervise/status.js"
 import { SessionTimelineTool } from "./supervise/timeline.js"
 import { SubagentWaitTool } from "./supervise/wait.js"
 
-// Going ahead without an argument could stop or delete more than was meant.
+// These tools refuse an unknown argument, since ignoring it could stop or delete more than was meant.
 const STRICT = [SubagentCancelTool.name, SubagentRemoveTool.name]
 
 export const Plugin = {
@@ -67,7 +67,7 @@ export const Plugin = {
         const input = event.input ?? {}
         if (!Predicate.isObject(input)) return
         if (event.tool === "subagent") {
-          // Its one optional argument that opencode does not take empty.
+          // opencode accepts an empty string for each optional argument of `subagent` except this one.
           if (input.background === "") event.input = { ...input, background: false }
           yield* Effect.mapError(control.refuseLaunch(event.sessionID), failure)
           if (Predicate.isString(input.sessionID))
@@ -90,7 +90,7 @@ export const Plugin = {
           const complaint = STRICT.includes(event.tool) ? undefined : argumentsOf(event)?.complaint
           if (complaint) SuperviseHints.prepend(event, `${complaint} The rest was ignored.`)
           if (event.status !== "error") return
-          // opencode says of a cancelled child only that it was.
+          // opencode's error for a cancelled child gives no reason, so our result replaces it.
           const childID = event.tool === "subagent" ? callOf(event)?.awaits : undefined
           const result = childID && (yield* tasks.returning(childID))
           if (childID && result && result.state === "cancelled")

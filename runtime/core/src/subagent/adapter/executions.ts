@@ -19,11 +19,14 @@ import { ToolInputTap } from "./tool-input.js"
 export interface Interface {
   /** Call this after something that may have woken a session. Its first event comes later, and it must not look idle. */
   readonly follow: (sessionID: Session.ID) => Effect.Effect<void>
-  /** Answers a `launched` with its `idle`, and starts a run unless one is open. */
+  /** Starts a run unless one is open. The registry was told `launched`, and is told `idle` when the session rests. */
   readonly run: (info: RunState.Info) => void
   /** Publishes the end of a run that opencode left claimed, unless another has begun. */
   readonly close: (sessionID: Session.ID, result: Pick<RunState.Result, "ending" | "error">) => Effect.Effect<void>
-  /** Says that the caller records and delivers each result. Until then opencode delivers them, and they are recorded here. */
+  /**
+   * From now on the caller records and delivers each result. Before this call, opencode delivers them and this module
+   * records them.
+   */
   readonly takeOverResults: () => void
 }
 

@@ -19,7 +19,7 @@ export class RefusedError extends Data.TaggedError("SubagentControl.RefusedError
   readonly reason: "not_found" | "denied" | "elsewhere" | "damaged" | "invalid"
   readonly message: string
   readonly advice?: SubagentAdvice.Advice
-  /** The same for somebody who does not have a model's tools. */
+  /** The message for a person, who does not have a model's tools. */
   readonly forPerson: string
 }> {}
 

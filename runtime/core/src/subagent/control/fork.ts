@@ -69,10 +69,11 @@ export const make = Effect.gen(function* () {
       if (!plan) return yield* uncopied(sessionID, "a stored message is damaged")
       const parent = yield* sessions.get(parentID)
       const child = yield* SessionChildFork.fork(sessions, { sessionID, before: plan.before, parentID }).pipe(
-        // It copies what is behind a compaction too, and dies of a message there that is not JSON.
+        // opencode also copies the messages before a compaction, and throws a defect if one of those is not JSON.
         Effect.catchDefect((defect) => Effect.fail(uncopied(sessionID, SubagentText.quote(String(defect), 200)))),
       )
-      // A new child gets its parent's rules as they are now. The copy has those of the day its source began.
+      // The copy has the rules from when its source began. Like any new child, it must get its parent's current ones
+      // too.
       if (parent.permissions?.length && !Equal.equals(parent.permissions, child.permissions))
         yield* sessions.setPermissions({
           sessionID: child.id,

@@ -24,7 +24,7 @@ export interface Prompt {
   /** The child goes on with this model from its next step. */
   readonly model?: Model.Ref
   readonly background: boolean
-  /** The child existed before. */
+  /** Whether the child existed before this launch. */
   readonly reused: boolean
   readonly metadata?: Record<string, unknown>
 }

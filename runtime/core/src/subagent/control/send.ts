@@ -45,13 +45,14 @@ export const make = Effect.gen(function* () {
       .filter((child) => child.task?.route === "call" || child.moved)
       .flatMap((child) => [child.id, ...blockedOn(child.id)])
 
-  // Of the child alone: its background work goes on.
+  // Looks at the child's own run only, because an interrupt leaves its background work running.
   const inspect = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const { running, claimed } = yield* work.alone(sessionID)
     return { notes: yield* SubagentAccess.takeOver(claimed), running: running.length > 0 }
   })
 
-  // A prompt would only make its run fail, even one that was about to answer.
+  // With a damaged message in its context, a prompt would make the child's run fail, even a run that was about to
+  // answer.
   const refuseDamaged = Effect.fnUntraced(function* (sessionID: Session.ID) {
     if (yield* SubagentHistory.context(sessions, sessionID).pipe(Effect.mapError(SubagentAccess.unreadable(sessionID))))
       return
@@ -93,7 +94,7 @@ export const make = Effect.gen(function* () {
     yield* refuseDamaged(row.id)
     const agent = yield* launch.authorize(actor, row)
     const interrupts = input.delivery === "interrupt" && (yield* permitInterrupt(actor, row, agent.id))
-    // An ask can have been open for long.
+    // The child is inspected again, since it may have changed while the ask was open.
     const { notes, running } = yield* inspect(row.id)
 
     const joins = running && !interrupts

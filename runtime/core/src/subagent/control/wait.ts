@@ -13,7 +13,7 @@ import { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
 import { SubagentActor } from "./actor.js"
 
-// Another process sends us no events.
+// A child that another process runs sends us no events, so the store is polled for it.
 const POLL_ELSEWHERE = "1 second"
 
 export type Ending = "done" | "stalled" | "alert" | "claimed" | "user" | "queued" | "timeout"
@@ -32,7 +32,7 @@ export const make = Effect.gen(function* () {
   const status = yield* SubagentStatus.Service
   const access = yield* SubagentAccess.make
 
-  // Until its result is in the parent's inbox, and nothing below it goes on.
+  // A child is busy until its result is in the parent's inbox and nothing below it still works.
   const busyHere = (sessionID: string) => RunTree.busy(registry, sessionID)
   const alerts = (sessionID: string) => RunAlerts.of(registry.get(sessionID))
   const busyElsewhere = (rows: readonly SubagentRows.Row[]) =>

@@ -6,7 +6,7 @@ import { RunEnding } from "../run/ending.js"
 import type { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 
-/** How long a letter waits for those of its siblings, in milliseconds. */
+/** How long a notice waits for the notices of its child's siblings, in milliseconds. */
 const LONGEST = 15_000
 const PAUSE = 300
 const GLANCE = 20
@@ -35,7 +35,8 @@ function finishing({ run, task, held, owed, holds }: RunState.Info): boolean {
 
 /**
  * An outage hits many children within moments of each other, and each notice that came alone would cost the parent a
- * model request. So bad news waits while more of it is arriving or is due. Good news waits only for the siblings that
+ * model request. So a failure or an alert waits while more are arriving or due. A success waits only for the siblings
+ * that
  * have finished too.
  */
 export const wait = Effect.fnUntraced(function* (

@@ -67,19 +67,20 @@ export const layer = Layer.effectDiscard(
       const jobs = yield* tasks.stored(row.id)
       const unnamed = jobs.filter((job) => !kept.some((result) => result.id === job.noticeID))
       for (const result of kept) {
-        // Beside a result that is kept, a job that still runs is that of the next run.
+        // If the result was saved, a job that still runs belongs to the next run, and not to this result.
         const job = result.id
           ? jobs.find((each) => each.noticeID === result.id)
           : unnamed.findLast((each) => !result.notice || !each.running)
         const notice = result.notice ?? (yield* rebuild(row, result.key, job !== undefined))
         const id = result.id ?? job?.noticeID ?? SubagentNotice.id(row.id, result.key)
-        // Starting a server starts no run.
+        // The notice does not wake the parent, because merely starting a server must not start a run.
         const owed = notice && { key: result.key, id, about, notice, wake: false }
         const toolCallID = result.notice || job ? result.toolCallID : row.ledger.runs?.[result.key]?.toolCallID
         if (owed && !(yield* returned(row.parent_id, toolCallID))) yield* outbox.send(owed)
         // A job that says "running" would run the child again.
         if (owed && job?.running) yield* tasks.discard(job)
-        // A finished one is left for the service, to wake the parent. It stays named, or a later result would take its ID.
+        // A finished job is left for the service, which wakes the parent. Its result stays saved, or a later result
+        // would take the job's ID.
         yield* owed && job && !job.running ? outbox.keep(owed) : outbox.forget(row.id, result.key)
       }
       if (!SubagentRows.lastRun(row).unfinished) yield* ledger.note(row.id, { owner: null })

@@ -67,7 +67,7 @@ export const layer = Layer.effectDiscard(
     const still = (sessionID: string, { source, key }: Due) =>
       due(registry, registry.get(sessionID)).find((each) => each.key === key && each.source.run?.id === source.run?.id)
 
-    // The alert matters more than the output, so it goes without if the store fails.
+    // If the store fails, the alert is sent without the command's output.
     const lastOutput = ({ kind, source }: Due) => {
       const call = kind === "slow" && source.run ? RunVitals.working(source.run)[0] : undefined
       return call ? Effect.catchDefect(shells.last(source.id, call.id, 500), () => Effect.undefined) : Effect.undefined
@@ -106,7 +106,7 @@ export const layer = Layer.effectDiscard(
     const tell = Effect.fnUntraced(function* (sessionID: string) {
       const alerts = due(registry, registry.get(sessionID))
       const [sent] = yield* Effect.filter(alerts, (alert) => send(sessionID, alert), { concurrency: "unbounded" })
-      // The notices first, so that the step which the freed parent takes next has them.
+      // The parent is freed only after the notices are sent, so that its next step has them.
       const info = registry.get(sessionID)
       if (!sent || info?.task?.route !== "call") return
       registry.feed(sessionID, { type: "moved", alert: sent.kind })

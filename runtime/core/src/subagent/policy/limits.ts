@@ -39,7 +39,8 @@ export const layer = Layer.effectContext(
       // A wrong value reads as no limit, which must not open the queue.
       if (!settings.problems.some((problem) => problem.refuses)) registry.limit(sessionID, settings.limits.running)
       if (!registry.queued(sessionID)) return settings
-      // When many are cancelled together, each frees a slot for another that is about to be.
+      // It also waits out a stop: when many children are cancelled together, each frees a slot for one that is about to
+      // be cancelled.
       yield* registry.until(() => !registry.queued(sessionID) && !registry.get(sessionID)?.holds)
       return yield* resolve
     })
@@ -68,7 +69,7 @@ export const layer = Layer.effectContext(
       return { meter, warning: near && SubagentBudget.warning(near, meter.used, limits) }
     })
 
-    // Not through the inbox, where it would make a child that has just answered take another step.
+    // The warning bypasses the inbox, where it would make a child that has just answered take another step.
     const warn = Effect.fnUntraced(function* (meter: SubagentMeters.Meter, text: string) {
       yield* bus.publish(SessionEvent.Synthetic, { sessionID: meter.sessionID, text, description: "Near a limit" })
       yield* meters.update(meter, { warned: true })

@@ -144,7 +144,7 @@ export const layer = Layer.effect(
 
     registry.watch(({ info }) => void (info.run || meters.delete(info.id)))
 
-    // A stop is asked for again at each tick, in case an earlier one of the same session was still winding up.
+    // The stop is requested again at each tick, in case an earlier one of the same session was still winding up.
     registry.eachTick(() => {
       for (const meter of meters.values()) {
         const info = registry.get(meter.sessionID)

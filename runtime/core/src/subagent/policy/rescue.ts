@@ -140,7 +140,7 @@ export const layer = Layer.effect(
         const { sessionID } = input
         const outcome = yield* Effect.raceFirst(Effect.exit(drain(input)), silence(sessionID))
         const meter = meters.get(sessionID)
-        // With its place in the turn, so that a prompt which is queued behind the turn goes on waiting.
+        // The retry continues the turn at its current step, so a prompt that is queued behind the turn goes on waiting.
         const again = () =>
           attempt({ ...input, force: true, continuation: { step: Math.max(1, meter?.used.steps ?? 1) } })
         if (typeof outcome === "number")

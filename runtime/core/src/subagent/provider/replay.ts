@@ -36,7 +36,7 @@ export const repair = (messages: readonly Message[]): Message[] =>
 
 const KEPT = 2_000
 
-// A character takes up to three bytes for each of its units.
+// Each UTF-16 unit takes up to three bytes in UTF-8.
 const mayBeFiled = (part: ContentPart) => part.type === "text" && part.text.length * 3 > SubagentQuote.ROOM
 
 /**

@@ -9,7 +9,10 @@ export type Kind = Subagent.Alert["kind"]
 
 export interface Alert {
   readonly kind: Kind
-  /** Its parent is told once for each. It is the kind, and for `spending` also how often each measure has doubled. */
+  /**
+   * The parent gets one notice for each episode. An episode is named by the kind, and for `spending` also by how often
+   * each measure has doubled.
+   */
   readonly episode: string
   /** In epoch milliseconds. */
   readonly since: number
@@ -61,7 +64,7 @@ const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
       (open ?? (info.run.retry && !info.run.awaitingModel && dueAt(info, "retrying") <= now.awake)),
   ],
   ["unanswered", (info, now) => dueAt(info, "unanswered") <= now.awake],
-  // Only a run that asks for another step is worth a word: one that has finished spends no more.
+  // This opens only when the run asks for another step, since a run that has finished spends no more.
   [
     "spending",
     ({ run }, _now, open, input) => {
@@ -104,7 +107,10 @@ export function follow(
   return { ...after, run: { ...after.run, vitals, alerts, told } }
 }
 
-/** Whether it frees a parent that is blocked on the run. A healthy run can be slow or dear, so there the user decides. */
+/**
+ * Whether the alert frees a parent that is blocked on the run. A healthy run can be slow or costly, so those alerts do
+ * so only if the user set their thresholds.
+ */
 export function frees(run: RunState.Run, { kind }: Alert): boolean {
   const chosen = run.settings?.chosen ?? []
   if (kind === "slow") return chosen.includes("slow")

@@ -62,7 +62,7 @@ const digest = ({ tool, input, result }: Call) =>
 
 /**
  * Adds a call. After a pause, or an edit that the run has not just made, the same call may well give another result,
- * so the count starts again. A loop is over then too, or once it has missed its turn.
+ * so the count starts again. That also ends a loop, as does a run of other calls.
  */
 export function add(loop: Info, call: Call, threshold: number): Info {
   const print = digest(call)
@@ -78,7 +78,7 @@ export function add(loop: Info, call: Call, threshold: number): Info {
   if (found) return { prints, counted, found: { ...found, since: found.since + 1 } }
   if (times < threshold) return { prints, counted }
   const input = SubagentText.excerpt(SubagentText.json(call.input ?? {}), 300)
-  // Through JSON, because a slice would keep the whole result in memory.
+  // The excerpt is copied through JSON, because a slice would keep the whole result in memory.
   const result = SubagentText.quote(call.result, 300)
   return { prints, counted, found: { print, tool: call.tool, input, result, times, since: 0 } }
 }

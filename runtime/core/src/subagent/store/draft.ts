@@ -14,7 +14,7 @@ import { SubagentSpill } from "./spill.js"
 import { SubagentStorage } from "./storage.js"
 import { ToolInputTap } from "../adapter/tool-input.js"
 
-// A busy server can be over a second behind its streams, and a crash may cost two.
+// A crash may lose at most two seconds of a draft, and a busy server can already be a second behind its streams.
 const CHECKPOINT_EVERY = "500 millis"
 const KEPT_STEPS = 100
 const GAP = "[part of this text could not be read back]"

@@ -28,7 +28,7 @@ const word = (value: unknown) => (typeof value === "string" ? String(token(value
 
 const flag = (value: unknown) => (word(value) === "true" ? true : word(value) === "false" ? false : word(value))
 
-// Beyond the safe integers a number is no integer to the schema, though its meaning is clear.
+// The schema refuses a number beyond the safe integers, though a model clearly means "the most" by it.
 const amount = (value: unknown) => {
   const number = typeof value === "string" && value.trim() !== "" ? Number(token(value)) : value
   return typeof number === "number" && !Number.isNaN(number) ? Math.min(number, Number.MAX_SAFE_INTEGER) : token(value)

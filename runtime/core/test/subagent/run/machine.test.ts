@@ -59,7 +59,7 @@ test("the task of a replaced run gets the result of the run that follows", () =>
   ])
 })
 
-test("the result of a stop is pledged before it, and told after it, once however often the child is woken", () => {
+test("a stop's result is saved before the stop and sent after it, once, however often the child is woken", () => {
   const again = [{ ...started, at: 5 }, ended("interrupted"), idle]
   const child = play(started, stopping("cancelled", true, true), ended("interrupted"), idle)
   expect(child.outputs.map((output) => output.type)).toEqual(["began", "pledged"])
