@@ -64,21 +64,15 @@ export const Plugin = {
         }),
       )
 
-    yield* ctx.session.hook("context", ({ sessionID, model }) =>
+    yield* ctx.session.hook("context", ({ sessionID, model, messages }) =>
       SessionObserver.guard(
         Effect.fnUntraced(function* () {
           const before = yield* configure(sessionID)
           registry.feed(sessionID, { type: "request", model: SubagentEvents.modelName(model) })
+          if (SubagentEvents.isLastStep(messages)) registry.feed(sessionID, { type: "out-of-steps" })
           // A restart can resume only what the store knows of, so a run's first request waits for its records.
           if (before?.parentID && !before.run?.worked)
             yield* Effect.timeoutOption(registry.handled(sessionID), "1 second")
-        }),
-      ),
-    )
-    yield* ctx.session.hook("context", ({ sessionID, messages }) =>
-      SessionObserver.guard(() =>
-        Effect.sync(() => {
-          if (SubagentEvents.isLastStep(messages)) registry.feed(sessionID, { type: "out-of-steps" })
         }),
       ),
     )

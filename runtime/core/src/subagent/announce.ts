@@ -104,8 +104,7 @@ export const layer = Layer.effect(
     })
 
     const announceState = (info: RunState.Info) => {
-      const live = SubagentStatus.live(registry, info)
-      const seen = live.state ?? "idle"
+      const seen = RunTree.state(registry, info) ?? "idle"
       const before = announced.get(info.id)
       // A wake-up is announced with its first event, and a session that only links others has nothing to announce.
       const resting = info.executing === 0 && (info.last || seen === "waiting")
@@ -113,6 +112,7 @@ export const layer = Layer.effect(
       if (!due || seen === before?.seen) return
       const known = Object.assign(before ?? {}, { seen })
       announced.set(info.id, known)
+      const live = SubagentStatus.live(registry, info)
       publisher.push(() => publishState(live, known))
     }
 
@@ -134,8 +134,8 @@ export const layer = Layer.effect(
 
     // A status light needs the tree most when the store fails, so the event goes out even without its cost.
     const publishTree = (tree: Subagent.Tree) =>
-      ledger.get(tree.rootSessionID).pipe(
-        Effect.map((row) => ({ ...tree, cost: row?.below?.cost ?? 0 })),
+      ledger.costBelow(tree.rootSessionID).pipe(
+        Effect.map((cost) => ({ ...tree, cost })),
         Effect.catchDefect(() => Effect.succeed(tree)),
         Effect.flatMap((data) => publish("tree", tree.rootSessionID, data)),
       )
@@ -149,13 +149,24 @@ export const layer = Layer.effect(
       publisher.push(() => publishTree(tree))
     }
 
-    const announce = (info: RunState.Info | undefined): void => {
-      if (!info?.parentID) return info && announceTree(info.id)
+    const announceOwn = (info: RunState.Info) => {
       if (info.life !== "deleted") announceState(info)
       announceAlerts(info)
+    }
+
+    const announce = (info: RunState.Info | undefined): void => {
+      if (!info?.parentID) return info && announceTree(info.id)
+      announceOwn(info)
       announce(registry.get(info.parentID))
     }
-    registry.watch(({ info, input }) => (input.type === "forgotten" ? announced.delete(info.id) : announce(info)))
+
+    // Most changes are nothing to the sessions above, and a summary visits the whole tree.
+    registry.watch(({ before, info, input }) => {
+      if (input.type === "forgotten") return void announced.delete(info.id)
+      const mayMoveQueue = registry.limited(info.id) || input.type === "requeued"
+      if (mayMoveQueue || RunTree.concernsOthers(before, info)) return announce(info)
+      if (info.parentID) announceOwn(info)
+    })
 
     const link: Interface["link"] = (call, child) =>
       SessionObserver.guard(

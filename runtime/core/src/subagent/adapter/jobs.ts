@@ -57,8 +57,17 @@ export const layer = Layer.effectContext(
       for (const job of pending.values()) job.muted ||= !job.subagent && matches(job)
     }
 
+    // A task's job outlasts its run until the result is worded and saved. opencode's own would be over by then.
+    const reporting = (recovery: Job.Recovery) => {
+      const child = recovery.kind === "subagent" ? registry.get(recovery.childSessionID) : undefined
+      return child?.last?.task !== undefined && child.task === undefined
+    }
+
     return Context.make(Job.Service, {
       ...jobs,
+      runningBackground: Effect.suspend(() =>
+        Effect.map(jobs.runningBackground, (running) => running.filter((each) => !reporting(each))),
+      ),
       completeBackground,
       // From 2.3.0 on, a shell that a new server takes over starts in the background.
       start: (input) => (input.type === "subagent" ? jobs.start(input) : Effect.tap(jobs.start(input), track)),

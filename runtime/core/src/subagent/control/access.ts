@@ -17,7 +17,7 @@ export type Action = "subagent" | "subagent_read" | "subagent_cancel" | "subagen
 /** One ask can cover several agents. A rule that denies any of them refuses it. */
 type Agents = string | readonly string[]
 
-export const agentOf = (row: SubagentRows.Row): string => row.agent ?? "*"
+export const agentOf = (row: Pick<SubagentRows.Row, "agent">): string => row.agent ?? "*"
 
 export const label = (row: SubagentRows.Row): string =>
   `${row.id} (${SubagentText.quote(row.title ?? row.agent ?? "untitled", 60)})`
@@ -104,7 +104,7 @@ export const make = Effect.gen(function* () {
       Effect.tap(descendant(actor, sessionID), (row) => permit(actor, "subagent_read", agentOf(row), about(row))),
 
     /** Leaves out the sessions of agents that a rule hides, so that one rule does not fail a whole listing. */
-    onlyReadable: Effect.fnUntraced(function* (actor: Actor, rows: readonly SubagentRows.Row[]) {
+    onlyReadable: Effect.fnUntraced(function* <Row extends Pick<SubagentRows.Row, "agent">>(actor: Actor, rows: readonly Row[]) {
       const allowed = yield* Effect.filter([...new Set(rows.map(agentOf))], (agent) =>
         assert(actor, "subagent_read", agent).pipe(
           Effect.as(true),

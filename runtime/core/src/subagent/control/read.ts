@@ -60,14 +60,16 @@ export const make = Effect.gen(function* () {
 
     /** The descendants of a session that the actor may read, oldest first. `records` is for the part that is shown. */
     list: Effect.fn("SubagentControl.list")(function* (actor: Actor, sessionID: string) {
-      const all = yield* ledger.descendants(actor.call?.sessionID ?? sessionID)
+      const all = yield* ledger.outline(actor.call?.sessionID ?? sessionID)
       const rows = yield* access.onlyReadable(actor, all)
-      const unfinished = (row: SubagentRows.Row) =>
-        RunTree.state(registry, registry.get(row.id)) !== undefined || SubagentRows.lastRun(row).unfinished
-      // An ask can have been open for long, so the rows are read again.
-      const records = Effect.fnUntraced(function* (shown: readonly SubagentRows.Row[]) {
-        const fresh = new Map((yield* ledger.some(shown.map((row) => row.id))).map((row) => [row.id, row]))
-        return yield* status.of(shown.map((row) => fresh.get(row.id) ?? row))
+      const doubtful = yield* ledger.some(rows.filter((row) => row.maybeUnfinished).map((row) => row.id))
+      const cutOff = new Set(doubtful.filter((row) => SubagentRows.lastRun(row).unfinished).map((row) => row.id))
+      const unfinished = ({ id }: SubagentRows.Outline) =>
+        RunTree.state(registry, registry.get(id)) !== undefined || cutOff.has(id)
+      /** Leaves out one that has been deleted meanwhile. */
+      const records = Effect.fnUntraced(function* (shown: readonly SubagentRows.Outline[]) {
+        const found = new Map((yield* ledger.some(shown.map((row) => row.id))).map((row) => [row.id, row]))
+        return yield* status.of(shown.flatMap((row) => found.get(row.id) ?? []))
       })
       return { rows, hidden: all.length - rows.length, unfinished, records }
     }),

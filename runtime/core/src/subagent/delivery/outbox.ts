@@ -33,12 +33,14 @@ export interface Owed extends Letter {
   readonly toolCallID?: string
 }
 
+type Fields = Parameters<SubagentLedger.Interface["note"]>[1]
+
 export interface Interface {
   /** Waits until the parent's inbox has the letter. False if it was dropped. */
   readonly send: (letter: Letter) => Effect.Effect<boolean>
   /** Saves a result, with any other fields for its child's ledger. */
-  readonly keep: (owed: Owed, fields?: Parameters<SubagentLedger.Interface["note"]>[1]) => Effect.Effect<void>
-  readonly forget: (childID: string, key: number) => Effect.Effect<void>
+  readonly keep: (owed: Owed, fields?: Fields) => Effect.Effect<void>
+  readonly forget: (childID: string, key: number, fields?: Fields) => Effect.Effect<void>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentOutbox") {}
@@ -94,7 +96,7 @@ export const make = Effect.fnUntraced(function* (ports: Ports) {
         ...fields,
         undelivered: { [key]: toolCallID ? { notice, toolCallID } : { notice, id, toolCallID: null } },
       }),
-    forget: (childID, key) => ports.note(childID, { undelivered: { [key]: null } }),
+    forget: (childID, key, fields) => ports.note(childID, { ...fields, undelivered: { [key]: null } }),
   })
 })
 

@@ -139,7 +139,10 @@ export const layer = Layer.effect(
       // The user can move a call to the background up to the moment at which it returns.
       if (!returned)
         yield* outbox.send({ ...owed, wake: owed.wake || (owed.toolCallID !== undefined && !!task?.noticeID) })
-      yield* outbox.forget(owed.about.childID, owed.key)
+      // If this is all that is left of the child's work, the same write gives up its ownership.
+      const child = registry.get(owed.about.childID)
+      const last = child && RunState.atRest({ ...child, owed: child.owed - 1 }) && SubagentLedger.released(child)
+      yield* outbox.forget(owed.about.childID, owed.key, last ? { owner: null } : undefined)
     })
 
     const report = Effect.fnUntraced(function* (info: RunState.Info, result: RunState.Result) {
@@ -193,12 +196,10 @@ export const layer = Layer.effect(
     )
 
     // The job of a run that a crash cut off would start the child once more when the service next starts.
-    registry.on(
-      "began",
-      Effect.fnUntraced(function* ({ run }, { id }) {
-        const row = yield* rowOf(id)
-        if (!row || !SubagentRows.cutOffBefore(row, run.id)) return
-        for (const job of yield* tasks.stored(id)) if (job.running) yield* tasks.discard(job)
+    ledger.onBegin(
+      Effect.fnUntraced(function* (row, run) {
+        if (!SubagentRows.cutOffBefore(row, run.id)) return
+        for (const job of yield* tasks.stored(row.id)) if (job.running) yield* tasks.discard(job)
       }),
     )
 

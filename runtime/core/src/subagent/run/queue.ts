@@ -90,6 +90,7 @@ export function make(tree: RunTree.Interface) {
     },
 
     forget: (rootID: string): void => void lines.delete(rootID),
+    limited: (sessionID: string): boolean => lineOf(sessionID) !== undefined,
     has: (sessionID: string): boolean => lineOf(sessionID)?.waiting.has(sessionID) === true,
 
     /** From 1. Undefined for a session that is not in the queue. */

@@ -11,6 +11,7 @@ import { RunState } from "./state.js"
 import type { RunTree } from "./tree.js"
 
 export interface Change {
+  readonly before: RunState.Info
   readonly info: RunState.Info
   /** `forgotten`: the session is no longer live, and the store has all that is known of it. */
   readonly input: RunMachine.Input | { readonly type: "forgotten" }
@@ -39,6 +40,8 @@ export interface Interface extends RunTree.Interface {
   readonly eachTick: (listener: () => void) => () => void
   /** Sets how many descendants in a live session's tree may work at once. */
   readonly limit: (sessionID: string, running: number | undefined) => void
+  /** Whether its tree has such a limit. */
+  readonly limited: (sessionID: string) => boolean
   readonly queued: (sessionID: string) => boolean
   /** Its place in the queue for a slot, from 1. */
   readonly place: (sessionID: string) => number | undefined
@@ -81,7 +84,7 @@ export const layer = Layer.effect(
     const tickers = new Set<() => void>()
     const tree: RunTree.Interface = {
       get: (sessionID) => (sessionID ? live.get(sessionID) : undefined),
-      children: (sessionID) => [...(below.get(sessionID)?.values() ?? [])],
+      children: (sessionID) => Array.from(below.get(sessionID)?.values() ?? []),
     }
     const queue = RunQueue.make(tree)
 
@@ -93,7 +96,7 @@ export const layer = Layer.effect(
     const prune = (info: RunState.Info | undefined): void => {
       if (!info || !RunState.atRest(info) || info.asks.length > 0 || info.jobs.length > 0 || below.has(info.id)) return
       live.delete(info.id)
-      for (const watcher of watchers) watcher({ info, input: { type: "forgotten" } })
+      for (const watcher of watchers) watcher({ before: info, info, input: { type: "forgotten" } })
       if (!info.parentID) return queue.forget(info.id)
       below.get(info.parentID)?.delete(info.id)
       if (below.get(info.parentID)?.size === 0) below.delete(info.parentID)
@@ -110,7 +113,7 @@ export const layer = Layer.effect(
       // A token is no news, unless it ends a stall.
       if (input.type === "output" && info.run === before.run) return info
       const moved = queue.follow(info).filter((id) => id !== sessionID)
-      for (const watcher of watchers) watcher({ info, input })
+      for (const watcher of watchers) watcher({ before, info, input })
       prune(info)
       requeue(moved)
       if (input.type === "started" && info.parentID) running.openUnsafe()
@@ -176,6 +179,7 @@ export const layer = Layer.effect(
         return () => void tickers.delete(listener)
       },
       limit: (sessionID, running) => requeue(queue.limit(sessionID, running)),
+      limited: queue.limited,
       queued: queue.has,
       place: queue.place,
     })

@@ -35,7 +35,15 @@ export function state(tree: Interface, info: RunState.Info | undefined): Subagen
   return info.run?.retry ? "retrying" : "running"
 }
 
-/** Called for every change in a tree, so it allocates little for a session without an ask. */
+/** Whether a change of a session can alter its tree's summary, or the state of an ancestor. */
+export const concernsOthers = (before: RunState.Info, after: RunState.Info): boolean =>
+  RunState.working(before) !== RunState.working(after) ||
+  RunState.executes(before) !== RunState.executes(after) ||
+  before.life !== after.life ||
+  before.jobs !== after.jobs ||
+  before.asks !== after.asks ||
+  (before.run?.alerts.length ?? 0) !== (after.run?.alerts.length ?? 0)
+
 export function summary(tree: Interface, rootSessionID: string): Subagent.Tree {
   const needsInput: Array<Subagent.Tree["needsInput"][number]> = []
   const found = { active: 0, alerts: 0, working: false }

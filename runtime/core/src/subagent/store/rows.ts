@@ -106,6 +106,11 @@ export interface Row extends Columns {
   readonly ledger: Ledger
 }
 
+export interface Outline extends Pick<Columns, "id" | "agent" | "time_created"> {
+  /** 0 if its last run has ended. Otherwise its row tells. */
+  readonly maybeUnfinished: number
+}
+
 export const runs = (row: Row) =>
   Object.entries(row.ledger.runs ?? {})
     .map(([startedAt, run]) => ({ ...run, startedAt: Number(startedAt) }))
@@ -196,16 +201,36 @@ export function make(sql: SqlClient.SqlClient) {
       ),
     )
 
+  const isBelow = (sessionID: string) => sql`s.id in (
+    with recursive below(id) as (
+      select id from session_v2 where parent_id = ${sessionID}
+      union select child.id from session_v2 child join below on child.parent_id = below.id
+    ) select id from below)`
+
   return {
     get: (sessionID: string) => Effect.map(select(sql`s.id = ${sessionID}`), (rows) => rows.at(0)),
     some: (ids: readonly string[]) => select(sql`s.id in (select value from json_each(${JSON.stringify(ids)}))`),
     children: (sessionID: string) => select(sql`s.parent_id = ${sessionID}`),
-    descendants: (sessionID: string) =>
-      select(sql`s.id in (
-        with recursive below(id) as (
-          select id from session_v2 where parent_id = ${sessionID}
-          union select child.id from session_v2 child join below on child.parent_id = below.id
-        ) select id from below)`),
+    descendants: (sessionID: string) => select(isBelow(sessionID)),
+
+    /** The descendants, oldest first, at a small part of the cost of their rows. */
+    outline: (sessionID: string) =>
+      // On a release without the column `time_busy`, that name finds the null of the outer query.
+      sql<Outline>`
+        select s.id, s.agent, s.time_created, s.time_suspended is not null
+          or coalesce((select time_busy from session_v2 where id = s.id), 0) > coalesce(s.time_idle, 0)
+          or exists (
+            select 1 from kv where key = ${SubagentStorage.PREFIX} || s.id || ${ledgerKey("")} and instr(value, '"owner"')
+          ) as maybeUnfinished
+        from (select id, agent, time_created, time_suspended, time_idle, null as time_busy from session_v2) s
+        where ${isBelow(sessionID)} order by s.time_created, s.id`.pipe(Effect.orDie),
+
+    costBelow: (sessionID: string) =>
+      sql<{ cost: number }>`select total(cost) as cost from session_v2 s where ${isBelow(sessionID)}`.pipe(
+        Effect.map(([row]) => row?.cost ?? 0),
+        Effect.orDie,
+      ),
+
     /** Fails while the store cannot give any messages. */
     readable: Effect.orDie(sql`select 1 from session_message m join session_v2 s on s.id = m.session_id limit 1`),
 

@@ -30,7 +30,7 @@ const above = (prefix: string) => prefix.slice(0, -1) + String.fromCharCode(pref
 export const decoder = <Fields extends Schema.Struct.Fields>(
   schema: Schema.Struct<Fields> & { readonly DecodingServices: never },
 ) => {
-  const parse = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Unknown))
+  const parse = Option.liftThrowable((text: string): unknown => JSON.parse(text))
   const current = (json: unknown) => Predicate.hasProperty(json, "version") && json.version === VERSION
   const decode = Schema.decodeUnknownOption(schema)
   return (key: string, value: string): Effect.Effect<Schema.Struct.Type<Fields> | undefined> => {

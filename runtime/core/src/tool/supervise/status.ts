@@ -80,9 +80,12 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       ...rows.filter((row) => (rank.get(row.id) ?? -1) >= open.shown),
       ...rows.filter((row) => !rank.has(row.id) && (!from || (from.ended && notAfter(row, from.ended)))).toReversed(),
     ]
-    const lines = (yield* records(ordered.slice(0, BATCH))).map((record) => line(record, caller))
-    const shown = SubagentText.fitting(lines)
-    const text = lines.slice(0, shown).join("\n") || "The remaining subagents were deleted."
+    const found = yield* records(ordered.slice(0, BATCH))
+    const lines = found.map((record) => line(record, caller))
+    const fitting = SubagentText.fitting(lines)
+    const text = lines.slice(0, fitting).join("\n") || "The remaining subagents were deleted."
+    const left = found[fitting]?.sessionID
+    const shown = left ? ordered.findIndex((row) => row.id === left) : BATCH
     const next = ordered[shown]
     if (!next) return { text }
     const ended = ordered.slice(shown).find((row) => !rank.has(row.id))
