@@ -8,13 +8,14 @@ import type { Results } from "./report"
 import { scoreRescues } from "./rescues"
 import { alone, children, idle, waves } from "./rows/children"
 import { cursors, list, page, request, search, status } from "./rows/reads"
-import { serve, version } from "./rows/start"
+import { history, serve, version } from "./rows/start"
 import { deltas, stream } from "./rows/streams"
 import { runRow } from "./run"
 
 const ROWS = [
   version,
   serve,
+  history,
   deltas,
   children,
   alone,

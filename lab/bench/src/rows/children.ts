@@ -43,8 +43,8 @@ export const children = row({
   budget: 480,
   together: true,
   metrics: {
-    cpu: { label: "CPU", unit: "ms", target: { ratio: 1.05 } },
-    events: { label: "events", unit: "", target: { ratio: 1.5 } },
+    cpu: { label: "CPU", unit: "ms", target: { ratio: 1.03 } },
+    events: { label: "events", unit: "", target: { ratio: 1.35 } },
   },
   measure: hundred,
 })
@@ -53,10 +53,7 @@ export const alone = row({
   name: "alone",
   title: "The same, one server at a time",
   budget: 220,
-  metrics: {
-    memory: { label: "peak memory", unit: "MB", target: { ratio: 1.05 } },
-    cpu: { label: "CPU", unit: "ms" },
-  },
+  metrics: { memory: { label: "peak memory", unit: "MB", target: { ratio: 1.03 } } },
   measure: hundred,
 })
 
@@ -70,7 +67,7 @@ export const waves = row({
     growth: { label: "CPU a child ÷ that of the first 100", unit: "×", target: { ratio: 1.2 } },
     stored: { label: "storage rows left for deleted children", unit: "", target: { extra: 0 } },
     held: { label: "map entries left for deleted children", unit: "", target: { extra: 0 } },
-    heap: { label: "heap growth after the delete", unit: "MB" },
+    heap: { label: "heap growth after the delete", unit: "MB", target: { extra: 0 } },
   },
   measure: (subject) =>
     inLab(

@@ -1,5 +1,6 @@
 import { importChild } from "#lab/import"
 import type { Session } from "#lab/session"
+import { finishedChildren } from "../history"
 import { inLab, range, repeat, row, timed, warmUp, type Subject } from "../row"
 import { mean, median } from "../statistics"
 import { peakMemory } from "../usage"
@@ -14,21 +15,28 @@ const transcript = (length: number) => range(length).map(() => `${LINE}\n`.repea
 
 export const status = row({
   name: "status",
-  title: "`session_status`, beside stock's HTTP list",
+  title: "The state of finished children, beside stock's HTTP list",
   budget: 100,
   metrics: {
-    hundred: { label: "100 children", unit: "ms", target: { ratio: 3 } },
-    thousand: { label: "1,000 children", unit: "ms", target: { ratio: 3 } },
+    page: { label: "first page of `session_status`, 1,000 children", unit: "ms" },
+    pageGrowth: { label: "its time a byte, 1,000 ÷ 100", unit: "×", target: { value: 1 } },
+    snapshot: { label: "`snapshot`, 1,000 children", unit: "ms" },
+    snapshotGrowth: { label: "its time a byte, 1,000 ÷ 100", unit: "×", target: { value: 1 } },
   },
   measure: (subject) =>
     inLab(subject, async (lab) => {
-      await warmUp(lab)
       const list = async (count: number) => {
-        const root = await lab.root()
-        await repeat(count, () => importChild(root, transcript(2)))
-        return read(subject, root, ["session_status", {}], `/session?parentID=${root.id}&limit=${count}`)
+        const root = await finishedChildren(lab, count)
+        const route = `/session?parentID=${root.id}&limit=${count}`
+        const all = () => (subject.supervised ? root.snapshot() : lab.http.get(route))
+        const page = await read(subject, root, ["session_status", {}], route)
+        const snapshot = await warm(() => timed(all))
+        const allBytes = JSON.stringify(await all()).length
+        const pageBytes = subject.supervised ? (await root.call("session_status", {})).text.length : allBytes
+        return { page, snapshot, pageRate: page / pageBytes, snapshotRate: snapshot / allBytes }
       }
-      return { hundred: await list(subject.size(100)), thousand: await list(subject.size(1000)) }
+      const [few, many] = [await list(subject.size(100)), await list(subject.size(1000))]
+      return { ...many, pageGrowth: many.pageRate / few.pageRate, snapshotGrowth: many.snapshotRate / few.snapshotRate }
     }),
 })
 
@@ -149,8 +157,10 @@ export const request = row({
 })
 
 /** The time of the tool on our build, and of the HTTP route on stock, once both are warm. */
-async function read(subject: Subject, root: Session, [tool, input]: [string, object], route: string) {
-  const once = subject.supervised ? () => toolTime(root, tool, input) : () => timed(() => root.server.http.get(route))
+const read = (subject: Subject, root: Session, [tool, input]: [string, object], route: string) =>
+  warm(subject.supervised ? () => toolTime(root, tool, input) : () => timed(() => root.server.http.get(route)))
+
+async function warm(once: () => Promise<number>) {
   const times = (await repeat(9, once)).slice(3)
   // The server's clock has whole milliseconds, so the faster half is averaged in place of a median.
   return mean(times.filter((time) => time <= median(times)))

@@ -1,10 +1,11 @@
 import { setTimeout } from "node:timers/promises"
 import type { Lab } from "#lab/lab"
+import { finishedChildren } from "../history"
 import { inLab, repeat, row, timed } from "../row"
 import { median } from "../statistics"
 import { peakMemory } from "../usage"
 
-const target = { ratio: 1.05 }
+const target = { ratio: 1.03 }
 
 export const version = row({
   name: "version",
@@ -34,26 +35,29 @@ async function watchMemory(lab: Lab) {
   return seen.findLast(Number.isFinite) ?? NaN
 }
 
-export const serve = row({
-  name: "serve",
-  title: "`serve`",
-  budget: 150,
-  metrics: {
-    time: { label: "time until ready", unit: "ms", target },
-    memory: { label: "peak memory when ready", unit: "MB", target },
-    answer: { label: "time until the first answer", unit: "ms" },
-  },
-  measure: (subject) =>
-    inLab(subject, async (lab) => {
-      // The first start creates the store, which a user's server does only once.
-      await lab.server.kill()
-      const time = await timed(() => lab.restart())
-      const memory = peakMemory(lab.server.pid)
-      const prompt = await timed(async () => {
-        const root = await lab.root()
-        await root.prompt("Hello.")
-        await root.event("session.execution.succeeded")
-      })
-      return { time, memory, answer: time + prompt }
-    }),
-})
+/** The first start creates the store, which a user's server does only once. So it is the second that is timed. */
+const start = (name: string, title: string, children: number) =>
+  row({
+    name,
+    title,
+    budget: 150,
+    metrics: {
+      answer: { label: "time to the first answer", unit: "ms", target },
+      memory: { label: "peak memory", unit: "MB" },
+    },
+    measure: (subject) =>
+      inLab(subject, async (lab) => {
+        if (children > 0) await finishedChildren(lab, subject.size(children))
+        await lab.server.kill()
+        const answer = await timed(async () => {
+          await lab.restart()
+          const root = await lab.root()
+          await root.prompt("Hello.")
+          await root.event("session.execution.succeeded")
+        })
+        return { answer, memory: peakMemory(lab.server.pid) }
+      }),
+  })
+
+export const serve = start("serve", "`serve`, on an empty store", 0)
+export const history = start("history", "`serve`, with 10,000 finished children", 10_000)

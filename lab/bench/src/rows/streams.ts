@@ -33,10 +33,11 @@ export const stream = row({
   budget: 240,
   together: true,
   metrics: {
-    small: { label: "CPU for 1 MB", unit: "ms", target: { ratio: 1.1 } },
-    large: { label: "CPU for 10 MB", unit: "ms", target: { ratio: 1.1 } },
+    small: { label: "CPU for 1 MB", unit: "ms", target: { ratio: 1.05 } },
+    large: { label: "CPU for 10 MB", unit: "ms", target: { ratio: 1.05 } },
     cpuGrowth: { label: "CPU a MB, 10 MB ÷ 1 MB", unit: "×", target: { value: 1.2 } },
-    written: { label: "written for 10 MB", unit: "MB" },
+    writtenSmall: { label: "written for 1 MB", unit: "MB", target: { ratio: 1.25 } },
+    written: { label: "written for 10 MB", unit: "MB", target: { ratio: 1.25 } },
     writeGrowth: { label: "written a MB, 10 MB ÷ 1 MB", unit: "×", target: { value: 1.2 } },
   },
   measure: (subject) =>
@@ -48,6 +49,7 @@ export const stream = row({
         small: small.cpu,
         large: large.cpu,
         cpuGrowth: large.cpu / 10 / small.cpu,
+        writtenSmall: small.written,
         written: large.written,
         writeGrowth: large.written / 10 / small.written,
       }
