@@ -1,9 +1,9 @@
-import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
+import spawn from "cross-spawn"
 import { afterAll } from "vitest"
 import { project } from "#build/binary"
 
@@ -14,7 +14,7 @@ export function scratch() {
   return folder
 }
 
-/** Runs a program to its end. */
+/** Runs a program to its end. On Windows it may be a batch file, as npm is. */
 export async function run(command, args, options = {}) {
   const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"], ...options })
   const [[code], stdout, stderr] = await Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)])

@@ -1,4 +1,5 @@
 import { expect } from "vitest"
+import { isRunning } from "#lab/processes"
 
 export const TOOLS = [
   "session_context",
@@ -65,7 +66,7 @@ export async function endlessShell(lab, session, input = {}) {
   const call = session.call("shell", { command: `echo $$ > ${file}; exec sleep 600`, ...input })
   const pid = await lab.poll("the shell to start", () => Number(lab.sandbox.read(file)))
   if (input.background) await call
-  const alive = () => lab.sandbox.processes().some((process) => process.pid === pid)
+  const alive = () => isRunning(pid)
   expect(alive()).toBe(true)
   return alive
 }

@@ -4,6 +4,7 @@ import fs from "node:fs"
 import { tmpdir } from "node:os"
 import path from "node:path"
 import type { Config } from "./config"
+import { kill, killGroup, processesIn } from "./processes"
 
 export interface Launch {
   binary: string
@@ -57,6 +58,7 @@ export class Sandbox {
       PATH: process.env.PATH ?? "",
       HOME: this.home,
       TMPDIR: this.tmp,
+      ...(process.platform === "win32" && this.windowsEnv()),
       OPENCODE_PASSWORD: this.password,
       OPENCODE_CONFIG_CONTENT: JSON.stringify(launch.config),
       OPENCODE_DISABLE_AUTOUPDATE: "1",
@@ -65,6 +67,14 @@ export class Sandbox {
       OPENCODE_DISABLE_CLAUDE_CODE: "1",
       ...launch.env,
     }
+  }
+
+  // Windows ignores HOME, and fills in the user's own folders for the variables that are missing.
+  private windowsEnv() {
+    const { SystemRoot, ComSpec, PATHEXT, ProgramFiles } = process.env
+    const data = (name: string) => path.join(this.home, "AppData", name)
+    const folders = { USERPROFILE: this.home, APPDATA: data("Roaming"), LOCALAPPDATA: data("Local") }
+    return { SystemRoot, ComSpec, PATHEXT, ProgramFiles, ...folders, TEMP: this.tmp, TMP: this.tmp }
   }
 
   spawn(args: string[], launch: Launch) {
@@ -84,35 +94,16 @@ export class Sandbox {
     return { child, output, exited }
   }
 
-  /** What runs in this sandbox, with the shells that a killed server left behind. Empty without `/proc`. */
+  /** What runs in this sandbox, with the shells that a killed server left behind. */
   processes() {
-    const pids = fs.existsSync("/proc/self/cwd") ? fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name)) : []
-    return pids.flatMap((pid) => {
-      try {
-        if (!fs.readlinkSync(`/proc/${pid}/cwd`).startsWith(this.directory)) return []
-        if (!fs.readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(`HOME=${this.home}`)) return []
-        const command = fs.readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim()
-        return [{ pid: Number(pid), command }]
-      } catch {
-        // It has exited meanwhile, or is another user's.
-        return []
-      }
-    })
+    return processesIn(this.directory, this.home)
   }
 
   destroy() {
     if (!live.delete(this)) return
-    this.children.forEach((child) => child.pid && kill(-child.pid))
+    this.children.forEach((child) => child.pid && killGroup(child.pid))
     this.processes().forEach(({ pid }) => kill(pid))
     if (process.env.LAB_KEEP) return console.error(`Kept ${this.directory}`)
     fs.rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 })
-  }
-}
-
-function kill(pid: number) {
-  try {
-    process.kill(pid, "SIGKILL")
-  } catch {
-    // Already gone.
   }
 }
