@@ -53,6 +53,7 @@ export const Status = Schema.Struct({
     rejected: Schema.optionalKey(Rejected),
     files: Schema.optionalKey(Schema.Array(Schema.String)),
     moreFiles: Schema.optionalKey(Schema.Finite),
+    orphanedShells: Schema.optionalKey(Schema.Array(Schema.Struct({ command: Schema.String, pid: Schema.Finite }))),
     forkedFrom: Schema.optionalKey(Schema.String),
     tokens: Schema.Struct({
         input: Schema.Finite,

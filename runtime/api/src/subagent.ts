@@ -98,6 +98,8 @@ export const Status = Schema.Struct({
   files: Schema.optionalKey(Schema.Array(Schema.String)),
   /** How many more did not fit. */
   moreFiles: Schema.optionalKey(Schema.Finite),
+  /** Commands that outlived their server and still run. A cancel ends them. */
+  orphanedShells: Schema.optionalKey(Schema.Array(Schema.Struct({ command: Schema.String, pid: Schema.Finite }))),
   forkedFrom: Schema.optionalKey(Schema.String),
   tokens: Schema.Struct({
     input: Schema.Finite,

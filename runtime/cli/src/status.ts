@@ -22,6 +22,9 @@ export const troubles = (status: Subagent.Status): string[] => [
   ...(status.alerts ?? [])
     .filter(({ kind }) => kind !== "stalled")
     .map((each) => plain(`${each.kind}: ${each.detail}`)),
+  ...(status.orphanedShells ?? []).map(({ command, pid }) =>
+    plain(`process ${pid} outlived its server, and \`cancel\` ends it: ${command}`),
+  ),
 ]
 
 const dollars = (cost = 0) => `$${cost.toFixed(2)}`

@@ -95,9 +95,10 @@ async function stop(context: Context, verb: "cancel" | "remove", targets: readon
   const result = await context.rpc[verb]({ sessionIDs, by: "user" }, context.here)
   const done = [...workLines(result.stopped, "Stopped", "Dropped"), ...result.removed.map((id) => `Deleted ${id}`)]
   const left = workLines(result.left, "Could not stop", "Could not drop")
-  await answer(format, result, () =>
-    done.length + left.length > 0 ? [...done, ...result.notes] : ["Nothing was running or queued."],
-  )
+  await answer(format, result, () => [
+    ...(done.length + left.length > 0 ? done : ["Nothing was running or queued."]),
+    ...result.notes,
+  ])
   if (left.length > 0) throw new Error([...left, "Run this command again."].join("\n"))
   await outlast(
     context,

@@ -3,6 +3,7 @@ export * as SubagentControl from "./control.js"
 import { Context, Effect, Layer } from "effect"
 import { Agent } from "#host/agent"
 import { makeLocationNode } from "#host/app-node"
+import { Bus } from "#host/bus"
 import { Config } from "#host/config"
 import { Model } from "#host/model"
 import { Database } from "#host/database"
@@ -19,6 +20,7 @@ import { SubagentLaunch } from "./control/launch.js"
 import { SubagentLimitControl } from "./control/limits.js"
 import { SubagentRead } from "./control/read.js"
 import { SubagentSend } from "./control/send.js"
+import { SubagentShells } from "./control/shells.js"
 import { SubagentTrees } from "./control/trees.js"
 import { SubagentWait } from "./control/wait.js"
 import { SubagentStatus } from "./read/status.js"
@@ -28,6 +30,7 @@ import { SubagentLedger } from "./store/ledger.js"
 import { SubagentSpending } from "./store/spending.js"
 
 const make = Effect.gen(function* () {
+  yield* SubagentShells.record
   const { depthReached, refuseForeignRun } = yield* SubagentLaunch.make
   return {
     ...(yield* SubagentRead.make),
@@ -55,6 +58,7 @@ export const node = makeLocationNode({
   layer: Layer.effect(Service, make),
   deps: [
     Agent.node,
+    Bus.node,
     Config.node,
     Model.node,
     Database.node,

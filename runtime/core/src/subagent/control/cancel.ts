@@ -6,6 +6,7 @@ import { RunEnding } from "../run/ending.js"
 import type { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor, type RefusedError } from "./actor.js"
+import { SubagentShells } from "./shells.js"
 import { SubagentStop } from "./stop.js"
 import { SubagentWork } from "./work.js"
 
@@ -17,7 +18,7 @@ export interface Stopped {
   readonly ended: SubagentWork.Work
   /** What could not be stopped or dropped. */
   readonly left: SubagentWork.Work
-  /** What the actor should know about claims that were taken over. */
+  /** What the actor should know about claims that were taken over, and processes that were left alone. */
   readonly notes: readonly string[]
 }
 
@@ -53,7 +54,8 @@ export const make = Effect.gen(function* () {
   const look = Effect.fnUntraced(function* (row: SubagentRows.Row) {
     const found = yield* work.survey(row.id)
     if (found.sessions.length === 0) return yield* SubagentAccess.deleted(row.id)
-    return { row, found, notes: yield* SubagentAccess.takeOver(found.claimed) }
+    const claims = yield* SubagentAccess.takeOver(found.claimed)
+    return { row, found, notes: [...claims, ...(yield* SubagentShells.doubts(found.sessions))] }
   })
 
   const confirmed = Effect.fnUntraced(function* (

@@ -9,7 +9,9 @@ import { SubagentTasks } from "../adapter/tasks.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
+import { SubagentLedger } from "../store/ledger.js"
 import type { Actor } from "./actor.js"
+import { SubagentShells } from "./shells.js"
 import { SubagentWork } from "./work.js"
 
 // A session that something woke again does not go idle. After this long, the next round stops it.
@@ -30,6 +32,7 @@ export const make = Effect.gen(function* () {
   const registry = yield* RunRegistry.Service
   const executions = yield* SubagentExecutions.Service
   const tasks = yield* SubagentTasks.Service
+  const ledger = yield* SubagentLedger.Service
   const work = yield* SubagentWork.make
 
   /** Keeps a session stopped until the scope closes. */
@@ -51,6 +54,8 @@ export const make = Effect.gen(function* () {
     yield* Effect.forEach(shells, ({ id }) => tasks.cancelWork(id))
     const left = (yield* shell.list()).filter((info) => shells.some(({ id }) => id === info.id))
     yield* Effect.forEach(left, (info) => Effect.ignore(shell.remove(info.id)))
+    const orphans = shells.filter((each) => "process" in each)
+    yield* Effect.forEach(orphans, (orphan) => SubagentShells.end(ledger, orphan), { concurrency: "unbounded" })
   })
 
   // What cannot be ended shows in the next survey, so a failure needs no handling here.

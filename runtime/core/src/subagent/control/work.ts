@@ -6,6 +6,7 @@ import { Session } from "#host/session"
 import { Shell } from "#host/shell"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentLedger } from "../store/ledger.js"
+import { SubagentOrphans } from "../store/orphans.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 
@@ -15,7 +16,7 @@ export interface Work {
   readonly sessions: readonly SubagentRows.Row[]
   readonly running: readonly SubagentRows.Row[]
   readonly claimed: readonly SubagentRows.Row[]
-  readonly shells: ReadonlyArray<{ readonly id: string; readonly command: string }>
+  readonly shells: ReadonlyArray<{ readonly id: string; readonly command: string } | SubagentOrphans.Orphan>
   readonly queued: readonly SessionInbox.Info[]
 }
 
@@ -88,7 +89,7 @@ export const make = Effect.gen(function* () {
         (row) => sessions.inbox(row.id).pipe(Effect.orElseSucceed(() => [])),
       )
       const shells = union<Work["shells"][number]>(
-        local,
+        [...local, ...(yield* SubagentOrphans.find(rows, "alive"))],
         jobs.map((job) => ({ id: job.id, command: job.title })),
       )
       return { sessions: rows, running, claimed, shells, queued: queued.flat() }

@@ -173,6 +173,11 @@ export function after(ended: Ended): Advice {
 export const kept = (lead = "Its work so far is kept"): Advice =>
   first(using("session_messages", `${lead}: read it with session_messages.`), `${lead}.`)
 
+const ORPHANED = all(
+  "Its orphanedShells still run, and will report nothing.",
+  first(using("subagent_cancel", "End them with subagent_cancel."), "Tell the user."),
+)
+
 /** Who reads a record. */
 export interface Reader {
   readonly sessionID: string
@@ -196,7 +201,8 @@ export function hint(status: Subagent.Status, reader: Reader, before?: Ended["be
   if (state === "claimed" && !ending)
     return all("Another opencode process may be running it.", READ, resume("If none is,"))(tools)
   if (!ending || (state !== "idle" && state !== "claimed")) return undefined
-  return after({ ending, model, parentModel: reader.model, before })(tools) || undefined
+  const next = after({ ending, model, parentModel: reader.model, before })
+  return all(status.orphanedShells ? ORPHANED : "", next)(tools) || undefined
 }
 
 export const launched: Advice = using(

@@ -9,6 +9,7 @@ import { RunEnding } from "../run/ending.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
+import { SubagentOrphans } from "../store/orphans.js"
 import { SubagentOwner } from "../store/owner.js"
 import { SubagentAlertDetail } from "./alerts.js"
 import { SubagentHistory } from "./history.js"
@@ -107,6 +108,12 @@ export function record(
   }
 }
 
+const withOrphans = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+  const orphans = yield* SubagentOrphans.find([row], "alive")
+  const orphanedShells = orphans.slice(0, 20).map(({ command, process }) => ({ command, pid: process.pid }))
+  return orphans.length > 0 ? { ...status, orphanedShells } : status
+})
+
 export interface Interface {
   /** The records as they are now, in the same order. A session that cannot be read is `unknown`. */
   readonly of: (rows: readonly SubagentRows.Row[]) => Effect.Effect<Subagent.Status[]>
@@ -157,7 +164,7 @@ export const layer = Layer.effect(
 
     const one = Effect.fnUntraced(function* (row: SubagentRows.Row, troubled: boolean) {
       const rootSessionID = (yield* lineage.get(row.parent_id ?? row.id))?.rootSessionID ?? row.parent_id ?? row.id
-      return yield* Effect.suspend(() => {
+      const status = yield* Effect.suspend(() => {
         const status = current(row, rootSessionID)
         if (status.state === "claimed") return confirmClaim(status, row)
         if (status.outcome && troubled) return withFailedTools(status, row)
@@ -176,6 +183,7 @@ export const layer = Layer.effect(
           }),
         ),
       )
+      return row.ledger.shells ? yield* withOrphans(status, row) : status
     })
 
     const of: Interface["of"] = Effect.fnUntraced(function* (rows) {

@@ -7,6 +7,7 @@ import { Subagent } from "#api/subagent"
 import type { Session } from "#host/session"
 import { RunEnding } from "../run/ending.js"
 import { SubagentOwner } from "./owner.js"
+import { SubagentProcess } from "./process.js"
 import { SubagentStorage } from "./storage.js"
 
 /** The result of a run that its parent may not have yet. It is empty until the run ends. */
@@ -53,6 +54,9 @@ const Used = Schema.Struct({
 })
 export type Used = typeof Used.Type
 
+const Shell = Schema.Struct({ command: Schema.String, process: SubagentProcess.Info, server: SubagentOwner.Info })
+export type Shell = typeof Shell.Type
+
 /** What we store about a child, beside opencode's own row. */
 export const Ledger = Schema.Struct({
   /** It was last launched in the background. */
@@ -70,6 +74,8 @@ export const Ledger = Schema.Struct({
   /** The key of the run that started last, which is not the greatest if the clock was set back. */
   last: Schema.optionalKey(Schema.Finite),
   used: Schema.optionalKey(Used),
+  /** The shells whose end no server has seen, by their ID. */
+  shells: Schema.optionalKey(Schema.Record(Schema.String, Shell)),
 })
 export type Ledger = typeof Ledger.Type
 export const ledgerKey = (sessionID: string): string => `${sessionID}/ledger`

@@ -1,0 +1,95 @@
+export * as SubagentProcess from "./process.js"
+
+import { execFile } from "node:child_process"
+import { readFile } from "node:fs/promises"
+import { uptime } from "node:os"
+import { Effect, Option, Predicate, Schedule, Schema } from "effect"
+
+/** A process, with what tells it from a later one that has the same ID. */
+export const Info = Schema.Struct({
+  pid: Schema.Int,
+  /** Its start, or a moment soon after, in epoch milliseconds. */
+  since: Schema.Finite,
+  /** Linux only: its start in clock ticks after boot. */
+  ticks: Schema.optionalKey(Schema.String),
+})
+export type Info = typeof Info.Type
+
+/** `replaced`: another process has its ID now. `unsure`: some process has, and its start time settles nothing. */
+export type Fate = "alive" | "gone" | "replaced" | "unsure"
+
+// The clock and the uptime drift apart.
+const BOOT_TOLERANCE_MS = 60_000
+// `ps` gives whole seconds.
+const START_TOLERANCE_MS = 3_000
+// opencode gives a command as long before it kills it.
+const GRACE = "3 seconds"
+const POLL = "50 millis"
+
+const stat = (pid: number) =>
+  Effect.tryPromise(() => readFile(`/proc/${pid}/stat`, "utf8")).pipe(
+    Effect.map((text) => {
+      const fields = text.slice(text.lastIndexOf(")") + 2).split(" ")
+      return { zombie: fields[0] === "Z", ticks: fields[19] }
+    }),
+    Effect.orElseSucceed(() => undefined),
+  )
+
+/** What a program prints, which is nothing if it fails. */
+const output = (program: string, args: readonly string[]) =>
+  Effect.callback<string>((resume, signal) => {
+    const options = { env: { ...process.env, TZ: "UTC", LC_ALL: "C" }, timeout: 10_000, windowsHide: true, signal }
+    execFile(program, args, options, (error, stdout) => resume(Effect.succeed(error ? "" : stdout.trim())))
+  })
+
+/** Whether the signal found its target. A negative ID is a process group. */
+const send = (id: number, signal: NodeJS.Signals | 0) =>
+  Effect.try({ try: () => process.kill(id, signal), catch: (error) => error }).pipe(
+    Effect.as(true),
+    Effect.catch((error) => Effect.succeed(Predicate.hasProperty(error, "code") && error.code === "EPERM")),
+  )
+
+/** Describes a process that lives now. It starts no program. */
+export const identify = (pid: number, since: number): Effect.Effect<Info> =>
+  Effect.map(stat(pid), (found) => ({ pid, since, ...(found?.ticks ? { ticks: found.ticks } : {}) }))
+
+/** When the process that now has this ID started, if the system says. It runs a program to ask. */
+export const startOf = Effect.fnUntraced(function* ({ pid }: Info) {
+  const script = `(Get-Process -Id ${pid}).StartTime.ToUniversalTime().ToString('R')`
+  const text = yield* process.platform === "win32"
+    ? output("powershell.exe", ["-NoProfile", "-NonInteractive", "-Command", script])
+    : Effect.map(output("ps", ["-o", "lstart=", "-p", String(pid)]), (date) => date && `${date} GMT`)
+  return Date.parse(text) || undefined
+})
+
+/** What became of a process. `start` is asked only outside Linux, and only if the ID is in use. */
+export const fate = Effect.fnUntraced(function* (info: Info, start: typeof startOf = startOf): Effect.fn.Return<Fate> {
+  if (info.pid <= 0 || !(yield* send(info.pid, 0))) return "gone"
+  const current = yield* stat(info.pid)
+  if (current?.zombie) return "gone"
+  const beforeBoot = info.since < Date.now() - uptime() * 1000 - BOOT_TOLERANCE_MS
+  // Ticks repeat after a boot, but a clock that was set forward looks like a boot too.
+  if (current && info.ticks) return current.ticks !== info.ticks ? "replaced" : beforeBoot ? "unsure" : "alive"
+  if (beforeBoot) return "replaced"
+  const started = yield* start(info)
+  if (started === undefined || started < info.since - START_TOLERANCE_MS) return "unsure"
+  return started > info.since + START_TOLERANCE_MS ? "replaced" : "alive"
+})
+
+/** Whether the process has ended and others of its group have not. */
+export const leftGroup = Effect.fnUntraced(function* ({ pid }: Info) {
+  return pid > 1 && !(yield* send(pid, 0)) && (yield* send(-pid, 0))
+})
+
+/** Ends a process and the group that it leads, unless there is any doubt that it is the one described. */
+export const end = Effect.fnUntraced(function* (info: Info) {
+  // To `kill`, the group -1 is every process.
+  if (info.pid <= 1 || (yield* fate(info)) !== "alive") return
+  if (process.platform === "win32") return void (yield* output("taskkill", ["/pid", String(info.pid), "/T", "/F"]))
+  // No new process gets the ID of a group that still has a member.
+  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    yield* send(-info.pid, signal)
+    const emptied = Effect.repeat(send(-info.pid, 0), { while: (found) => found, schedule: Schedule.spaced(POLL) })
+    if (Option.isSome(yield* Effect.timeoutOption(emptied, GRACE))) return
+  }
+})
