@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { stockBinary } from "#build/binary"
@@ -6,6 +7,7 @@ import { ownLab } from "#lab/vitest"
 import { platformName } from "#patcher/platform"
 import { readRelease } from "#patcher/release"
 import { scratch, script } from "./command"
+import { inspect } from "./macho"
 
 const folder = scratch()
 
@@ -27,13 +29,23 @@ test("the same patches build 2.1.2, which rescues the hung child and refuses the
 }, 300_000)
 
 // The build itself compares each asset and setting of its output with the release.
-test.each(["darwin-arm64", "windows-x64"])(
-  "%s builds from here, with our code inside",
-  async (target) => {
-    const { platform, graph } = readRelease(await build(`${target}.exe`, ["--target", target]))
-    expect(platformName(platform)).toBe(target)
-    const scripts = graph.modules.filter((module) => module.kind === "script")
-    expect(scripts.some((module) => module.bytes.includes("subagent_fork"))).toBe(true)
-  },
-  300_000,
-)
+async function crossBuild(target) {
+  const binary = await build(`${target}.exe`, ["--target", target])
+  const { platform, graph } = readRelease(binary)
+  expect(platformName(platform)).toBe(target)
+  const scripts = graph.modules.filter((module) => module.kind === "script")
+  expect(scripts.some((module) => module.bytes.includes("subagent_fork"))).toBe(true)
+  return binary
+}
+
+test("windows-x64 builds from here, with our code inside", () => crossBuild("windows-x64"), 300_000)
+
+test("darwin-arm64 builds from here, with our code inside and a signature that fits", async () => {
+  const signed = { bytesAfterSegments: 0, signature: { wrongPages: 0, bytesNotCovered: 0 } }
+  expect(inspect(readFileSync(stockBinary(undefined, { target: "darwin-arm64" })))).toEqual(signed)
+  expect(inspect(readFileSync(await crossBuild("darwin-arm64")))).toEqual(signed)
+}, 300_000)
+
+test("darwin-x64 builds from here, with our code inside and without the signature of Bun", async () => {
+  expect(inspect(readFileSync(await crossBuild("darwin-x64")))).toEqual({ bytesAfterSegments: 0 })
+}, 300_000)

@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process"
-import { mkdirSync, realpathSync, writeFileSync } from "node:fs"
+import { mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
+import { unsign } from "macho-unsign"
 import { formatReport } from "./apply"
 import type { Job } from "./compile"
 import { BuildError, messageOf } from "./error"
@@ -42,6 +43,7 @@ export async function build(release: Release, recipe: Recipe, options: Options) 
     throw new BuildError(`Bun could not compile the patched release:\n${messageOf(error)}`)
   })
 
+  if (release.platform.os === "darwin" && release.platform.arch === "x64") removeSignature(job.out)
   verify(release, job.out)
   if (sameSystem(release.platform, machine)) await smokeTest(job.out, options)
   return job.out
@@ -79,6 +81,14 @@ export function bun(version: string, platform: Platform, packages: Packages) {
   // Bun has one x64 build for each system, which needs no AVX2.
   const name = platformName({ ...platform, baseline: false }).replace("arm64", "aarch64")
   return join(packageFolder(`@oven/bun-${name}`, version, packages), "bin", executableName("bun", platform))
+}
+
+// Bun signs an arm64 executable again, but an x64 one keeps the signature of Bun itself, which no longer fits. macOS
+// may kill a program whose signature is wrong, and runs an x64 one that has none. Unlike `codesign`, this works on
+// every system, and needs no developer tools on a Mac.
+function removeSignature(executable: string) {
+  const unsigned = unsign(readFileSync(executable))
+  if (unsigned) writeFileSync(executable, new Uint8Array(unsigned))
 }
 
 async function smokeTest(executable: string, options: Options) {
