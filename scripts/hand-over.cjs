@@ -6,7 +6,10 @@ const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"]
   (name) => name in constants.signals,
 )
 
-/** Runs a program with this process's signals. Resolves if it succeeds; otherwise this process ends the way it did. */
+/**
+ * Runs a program with this process's signals. Resolves if it succeeds; otherwise this process ends the way it did.
+ * SIGKILL cannot be passed on, and leaves the program running.
+ */
 exports.runChild = (command, args, options) => {
   const child = spawn(command, args, { stdio: "inherit", ...options })
   // A terminal sends its keys' signals to the child too, and opencode takes a second one as "skip the shutdown".

@@ -10,6 +10,7 @@ const project = dirname(__dirname)
 const run = join(project, "scripts", "run.js")
 const cache = join(userCache(), "opencode-supervise")
 // One path for every version: an editor's setting stays right, and a new build replaces the old one.
+// Two installs of different versions take turns to build it, unless each has an XDG_CACHE_HOME of its own.
 const binary = join(cache, "bin", process.platform === "win32" ? "opencode.exe" : "opencode")
 const marker = join(cache, "checked")
 

@@ -38,7 +38,8 @@ export function explainNewer(connect: Connect, host: Host): Connect {
   })
 }
 
-// Only later IDs count: an old store can hold earlier ones that upstream has since dropped.
+// Only later IDs count: an old store can hold earlier ones that upstream has since dropped. A newer release that
+// changed what it stores without a migration goes unnoticed.
 function refusal(applied: readonly { id: string }[], host: Host) {
   const newer = applied.map((row) => row.id).filter((id) => id > host.newest)
   if (newer.length === 0 || process.env.OPENCODE_SUPERVISE_ALLOW_NEWER_STORE === "1") return

@@ -3,8 +3,8 @@ import { isInstalled } from "./command"
 
 function howToUpdate() {
   const how = isInstalled()
-    ? "repeat the `npm install -g` that installed opencode-supervise, with a newer tarball or the git URL"
-    : "run `git pull` and `npm run build` in its checkout"
+    ? "run `git pull` and `npm install -g --install-links .` in its clone"
+    : "run `git pull` and `npm run build` in its clone, or download a newer binary"
   return `This is opencode-supervise, an unofficial build, and an official update would remove its features. To update it, ${how}.`
 }
 
