@@ -1,4 +1,3 @@
-import { join } from "node:path"
 import { project } from "#build/binary"
 import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
@@ -6,16 +5,17 @@ import { Project } from "#exporter/project"
 import { BuildError } from "#patcher/error"
 import { layout } from "#build/patches/layout"
 import { pullRequests } from "#build/patches/pull-requests"
+import { steps } from "#build/patches/steps"
 import { flag, parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run export -- <opencode checkout> [options]
   --dry-run        print the diff, and change nothing
-  --branch <name>  the new branch (default: subagent-supervision)
+  --branch <name>  the new branch (default: subagent-supervision, or the name given to --only)
   --upto <patch>   stop the series after this patch
   --only <patch>   make just this pull request, which must stand alone`
 
 const { values, positionals } = parse(usage, { "dry-run": flag, branch: text, upto: text, only: text }, 1)
-const options = { branch: "subagent-supervision", ...values }
+const options = { branch: values.only ?? "subagent-supervision", ...values }
 
 function chosen({ upto, only }: typeof values) {
   if (upto && only) throw new BuildError("Give --upto or --only, not both.")
@@ -32,26 +32,34 @@ async function run(folder: string) {
   const series = chosen(values)
   const checkout = new Checkout(typed(folder))
   const settings = { branch: options.branch, dryRun: options["dry-run"] }
-  const { upstream, commits, leftOut } = await exportSeries(checkout, new Project(project, layout), series, settings)
+  const { upstream, commits, leftOut, untyped } = await exportSeries(
+    checkout,
+    new Project(project, layout),
+    series,
+    settings,
+  )
   console.error(`The checkout is like opencode ${upstream}.`)
   for (const because of new Set(leftOut.map((each) => each.because))) {
     const parts = leftOut.filter((each) => each.because === because).map((each) => `  - ${each.what}`)
     console.error([`Left out: ${because}`, ...parts].join("\n"))
   }
+  if (untyped.length > 0)
+    console.error(
+      ["These unit tests have no types, and stay here:", ...untyped.map((path) => `  - ${path}`)].join("\n"),
+    )
   if (settings.dryRun) return commits.map(({ request, diff }) => `# ${request.title}\n\n${diff}`).join("\n")
 
-  const packages = new Set(commits.flatMap((commit) => commit.paths.map((path) => path.match(/^packages\/[^/]+/)?.[0])))
   return [
     `Made the branch ${options.branch} in ${checkout.root}:\n`,
-    ...commits.map(({ request, id, diff }) => `  ${id.slice(0, 7)} ${request.title}\n         ${diff.trimEnd()}`),
-    "\nExport is experimental: upstream's type check and tests have not been run on these commits. In the checkout, run:\n",
-    `  git switch ${options.branch}`,
-    "  bun install",
-    "  bun run --cwd packages/client generate",
-    ...[...packages].flatMap((each) => (each ? [`  bun run --cwd ${each} typecheck`] : [])),
-    "  bun run --cwd packages/core test",
-    `  git format-patch ${checkout.head.slice(0, 12)}`,
-    `\nThe text of each pull request is ${join(project, "build", "patches", "<patch>", "PR.md")}.`,
+    ...commits.flatMap(({ request, id, size }) => [
+      `  ${id.slice(0, 7)} ${request.title}`,
+      `          ${request.name}: +${size.added} -${size.removed}, and ${size.tests} lines of tests`,
+    ]),
+    "\nExport is experimental: upstream's type check and tests have not been run on these commits. To send them:\n",
+    steps(
+      options.branch,
+      commits.flatMap((commit) => commit.paths),
+    ),
   ].join("\n")
 }
 

@@ -13,6 +13,7 @@ export const layout: Layout = {
     "runtime/host/src/": "packages/core/src/",
     "runtime/host/src/app-node.ts": "@opencode/util/effect/app-node",
     "runtime/host/src/database.ts": "packages/core/src/database/database.ts",
+    "runtime/host/src/drizzle.ts": "drizzle-orm",
     "runtime/host/src/session-": "packages/core/src/session/",
     "runtime/host/src/session-runner.ts": "packages/core/src/session/runner/index.ts",
     "runtime/host/src/session-status-event.ts": "packages/schema/src/session-status-event.ts",

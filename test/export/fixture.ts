@@ -44,7 +44,10 @@ export async function fixture(parent, upstream = "2.2.5") {
   for (const ours of project.files("runtime/host/src").filter((each) => !each.endsWith(".d.ts"))) {
     const path = project.original(ours)
     if (!path.startsWith("packages/core/") || project.leftOut(ours)) continue
-    const described = project.read(ours).replace(/^(import .*app-node\.js"|export const node = .*)$/gm, "")
+    const described = project
+      .read(ours)
+      .replace(/^(import .*app-node\.js"|export const node = .*)$/gm, "")
+      .replace(/(?<=^import .*)type Effect(?=.* from "effect"$)/m, "Effect")
     const description = mapSpecifiers(path, described, (specifier) => {
       const imported = project.resolve(specifier, ours)
       return imported ? project.specifier(path, project.original(imported)) : specifier
@@ -56,7 +59,7 @@ export async function fixture(parent, upstream = "2.2.5") {
   }
   for (const path of readdirSync(folder, { recursive: true }).map((each) => join(folder, each)))
     if (statSync(path).isFile() && statSync(path).size === 0) rmSync(path)
-  git(folder, "init", "--initial-branch=v2")
+  git(folder, "init", "--initial-branch=dev")
   git(folder, "config", "user.name", "Fixture")
   git(folder, "config", "user.email", "fixture@example.invalid")
   git(folder, "config", "commit.gpgsign", "false")
@@ -68,7 +71,7 @@ export async function fixture(parent, upstream = "2.2.5") {
  * Gives a checkout the published packages of its upstream, and ways to run the type check and Bun in it. No packages of
  * 2.2.5 are published, so that gets those of 2.1.4. npm keeps those of 2.3.0, with their `effect`, beneath one alias.
  */
-export function install(folder, upstream) {
+export function install(folder, upstream, include = ["packages"]) {
   const link = (from, to) => {
     mkdirSync(dirname(join(folder, to)), { recursive: true })
     symlinkSync(from, join(folder, to), "junction")
@@ -91,16 +94,18 @@ export function install(folder, upstream) {
   link(published, "packages/node_modules/published-schema")
   const paths = {
     "@opencode/core/*": ["./packages/core/src/*"],
+    "drizzle-orm": ["./packages/drizzle-orm.ts"],
     ...Object.fromEntries(
       schemas.map((name) => [`@opencode/schema/${name.slice(0, -3)}`, [`./packages/schema/src/${name}`]]),
     ),
   }
   for (const path of project.files("runtime/host/src").filter((each) => each.endsWith(".d.ts")))
     write(folder, `packages/${basename(path)}`, project.read(path))
+  write(folder, "packages/drizzle-orm.ts", project.read("runtime/host/src/drizzle.ts"))
   const config = {
     extends: join(root, "tsconfig.json"),
     compilerOptions: { paths },
-    include: ["packages"],
+    include,
     exclude: [],
   }
   write(folder, "tsconfig.json", JSON.stringify(config))

@@ -1,8 +1,10 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
+import { project as root } from "#build/binary"
 import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
+import { Project } from "#exporter/project"
 import { pullRequests } from "#build/patches/pull-requests"
 import { scratch, script } from "../command"
 import { commit, fixture, git, project, state, write } from "./fixture"
@@ -90,6 +92,35 @@ test("a wrong command line gets the usage or the names of the series, and no sta
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringMatching(/^No pull request.*plugin-session.*\n$/) })
 })
 
+test("--only makes a branch of one pull request, and refuses one that needs the others", async () => {
+  const folder = await fixture(parent)
+  const dependent = pullRequests.find((request) => !request.standsAlone).name
+  const needy = await script("export", [folder, "--only", dependent])
+  expect(needy).toMatchObject({ code: 1, stderr: expect.stringContaining(`Give --upto ${dependent}.`) })
+  expect(await script("export", [folder, "--only", "event-lineage"])).toMatchObject({ code: 0 })
+  expect(git(folder, "log", "--format=%s", "dev..event-lineage")).toBe(pullRequests[1].title)
+})
+
+test("what is for the other upstream is left out with its reason, and a module of that kind cannot be imported", async () => {
+  const folder = await fixture(parent, "2.3.0")
+  const edit = (why, only) => ({ why, only, file: "packages/core/src/job.ts", change: (text) => `${text}// ${why}\n` })
+  const request = (name, rest) => ({ name, title: name, body: name, edits: [], ...rest })
+  const only = { on: "2.2.5", because: "It has an outbox" }
+  const module = "runtime/core/src/session/lineage.ts"
+  const limited = new Project(root, { ...project.layout, only: { [module]: only } })
+  const run = (series) => exportSeries(new Checkout(folder), limited, series, { branch: "ours", dryRun: true })
+
+  const edits = [edit("old", only), edit("twin", { on: "2.2.5" }), edit("new", { on: "2.3.0" })]
+  const { commits, leftOut } = await run([request("both", { edits }), request("needless", { only })])
+  expect(commits.map(({ diff }) => diff.match(/^\+\/\/.*/gm))).toEqual([["+// new"]])
+  expect(leftOut).toEqual(
+    ["both: old", "needless, the whole pull request", module].map((what) => ({ what, because: only.because })),
+  )
+  await expect(run([request("status", { modules: ["#core/session/status-event"] })])).rejects.toThrow(
+    /lineage\.ts is imported by .*status-event\.ts, but is not for 2\.3\.0/,
+  )
+})
+
 test("a dry run prints the diff of the real one, and writes not even an object", async () => {
   const folder = await fixture(parent)
   const before = state(folder)
@@ -97,7 +128,7 @@ test("a dry run prints the diff of the real one, and writes not even an object",
   expect(state(folder)).toEqual(before)
 
   await exported(folder)
-  const diff = git(folder, "diff-tree", "-r", "--patch", "v2", "ours")
+  const diff = git(folder, "diff-tree", "-r", "--patch", "dev", "ours")
   expect(diff).toContain("+++ b/packages/core/src/plugin/session-domain.ts")
   expect(dry.stdout.trimEnd()).toBe(`# ${first[0].title}\n\n${diff}`)
 })

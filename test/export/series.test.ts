@@ -19,10 +19,10 @@ describe.each(upstreams)("on %s", async (upstream) => {
   const after = state(folder)
   if (exported.code !== 0) throw new Error(exported.stderr)
 
-  const commits = git(folder, "rev-list", "--reverse", "v2..subagent-supervision").split("\n")
+  const commits = git(folder, "rev-list", "--reverse", "dev..subagent-supervision").split("\n")
   const paths = (...args) => git(folder, ...args).split("\n")
   const added = (from, to) => paths("diff", "--name-only", "--diff-filter=A", from, to)
-  const ours = added("v2", commits.at(-1))
+  const ours = added("dev", commits.at(-1))
   const read = (path) => readFileSync(join(folder, path), "utf8")
 
   git(folder, "switch", "subagent-supervision")
@@ -35,15 +35,28 @@ describe.each(upstreams)("on %s", async (upstream) => {
     const messages = commits.map((id) => git(folder, "log", "-1", "--format=%B", id))
     expect(messages).toEqual(pullRequests.map(({ title, body }) => `${title}\n\n${body}`))
     for (const message of messages) expect(message).toMatch(/^(feat|fix)\((core|plugin|tui)\): [a-z].{10,65}\n\n\S/)
-    expect({ ...after, branches: ["v2"], objects: before.objects }).toEqual(before)
-    expect(after.branches).toEqual(["subagent-supervision", "v2"])
+    expect({ ...after, branches: ["dev"], objects: before.objects }).toEqual(before)
+    expect(after.branches).toEqual(["dev", "subagent-supervision"])
   })
 
-  test("it says that it is experimental, and what to run next", () => {
-    expect(exported.stdout).toContain("experimental")
-    expect(exported.stdout).toContain("git switch subagent-supervision")
-    expect(exported.stdout).toContain("bun run --cwd packages/core typecheck")
-    expect(exported.stdout).toContain(`git format-patch ${before.head.slice(0, 12)}`)
+  test("it says which upstream it found, which tests stay, and the steps that upstream asks for, in order", () => {
+    expect(exported.stderr).toContain(`like opencode ${upstream}.`)
+    expect(exported.stderr).toMatch(/have no types, and stay here:\n {2}- runtime\/core\/test/)
+    const steps = [
+      "experimental",
+      "ISSUE.md",
+      "design approval",
+      "origin/dev",
+      "git switch subagent-supervision",
+      "bun install",
+      "packages/protocol generate",
+      "packages/client generate",
+      "bun run check",
+      "packages/core test",
+      "against dev",
+      "PR.md",
+    ]
+    expect(exported.stdout).toMatch(new RegExp(steps.join("[^]*")))
   })
 
   test("every module of the core and the TUI goes along, with the tests that have types, and no other file of ours does", () => {
@@ -53,7 +66,7 @@ describe.each(upstreams)("on %s", async (upstream) => {
       .map((path) => project.copy(path))
     // Its two rules are written into the schema package, which cannot import core.
     const inlined = "packages/core/src/tool/plugin/supervise/permissions.ts"
-    const schemas = ["packages/schema/src/session-lineage.ts", "packages/schema/src/subagent.ts"]
+    const schemas = ["packages/schema/src/subagent.ts"]
     expect(ours.filter((path) => !path.includes("/test/")).toSorted()).toEqual(
       [...modules.filter((path) => path !== inlined), ...schemas].toSorted(),
     )
@@ -136,10 +149,11 @@ describe.each(upstreams)("on %s", async (upstream) => {
   })
 
   test("our unit tests pass under upstream's test runner, which is given what they import", async () => {
-    const result = await runBun("test", "--timeout=120000", "./packages")
+    // The others need upstream's real services, which the stand-in only describes.
+    const units = project.layout.typedTests.map((path) => `./${project.copy(path)}`)
+    const result = await runBun("test", "--timeout=120000", ...units)
     expect(result.stderr).toMatch(/ 0 fail\n/)
-    expect(result.stderr).toContain(`across ${ours.filter((path) => path.endsWith(".test.ts")).length} files`)
-    expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("fast-check")
+    expect(result.stderr).toContain(`across ${units.length} file`)
     expect(JSON.parse(read("packages/core/package.json")).dependencies).toHaveProperty("partial-json")
     expect(JSON.parse(read("packages/core/package.json")).devDependencies).toHaveProperty("@types/ms")
   })
@@ -156,9 +170,9 @@ describe.each(upstreams)("on %s", async (upstream) => {
     expect(headings("build/plugins/server")).toEqual([
       "### Sessions",
       "#### Reference",
-      "### Session history",
       "### Session lineage",
       "### Subagent state",
+      "### Session history",
     ])
   })
 })

@@ -4,6 +4,7 @@ import { descendants } from "./syntax"
 const KINDS = {
   array: ts.isArrayLiteralExpression,
   call: ts.isCallExpression,
+  generator: (node: ts.Node) => ts.isFunctionExpression(node) && node.asteriskToken !== undefined,
   if: ts.isIfStatement,
   object: ts.isObjectLiteralExpression,
   typeLiteral: ts.isTypeLiteralNode,
@@ -22,6 +23,18 @@ export class Anchor {
   /** Everything inside that is of a kind. */
   find(kind: keyof typeof KINDS) {
     return this.next(`find("${kind}")`, (node) => descendants(node).filter(KINDS[kind]))
+  }
+
+  /** The statement inside, at any depth, that declares this variable or function. */
+  declaration(name: string) {
+    return this.next(`declaration("${name}")`, (node) => descendants(node).filter((each) => declares(each, name)))
+  }
+
+  /** A function's parameter by its name, without its type. */
+  parameter(name: string) {
+    return this.next(`parameter("${name}")`, (node) =>
+      ts.isFunctionLike(node) ? node.parameters.map((each) => each.name).filter((each) => each.getText() === name) : [],
+    )
   }
 
   /** Keeps the object literals that have all of these keys. */
@@ -84,7 +97,7 @@ export function declaration(name: string) {
   return new Anchor([{ label: `declaration("${name}")`, select }])
 }
 
-function declares(statement: ts.Statement, name: string) {
+function declares(statement: ts.Node, name: string) {
   if (ts.isVariableStatement(statement))
     return statement.declarationList.declarations.some((each) => each.name.getText() === name)
   const named = ts.isFunctionDeclaration(statement) || ts.isClassDeclaration(statement)

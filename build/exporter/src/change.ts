@@ -34,6 +34,12 @@ export const replace = (anchor: Anchor, code: (original: string) => string) =>
 
 export const remove = (anchor: Anchor) => at(anchor, (node) => [removal(node)])
 
+/** Several changes as one, for when the file is not valid between them. */
+export const together =
+  (...changes: Change[]): Change =>
+  (text, path) =>
+    changes.reduce((result, change) => change(result, path), text)
+
 /** Adds to a Markdown page, behind a section and all its subsections. The heading is given with its `#`s. */
 export const afterSection =
   (heading: string, markdown: string): Change =>
@@ -64,7 +70,7 @@ function items(node: ts.Node): ts.NodeArray<ts.Node> {
   if (ts.isUnionTypeNode(node)) return node.types
   if (ts.isTypeLiteralNode(node)) return node.members
   if (ts.isSourceFile(node)) return node.statements
-  if (ts.isFunctionDeclaration(node) && node.body) return node.body.statements
+  if ((ts.isFunctionDeclaration(node) || ts.isFunctionExpression(node)) && node.body) return node.body.statements
   throw new Error(`the anchor matches a ${ts.SyntaxKind[node.kind]}, to which nothing can be added`)
 }
 

@@ -30,7 +30,7 @@ export class Checkout {
       throw new BuildError(`${folder} is not a git checkout (${top.stderr.trim()}). Give one of anomalyco/opencode.`)
     this.root = resolve(top.stdout.trim())
     this.head = this.run(["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).stdout.trim()
-    if (!this.head) throw new BuildError(`${this.root} has no commit. Check out the v2 branch of anomalyco/opencode.`)
+    if (!this.head) throw new BuildError(`${this.root} has no commit. Check out the dev branch of anomalyco/opencode.`)
     this.paths = new Set(this.git(["ls-tree", "-r", "-z", "--name-only", this.head]).split("\0"))
   }
 

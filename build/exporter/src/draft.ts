@@ -29,6 +29,14 @@ export class Draft {
     this.files.set(path, text)
   }
 
+  addModule(specifier: string) {
+    try {
+      this.bring(this.project.resolve(specifier)!)
+    } catch (error) {
+      this.problems.push(`${specifier}: ${messageOf(error)}`)
+    }
+  }
+
   has(ours: string) {
     return this.brought.has(ours)
   }

@@ -40,8 +40,8 @@ export async function exportSeries(
       for (const [path, text] of changed) files.set(path, await formatEdit(path, checkout.read(path), text, scratch))
       const tree = checkout.tree(parent, files, scratch)
       const id = options.dryRun ? tree : checkout.commit(tree, parent, `${request.title}\n\n${request.body}\n`)
-      const diff = checkout.diff(parent, id, options.dryRun ? "--patch" : "--shortstat")
-      commits.push({ request, id, diff, paths: [...files.keys()] })
+      const size = sizeOf(checkout.diff(parent, id, "--numstat"))
+      commits.push({ request, id, diff: checkout.diff(parent, id, "--patch"), size, paths: [...files.keys()] })
       parent = id
     }
     if (!options.dryRun) checkout.createBranch(options.branch, parent)
@@ -51,9 +51,20 @@ export async function exportSeries(
   }
 }
 
+/** The lines that a commit adds and removes outside of tests, and those that it adds to tests. */
+function sizeOf(numstat: string) {
+  const rows = numstat
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => line.split("\t"))
+  const total = (column: number, tests: boolean) =>
+    rows.filter((row) => row[2].includes("/test/") === tests).reduce((sum, row) => sum + Number(row[column]), 0)
+  return { added: total(0, false), removed: total(1, false), tests: total(0, true) }
+}
+
 function notOpencode(checkout: Checkout) {
   if (checkout.read("packages/core/package.json")?.includes('"name": "@opencode/core"')) return undefined
-  return "This is not opencode v2: packages/core is not @opencode/core. Check out the v2 branch of anomalyco/opencode."
+  return "This is not opencode v2: packages/core is not @opencode/core. Check out the dev branch of anomalyco/opencode."
 }
 
 function obstacles(checkout: Checkout, { branch, dryRun }: Options) {

@@ -13,6 +13,7 @@ export function plan(read: (path: string) => string | undefined, project: Projec
 
   const steps = series.filter(fits).map((request) => {
     const before = new Map(draft.files)
+    request.modules?.forEach((name) => draft.addModule(name))
     request.edits.filter(fits).forEach((edit) => draft.edit(edit))
     for (const [path, text] of request.files ? filesIn(fileURLToPath(request.files)) : []) draft.add(path, text)
     return {

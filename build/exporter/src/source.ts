@@ -1,7 +1,7 @@
 import type { Change } from "./change"
 
 export { declaration, file, type Anchor } from "./anchor"
-export { after, afterSection, append, prepend, remove, replace } from "./change"
+export { after, afterSection, append, prepend, remove, replace, together } from "./change"
 
 /** The two shapes of upstream that the series knows, each named after a release that has it. */
 export type Upstream = "2.2.5" | "2.3.0"
@@ -20,6 +20,8 @@ export interface Source {
   /** Of the commit and of the pull request. */
   readonly title: string
   readonly edits: readonly Edit[]
+  /** Modules that go along though no edit names them, as `#package/file`. */
+  readonly modules?: readonly string[]
   readonly only?: Required<Only>
   /** It needs none of the pull requests before it. */
   readonly standsAlone?: boolean

@@ -1,8 +1,13 @@
-import { append, declaration, type Source } from "#exporter/source"
-import { dependsOn, docs } from "../wiring"
+import { after, append, declaration, prepend, replace, together, type Source } from "#exporter/source"
+import { core, dependsOn, docs } from "../wiring"
+
+const bus = declaration("configured")
+const notify = bus.declaration("notify")
 
 export const source: Source = {
   title: "feat(core): add lineage to subagent events and publish session.status",
+  standsAlone: true,
+  files: new URL("files", import.meta.url),
   edits: [
     {
       why: "`session.status` has `parentID` and `rootSessionID`",
@@ -12,12 +17,39 @@ export const source: Source = {
         "parentID: optional(SessionID), rootSessionID: optional(SessionID)",
       ),
     },
-    dependsOn(
-      "Lineage reads a session's row before the projector deletes it",
-      "session/projector",
-      "SessionLineage.node",
-    ),
+    {
+      why: "The bus depends on lineage",
+      file: core("bus"),
+      change: append(bus.find("object").having("layer", "deps").get("deps"), "SessionLineage.node"),
+    },
+    {
+      why: "The bus has that service",
+      file: core("bus"),
+      change: after(bus.declaration("routes"), "const lineage = yield* SessionLineage.Service"),
+    },
+    {
+      why: "Lineage reads a session's row before the projector deletes it",
+      file: core("bus"),
+      change: after(
+        bus.declaration("prepareRoutes").declaration("id"),
+        'if (event.type === "session.deleted") yield* lineage.retain(id)',
+      ),
+    },
+    {
+      why: "Listeners and subscribers get a copy with lineage, which goes where the event would",
+      file: core("bus"),
+      change: together(
+        replace(notify.parameter("event"), () => "published"),
+        prepend(
+          notify.find("generator"),
+          `// Added after the commit, because projectors copy \`metadata\` into stored messages.
+          const event = yield* lineage.annotate(published)
+          const refs = routes.get(published)
+          if (refs) routes.set(event, refs)`,
+        ),
+      ),
+    },
     dependsOn("`session.status` is published", "session", "SessionStatusPublisher.node"),
-    docs(import.meta.url, "plugins", "### Session history"),
+    docs(import.meta.url, "plugins", "### Sessions"),
   ],
 }

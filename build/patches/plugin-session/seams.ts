@@ -1,4 +1,4 @@
-import { call, member, property, site, spread, wrap, type Patch } from "#patcher/seam"
+import { before, call, member, property, site, spread, wrap, type Patch } from "#patcher/seam"
 import { graph, traced } from "../anchors"
 
 const adapted = site.get("switchAgent")
@@ -6,6 +6,16 @@ const adapted = site.get("switchAgent")
 export const pluginSession: Patch = {
   name: "plugin-session",
   seams: [
+    {
+      why: "Our modules query the session table with the release's own Drizzle",
+      at: traced("SessionProjector.projectFork"),
+      edit: before(
+        call("#bridge/drizzle", "lend", {
+          eq: site.find(member("messageID")).up("call").containing(member("id")).callee(),
+          SessionTable: site.find(property("fork_session_id")).up("call").callee().child("object").argument(0),
+        }),
+      ),
+    },
     graph("A fork can be made as a child", "#bridge/plugin-session"),
     {
       why: "Effect plugins get the new session calls",

@@ -1,4 +1,4 @@
-import { append, declaration, file, type Edit, type Source } from "#exporter/source"
+import { after, append, declaration, file, prepend, replace, type Edit, type Source } from "#exporter/source"
 import { core, docs } from "../wiring"
 
 const domain = declaration("SessionDomain")
@@ -28,8 +28,13 @@ const session = file.find("object").having("hook", "switchAgent")
 const adapted = (name: string) => `adaptApiMethod(SessionEndpoints["session.${name}"], host.session.${name})`
 const unused = (name: string) => `() => Effect.die("unused session.${name}")`
 
+const fork = declaration("layer").find("object").having("fork", "remove").get("fork")
+const row = declaration("projectFork").find("object").having("parent_id", "fork_session_id")
+
 export const source: Source = {
   title: "feat(plugin): expose session messages, fork, inbox and active",
+  standsAlone: true,
+  files: new URL("files", import.meta.url),
   edits: [
     ...types("effect", {
       api: "SessionApi<unknown>",
@@ -75,9 +80,44 @@ export const source: Source = {
       change: append(session, "...PluginSessionDomain.make(sessions)"),
     },
     {
-      why: "A fork can be made as a child",
-      file: core("plugin/host"),
-      change: append(declaration("requirements").find("array"), "SessionChildFork.node"),
+      why: "`session.forked` can name the parent of the copy",
+      file: "packages/schema/src/session-event.ts",
+      change: after(
+        declaration("Forked").find("object").having("parentID", "boundary").get("parentID"),
+        `/** The session that the copy is a child of. \`parentID\` is the one that it was copied from. */
+        childOf: SessionID.pipe(optional)`,
+      ),
+    },
+    {
+      why: "`Session.fork` takes a parent",
+      file: core("session"),
+      change: append(declaration("ForkInput").find("typeLiteral"), "parentID?: SessionSchema.ID"),
+    },
+    {
+      why: "That parent must exist",
+      file: core("session"),
+      change: prepend(
+        fork.find("generator").containing("Forked"),
+        "if (input.parentID !== undefined) yield* result.get(input.parentID)",
+      ),
+    },
+    {
+      why: "The event gets it",
+      file: core("session"),
+      change: after(
+        fork.find("object").having("parentID", "boundary").get("parentID"),
+        "...(input.parentID === undefined ? {} : { childOf: input.parentID })",
+      ),
+    },
+    {
+      why: "The copy's row gets it",
+      file: core("session/projector"),
+      change: replace(row.get("parent_id"), () => "event.data.childOf ?? null"),
+    },
+    {
+      why: "Forks under one parent have different titles",
+      file: core("session/projector"),
+      change: replace(row.get("title"), (title) => `yield* SessionChildFork.title(db, event.data.childOf, ${title})`),
     },
     {
       why: "The plugin context of upstream's tests has the new calls",

@@ -1,9 +1,8 @@
-import { Effect } from "effect"
+import { Effect, Layer } from "effect"
 import { PluginSessionDomain } from "#core/plugin/session-domain"
-import { SessionChildFork } from "#core/session/child-fork"
 import { Session } from "#host/session"
+import { layer } from "./child-fork"
 import { amend } from "./graph"
-import { supervisor } from "./plugins"
 
 interface Domain {
   readonly interrupt: (input: { readonly sessionID: Session.ID }) => Effect.Effect<unknown, unknown>
@@ -11,7 +10,7 @@ interface Domain {
 
 export type MakeHost = (...args: unknown[]) => Effect.Effect<{ readonly session: Domain }, unknown, unknown>
 
-export const graph = amend([{ node: supervisor, deps: [SessionChildFork.node] }])
+export const graph = amend([{ node: Session.node, layer: (stock) => Layer.provide(layer, stock) }])
 
 export const pluginHost =
   (make: MakeHost): MakeHost =>

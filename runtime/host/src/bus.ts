@@ -11,6 +11,8 @@ export type Event = EventManifest.ServerEvent
 
 export interface PublishOptions {
   readonly location?: Location.Ref
+  /** Leaves out the location that the event would get from its fiber. */
+  readonly global?: boolean
   readonly metadata?: Record<string, unknown>
   /** Runs inside the transaction of a durable event, after its projectors. */
   readonly commit?: () => Effect.Effect<void>
@@ -28,6 +30,14 @@ export interface Interface {
   readonly subscribe: <D extends readonly [EventSchema.Definition, ...EventSchema.Definition[]]>(
     definitions: D,
   ) => Stream.Stream<EventSchema.Payload<D[number]>>
+  /** Projects a stored event, which no listener or subscriber gets. */
+  readonly replay: (event: {
+    id: EventSchema.ID
+    type: string
+    seq: number
+    aggregateID: string
+    data: Record<string, unknown>
+  }) => Effect.Effect<void>
   /** Projectors run in the publisher's fiber, in order, inside the transaction. */
   readonly project: <D extends EventSchema.Definition>(
     definition: D,

@@ -1,5 +1,6 @@
 export * as Session from "./session.js"
 
+import type { Location } from "@opencode/schema/location"
 import type { Model } from "@opencode/schema/model"
 import type { Permission } from "@opencode/schema/permission"
 import type { Session as SessionSchema } from "@opencode/schema/session"
@@ -30,6 +31,11 @@ export class SyntheticConflictError extends Data.TaggedError("Session.SyntheticC
 /** The folder of the session is gone. */
 type DirectoryNotFoundError = Error & { readonly _tag: "FileSystem.DirectoryNotFoundError" }
 
+type ForkInput = {
+  sessionID: ID
+  before?: SessionMessage.ID
+}
+
 type InboxEdit = (input: {
   sessionID: ID
   inboxID: SessionMessage.ID
@@ -38,10 +44,10 @@ type InboxEdit = (input: {
 export interface Interface {
   readonly get: (sessionID: ID) => Effect.Effect<Info, NotFoundError>
   readonly active: Effect.Effect<ReadonlySet<ID>>
-  readonly fork: (input: {
-    sessionID: ID
-    before?: SessionMessage.ID
-  }) => Effect.Effect<Info, NotFoundError | MessageNotFoundError | ForkEmptyError>
+  readonly create: (
+    input: { title?: string } & ({ location: Location.Ref } | { parentID: ID }),
+  ) => Effect.Effect<Info, NotFoundError>
+  readonly fork: (input: ForkInput) => Effect.Effect<Info, NotFoundError | MessageNotFoundError | ForkEmptyError>
   readonly remove: (sessionID: ID) => Effect.Effect<void, NotFoundError>
   readonly rename: (input: { sessionID: ID; title: string }) => Effect.Effect<void, NotFoundError>
   readonly switchModel: (input: { sessionID: ID; model: Model.Ref }) => Effect.Effect<void, NotFoundError>

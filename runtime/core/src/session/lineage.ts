@@ -1,13 +1,13 @@
 export * as SessionLineage from "./lineage.js"
 
+import type { Event } from "@opencode/schema/event"
 import type { Location } from "@opencode/schema/location"
-import { Context, Effect, Layer, Predicate } from "effect"
+import { Cause, Context, Effect, Layer, Predicate } from "effect"
 import { makeGlobalNode } from "#host/app-node"
-import { Bus } from "#host/bus"
 import { Database } from "#host/database"
+import { eq } from "#host/drizzle"
 import type { Session } from "#host/session"
-import { SessionEvent } from "#host/session-event"
-import { SessionObserver } from "./observer.js"
+import { SessionTable } from "#host/session-sql"
 
 const CACHE_SIZE = 2048
 // A deleted session's shells and wake-ups report a moment after `session.deleted`.
@@ -23,6 +23,10 @@ export interface Node {
 
 export interface Interface {
   readonly get: (sessionID: string) => Effect.Effect<Node | undefined>
+  /** Reads what the last events of a session need. Call it before its row is deleted. */
+  readonly retain: (sessionID: Session.ID) => Effect.Effect<void>
+  /** A copy with `metadata.lineage` if the event is about a descendant, else the event. It must see every event. */
+  readonly annotate: (event: Event.Payload) => Effect.Effect<Event.Payload>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SessionLineage") {}
@@ -45,31 +49,36 @@ export const metadata = (node: Node | undefined) =>
     lineage: { sessionID: node.sessionID, parentID: node.parentID, rootSessionID: node.rootSessionID },
   }
 
-/** Must be built right after the bus: its listener and its projector have to be the first. */
 export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
-    const bus = yield* Bus.Service
     const database = yield* Database.Service
-    const sql = database.db.$client
     const scope = yield* Effect.scope
     const nodes = new Map<string, Node>()
+    // `shell.exited` and `shell.deleted` name only the shell.
     const shells = new Map<unknown, string>()
 
-    const load = Effect.fnUntraced(function* (sessionID: string) {
-      const [row] = yield* sql<{
-        id: Session.ID
-        parent_id: Session.ID | null
-        directory: Location.Ref["directory"]
-        workspace_id: Location.Ref["workspaceID"] | null
-      }>`select id, parent_id, directory, workspace_id from session_v2 where id = ${sessionID}`.pipe(Effect.orDie)
+    const load = Effect.fnUntraced(function* (sessionID: Session.ID) {
+      const row = yield* database.db
+        .select({
+          parentID: SessionTable.parent_id,
+          directory: SessionTable.directory,
+          workspaceID: SessionTable.workspace_id,
+        })
+        .from(SessionTable)
+        .where(eq(SessionTable.id, sessionID))
+        .get()
+        .pipe(Effect.orDie)
       if (!row) return undefined
-      const parent = row.parent_id ? yield* get(row.parent_id) : undefined
+      const parent = row.parentID ? yield* get(row.parentID) : undefined
       const node: Node = {
-        sessionID: row.id,
-        parentID: row.parent_id ?? undefined,
-        rootSessionID: parent?.rootSessionID ?? row.parent_id ?? row.id,
-        location: { directory: row.directory, ...(row.workspace_id ? { workspaceID: row.workspace_id } : {}) },
+        sessionID,
+        parentID: row.parentID ?? undefined,
+        rootSessionID: parent?.rootSessionID ?? row.parentID ?? sessionID,
+        location: {
+          directory: row.directory as Location.Ref["directory"],
+          ...(row.workspaceID ? { workspaceID: row.workspaceID } : {}),
+        },
         deleted: false,
       }
       if (nodes.size >= CACHE_SIZE) nodes.delete(nodes.keys().next().value ?? "")
@@ -77,8 +86,23 @@ export const layer = Layer.effect(
       return node
     })
 
+    // An event may name anything as its session. What is no ID has no row.
     const get: Interface["get"] = (sessionID) =>
-      Effect.suspend(() => (nodes.has(sessionID) ? Effect.succeed(nodes.get(sessionID)) : load(sessionID)))
+      Effect.suspend(() =>
+        nodes.has(sessionID) ? Effect.succeed(nodes.get(sessionID)) : load(sessionID as Session.ID),
+      )
+
+    const retain = Effect.fnUntraced(function* (sessionID: Session.ID) {
+      yield* get(sessionID)
+      // Children may be deleted after their parent, when their rows no longer lead to the root.
+      const children = yield* database.db
+        .select({ id: SessionTable.id })
+        .from(SessionTable)
+        .where(eq(SessionTable.parent_id, sessionID))
+        .all()
+        .pipe(Effect.orDie)
+      yield* Effect.forEach(children, (child) => get(child.id), { discard: true })
+    })
 
     const bury = Effect.fnUntraced(function* (sessionID: string) {
       const node = nodes.get(sessionID)
@@ -91,27 +115,28 @@ export const layer = Layer.effect(
       }).pipe(Effect.delay(LATE_EVENTS), Effect.forkIn(scope))
     })
 
-    // The row is gone when `session.deleted` reaches a listener, so read it while it is there.
-    yield* bus.project(SessionEvent.Deleted, (event) => SessionObserver.guard(() => get(event.data.sessionID)))
+    const annotate = Effect.fnUntraced(function* (event: Event.Payload) {
+      const sessionID = subject(event.data) ?? shells.get(field(event.data, "id"))
+      if (sessionID === undefined) return event
+      if (event.type === "session.created" || event.type === "session.moved") nodes.delete(sessionID)
+      if (event.type === "session.deleted") yield* bury(sessionID)
+      const added = metadata(yield* get(sessionID))
+      if (!added) return event
+      if (event.type === "shell.created") shells.set(field(field(event.data, "info"), "id"), sessionID)
+      if (event.type === "shell.deleted") shells.delete(field(event.data, "id"))
+      return { ...event, metadata: { ...event.metadata, ...added } }
+    })
 
-    yield* SessionObserver.listen(
-      bus,
-      Effect.fnUntraced(function* (event) {
-        const sessionID = subject(event.data) ?? shells.get(field(event.data, "id"))
-        if (sessionID === undefined) return
-        if (event.type === "session.created" || event.type === "session.moved") nodes.delete(sessionID)
-        if (event.type === "session.deleted") yield* bury(sessionID)
-        const added = metadata(yield* get(sessionID))
-        if (!added) return
-        if (event.type === "shell.created") shells.set(event.data.info.id, sessionID)
-        if (event.type === "shell.deleted") shells.delete(event.data.id)
-        // In place, because the bus routes an event by its identity; after the commit, because projectors store metadata.
-        Object.assign(event, { metadata: { ...event.metadata, ...added } })
-      }),
-    )
-
-    return Service.of({ get })
+    return Service.of({
+      get,
+      retain,
+      // The event may be committed already, so it has to go out even without its lineage.
+      annotate: (event) =>
+        Effect.catchDefect(annotate(event), (defect) =>
+          Effect.logError("Failed to add session lineage", Cause.die(defect)).pipe(Effect.as(event)),
+        ),
+    })
   }),
 )
 
-export const node = makeGlobalNode({ service: Service, layer, deps: [Bus.node, Database.node] })
+export const node = makeGlobalNode({ service: Service, layer, deps: [Database.node] })

@@ -2,15 +2,39 @@ import { Node } from "@opencode/util/effect/app-node"
 import type { LayerNode } from "@opencode/util/effect/layer-node"
 import { Layer } from "effect"
 import { Job } from "./job.js"
+import { Bus } from "./bus.js"
+import { SessionEvent } from "./session/event.js"
 import { SessionExecution } from "./session/execution.js"
 import { SessionProjector } from "./session/projector.js"
 
 type Global = typeof Node.tags.values.global
 
+const layer = Layer.effect(
+  Service,
+  Effect.gen(function* () {
+    const bus = yield* Bus.Service
+    const result: Interface = {
+      ...({} as Interface),
+      remove: Effect.die,
+      fork: Effect.fnUntraced(function* (input) {
+        const copy = yield* result.create({ parentID: input.sessionID })
+        yield* bus.publish(SessionEvent.Forked, {
+          sessionID: copy.id,
+          parentID: input.sessionID,
+          boundary: input.before,
+        })
+        return copy
+      }),
+    }
+    return result
+  }),
+)
+
 export const node: LayerNode.Provider<Service, never, Global> = Node.makeGlobalNode({
   service: Service,
-  layer: Layer.succeed(Service, {} as Interface),
+  layer,
   deps: [
+    Bus.node,
     SessionExecution.node,
     SessionProjector.node,
     Job.node, // This remark is about jobs.

@@ -1,9 +1,12 @@
+export * as PluginHost from "./host.js"
+
 import { LayerNode } from "@opencode/util/effect/layer-node"
 import { Effect } from "effect"
 import type { SessionDomain } from "../../../plugin/src/effect/session.js"
+import type { Plugin } from "../plugin.js"
 import { Session } from "../session.js"
 
-export const make = Effect.gen(function* () {
+export const make = Effect.fnUntraced(function* (plugins: Plugin.Interface, name: string) {
   const sessions = yield* Session.Service
   const session: SessionDomain = {
     hook: "nothing",
@@ -11,7 +14,7 @@ export const make = Effect.gen(function* () {
     interrupt: (ref) => Effect.map(sessions.interrupt(ref.sessionID), (interrupted) => ({ interrupted })),
     switchAgent: Effect.die,
   }
-  return { session }
+  return { session, plugins, name }
 })
 
 export const requirements = LayerNode.group([Session.node])

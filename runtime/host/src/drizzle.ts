@@ -1,0 +1,15 @@
+/** The part of `drizzle-orm` that our queries use. */
+export interface Column<Value> {
+  readonly _: { readonly data: Value }
+}
+
+export interface SQL {
+  readonly queryChunks: readonly unknown[]
+}
+
+export let eq: <Value>(column: Column<Value>, value: NoInfer<NonNullable<Value>>) => SQL
+
+/** Only in the binary, which lends us its own copy. */
+export function lend(theirs: typeof eq) {
+  eq = theirs
+}

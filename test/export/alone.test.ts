@@ -1,0 +1,34 @@
+import { describe, expect, test } from "vitest"
+import { Checkout } from "#exporter/checkout"
+import { exportSeries } from "#exporter/export"
+import { pullRequests } from "#build/patches/pull-requests"
+import { scratch } from "../command"
+import { fixture, git, install, project, upstreams } from "./fixture"
+
+const parent = scratch()
+
+describe.each(upstreams)("on %s", (upstream) => {
+  test.each(["plugin-session", "event-lineage"])(
+    "%s stands alone, is small, and is in upstream's manner",
+    async (name) => {
+      const folder = await fixture(parent, upstream)
+      const request = pullRequests.find((each) => each.name === name)
+      const { commits, leftOut } = await exportSeries(new Checkout(folder), project, [request], { branch: name })
+      const [{ size, diff, paths }] = commits
+
+      expect(request.standsAlone).toBe(true)
+      expect(leftOut).toEqual([])
+      expect(size.added).toBeLessThanOrEqual(400)
+      expect(paths.filter((path) => path.endsWith(".test.ts"))).toHaveLength(1)
+      const added = diff.match(/^\+.*/gm).join("\n")
+      expect(added).toContain('from "drizzle-orm"')
+      expect(added).not.toMatch(
+        /\.listen\(|Object\.assign|Reflect\.|\$client|@ts-|Layer\.(suspend|succeed|mock)|\bany\b[,;)>]/,
+      )
+
+      git(folder, "switch", name)
+      const code = paths.filter((path) => path.endsWith(".ts"))
+      expect(await install(folder, upstream, code).typecheck()).toMatchObject({ code: 0, stdout: "" })
+    },
+  )
+})
