@@ -8,6 +8,8 @@ export const layout: Layout = {
     "runtime/core/src/tool/": "packages/core/src/tool/plugin/",
     "runtime/tui/src/": "packages/tui/src/feature-plugins/",
     "runtime/tui/test/": "packages/tui/test/feature-plugins/subagents/",
+    "runtime/view/src/": "packages/tui/src/feature-plugins/subagents/shared/",
+    "runtime/view/test/": "packages/tui/test/feature-plugins/subagents/",
   },
   described: {
     "runtime/host/src/": "packages/core/src/",
@@ -25,7 +27,7 @@ export const layout: Layout = {
   upstream: (read) =>
     read("packages/core/src/session/execution/subagent-report.ts") === undefined ? "2.2.5" : "2.3.0",
   only: {},
-  tests: ["runtime/core/test", "runtime/tui/test"],
+  tests: ["runtime/core/test", "runtime/tui/test", "runtime/view/test"],
   typedTests: ["runtime/core/test/tool/supervise/input.test.ts"],
   renamed: { "Bus.Event": "EventManifest.ServerEvent", "Config.Entry": "Entry" },
   imports: [

@@ -1,6 +1,7 @@
 import type { Subagent } from "#api/subagent"
-import { causeOf, describe, kindOf, KINDS } from "#tui/subagents/look"
-import { clip, dotted, duration, plain } from "#tui/subagents/text"
+import { clip } from "#tui/subagents/text"
+import { causeOf, cutShort, describe, kindOf, KINDS } from "#view/look"
+import { dotted, duration, plain } from "#view/text"
 import { titleOf } from "./context"
 import { columns, paint, remark } from "./output"
 
@@ -11,9 +12,7 @@ export interface Tree extends Subagent.Snapshot {
 
 export function stateOf(status: Subagent.Status): string {
   if (status.queued !== undefined) return `queued, number ${status.queued}`
-  const { reason, cause } = status.ending ?? {}
-  if (reason === "limit") return plain(`stopped at its limit${cause ? ` of ${cause}` : ""}`)
-  return reason === "crash" ? "cut off by a crash" : plain(describe(status, 0))
+  return plain(cutShort(status) ?? describe(status, 0))
 }
 
 /** Why it is in its state, and its alerts. The state itself says that it is stalled. */

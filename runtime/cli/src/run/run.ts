@@ -1,6 +1,6 @@
 import type { OpenCodeClient } from "@opencode/client/promise"
 import type { Subagent } from "#api/subagent"
-import { count } from "#tui/subagents/text"
+import { count } from "#view/text"
 import { context, explain, type Context } from "../context"
 import { follow, hasEnded, isLive } from "../follow"
 import { json, remark } from "../output"

@@ -1,6 +1,7 @@
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
-import { clip, count, duration, plain } from "#tui/subagents/text"
+import { clip } from "#tui/subagents/text"
+import { count, duration, plain } from "#view/text"
 import { find, findSubagent, pages, type Context, type Input } from "../context"
 import { answer, columns, inert, paint, remark, type Style } from "../output"
 

@@ -2,7 +2,9 @@ import { fstatSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
-import { count, plain, quote } from "#tui/subagents/text"
+import { quote } from "#tui/subagents/text"
+import { usual } from "#view/draft"
+import { count, plain } from "#view/text"
 import { findSubagent, type Context, type Input } from "../context"
 import { answer, inert, json, print, remark, write } from "../output"
 
@@ -16,14 +18,6 @@ function about({ kind, tool, path, content }: Subagent.Part): string {
     input: `the raw input of ${quote(tool ?? "")}`,
   }
   return `${what[kind]}, ${count(Buffer.byteLength(content), "byte")}`
-}
-
-/** A text that a cut split over several steps is wanted whole. */
-function usual(parts: readonly Subagent.Part[]): readonly Subagent.Part[] {
-  const file = parts.findLast((part) => part.kind === "file")
-  const texts = parts.filter((part) => part.kind === "text")
-  if (file) return [file]
-  return texts.length > 0 ? texts : parts.slice(-1)
 }
 
 const CAUSES: Partial<Record<string, string>> = {

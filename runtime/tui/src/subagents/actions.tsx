@@ -1,7 +1,9 @@
 import { Subagent } from "#api/subagent"
+import { deliveries, forkedReport, report, sentReport, stoppedReport, stopWarning, type Report } from "#view/actions"
+import { descendants, unfinished } from "#view/family"
+import { count } from "#view/text"
 import { DraftDialog } from "./draft"
-import { descendants, unfinished } from "./family"
-import { count, plain, quote } from "./text"
+import { quote } from "./text"
 import type { Props } from "./view"
 
 export type Action = (props: Props, status: Subagent.Status) => Promise<void>
@@ -10,12 +12,6 @@ const BY = { by: "user" } as const
 
 /** How many names a confirmation lists. */
 const NAMED = 5
-
-const DELIVERIES = [
-  { value: "steer", title: "After its current step" },
-  { value: "interrupt", title: "Now: interrupt its step, and keep its draft" },
-  { value: "queue", title: "After it has finished its turn" },
-] as const
 
 const nameOf = (status: Subagent.Status) => quote(status.description ?? status.sessionID, 36)
 
@@ -26,12 +22,11 @@ const at = ({ context, sessionID }: Props, childID = sessionID) => ({
   location: (context.data.session.get(childID) ?? context.data.session.get(sessionID))?.location,
 })
 
-const tell = ({ context }: Props, variant: "success" | "warning" | "error", ...sentences: (string | false)[]) =>
-  context.ui.toast.show({ variant, message: plain(sentences.filter(Boolean).join(" ")) })
+const tell = ({ context }: Props, told: Report) => context.ui.toast.show(told)
 
 /** Gives undefined for a call that failed, and shows why. */
 const attempt = <Result,>(props: Props, call: Promise<Result>) =>
-  call.catch((error) => void tell(props, "error", String(error?.message ?? error)))
+  call.catch((error) => void tell(props, report("error", String(error?.message ?? error))))
 
 /** Asks for a text and uses it. If that fails, it asks again with the text still there. */
 async function compose(
@@ -47,7 +42,7 @@ export const read: Action = async (props, status) => {
   const { sessionID } = status
   const draft = await attempt(props, rpc(props).recover({ sessionID }, at(props, sessionID)))
   if (!draft) return
-  if (draft.parts.length === 0) return tell(props, "warning", `${nameOf(status)} has nothing half-written.`)
+  if (draft.parts.length === 0) return tell(props, report("warning", `${nameOf(status)} has nothing half-written.`))
   props.context.ui.dialog.show(() => <DraftDialog context={props.context} status={status} parts={draft.parts} />)
   props.context.ui.dialog.set({ size: "xlarge", centered: true })
 }
@@ -57,8 +52,7 @@ function chooseDelivery(props: Props, sessionID: string) {
   if (!status || props.context.data.session.status(sessionID) !== "running") return "steer"
   return props.context.ui.dialog.select<Subagent.Delivery>({
     title: "When should it read this?",
-    // A stalled step may never end, so the choice that works comes first.
-    options: status.state === "stalled" ? [DELIVERIES[1], DELIVERIES[0], DELIVERIES[2]] : DELIVERIES,
+    options: deliveries(status),
   })
 }
 
@@ -69,8 +63,7 @@ export const send: Action = (props, status) =>
     if (!delivery) return false
     const sent = await attempt(props, rpc(props).send({ sessionID, prompt, delivery, ...BY }, at(props, sessionID)))
     if (!sent) return false
-    const unread = sent.joined === "stalled" && "It is stalled, and reads this only when its model answers."
-    tell(props, unread ? "warning" : "success", `Sent to ${nameOf(status)}.`, unread, ...sent.notes)
+    tell(props, sentReport(nameOf(status), sent))
     return true
   })
 
@@ -79,46 +72,25 @@ export const fork: Action = (props, status) =>
     const { sessionID } = status
     const forked = await attempt(props, rpc(props).fork({ sessionID, prompt, ...BY }, at(props, sessionID)))
     if (!forked) return false
-    tell(
-      props,
-      forked.damaged ? "warning" : "success",
-      `Forked ${nameOf(status)}.`,
-      forked.source.state !== "stopped" && "The original goes on until you stop it.",
-      forked.damaged && "The copy lacks a message that is damaged.",
-    )
+    tell(props, forkedReport(nameOf(status), forked))
     return true
   })
 
 const confirm = ({ context }: Props, title: string, ...sentences: (string | false)[]) =>
   context.ui.dialog.confirm({ title, message: sentences.filter(Boolean).join(" "), label: { confirm: "Stop" } })
 
-function report(props: Props, { stopped, left, notes }: Subagent.Stopped) {
-  const amounts = (work: typeof left) =>
-    Object.entries({ subagent: work.sessions, "shell command": work.shells, "queued message": work.queued })
-      .flatMap(([noun, items]) => (items.length > 0 ? [count(items.length, noun)] : []))
-      .join(", ")
-  const rest = amounts(left) !== "" && `Could not stop ${amounts(left)}. Try again.`
-  const done = amounts(stopped) ? `Stopped ${amounts(stopped)}.` : !rest && "Nothing is left running."
-  tell(props, rest ? "error" : "success", done, rest, ...notes)
-}
-
 export const stop: Action = async (props, status) => {
-  const below = descendants(props.feed.sessions(), status.sessionID).filter(unfinished).length
-  const also = below > 0 && `This also stops ${count(below, "subagent")} below it.`
-  if (
-    !(await confirm(props, `Stop ${nameOf(status)}?`, also, "What it wrote stays readable, and it can be continued."))
-  )
-    return
+  if (!(await confirm(props, `Stop ${nameOf(status)}?`, stopWarning(props.feed.sessions(), status.sessionID)))) return
   const call = rpc(props).cancel({ sessionIDs: [status.sessionID], ...BY }, at(props, status.sessionID))
   const stopped = await attempt(props, call)
-  if (stopped) report(props, stopped)
+  if (stopped) tell(props, stoppedReport(stopped))
 }
 
 /** Stops the root too, which would otherwise go on to start more. */
 export async function stopTree(props: Props) {
   const { context, feed, sessionID } = props
   const working = feed.sessions().filter(unfinished)
-  if (working.length === 0) return tell(props, "warning", "No subagent is working.")
+  if (working.length === 0) return tell(props, report("warning", "No subagent is working."))
   const names = working.slice(0, NAMED).map(nameOf).join(", ")
   const confirmed = await confirm(
     props,
@@ -140,5 +112,5 @@ export async function stopTree(props: Props) {
     return rpc(props).cancel({ sessionIDs, ...BY }, at(props))
   }
   const stopped = await attempt(props, all())
-  if (stopped) report(props, stopped)
+  if (stopped) tell(props, stoppedReport(stopped))
 }

@@ -1,4 +1,5 @@
-import { count, fields, plain, quote } from "./text"
+import { count, plain } from "#view/text"
+import { fields, quote } from "./text"
 
 export interface Request {
   readonly action: string

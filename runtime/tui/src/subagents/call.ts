@@ -1,4 +1,5 @@
-import { clip, count, dotted, fields, quote } from "./text"
+import { count, dotted } from "#view/text"
+import { clip, fields, quote } from "./text"
 
 export interface Call {
   readonly tool: string

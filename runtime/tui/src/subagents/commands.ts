@@ -1,9 +1,9 @@
 import type { Plugin } from "@opencode/plugin/tui"
+import { dotted } from "#view/text"
 import { fork, read, send, stop, stopTree, type Action } from "./actions"
 import type { Feed } from "./feed"
 import { COMMANDS } from "./keys"
 import { choices, OLD, type Props } from "./view"
-import { dotted } from "./text"
 
 const open: Action = async ({ context }, { sessionID }) => context.ui.router.navigate({ type: "session", sessionID })
 

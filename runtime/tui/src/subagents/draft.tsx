@@ -3,9 +3,10 @@ import type { ScrollBoxRenderable } from "@opentui/core"
 import { useTerminalDimensions } from "@opentui/solid"
 import { createEffect, createMemo, createSignal, Index, on, onCleanup, Show } from "solid-js"
 import { Subagent } from "#api/subagent"
+import { count, dotted, lines } from "#view/text"
 import type { Feed } from "./feed"
 import { hints } from "./keys"
-import { clip, count, dotted, lines, quote } from "./text"
+import { clip, quote } from "./text"
 
 interface Props {
   readonly context: Plugin.Context

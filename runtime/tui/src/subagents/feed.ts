@@ -4,7 +4,8 @@ import type { Plugin } from "@opencode/plugin/tui"
 import { createEffect, createMemo, createSignal, on, onCleanup } from "solid-js"
 import { lineageOf } from "#api/lineage"
 import { Subagent } from "#api/subagent"
-import { describe } from "./look"
+import { coalesce } from "#view/coalesce"
+import { describe } from "#view/look"
 import { createPulses } from "./pulse"
 
 export type Feed = ReturnType<typeof createFeed>
@@ -12,9 +13,6 @@ export type Feed = ReturnType<typeof createFeed>
 /** The events after which a status record may read differently. */
 const CHANGES =
   /^(rpc\.subagent|permission|form)\.|^session\.(created|deleted|renamed|status|agent\.selected|step\.ended|tool\.(called|success|failed))$/
-
-/** The least pause between two snapshots. A server that is slow to answer gets a longer one. */
-const PAUSE_MS = 200
 
 /** The pause before a snapshot that failed is asked for again. */
 const RETRY_MS = 2000
@@ -95,25 +93,6 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
       pulses.get(status.sessionID, now())?.preparing !== undefined ||
       !["text", "reasoning"].includes(status.step?.writing ?? "text"),
     describe: (status: Subagent.Status) => describe(status, now() - snapshot().at, pulses.get(status.sessionID, now())),
-  }
-}
-
-/** Runs `task` at once. Calls that come while it runs, or in the pause after it, lead to one more run. */
-function coalesce(signal: AbortSignal, task: () => Promise<void>) {
-  const state = { stale: false, busy: false }
-  const drain = async () => {
-    state.busy = true
-    while (state.stale && !signal.aborted) {
-      state.stale = false
-      const started = performance.now()
-      await task()
-      await sleep(Math.min(2000, Math.max(PAUSE_MS, 2 * (performance.now() - started))), undefined, { ref: false })
-    }
-    state.busy = false
-  }
-  return () => {
-    state.stale = true
-    if (!state.busy) void drain()
   }
 }
 

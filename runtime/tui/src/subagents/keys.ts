@@ -1,5 +1,5 @@
 import type { Plugin } from "@opencode/plugin/tui"
-import { dotted } from "./text"
+import { dotted } from "#view/text"
 
 export const COMMANDS = {
   open: { id: "session.subagents", title: "Open a subagent", word: "pick", bind: "<leader>o" },

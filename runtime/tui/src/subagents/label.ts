@@ -1,6 +1,6 @@
 import { createSignal, onCleanup } from "solid-js"
+import { kindOf, KINDS } from "#view/look"
 import type { Feed } from "./feed"
-import { kindOf, KINDS } from "./look"
 
 // opencode's own list of subagents is outside any plugin, so it cannot be handed the feed.
 const [feed, setFeed] = createSignal<Feed>()

@@ -1,7 +1,7 @@
 import { createSignal, onCleanup, Show } from "solid-js"
-import { descendants, unfinished } from "./family"
+import { descendants, unfinished } from "#view/family"
+import { count } from "#view/text"
 import { COMMANDS, keyOf } from "./keys"
-import { count } from "./text"
 import type { Props } from "./view"
 
 /** An interrupt ends one session's run. This says so, for as long as its background subagents go on. */

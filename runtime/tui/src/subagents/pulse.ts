@@ -1,5 +1,5 @@
 import type { OpenCodeEvent } from "@opencode/client"
-import type { Pulse } from "./look"
+import type { Pulse } from "#view/look"
 
 const OWN_WORK = /^session\.(execution|step|text|reasoning|tool|retry|compaction)\./
 

@@ -2,12 +2,13 @@ import type { Plugin } from "@opencode/plugin/tui"
 import { useTerminalDimensions } from "@opentui/solid"
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { unfinished } from "./family"
+import { unfinished } from "#view/family"
+import { layout, type Row } from "#view/layout"
+import { causeOf, costOf, kindOf, KINDS, tally, type Tone } from "#view/look"
+import { dollars, dotted, plain } from "#view/text"
 import type { Feed } from "./feed"
 import { hints } from "./keys"
-import { layout, type Row } from "./layout"
-import { causeOf, costOf, kindOf, KINDS, tally, type Tone } from "./look"
-import { clip, clipTitle, dollars, dotted, plain } from "./text"
+import { clip, clipTitle } from "./text"
 
 export interface Props {
   readonly context: Plugin.Context

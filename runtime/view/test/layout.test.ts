@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
 import { Subagent } from "#api/subagent"
-import { layout } from "#tui/subagents/layout"
+import { layout } from "#view/layout"
 import { status } from "./status"
 
 const done = (id, at) => status(id, "idle", { outcome: "succeeded", lastActivity: new Date(at).toISOString() })

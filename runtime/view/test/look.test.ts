@@ -1,6 +1,6 @@
 import { expect, test } from "vitest"
-import { describe } from "#tui/subagents/look"
-import { duration, plain } from "#tui/subagents/text"
+import { describe } from "#view/look"
+import { duration, plain } from "#view/text"
 import { status } from "./status"
 
 const running = (fields) => status("a", "running", fields)

@@ -51,6 +51,12 @@ export const causeOf = (status: Subagent.Status) =>
   (status.state === "retrying" ? status.retry?.error : status.error) ??
   status.alerts?.find((alert) => alert.kind !== "stalled" && alert.kind === kindOf(status))?.detail
 
+/** Words for an ending that its state alone does not explain. */
+export function cutShort({ ending }: Subagent.Status) {
+  if (ending?.reason === "limit") return `stopped at its limit${ending.cause ? ` of ${ending.cause}` : ""}`
+  return ending?.reason === "crash" ? "cut off by a crash" : undefined
+}
+
 /** What the event stream has shown of a session since the client connected. */
 export interface Pulse {
   /** When it last gave a sign of life. */
