@@ -181,7 +181,7 @@ export const Rpc = {
             output: Schema.toStandardSchemaV1(Snapshot),
             errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
         },
-        trees: method(Schema.Struct({ all: Schema.optional(Schema.Boolean), cursor }), Trees),
+        trees: method(Schema.Struct({ all: Schema.optional(Schema.Boolean), everywhere: Schema.optional(Schema.Boolean), cursor }), Trees),
         find: method(Schema.Struct({ id: Schema.String }), Schema.Struct({ sessions: Schema.Array(Found) })),
         messages: method(Schema.Struct({
             ...SessionRef.fields,

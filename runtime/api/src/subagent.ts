@@ -323,8 +323,11 @@ export const Rpc = {
       output: Schema.toStandardSchemaV1(Snapshot),
       errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
     },
-    /** Lists this project's roots that have unfinished subagents, or with `all` any subagents. */
-    trees: method(Schema.Struct({ all: Schema.optional(Schema.Boolean), cursor }), Trees),
+    /** Lists this project's roots that have unfinished subagents, or with `all` any subagents. `everywhere`: every project's. */
+    trees: method(
+      Schema.Struct({ all: Schema.optional(Schema.Boolean), everywhere: Schema.optional(Schema.Boolean), cursor }),
+      Trees,
+    ),
     /** Gives up to ten sessions whose ID starts or ends with `id`, each with its directory. */
     find: method(Schema.Struct({ id: Schema.String }), Schema.Struct({ sessions: Schema.Array(Found) })),
     /** Reads or searches a transcript, drafts included. */

@@ -83,8 +83,8 @@ export const register = Effect.fn("SubagentRpc.register")(function* (ctx: Contex
   yield* ctx.rpc
     .register(Subagent.Rpc, {
       snapshot: yield* SubagentStatePlugin.snapshot(ctx),
-      trees: handler(function* ({ all, cursor }) {
-        const { trees, next } = yield* control.trees(ctx.location.project.id, {
+      trees: handler(function* ({ all, everywhere, cursor }) {
+        const { trees, next } = yield* control.trees(everywhere ? undefined : ctx.location.project.id, {
           all,
           from: yield* inTrees.read(cursor),
         })

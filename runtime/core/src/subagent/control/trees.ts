@@ -39,7 +39,7 @@ export const make = Effect.gen(function* () {
 
   return {
     trees: Effect.fn("SubagentControl.trees")(function* (
-      projectID: string,
+      projectID: string | undefined,
       options: { readonly all?: boolean; readonly from?: Position },
     ) {
       const all = yield* ledger.roots(projectID, options.from)

@@ -17,10 +17,11 @@ export function make(sql: SqlClient.SqlClient) {
   const isParent = sql`exists (select 1 from session_v2 where parent_id = s.id)`
 
   return {
-    /** A project's roots that have a child, newest first. */
-    roots: (projectID: string, after?: Pick<Entry, "id" | "time_created">) =>
+    /** The roots that have a child, of one project or of all, newest first. */
+    roots: (projectID: string | undefined, after?: Pick<Entry, "id" | "time_created">) =>
       sql<Entry>`
-        ${entries} where s.project_id = ${projectID} and s.parent_id is null and ${isParent}
+        ${entries} where s.parent_id is null and ${isParent}
+          ${projectID === undefined ? sql`` : sql`and s.project_id = ${projectID}`}
           ${after ? sql`and (s.time_created, s.id) < (${after.time_created}, ${after.id})` : sql``}
         order by s.time_created desc, s.id desc`.pipe(Effect.orDie),
 
