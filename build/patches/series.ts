@@ -4,6 +4,7 @@ import { pluginSession } from "./plugin-session/seams"
 import { subagentCommand } from "./subagent-command/seams"
 import { subagentLimits } from "./subagent-limits/seams"
 import { subagentNotices } from "./subagent-notices/seams"
+import { subagentPage } from "./subagent-page/seams"
 import { subagentRequests } from "./subagent-requests/seams"
 import { subagentState } from "./subagent-state/seams"
 import { superviseTools } from "./supervise-tools/seams"
@@ -22,6 +23,7 @@ export const series: readonly Patch[] = [
   subagentLimits,
   tuiSidebar,
   subagentCommand,
+  subagentPage,
 ]
 
 /** The releases on which the tests run. package.json pins the one that is built by default. */

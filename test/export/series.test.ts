@@ -60,9 +60,9 @@ describe.each(upstreams)("on %s", async (upstream) => {
   })
 
   test("every module of the core and the TUI goes along, with the tests that have types, and no other file of ours does", () => {
-    const modules = ["core", "tui"]
+    const modules = ["core", "tui", "view"]
       .flatMap((name) => project.files(`runtime/${name}/src`))
-      .filter((path) => !project.leftOut(path))
+      .filter((path) => !project.leftOut(path) && path !== "runtime/view/src/draft.ts")
       .map((path) => project.copy(path))
     // Its two rules are written into the schema package, which cannot import core.
     const inlined = "packages/core/src/tool/plugin/supervise/permissions.ts"

@@ -1,9 +1,10 @@
 // Runs in Bun, in the release's own version of it: `bun compile.ts <job.json>`.
 import { readFileSync } from "node:fs"
-import { extname, join } from "node:path"
+import { dirname, extname, join } from "node:path"
 import type { BunPlugin, Build } from "bun"
 import type { HostModule } from "./host-modules"
 import { link } from "./link"
+import { compileSolid } from "./solid"
 
 export interface Job {
   /** The unpacked release. */
@@ -35,6 +36,14 @@ const plugin: BunPlugin = {
     build.onResolve({ filter: /^#/ }, ({ path, importer }) =>
       inRelease(importer) ? { path: Bun.resolveSync(path, job.project) } : undefined,
     )
+    build.onResolve({ filter: /\?browser$/ }, ({ path, importer }) => ({
+      path: join(dirname(importer), path),
+      namespace: "browser",
+    }))
+    build.onLoad({ filter: /\?browser$/, namespace: "browser" }, ({ path }) => ({
+      contents: forBrowser(path.replace(/\?browser$/, "")),
+      loader: "json",
+    }))
     build.onLoad({ filter: /\.(m?js|tsx?)$/ }, async ({ path }) => {
       if (inRelease(path)) return undefined
       return { contents: link(await toJavaScript(path), job.hostModules, job.root), loader: "js" }
@@ -43,20 +52,19 @@ const plugin: BunPlugin = {
 }
 
 async function toJavaScript(path: string) {
+  // These are the settings that opencode uses for plugins.
+  if (extname(path) === ".tsx") return compileSolid(path, { moduleName: "@opentui/solid", generate: "universal" })
   const source = readFileSync(path, "utf8")
-  if (extname(path) === ".tsx") return compileSolid(source, path)
   if (extname(path) !== ".ts") return source
   return new Bun.Transpiler({ loader: "ts", target: "bun", trimUnusedImports: true }).transformSync(source)
 }
 
-// Solid's JSX is reactive only after Solid's own compiler. These are the settings that opencode uses for plugins.
-async function compileSolid(source: string, filename: string) {
-  const { transformAsync } = await import("@babel/core")
-  const presets = [
-    [require.resolve("babel-preset-solid"), { moduleName: "@opentui/solid", generate: "universal" }],
-    [require.resolve("@babel/preset-typescript")],
-  ]
-  return (await transformAsync(source, { filename, presets, configFile: false, babelrc: false }))?.code ?? ""
+/** `import bundle from "./main.tsx?browser"`. It takes a process of its own, as a build cannot wait for another. */
+function forBrowser(path: string) {
+  const script = join(import.meta.dirname, "browser.ts")
+  const { success, stdout, stderr } = Bun.spawnSync([process.execPath, "--no-install", script, path])
+  if (!success) throw new Error(`${path} could not be bundled for a browser:\n${stderr}`)
+  return stdout.toString()
 }
 
 const result = await Bun.build({

@@ -6,6 +6,7 @@ import { ClosedError, remark } from "./output"
 import type { connection, Verb } from "./spec"
 import { cancel, fork, remove, send } from "./verbs/change"
 import { list, watch } from "./verbs/list"
+import { open } from "./verbs/open"
 import { show, timeline } from "./verbs/read"
 import { recover } from "./verbs/recover"
 
@@ -25,9 +26,10 @@ export interface Host {
   readonly client: (endpoint: Endpoint) => OpenCodeClient
 }
 
-const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>) => Promise<void> } = {
+const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>, url: string) => Promise<void> } = {
   list,
   watch,
+  open,
   show,
   timeline,
   recover,
@@ -78,9 +80,14 @@ export const main = <Name extends Verb>(host: Host, verb: Name, input: Input<Nam
         ),
       )
     const endpoint = yield* connect(host, verb, input)
-    const options = { client: host.client(endpoint), command: host.command, directory: process.cwd() }
+    const options = {
+      client: host.client(endpoint),
+      command: host.command,
+      directory: process.cwd(),
+    }
     yield* Effect.tryPromise({
-      try: (signal) => VERBS[verb](context({ ...options, owned: endpoint.pid !== undefined, signal }), input),
+      try: (signal) =>
+        VERBS[verb](context({ ...options, owned: endpoint.pid !== undefined, signal }), input, endpoint.url),
       catch: (error) => error,
     })
   }).pipe(

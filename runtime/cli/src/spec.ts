@@ -33,6 +33,13 @@ export const verbs = {
     params: { id: tree, all: toggle("all", "Include trees that have finished").pipe(Flag.withAlias("a")), format },
   },
   watch: { description: "Follow subagents as they work", params: { id: tree, format } },
+  open: {
+    description: "Open the subagents' page in a browser, and print its link",
+    params: {
+      id: argument("id", "The session to select").pipe(Argument.optional),
+      print: toggle("print", "Only print the link"),
+    },
+  },
   show: {
     description: "Print a subagent's transcript, with what it is still writing",
     params: {

@@ -1,0 +1,210 @@
+/** @jsxImportSource solid-js */
+import { createSignal, For, Show } from "solid-js"
+import { Dynamic } from "solid-js/web"
+import type { Subagent } from "#api/subagent"
+import { deliveries, forkedReport, report, sentReport, stoppedReport, stopWarning } from "#view/actions"
+import { descendants, unfinished } from "#view/family"
+import { kindOf } from "#view/look"
+import { count } from "#view/text"
+import { usePage } from "./context"
+import { Dialog } from "./dialog"
+import type { Tree } from "./forest"
+import { call, messageOf } from "./rpc"
+import { nameOf } from "./words"
+
+interface Props {
+  readonly tree: Tree
+  readonly status: Subagent.Status
+}
+
+type Opened = Props & { readonly onClose: () => void }
+
+const BY = { by: "user" } as const
+
+/** How many names a confirmation lists. */
+const NAMED = 5
+
+const executes = (status: Subagent.Status) => !["idle", "waiting", "claimed", "unknown"].includes(status.state)
+
+/** A subagent's agents and models are those of its own location. */
+async function prompting({ sessionID }: Subagent.Status, fields: FormData) {
+  const [found] = (await call("find", { id: sessionID })).sessions
+  const model = String(fields.get("model")).trim() || undefined
+  return {
+    input: { sessionID, prompt: String(fields.get("prompt")), model, ...BY },
+    there: { directory: found?.directory },
+  }
+}
+
+const Prompt = (props: { readonly status: Subagent.Status; readonly label: string; readonly text?: string }) => (
+  <>
+    <label>
+      {props.label}
+      <textarea name="prompt" rows="4" required autofocus value={props.text ?? ""} />
+    </label>
+    <label>
+      Another model (optional)
+      <input name="model" placeholder={props.status.model ?? "provider/model"} autocapitalize="off" />
+    </label>
+  </>
+)
+
+/** Two subagents can have one title, so a confirmation gives the ID too. */
+const Target = (props: Props) => (
+  <p class="muted">
+    <code>{props.status.sessionID}</code>
+  </p>
+)
+
+function Send(props: Opened) {
+  const { forest, tell } = usePage()
+  const choices = executes(props.status) ? deliveries(props.status) : []
+  const submit = async (fields: FormData) => {
+    const { input, there } = await prompting(props.status, fields)
+    const delivery = choices.find((choice) => choice.value === fields.get("delivery"))?.value
+    const sent = await call("send", { ...input, delivery }, there)
+    return () => {
+      tell(sentReport(nameOf(props.status), sent))
+      forest.changed(props.tree.rootID)
+    }
+  }
+  return (
+    <Dialog title={`Message ${nameOf(props.status)}`} verb="Send" submit={submit} onClose={props.onClose}>
+      <Prompt status={props.status} label="What should it do?" />
+      <Show when={choices.length > 0}>
+        <fieldset>
+          <legend>When should it read this?</legend>
+          <For each={choices}>
+            {(choice, index) => (
+              <label class="check">
+                <input type="radio" name="delivery" value={choice.value} checked={index() === 0} />
+                {choice.title}
+              </label>
+            )}
+          </For>
+        </fieldset>
+      </Show>
+    </Dialog>
+  )
+}
+
+function Fork(props: Opened) {
+  const { route, tell } = usePage()
+  const stalled = props.status.state === "stalled"
+  const submit = async (fields: FormData) => {
+    const { status } = props
+    const { input, there } = await prompting(status, fields)
+    const forked = await call("fork", input, there)
+    const stop = fields.has("stop")
+    const made = forkedReport(
+      nameOf(status),
+      stop ? { ...forked, source: { ...forked.source, state: "stopped" } } : forked,
+    )
+    // The copy exists by now, so a stop that fails must not invite another try.
+    const stopped =
+      stop &&
+      (await call("cancel", { sessionIDs: [status.sessionID], ...BY }).then(stoppedReport, (error) =>
+        report("error", "The original was not stopped.", messageOf(error)),
+      ))
+    return () => {
+      tell(stopped ? report(stopped.variant === "error" ? "error" : made.variant, made.message, stopped.message) : made)
+      route.go(forked.sessionID)
+    }
+  }
+  return (
+    <Dialog title={`Fork ${nameOf(props.status)}`} verb="Fork" submit={submit} onClose={props.onClose}>
+      <p>The copy has the whole transcript and the half-written work. Its result goes to the same parent.</p>
+      <Prompt
+        status={props.status}
+        label="What should the copy do?"
+        text="Go on from where you stopped, and finish the task."
+      />
+      <Show when={unfinished(props.status)}>
+        <label class="check">
+          <input type="checkbox" name="stop" checked={stalled} />
+          Then stop the original, and all below it
+        </label>
+      </Show>
+    </Dialog>
+  )
+}
+
+function Stop(props: Opened) {
+  const { forest, route, tell } = usePage()
+  const { sessionID } = props.status
+  const submit = async () => {
+    const stopped = await call("cancel", { sessionIDs: [sessionID], ...BY })
+    return () => {
+      tell(stoppedReport(stopped))
+      forest.changed(sessionID)
+      route.go(sessionID)
+    }
+  }
+  return (
+    <Dialog title={`Stop ${nameOf(props.status)}?`} verb="Stop" destructive submit={submit} onClose={props.onClose}>
+      <Target {...props} />
+      <p>{stopWarning(props.tree.sessions, sessionID)}</p>
+    </Dialog>
+  )
+}
+
+function Remove(props: Opened) {
+  const { forest, route, tell } = usePage()
+  const below = () => descendants(props.tree.sessions, props.status.sessionID)
+  const submit = async () => {
+    const { status } = props
+    const result = await call("remove", { sessionIDs: [status.sessionID], ...BY })
+    const also = result.removed.length > 1 ? ` and ${count(result.removed.length - 1, "subagent")} below it` : ""
+    const stopped = stoppedReport(result)
+    const deleted = result.removed.length > 0 && `Deleted ${nameOf(status)}${also}.`
+    return () => {
+      tell(report(stopped.variant, deleted, stopped.message))
+      forest.changed(status.rootSessionID)
+      if (deleted) route.go(status.parentID)
+    }
+  }
+  return (
+    <Dialog title={`Delete ${nameOf(props.status)}?`} verb="Delete" destructive submit={submit} onClose={props.onClose}>
+      <Target {...props} />
+      <p>It is stopped, and its transcript and half-written work are deleted for good. Files that it wrote stay.</p>
+      <Show when={below().length > 0}>
+        <p>
+          This also deletes {count(below().length, "subagent")} below it:{" "}
+          {below().slice(0, NAMED).map(nameOf).join(", ")}
+          {below().length > NAMED && ` and ${below().length - NAMED} more`}.
+        </p>
+      </Show>
+    </Dialog>
+  )
+}
+
+export function Actions(props: Props) {
+  const { forest } = usePage()
+  const [opened, setOpened] = createSignal<typeof Send>()
+  const advised = () => {
+    const kind = kindOf(props.status)
+    if (kind === "stalled" || kind === "claimed") return Fork
+    return kind === "looping" || kind === "failed" ? Send : undefined
+  }
+  const offline = () => forest.connection() === "lost" || forest.connection() === "signed_out"
+  const Opener = (button: { readonly opens: typeof Send; readonly children: string }) => (
+    <button
+      classList={{ primary: advised() === button.opens }}
+      disabled={offline()}
+      onClick={() => setOpened(() => button.opens)}
+    >
+      {button.children}
+    </button>
+  )
+  return (
+    <div class="bar">
+      <Opener opens={Fork}>Fork…</Opener>
+      <Opener opens={Send}>Send a message…</Opener>
+      <Show when={[props.status, ...descendants(props.tree.sessions, props.status.sessionID)].some(unfinished)}>
+        <Opener opens={Stop}>Stop…</Opener>
+      </Show>
+      <Opener opens={Remove}>Delete…</Opener>
+      <Dynamic component={opened()} tree={props.tree} status={props.status} onClose={() => setOpened(undefined)} />
+    </div>
+  )
+}

@@ -1,0 +1,115 @@
+/** @jsxImportSource solid-js */
+import { createMemo, Index, Show } from "solid-js"
+import type { Subagent } from "#api/subagent"
+import { costOf, tally } from "#view/look"
+import { count, dollars, dotted } from "#view/text"
+import { Actions } from "./actions"
+import { usePage } from "./context"
+import { Draft } from "./draft"
+import type { Tree } from "./forest"
+import { Icon, Link, State, toneOf } from "./parts"
+import { webClient } from "./route"
+import { Timeline } from "./timeline"
+import { Transcript } from "./transcript"
+import { adviceOf, line, reasons, titleOf } from "./words"
+
+const Problems = (props: { readonly tree: Tree }) => (
+  <Index each={props.tree.problems}>
+    {(problem) => <p class="note on-warning">{line(problem().message, 1000)}</p>}
+  </Index>
+)
+
+function Root(props: { readonly tree: Tree }) {
+  const cost = () => props.tree.sessions.reduce((sum, status) => sum + status.cost, 0)
+  return (
+    <>
+      <header>
+        <h2>
+          <bdi>{titleOf(props.tree.title)}</bdi>
+        </h2>
+        <p class="facts">
+          <Index each={tally(props.tree.sessions)}>{(each) => <span class={each().tone}>{each().text}</span>}</Index>
+          <span>{dotted(dollars(cost()), line(props.tree.directory ?? ""))}</span>
+          <a href={webClient(props.tree.rootID)}>Open in the web client</a>
+        </p>
+      </header>
+      <Problems tree={props.tree} />
+      <Show when={props.tree.tree.needsInput.some((ask) => ask.sessionID === props.tree.rootID)}>
+        <p class="note on-warning">This session waits for your answer in the web client.</p>
+      </Show>
+      <Show when={props.tree.sessions.length > 0} fallback={<p class="muted">This session has no subagents.</p>}>
+        <Timeline tree={props.tree} sessionID={props.tree.rootID} />
+      </Show>
+    </>
+  )
+}
+
+function Child(props: { readonly tree: Tree; readonly status: Subagent.Status }) {
+  const titleBy = (sessionID?: string) => {
+    const status = props.tree.sessions.find((each) => each.sessionID === sessionID)
+    return status && titleOf(status.description)
+  }
+  const cost = () => {
+    const { cost, subtree } = props.status
+    const below = subtree && costOf(props.status) > cost && count(subtree.sessions - 1, "subagent")
+    return below ? `${dollars(costOf(props.status))} with its ${below}` : dollars(cost)
+  }
+  return (
+    <>
+      <header>
+        <p class="facts">
+          <Link to={props.tree.rootID}>{titleOf(props.tree.title)}</Link>
+          <Show when={titleBy(props.status.parentID)}>
+            {(title) => <Link to={props.status.parentID}>› {title()}</Link>}
+          </Show>
+        </p>
+        <h2>
+          <Icon status={props.status} /> <bdi>{titleOf(props.status.description)}</bdi>
+        </h2>
+        <p class="facts">
+          <State {...props} />
+          <span>{line(dotted(props.status.agent, props.status.model, cost()))}</span>
+          <Show when={titleBy(props.status.forkedFrom)}>
+            {(title) => <Link to={props.status.forkedFrom}>Forked from {title()}</Link>}
+          </Show>
+          <a href={webClient(props.status.sessionID)}>Open in the web client</a>
+        </p>
+      </header>
+      <Problems tree={props.tree} />
+      <Show when={reasons(props.status).length > 0 || adviceOf(props.status)}>
+        <div class={`note on-${toneOf(props.status)}`}>
+          <Index each={reasons(props.status)}>{(reason) => <strong>{reason()}</strong>}</Index>
+          <span>
+            {adviceOf(props.status)}{" "}
+            <Show when={props.status.needsInput}>
+              <a href={webClient(props.tree.rootID)}>Answer in the web client</a>
+            </Show>
+          </span>
+        </div>
+      </Show>
+      <Actions {...props} />
+      <Draft status={props.status} />
+      <Timeline {...props} sessionID={props.status.sessionID} />
+      <Transcript {...props} />
+    </>
+  )
+}
+
+/** A root or a subagent. It is made anew for each, so nothing that was typed or read for one can reach another. */
+export function Detail(props: { readonly sessionID: string }) {
+  const { forest } = usePage()
+  const { sessionID } = props
+  const tree = createMemo(() => forest.treeOf(sessionID))
+  // An action that is under way may still read these when the subagent has gone.
+  const last = createMemo<Tree | undefined>((before) => tree() ?? before)
+  const status = createMemo(() => last()?.sessions.find((each) => each.sessionID === sessionID))
+  const absent = () =>
+    forest.missing() === sessionID ? "This server has no such session. It may have been deleted." : "Loading…"
+  return (
+    <Show when={tree()} fallback={<p class="muted">{absent()}</p>}>
+      <Show when={status()} fallback={<Root tree={last()!} />}>
+        <Child tree={last()!} status={status()!} />
+      </Show>
+    </Show>
+  )
+}

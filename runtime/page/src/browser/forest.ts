@@ -1,0 +1,155 @@
+import { batch, createEffect, createMemo, createSignal, on } from "solid-js"
+import type { Subagent } from "#api/subagent"
+import { coalesce } from "#view/coalesce"
+import { unfinished } from "#view/family"
+import { call, failedWith, messageOf, pages } from "./rpc"
+import { follow } from "./stream"
+
+export interface Tree extends Subagent.Snapshot {
+  readonly rootID: string
+  readonly title?: string
+  readonly directory?: string
+  /** When it was read, by `performance.now()`. */
+  readonly at: number
+}
+
+export type Forest = ReturnType<typeof createForest>
+
+/** How many finished trees are shown at first, and how many more at each asking. */
+const RECENT = 10
+
+/** Cost, a draft's growth and the work of other opencode processes send no event, so they are asked for. */
+const POLL_MS = { working: 2000, resting: 10_000 }
+
+/** A server that takes longer counts as gone, as after a lost network, which closes no connection. */
+const PATIENCE_MS = 30_000
+
+export const working = (tree: Tree) => tree.tree.state !== "idle" || tree.sessions.some(unfinished)
+
+const patiently = () => ({ signal: AbortSignal.timeout(PATIENCE_MS) })
+
+const snapshot = (sessionID: string, directory?: string) =>
+  call("snapshot", { sessionID }, { directory, ...patiently() }).catch((error) =>
+    failedWith(error, "not_found") ? undefined : Promise.reject(error),
+  )
+
+/** The trees of all the server's projects: the unfinished, the latest, and the one with the selected session. */
+export function createForest(selected: () => string | undefined) {
+  const [trees, setTrees] = createSignal<readonly Tree[]>([])
+  const [loaded, setLoaded] = createSignal(false)
+  const [older, setOlder] = createSignal(false)
+  const [missing, setMissing] = createSignal<string>()
+  const [streaming, setStreaming] = createSignal<boolean>()
+  const [failure, setFailure] = createSignal<unknown>()
+  const [now, setNow] = createSignal(performance.now())
+  const stopped = new AbortController()
+  const state = { recent: RECENT, stale: new Set<string>(), readAt: 0 }
+
+  const treeOf = (sessionID?: string) =>
+    trees().find((tree) => tree.rootID === sessionID || tree.sessions.some((each) => each.sessionID === sessionID))
+
+  const put = (rootID: string, tree?: Tree) =>
+    setTrees((all) => [...all.filter((each) => each.rootID !== rootID), ...(tree ? [tree] : [])])
+
+  async function read(rootID: string, root: Pick<Tree, "title" | "directory"> = {}, running = false) {
+    state.stale.delete(rootID)
+    // Only a tree's own location knows what is wrong with its settings. Asking one that rests would start its plugins.
+    const found = await snapshot(rootID, running ? root.directory : undefined).catch((error) => {
+      state.stale.add(rootID)
+      throw error
+    })
+    const { title, directory } = root
+    put(rootID, found && { ...found, rootID, title, directory, at: setNow(performance.now()) })
+  }
+
+  const find = async (id: string) => (await call("find", { id }, patiently())).sessions[0]
+
+  async function readSelected() {
+    const sessionID = selected()
+    if (!sessionID || treeOf(sessionID) || missing() === sessionID) return
+    const rootID = (await snapshot(sessionID))?.tree.rootSessionID
+    if (rootID) return read(rootID, await find(rootID))
+    setMissing(sessionID)
+  }
+
+  async function readAll() {
+    await readSelected()
+    const list = (all: boolean) => (cursor?: string) => call("trees", { all, everywhere: true, cursor }, patiently())
+    const roots = (all: readonly Subagent.Trees[]) => all.flatMap((page) => page.trees)
+    const open = roots(await pages(list(false)))
+    const latest = roots(await pages(list(true), (all) => roots(all).length > state.recent))
+    const listed = new Map([...open, ...latest.slice(0, state.recent)].map((root) => [root.sessionID, root]))
+    const known = new Map(trees().map((tree) => [tree.rootID, tree]))
+    for (const rootID of new Set([...listed.keys(), ...known.keys()])) {
+      const [root, tree] = [listed.get(rootID), known.get(rootID)]
+      if (tree && !working(tree) && !state.stale.has(rootID) && !open.some((each) => each.sessionID === rootID))
+        continue
+      await read(rootID, root ?? (await find(rootID)), root && root.tree.state !== "idle")
+    }
+    setOlder(latest.length > state.recent)
+    await readSelected()
+  }
+
+  const refresh = coalesce(stopped.signal, async () => {
+    const error = await readAll().catch((error: unknown) => error)
+    state.readAt = performance.now()
+    batch(() => {
+      setFailure(error)
+      if (!error) setLoaded(true)
+    })
+    if (failedWith(error, "signed_out")) stopped.abort()
+  })
+
+  const changed = (sessionID: string) => {
+    state.stale.add(treeOf(sessionID)?.rootID ?? "")
+    refresh()
+  }
+
+  follow(stopped.signal, {
+    opened() {
+      for (const tree of trees()) state.stale.add(tree.rootID)
+      setStreaming(true)
+      refresh()
+    },
+    closed() {
+      setStreaming(false)
+      // Only a call can tell a server that is gone from one that has a new password.
+      refresh()
+    },
+    changed,
+  })
+  createEffect(on(selected, refresh))
+
+  const connection = createMemo(() => {
+    if (failedWith(failure(), "signed_out")) return "signed_out"
+    if (streaming() === false || failedWith(failure(), "unreachable")) return "lost"
+    if (failure()) return "failing"
+    return loaded() ? "live" : "connecting"
+  })
+
+  setInterval(() => {
+    if (document.hidden) return
+    const busy = trees().some(working)
+    // The times on screen stand still with records that are old.
+    if (busy && connection() === "live") setNow(performance.now())
+    if (performance.now() - state.readAt >= POLL_MS[busy || failure() ? "working" : "resting"]) refresh()
+  }, 1000)
+
+  return {
+    trees,
+    treeOf,
+    loaded,
+    now,
+    connection,
+    failure: () => messageOf(failure()),
+    /** The selected session, if the server has none with its ID. */
+    missing,
+    /** Reads a session's tree again. */
+    changed,
+    older,
+    showOlder() {
+      state.recent += RECENT
+      refresh()
+    },
+  }
+}

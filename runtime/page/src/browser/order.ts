@@ -1,0 +1,37 @@
+import type { Subagent } from "#api/subagent"
+import { layout } from "#view/layout"
+import { kindOf, KINDS } from "#view/look"
+import { working, type Tree } from "./forest"
+
+/** The page cannot know which failures a person has seen, so one needs them for this long. */
+const FAILURE_MS = 60 * 60 * 1000
+
+const ORDER = Object.keys(KINDS)
+
+/** A tree's rows, as the sidebar has them. */
+export const rowsOf = (tree: Tree, lines?: number) =>
+  layout(tree.sessions, { parentID: tree.rootID, seenAt: Date.now() - FAILURE_MS, lines })
+
+/** The subagents that need a person, most urgent first. A failure that a fork has taken over needs nobody. */
+export function needy(trees: readonly Tree[]) {
+  const rank = (status: Subagent.Status) => ORDER.indexOf(kindOf(status))
+  return trees
+    .flatMap((tree) => {
+      const forked = new Set(tree.sessions.map((status) => status.forkedFrom))
+      return rowsOf(tree)
+        .rows.filter(({ urgent, status }) => urgent && !(status.state === "idle" && forked.has(status.sessionID)))
+        .map(({ status }) => ({ tree, status }))
+    })
+    .toSorted((a, b) => rank(a.status) - rank(b.status))
+}
+
+const latest = (tree: Tree) =>
+  tree.sessions.reduce((last, each) => (each.lastActivity > last ? each.lastActivity : last), "")
+
+/** Trees at work come first and keep their places. Of the others, the latest matter most. */
+export const ordered = (trees: readonly Tree[]) =>
+  trees
+    .filter((tree) => tree.sessions.length > 0)
+    .map((tree) => ({ tree, key: working(tree) ? "~" : latest(tree) }))
+    .toSorted((a, b) => Number(a.key < b.key) - Number(a.key > b.key) || (a.tree.rootID < b.tree.rootID ? -1 : 1))
+    .map(({ tree }) => tree)

@@ -1,0 +1,35 @@
+import { createSignal } from "solid-js"
+import { PATH, selecting } from "../address"
+
+export type Route = ReturnType<typeof createRoute>
+
+const current = () => new URLSearchParams(location.search).get("session") || undefined
+
+/** The selection, which lives in the address. */
+export function createRoute() {
+  const [selected, setSelected] = createSignal(current())
+  // Under a service worker, a reload of the shorter address might give the web client.
+  if (!navigator.serviceWorker?.controller) history.replaceState(null, "", PATH + location.search)
+  addEventListener("popstate", () => setSelected(current()))
+  const href = (sessionID?: string) => location.pathname + selecting(sessionID)
+  return {
+    selected,
+    href,
+    /** Selects for the person, so it is no step of their history and leaves the focus where it is. */
+    suggest(sessionID: string) {
+      history.replaceState(null, "", href(sessionID))
+      setSelected(sessionID)
+    },
+    go(sessionID?: string) {
+      if (sessionID !== selected()) history.pushState(null, "", href(sessionID))
+      setSelected(sessionID)
+      document.querySelector<HTMLElement>(sessionID ? "main" : "nav")?.focus()
+    },
+  }
+}
+
+/** A session in opencode's web client, which names its server by the origin in URL-safe base 64. */
+export function webClient(sessionID: string) {
+  const server = btoa(location.origin).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")
+  return `/server/${server}/session/${encodeURIComponent(sessionID)}`
+}

@@ -1,0 +1,37 @@
+import type { Subagent } from "#api/subagent"
+import { causeOf, cutShort, describe, kindOf, type Kind } from "#view/look"
+import { plain } from "#view/text"
+
+/** One line of bounded length, whatever a model wrote. */
+export function line(text: string, most = 300) {
+  const start = plain(text.slice(0, most)).toWellFormed()
+  return text.length > most ? `${start}…` : start
+}
+
+export const titleOf = (title: string | undefined) => line(title ?? "") || "Untitled"
+
+export const nameOf = (status: Subagent.Status) => `"${titleOf(status.description)}"`
+
+export const projectOf = (directory = "") => line(directory.split(/[\\/]/).findLast(Boolean) ?? directory)
+
+export const stateOf = (status: Subagent.Status, ageMs: number) =>
+  line((["idle", "claimed"].includes(status.state) && cutShort(status)) || describe(status, ageMs))
+
+/** The cause of its state, and then what each other alert has seen. */
+export const reasons = (status: Subagent.Status) =>
+  [...new Set([causeOf(status), ...(status.alerts ?? []).map((alert) => alert.detail)])].flatMap((each) =>
+    each ? [line(each, 1000)] : [],
+  )
+
+const ADVICE: Partial<Record<Kind, string>> = {
+  needs_input: "It waits until you answer.",
+  stalled: "Fork it, and a copy goes on from what it has written. If its model is only thinking, it may still go on.",
+  looping: "Send it a message that says what to try instead, or stop it.",
+  claimed: "Its process has ended, or another one runs it. Fork it, and a copy goes on from what it has written.",
+  failed: "Send it a message to try again, on another model if need be.",
+  retrying: "It tries again by itself. If this goes on, fork it onto another model.",
+  spending: "Read what it is doing, and stop it if that is not worth the cost.",
+  slow: "Read what it is doing. You can interrupt it with a message.",
+}
+
+export const adviceOf = (status: Subagent.Status) => ADVICE[kindOf(status)]
