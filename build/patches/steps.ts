@@ -5,7 +5,7 @@ export function steps(branch: string, paths: readonly string[]) {
   const changes = (name: string) => paths.some((path) => path.startsWith(`packages/${name}/`))
   return [
     `1. Open a feature request from ${join(import.meta.dirname, "ISSUE.md")},`,
-    "   and wait for design approval. Upstream closes feature pull requests that skip this.",
+    "   and wait for design approval. Without it, a pull request is likely to be closed.",
     "2. In the checkout, which should be at origin/dev, run:\n",
     `     git switch ${branch}`,
     "     bun install",

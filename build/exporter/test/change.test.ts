@@ -2,11 +2,12 @@ import { format } from "prettier"
 import { expect, test } from "vitest"
 import { dependency } from "#exporter/change"
 import { settleNames } from "#exporter/names"
-import { after, afterSection, append, declaration, file, prepend, remove, replace } from "#exporter/source"
+import { after, afterSection, append, declaration, file, prepend, remove, replace, together } from "#exporter/source"
 
 const pretty = (text) => format(text, { parser: "typescript", semi: false })
 const list = declaration("list").find("array")
 const object = file.find("object").having("a")
+const inner = declaration("f").declaration("g")
 
 test.each([
   ["an empty array", append(list, "x"), "const list = []", "const list = [x]"],
@@ -21,6 +22,15 @@ test.each([
   ["the middle of an object", after(object.get("a"), "x: 2"), "f({ a: 1, b })", "f({ a: 1, x: 2, b })"],
   ["a union", append(file.find("union"), "3"), "type T = 1 | 2", "type T = 1 | 2 | 3"],
   ["a function's start", prepend(declaration("f"), "x()"), "function f() { a() }", "function f() { x(); a() }"],
+  [
+    "a nested function's parameter and generator",
+    together(
+      replace(inner.parameter("a"), () => "b"),
+      prepend(inner.find("generator"), "const a = b"),
+    ),
+    "function f(a) { function g(a: T) { return h(function* () { a() }) } }",
+    "function f(a) { function g(b: T) { return h(function* () { const a = b; a() }) } }",
+  ],
   ["a shorthand property", replace(object.get("a"), (a) => `x(${a})`), "f({ a })", "f({ a: x(a) })"],
   ["a statement and its comment", remove(declaration("b")), "let a\n// Of b.\nlet b\nlet c", "let a\nlet c"],
 ])("an edit fits %s", async (_, change, before, expected) => {
