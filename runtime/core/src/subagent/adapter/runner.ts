@@ -1,6 +1,6 @@
 export * as SubagentRunner from "./runner.js"
 
-import { Cause, Context, Effect, Exit, Layer, Option } from "effect"
+import { Cause, Context, Effect, Exit, Fiber, Layer, Option } from "effect"
 import { SessionRunner } from "#host/session-runner"
 import { SubagentHold } from "../policy/hold.js"
 import { RunRegistry } from "../run/registry.js"
@@ -28,10 +28,23 @@ export const layer = Layer.effect(
       return yield* turns({ sessionID: input.sessionID, force: false, promotable: "input" })
     })
 
+    // A fault in a step cuts its calls just as an interrupt does. In a fiber of their own, the turns are cut only once
+    // the registry knows that it is an interrupt.
+    const watched: SessionRunner.Interface["drain"] = (input) =>
+      Effect.acquireUseRelease(
+        Effect.forkChild(turns(input), { startImmediately: true }),
+        Fiber.join,
+        (fiber, exit) => {
+          if (Exit.hasInterrupts(exit)) registry.feed(input.sessionID, { type: "cut", cut: true })
+          return Fiber.interrupt(fiber)
+        },
+      )
+
     const drain: SessionRunner.Interface["drain"] = (input) =>
       Effect.suspend(() => {
         registry.feed(input.sessionID, { type: "drained" })
-        return Effect.onExit(turns(input), (exit) => {
+        registry.feed(input.sessionID, { type: "cut", cut: false })
+        return Effect.onExit(watched(input), (exit) => {
           if (Exit.isFailure(exit) && Cause.hasInterrupts(exit.cause))
             return registry.get(input.sessionID)?.run?.rejected ? Effect.void : hold.abandon(input.sessionID)
           const error = Exit.isFailure(exit) ? SubagentEvents.failure(exit.cause) : undefined

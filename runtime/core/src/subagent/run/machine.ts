@@ -224,7 +224,7 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
     }
     case "abandoned": {
       if (info.stop || !(info.run || info.task)) return only(info)
-      const ending = { reason: "cancelled", by: input.by } as const
+      const ending = { reason: "cancelled", ...(input.by && { by: input.by }) } as const
       return only({ ...info, stop: { ending, tell: input.tell === true, abandoned: true, spent: false } })
     }
     case "interrupting": {
@@ -261,6 +261,7 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
     case "connected":
     case "guarded":
     case "out-of-steps":
+    case "cut":
     case "lingering":
     case "told": {
       const run = info.run && RunProgress.note(info.run, input)

@@ -48,6 +48,7 @@ export type Note =
   | { readonly type: "call-noted"; readonly id: string; readonly facts: Pick<RunState.Call, "invocation" | "awaits"> }
   | { readonly type: "guarded"; readonly armed: boolean; readonly patience: number }
   | { readonly type: "out-of-steps" }
+  | { readonly type: "cut"; readonly cut: boolean }
   | { readonly type: "lingering"; readonly lingering: boolean }
   | { readonly type: "connected"; readonly at: number }
   | { readonly type: "told"; readonly alert: string }
@@ -152,6 +153,8 @@ export function note(run: RunState.Run, input: Note): RunState.Run {
       return { ...run, calls: withCall(run, input.id, input.facts) }
     case "guarded":
       return { ...run, rescue: { armed: input.armed, patience: input.patience, done: run.rescue?.done ?? [] } }
+    case "cut":
+      return { ...run, cut: input.cut }
     case "out-of-steps":
       return { ...run, outOfSteps: true }
     case "lingering":

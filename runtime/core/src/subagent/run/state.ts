@@ -69,6 +69,8 @@ export interface Run {
   readonly rejected?: Subagent.Rejected
   /** Its agent allows no more steps, so opencode has told it to answer with what it has. */
   readonly outOfSteps?: boolean
+  /** Whether somebody is interrupting it. Absent if that cannot be known. */
+  readonly cut?: boolean
   /** The turn is over, but the run stays open for a child. */
   readonly lingering: boolean
   /** Present if `rescue` is set. */
@@ -200,11 +202,14 @@ export const atRest = (info: Info): boolean => !working(info) && info.holds === 
 export const wakeable = (info: Info | undefined): boolean =>
   info === undefined || (info.holds === 0 && info.life === "alive")
 
-/** What the interrupt of this session's turn is to its foreground children. With no stop of ours, it was the user's. */
+/**
+ * What the end of this session's turn is to its foreground children. An interrupt with no stop of ours is the user's.
+ * A step that died of a fault is nobody's.
+ */
 export const abandonment = (parent: Info | undefined) =>
   ({
     type: "abandoned",
-    by: parent?.stop?.ending.by ?? "user",
+    by: parent?.stop?.ending.by ?? (parent?.life === "alive" && parent.run?.cut === false ? undefined : "user"),
     tell: !parent?.stop && parent?.life === "alive",
   }) as const
 
