@@ -23,6 +23,7 @@ export interface Facts {
 }
 
 const GOES_ON = "Nothing was cancelled, and its result still follows if it finishes."
+const WAITS = "Waiting for it in the background"
 
 /** Nothing is known of a WebSocket. */
 function connection({ run, heard }: RunState.Info, now: RunState.Now) {
@@ -64,5 +65,8 @@ export function notice(facts: Facts): SubagentNotice.Notice {
     SubagentAdvice.alerted(kind, { through, inCall })(facts.tools),
   ]
   const text = lines.filter(Boolean).join("\n")
-  return kind === "stalled" ? { state: "stalled", text } : { state: "alert", kind, text }
+  const caption = [facts.moved && WAITS, SubagentAlertDetail.detail(source, kind, facts.now)]
+    .filter(Boolean)
+    .join(" · ")
+  return kind === "stalled" ? { state: "stalled", text, caption } : { state: "alert", kind, text, caption }
 }

@@ -18,6 +18,8 @@ export interface Notice {
   /** Of an alert. */
   readonly kind?: string
   readonly text: string
+  /** What a person has to know besides its state. Clients show the description of a notice, and never its text. */
+  readonly caption?: string
 }
 
 /** Keeps a child's text from opening or closing a notice. Everything else stays as it is. */
@@ -39,11 +41,13 @@ export const id = (childID: string, time: number, kind = ""): string =>
 export function message(about: About, notice: Notice) {
   const description = SubagentText.attribute(about.description)
   // Clients draw a message from `subagent` as the end of that child.
-  const source = notice.state === "stalled" || notice.state === "alert" ? "subagent-alert" : "subagent"
+  const alert = notice.state === "stalled" || notice.state === "alert"
+  const source = alert ? "subagent-alert" : "subagent"
+  const shown = [alert && `Subagent alert (${notice.kind ?? notice.state})`, about.description, notice.caption]
   const kind = notice.kind ? ` kind="${notice.kind}"` : ""
   return {
     sessionID: about.parentID,
-    description: SubagentText.inert(about.description),
+    description: SubagentText.inert(shown.filter(Boolean).join(" · ")),
     text: `<subagent sessionID="${about.childID}" state="${notice.state}"${kind} description="${description}">\n${escape(notice.text)}\n</subagent>`,
     metadata: {
       source,

@@ -141,6 +141,15 @@ function stopped({ ending, caller, run, abandoned }: Facts["result"]): string {
   return ending.by === "policy" ? "Subagent cancelled: the user's settings stopped it." : "Subagent cancelled"
 }
 
+/** Clients say "finished", "failed" or "cancelled". This is what that leaves out. */
+function caption({ result: { ending }, background }: Facts): string | undefined {
+  if (ending.reason === "limit") return `Stopped at limits.${ending.cause}`
+  if (ending.cause === "removed") return "Deleted"
+  if (ending.reason !== "completed") return undefined
+  if (ending.cause) return "Cut short: it ran out of steps"
+  return background.length > 0 ? "Only its turn: its background work goes on" : undefined
+}
+
 /** What a run that was cut short had done. */
 function progress(messages: readonly SubagentDraft.Drafted[]): string[] {
   const files = SubagentChanges.within(messages.map(({ message }) => message))
@@ -174,8 +183,10 @@ export function describe(facts: Facts): SubagentNotice.Notice {
     ...lost,
     ...going,
   ]
+  const shown = caption(facts)
   const notice = (state: SubagentNotice.Notice["state"], paragraphs: readonly string[]) => ({
     state,
+    ...(shown && { caption: shown }),
     text: SubagentNotice.escape([...paragraphs, ...capped(SubagentSender.lines(facts.messages ?? []))].join("\n\n")),
   })
   const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []

@@ -16,6 +16,7 @@ const Undelivered = Schema.Struct({
     Schema.Struct({
       state: Schema.Literals(["completed", "error", "cancelled", "stalled", "alert"]),
       text: Schema.String,
+      caption: Schema.optionalKey(Schema.String),
     }),
   ),
   /** The ID of its notice, under which it can be sent twice and arrive once. */
