@@ -1,5 +1,6 @@
 import { property, type Patch } from "#patcher/seam"
 import { eventLineage } from "./event-lineage/seams"
+import { openAsks } from "./open-asks/seams"
 import { pluginSession } from "./plugin-session/seams"
 import { subagentCommand } from "./subagent-command/seams"
 import { subagentLimits } from "./subagent-limits/seams"
@@ -24,6 +25,7 @@ export const series: readonly Patch[] = [
   tuiSidebar,
   subagentCommand,
   subagentPage,
+  openAsks,
 ]
 
 /** The releases on which the tests run. package.json pins the one that is built by default. */

@@ -77,9 +77,9 @@ describe("permissions", () => {
       await (await root.ask()).allow()
       await ok(call)
     }
-    expect(root.events("permission.asked").map(({ data }) => [data.action, data.resources])).toEqual([
-      ["subagent_cancel", ["general"]],
-      ["subagent_remove", ["general"]],
+    expect(root.events("permission.asked").map(({ data }) => [data.action, data.resources[0], data.save])).toEqual([
+      ["subagent_cancel", "general", ["general"]],
+      ["subagent_remove", "general", ["general"]],
     ])
   })
 

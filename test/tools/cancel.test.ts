@@ -35,7 +35,7 @@ describe("subagent_cancel", () => {
     const ask = await root.ask()
     expect(ask.request).toMatchObject({
       action: "subagent_cancel",
-      resources: ["manager"],
+      save: ["manager"],
       metadata: { sessionID: manager.id, description: "Run the audit", descendants: 1, queued: 1, shells: 2 },
     })
     expect([step.open, ...shells.map((alive) => alive())]).toEqual([true, true, true])

@@ -111,7 +111,7 @@ describe("subagent_send", () => {
     const ask = await root.ask()
     expect(ask.request).toMatchObject({
       action: "subagent_cancel",
-      resources: ["manager"],
+      save: ["manager"],
       metadata: { sessionID: manager.id, descendants: 1 },
     })
     await ask.reject("Let it work")

@@ -128,11 +128,13 @@ export function input(event: Bus.Event): RunMachine.Input | undefined {
       }
     }
     case "permission.asked": {
-      const { id, action, resources, source } = event.data
+      const { id, action, resources, save, source } = event.data
+      // Our own asks name their agents in `save`. Their resources can go on with words for people.
+      const named = (action.startsWith("subagent_") && save) || resources
       return asked({
         kind: "permission",
         requestID: id,
-        summary: `${action}: ${resources.join(", ")}`,
+        summary: `${action}: ${named.join(", ")}`,
         callID: source?.id,
       })
     }

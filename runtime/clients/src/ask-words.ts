@@ -1,0 +1,27 @@
+export * as AskWords from "./ask-words.js"
+
+import { SubagentText } from "#core/subagent/text"
+import type { Permission } from "#host/permission"
+import { presentAsk } from "#tui/subagents/ask"
+
+const VERBS = new Map([
+  ["subagent_read", "read"],
+  ["subagent_cancel", "stop"],
+  ["subagent_remove", "delete"],
+])
+
+const or = new Intl.ListFormat("en", { type: "disjunction" })
+
+function reach(verb: string, agents: readonly string[]): string {
+  const kind = agents.includes("*") ? "" : `${SubagentText.inert(or.format(agents))} `
+  return `"Allow always" lets agents ${verb} any ${kind}subagent without asking, in every session of this project.`
+}
+
+/** Of an ask, the web client and the desktop app show only the resources. So those of ours go on with what it means. */
+export function add(request: Permission.Request): Permission.Request {
+  const verb = VERBS.get(request.action)
+  const words = verb && presentAsk(request)
+  if (!verb || !words) return request
+  const always = request.save?.length ? [reach(verb, request.save)] : []
+  return { ...request, resources: [...request.resources, `${words.title}.`, ...words.lines, ...always] }
+}

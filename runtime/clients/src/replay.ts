@@ -1,0 +1,50 @@
+export * as AskReplay from "./replay.js"
+
+import { Effect, Option, Stream, type Scope } from "effect"
+import { HttpServerRequest } from "effect/http"
+import type { Bus } from "#host/bus"
+
+type Observe = (listener: (event: Bus.Event) => Effect.Effect<void>) => Effect.Effect<Effect.Effect<void>>
+
+interface Feed {
+  /** Gives the frames of one client's event stream. */
+  readonly subscribe: (types?: readonly string[]) => Effect.Effect<Stream.Stream<string, unknown>, never, Scope.Scope>
+}
+
+type MakeFeed = (observe: Observe) => Effect.Effect<Feed, never, Scope.Scope>
+
+const inBrowser = Effect.map(
+  Effect.serviceOption(HttpServerRequest.HttpServerRequest),
+  Option.exists((request) => request.headers["user-agent"]?.startsWith("Mozilla/") === true),
+)
+
+/**
+ * After a reload, the web client and the desktop app fetch the asks of the session on screen, and none of its
+ * subagents'. So a browser's event stream starts with those. A bot's does not, since it would post each ask again.
+ */
+export const feed =
+  (make: MakeFeed): MakeFeed =>
+  (observe) => {
+    const open = new Map<string, Extract<Bus.Event, { type: "permission.asked" }>>()
+    const note = (event: Bus.Event) => {
+      if (event.type === "permission.asked" && event.metadata?.lineage) open.set(event.data.id, event)
+      if (event.type === "permission.replied") open.delete(event.data.requestID)
+      if (event.type !== "session.deleted") return
+      for (const [id, ask] of open) if (ask.data.sessionID === event.data.sessionID) open.delete(id)
+    }
+    const noting: Observe = (listener) =>
+      observe((event) => {
+        note(event)
+        return listener(event)
+      })
+
+    return Effect.map(make(noting), (theirs) => ({
+      ...theirs,
+      subscribe: Effect.fnUntraced(function* (types) {
+        const live = yield* theirs.subscribe(types)
+        if (!(yield* inBrowser) || (types?.length && !types.includes("permission.asked"))) return live
+        const frames = [...open.values()].map((event) => `data: ${JSON.stringify(event)}\n\n`)
+        return Stream.concat(Stream.fromIterable(frames), live)
+      }),
+    }))
+  }
