@@ -17,19 +17,34 @@ test("a checkpoint holds only what was added, and a finished step leaves none", 
   const root = await lab.root()
   const child = await root.spawn({ background: true })
   const step = await child.step()
-  const pieces = ["a".repeat(50_000), "second piece"]
+  const pieces = ["a".repeat(5_000), "second piece"]
   for (const piece of pieces) {
     step.text(piece)
     await checkpointed(lab, piece.slice(0, 12))
   }
   expect(ours(child, "draft").map((row) => JSON.parse(row.value))).toEqual([
     { version: 1, pieces: [{ part: "text:0", offset: 0, text: pieces[0] }] },
-    { version: 1, pieces: [{ part: "text:0", offset: 50_000, text: pieces[1] }] },
+    { version: 1, pieces: [{ part: "text:0", offset: 5_000, text: pieces[1] }] },
   ])
   step.end()
   await allNotices(root, child)
   expect(ours(child, "draft")).toEqual([])
   expect(ours(root)).toEqual([])
+})
+
+test("a large checkpoint is stored small, and another process reads it whole", async () => {
+  const root = await lab.root()
+  const child = await hung(root)
+  const text = Array.from({ length: 3000 }, (_, index) => `Finding ${index}: naïve 😀`).join("\n")
+  await child.hanging.text(text).received()
+  const [row] = await lab.poll("a checkpoint", () => ours(child, "draft").length > 0 && ours(child, "draft"))
+  expect(row.value.length).toBeLessThan(text.length / 2)
+
+  const other = await lab.serve()
+  const { parts } = await other.http.rpc("subagent", "recover", { sessionID: child.id })
+  expect(parts).toEqual([{ kind: "text", content: text }])
+  await other.kill()
+  child.hanging.end()
 })
 
 describe("a damaged message", () => {

@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs"
 import { setImmediate, setTimeout } from "node:timers/promises"
 import type { Lab } from "#lab/lab"
 import { inLab, range, repeat, row, warmUp, type Subject } from "../row"
@@ -25,7 +26,16 @@ export const deltas = row({
     }),
 })
 
-const LINE = `${"Streamed text. ".repeat(67).slice(0, 999)}\n`
+/** Lines of 1 KB. They are this project's source, so that they compress no better than what a model writes. */
+function corpus() {
+  const folder = new URL("../../../../runtime/core/src/", import.meta.url)
+  const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".ts"))
+  const text = files
+    .toSorted()
+    .map((name) => readFileSync(new URL(name, folder), "utf8"))
+    .join(" ")
+  return (text.replaceAll(/[^!-~]+/g, " ").match(/.{999}/g) ?? []).map((line) => `${line}\n`)
+}
 
 export const stream = row({
   name: "stream",
@@ -58,16 +68,17 @@ export const stream = row({
 
 /** Streams 1 MB a second, since checkpoints go by the clock, and then rests for the last of them. */
 async function streamChild(subject: Subject, lab: Lab, lines: number) {
+  const text = corpus()
   const root = await lab.root()
   const child = await root.spawn({ background: true })
   const step = await child.step()
   await child.result
   const since = lab.events.mark()
   return cost(subject, lab, async () => {
-    await repeat(Math.ceil(lines / 10), () =>
+    await repeat(Math.ceil(lines / 10), (batch) =>
       setTimeout(
         10,
-        range(10).forEach(() => step.text(LINE)),
+        range(10).forEach((line) => step.text(text[(batch * 10 + line) % text.length] ?? "")),
       ),
     )
     await step.received()

@@ -32,3 +32,14 @@ export function on<Type extends Bus.Event["type"], E>(
   const wanted = (event: Bus.Event): event is Extract<Bus.Event, { type: Type }> => event.type === type
   return attach(bus, (event) => (wanted(event) ? guard(() => listener(event)) : Effect.void))
 }
+
+type Listeners = {
+  readonly [Type in Bus.Event["type"]]?: (event: Extract<Bus.Event, { type: Type }>) => Effect.Effect<unknown, unknown>
+}
+
+/** The same for several types. The bus calls each listener with each event, so one for all of them costs less. */
+export const each = (bus: Bus.Interface, listeners: Listeners) =>
+  attach(bus, (event) => {
+    const listener = listeners[event.type] as ((event: Bus.Event) => Effect.Effect<unknown, unknown>) | undefined
+    return listener ? guard(() => listener(event)) : Effect.void
+  })

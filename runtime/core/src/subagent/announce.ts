@@ -192,10 +192,8 @@ export const layer = Layer.effect(
         }),
       )
 
-    yield* SessionObserver.on(bus, "session.deleted", () => publisher.flush)
-
     // The `subagent` tool reports its child as progress, just before it prompts it.
-    yield* SessionObserver.on(bus, "session.tool.progress", (event) => {
+    const progressed = (event: Extract<Bus.Event, { type: "session.tool.progress" }>) => {
       const { sessionID, assistantMessageID, id, metadata } = event.data
       const call = registry.get(sessionID)?.run?.calls.find((each) => each.id === id)
       const made = call?.invocation ?? { tool: call?.name, input: call?.sent }
@@ -210,7 +208,8 @@ export const layer = Layer.effect(
           reused: input.sessionID === metadata.sessionID,
         },
       )
-    })
+    }
+    yield* SessionObserver.each(bus, { "session.deleted": () => publisher.flush, "session.tool.progress": progressed })
 
     return Service.of({ link })
   }),

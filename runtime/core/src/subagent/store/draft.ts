@@ -1,7 +1,7 @@
 export * as SubagentDraft from "./draft.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
-import { Context, Effect, FiberSet, Layer, Schema, Semaphore } from "effect"
+import { Context, Effect, FiberSet, Layer, Semaphore } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Database } from "#host/database"
@@ -10,6 +10,7 @@ import { SessionObserver } from "../../session/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentHistory } from "../read/history.js"
 import { ShellOutput } from "../read/shell-output.js"
+import { SubagentCheckpoint } from "./checkpoint.js"
 import { SubagentSpill } from "./spill.js"
 import { SubagentStorage } from "./storage.js"
 import { ToolInputTap } from "../adapter/tool-input.js"
@@ -27,15 +28,8 @@ export interface Drafted {
   readonly draft?: Draft
 }
 
-/** What was added to each part since the checkpoint before. */
-const Checkpoint = Schema.Struct({
-  pieces: Schema.Array(Schema.Struct({ part: Schema.String, offset: Schema.Int, text: Schema.String })),
-})
-type Piece = (typeof Checkpoint.Type)["pieces"][number]
-const decodeCheckpoint = SubagentStorage.decoder(Checkpoint)
-
 /** Joins pieces in the order they were written. A hole left by a skipped checkpoint is marked. */
-export function assemble(pieces: readonly Piece[]): Draft {
+export function assemble(pieces: readonly SubagentCheckpoint.Piece[]): Draft {
   const parts = new Map<string, { text: string; end: number }>()
   for (const piece of pieces) {
     const known = (piece.offset > 0 && parts.get(piece.part)) || { text: "", end: 0 }
@@ -103,7 +97,7 @@ export const layer = Layer.effect(
             .filter(([, part]) => !part.stored && part.unsaved !== "")
             .map(([name, part]) => ({ part: name, offset: part.text.length - part.unsaved.length, text: part.unsaved }))
           if (pieces.length === 0) return
-          yield* storage.put(key(step, step.checkpoints++), { pieces })
+          yield* storage.put(key(step, step.checkpoints++), SubagentCheckpoint.pack(pieces))
           for (const piece of pieces) {
             const part = step.parts.get(piece.part)
             if (part) part.unsaved = part.unsaved.slice(piece.text.length)
@@ -199,8 +193,8 @@ export const layer = Layer.effect(
 
     const stored = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
       const rows = yield* storage.scan(folder(sessionID, messageID))
-      const checkpoints = yield* Effect.forEach(rows, (row) => decodeCheckpoint(row.key, row.value))
-      return assemble(checkpoints.flatMap((checkpoint) => checkpoint?.pieces ?? []))
+      const checkpoints = yield* Effect.forEach(rows, (row) => SubagentCheckpoint.read(row.key, row.value))
+      return assemble(checkpoints.flat())
     })
 
     const attach: Interface["attach"] = Effect.fnUntraced(function* (sessionID, load) {

@@ -12,6 +12,7 @@ import type { SqlClient } from "effect/sql"
 // <sessionID>/draft/<messageID>/<n>
 //   A checkpoint, `pieces: [{ part, offset, text }]`: what each part of a step gained since the checkpoint before. When
 //   the step ends, the parts that opencode did not store replace them. The last 100 cut steps are kept.
+//   A large checkpoint has its pieces in `packed`: see checkpoint.ts.
 // <sessionID>/shell/<messageID>/<callID>/output
 //   The `file` that a running shell prints to. Once the shell is `killed`, the last 24,000 bytes of its output.
 //

@@ -22,7 +22,7 @@ function about({ messages, bytes, tokens, damaged }: SubagentReader.ContextSize)
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
   const control = yield* SubagentControl.Service
-  const paged = yield* pager<SubagentReader.ContextPosition>(name)
+  const paged = pager<SubagentReader.ContextPosition>(name)
 
   return define({
     name,

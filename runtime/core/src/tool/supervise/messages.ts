@@ -23,7 +23,7 @@ function passages(sessionID: string, { blocks, gaps }: SubagentSearch.Page): str
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
   const control = yield* SubagentControl.Service
-  const paged = yield* pager<TranscriptPage.Position>(name)
+  const paged = pager<TranscriptPage.Position>(name)
 
   return define({
     name,

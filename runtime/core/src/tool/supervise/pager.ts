@@ -54,40 +54,41 @@ type Paged<Position> = (
 ) => Effect.Effect<ReturnType<typeof SuperviseOutput.result>, ToolFailure | SubagentActor.RefusedError>
 
 /** A cursor is a short name for a position, which a model copies more surely than the position itself. */
-const cursorsOf = <Position>(bus: Bus.Interface, tool: string) =>
-  Effect.gen(function* () {
-    type Held = Options & { readonly sessionID: string; readonly from: Position }
-    const callers = new Map<string, Map<string, Held>>()
-    yield* SessionObserver.on(bus, "session.deleted", (event) =>
-      Effect.sync(() => callers.delete(event.data.sessionID)),
+function cursorsOf<Position>(tool: string) {
+  type Held = Options & { readonly sessionID: string; readonly from: Position }
+  const callers = new Map<string, Map<string, Held>>()
+
+  const paged: Paged<Position> = Effect.fnUntraced(function* ({ context, sessionID, ...request }, read) {
+    const held = request.cursor === undefined ? undefined : callers.get(context.sessionID)?.get(request.cursor)
+    const query = request.query ?? held?.query
+    if (request.cursor !== undefined && (held?.sessionID !== sessionID || held.query !== query))
+      return yield* expired(tool)
+    const options = { limit: request.limit ?? held?.limit, full: request.full ?? held?.full, query }
+    const page = yield* Effect.mapError(read({ ...options, from: held?.from }), (error) =>
+      failure(tool, sessionID, error),
     )
+    if (!page.next) return SuperviseOutput.result(page.text)
 
-    const paged: Paged<Position> = Effect.fnUntraced(function* ({ context, sessionID, ...request }, read) {
-      const held = request.cursor === undefined ? undefined : callers.get(context.sessionID)?.get(request.cursor)
-      const query = request.query ?? held?.query
-      if (request.cursor !== undefined && (held?.sessionID !== sessionID || held.query !== query))
-        return yield* expired(tool)
-      const options = { limit: request.limit ?? held?.limit, full: request.full ?? held?.full, query }
-      const page = yield* Effect.mapError(read({ ...options, from: held?.from }), (error) =>
-        failure(tool, sessionID, error),
-      )
-      if (!page.next) return SuperviseOutput.result(page.text)
-
-      const cursor = `cur_${randomBytes(6).toString("hex")}`
-      const cursors = callers.get(context.sessionID) ?? new Map<string, Held>()
-      if (cursors.size >= KEPT_CURSORS) cursors.delete(cursors.keys().next().value ?? "")
-      callers.set(context.sessionID, cursors.set(cursor, { ...options, sessionID, from: page.next }))
-      return SuperviseOutput.result(`${page.text}\nnext cursor: ${cursor}`, { more: true })
-    })
-    return paged
+    const cursor = `cur_${randomBytes(6).toString("hex")}`
+    const cursors = callers.get(context.sessionID) ?? new Map<string, Held>()
+    if (cursors.size >= KEPT_CURSORS) cursors.delete(cursors.keys().next().value ?? "")
+    callers.set(context.sessionID, cursors.set(cursor, { ...options, sessionID, from: page.next }))
+    return SuperviseOutput.result(`${page.text}\nnext cursor: ${cursor}`, { more: true })
   })
+  return { paged, forget: (callerID: string) => void callers.delete(callerID) }
+}
 
 export type Pager = Effect.Success<typeof make>
 
 /** Gives each tool its own cursors. */
-export const make = Effect.map(
-  Bus.Service,
-  (bus) =>
-    <Position>(tool: string) =>
-      cursorsOf<Position>(bus, tool),
-)
+export const make = Effect.gen(function* () {
+  const tools: Array<{ readonly forget: (callerID: string) => void }> = []
+  yield* SessionObserver.on(yield* Bus.Service, "session.deleted", (event) =>
+    Effect.sync(() => tools.forEach((tool) => tool.forget(event.data.sessionID))),
+  )
+  return <Position>(tool: string): Paged<Position> => {
+    const cursors = cursorsOf<Position>(tool)
+    tools.push(cursors)
+    return cursors.paged
+  }
+})

@@ -40,7 +40,7 @@ const notAfter = (row: Key, key: Key) =>
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
   const control = yield* SubagentControl.Service
-  const paged = yield* pager<Position>(name)
+  const paged = pager<Position>(name)
 
   // A long inbox goes on in the next page, under the same record.
   const one = Effect.fnUntraced(function* (

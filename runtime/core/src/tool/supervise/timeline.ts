@@ -19,7 +19,7 @@ function render({ entries, damaged, next }: TimelinePage.Page) {
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
   const control = yield* SubagentControl.Service
-  const paged = yield* pager<TimelinePage.Position>(name)
+  const paged = pager<TimelinePage.Position>(name)
 
   return define({
     name,
