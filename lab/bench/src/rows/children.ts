@@ -68,6 +68,7 @@ export const waves = row({
     stored: { label: "storage rows left for deleted children", unit: "", target: { extra: 0 } },
     held: { label: "map entries left for deleted children", unit: "", target: { extra: 0 } },
     heap: { label: "heap growth after the delete", unit: "MB", target: { extra: 0 } },
+    code: { label: "of which compiled code", unit: "MB" },
   },
   measure: (subject) =>
     inLab(
@@ -91,6 +92,7 @@ export const waves = row({
           stored: left(after.stored),
           held: left(after.keys),
           heap: (after.heap - before.heap) / 1e6,
+          code: (after.code - before.code) / 1e6,
         }
       },
       { files: probeFiles },
