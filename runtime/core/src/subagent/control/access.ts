@@ -104,7 +104,10 @@ export const make = Effect.gen(function* () {
       Effect.tap(descendant(actor, sessionID), (row) => permit(actor, "subagent_read", agentOf(row), about(row))),
 
     /** Leaves out the sessions of agents that a rule hides, so that one rule does not fail a whole listing. */
-    onlyReadable: Effect.fnUntraced(function* <Row extends Pick<SubagentRows.Row, "agent">>(actor: Actor, rows: readonly Row[]) {
+    onlyReadable: Effect.fnUntraced(function* <Row extends Pick<SubagentRows.Row, "agent">>(
+      actor: Actor,
+      rows: readonly Row[],
+    ) {
       const allowed = yield* Effect.filter([...new Set(rows.map(agentOf))], (agent) =>
         assert(actor, "subagent_read", agent).pipe(
           Effect.as(true),

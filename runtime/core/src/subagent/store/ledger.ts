@@ -86,7 +86,10 @@ export const layer = Layer.effect(
           last: run.id,
           background: noticeID ? true : undefined,
           undelivered: { [run.id]: { id: noticeID } },
-          runs: { ...Object.fromEntries(expired), [run.id]: { model, ...(launched && { toolCallID: launch.toolCallID }) } },
+          runs: {
+            ...Object.fromEntries(expired),
+            [run.id]: { model, ...(launched && { toolCallID: launch.toolCallID }) },
+          },
         })
         for (const listener of beginnings) yield* listener(row, run)
       }),
@@ -111,7 +114,12 @@ export const layer = Layer.effect(
     yield* SessionObserver.on(bus, "session.deleted", (event) => storage.clear(`${event.data.sessionID}/`))
     yield* SessionObserver.guard(() => storage.sweep)
 
-    return Service.of({ ...rows, ...SubagentCatalog.make(database.db.$client), note, onBegin: (listener) => void beginnings.push(listener) })
+    return Service.of({
+      ...rows,
+      ...SubagentCatalog.make(database.db.$client),
+      note,
+      onBegin: (listener) => void beginnings.push(listener),
+    })
   }),
 )
 

@@ -3,7 +3,11 @@ export * as LedgerPatch from "./patch.js"
 import { Predicate } from "effect"
 
 /** Changes to a stored object, at any depth. A null removes a field, an undefined leaves it, and an array replaces one. */
-export type Of<A> = A extends readonly unknown[] ? A : A extends object ? { readonly [K in keyof A]?: Of<A[K]> | null } : A
+export type Of<A> = A extends readonly unknown[]
+  ? A
+  : A extends object
+    ? { readonly [K in keyof A]?: Of<A[K]> | null }
+    : A
 
 /** Stands for the changes of both patches. Fields that `first` removed and `second` did not name become unknown. */
 export function combine(first: unknown, second: unknown): unknown {
