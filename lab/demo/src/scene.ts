@@ -42,11 +42,13 @@ export async function scene(lab: Lab) {
 
   const manager = await start("Migrate the tests", "Move the tests to the new runner.", "manager")
   const worker = await start("Port the API tests", "Port test/api, and run it.", "general", manager)
-  await work(worker, 140, "shell", { command: "sleep 3600", timeout: 4_000_000 })
+  await work(worker, 140, "read", read)
+  await work(worker, 1, "shell", { command: "sleep 3600", timeout: 4_000_000 })
   await manager.finish("The port is under way.")
 
   const asking = await start("Bump the version", "Prepare the next minor version.")
-  await work(asking, 6, "shell", { command: "npm version minor" })
+  await work(asking, 6, "read", read)
+  await work(asking, 1, "shell", { command: "npm version minor" })
   await asking.ask()
   await root.notice(hung, { state: "stalled" })
   return { root, hung, findings }

@@ -8,7 +8,7 @@ export const screenshot = (binary: string, path: string) =>
     const browser = await LabBrowser.start(lab)
     try {
       await scene(lab)
-      const page = await browser.visit("/subagents", { viewport: { width: 1180, height: 700 } })
+      const page = await browser.visit("/subagents", { viewport: { width: 1180, height: 750 } })
       await page.getByRole("group", { name: "Draft" }).getByText("What to fix first").waitFor()
       await page.getByRole("table", { name: "Its own work" }).waitFor()
       await page.screenshot({ path })

@@ -37,7 +37,8 @@ export class LabBrowser {
 
   /** Opens a path of the server, or a whole address, in a new profile. Gives Playwright's page. */
   async visit(address: string, { signIn = "pairing", origins = [], tolerate, ...options }: VisitOptions = {}) {
-    const server = this.lab.server.url
+    // A whole address is all that a lab with no server of its own has.
+    const server = /^https?:/.test(address) ? new URL(address).origin : this.lab.server.url
     const context = await this.browser.newContext({
       baseURL: server,
       viewport: { width: 1280, height: 800 },

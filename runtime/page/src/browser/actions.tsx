@@ -199,7 +199,7 @@ export function Actions(props: Props) {
   return (
     <div class="bar">
       <Opener opens={Fork}>Fork…</Opener>
-      <Opener opens={Send}>Send a message…</Opener>
+      <Opener opens={Send}>Message…</Opener>
       <Show when={[props.status, ...descendants(props.tree.sessions, props.status.sessionID)].some(unfinished)}>
         <Opener opens={Stop}>Stop…</Opener>
       </Show>

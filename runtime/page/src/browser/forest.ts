@@ -1,4 +1,4 @@
-import { batch, createEffect, createMemo, createSignal, on } from "solid-js"
+import { createEffect, createMemo, createSignal, on } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { coalesce } from "#view/coalesce"
 import { unfinished } from "#view/family"
@@ -73,30 +73,33 @@ export function createForest(selected: () => string | undefined) {
   }
 
   async function readAll() {
-    await readSelected()
+    // The selection comes first, and a failure of it is met again below.
+    await readSelected().catch(() => {})
     const list = (all: boolean) => (cursor?: string) => call("trees", { all, everywhere: true, cursor }, patiently())
     const roots = (all: readonly Subagent.Trees[]) => all.flatMap((page) => page.trees)
     const open = roots(await pages(list(false)))
     const latest = roots(await pages(list(true), (all) => roots(all).length > state.recent))
     const listed = new Map([...open, ...latest.slice(0, state.recent)].map((root) => [root.sessionID, root]))
     const known = new Map(trees().map((tree) => [tree.rootID, tree]))
+    const refused: unknown[] = []
+    // One tree that cannot be read must not hide the others.
+    const putOff = (error: unknown) => (failedWith(error, "unreachable") ? Promise.reject(error) : refused.push(error))
     for (const rootID of new Set([...listed.keys(), ...known.keys()])) {
       const [root, tree] = [listed.get(rootID), known.get(rootID)]
       if (tree && !working(tree) && !state.stale.has(rootID) && !open.some((each) => each.sessionID === rootID))
         continue
-      await read(rootID, root ?? (await find(rootID)), root && root.tree.state !== "idle")
+      await read(rootID, root ?? (await find(rootID)), root && root.tree.state !== "idle").catch(putOff)
     }
     setOlder(latest.length > state.recent)
+    setLoaded(true)
     await readSelected()
+    if (refused.length > 0) throw refused[0]
   }
 
   const refresh = coalesce(stopped.signal, async () => {
     const error = await readAll().catch((error: unknown) => error)
     state.readAt = performance.now()
-    batch(() => {
-      setFailure(error)
-      if (!error) setLoaded(true)
-    })
+    setFailure(error)
     if (failedWith(error, "signed_out")) stopped.abort()
   })
 

@@ -2,7 +2,7 @@
 import { createMemo, createSignal, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { costOf } from "#view/look"
-import { dollars, dotted } from "#view/text"
+import { count, dollars, dotted } from "#view/text"
 import { usePage } from "./context"
 import type { Tree } from "./forest"
 import { rowsOf, type needy } from "./order"
@@ -64,7 +64,9 @@ function Branches(props: { readonly tree: Tree }) {
       <h2 class="root">
         <Link to={props.tree.rootID} class="row">
           <bdi class="title">{titleOf(props.tree.title)}</bdi>
-          <span class="state muted">{dotted(projectOf(props.tree.directory), "timeline")}</span>
+          <span class="state muted">
+            {dotted(projectOf(props.tree.directory), count(props.tree.sessions.length, "subagent"), "see the timeline")}
+          </span>
         </Link>
       </h2>
       <ul>

@@ -14,6 +14,9 @@ const MESSAGES = 50
 const labelOf = (block: Subagent.Block) =>
   line(block.label.replace(", full=true gives all", "").replaceAll(" | ", " · "))
 
+/** A long input is raw JSON, and would push all else out of sight. */
+const folds = (block: Subagent.Block) => block.label.startsWith("tool call") && (block.text?.length ?? 0) > 500
+
 export function Transcript(props: { readonly tree: Tree; readonly status: Subagent.Status }) {
   const { sessionID } = props.status
   const [options, setOptions] = createSignal<{ query?: string; full?: boolean }>({})
@@ -68,7 +71,12 @@ export function Transcript(props: { readonly tree: Tree; readonly status: Subage
                 {labelOf(block())}
                 <time>{block().time && new Date(block().time ?? 0).toLocaleTimeString()}</time>
               </h4>
-              <Text text={block().text ?? ""} />
+              <Show when={folds(block()) && !options().query} fallback={<Text text={block().text ?? ""} />}>
+                <details>
+                  <summary>{block().text?.length.toLocaleString("en")} characters</summary>
+                  <Text text={block().text ?? ""} />
+                </details>
+              </Show>
             </article>
           )}
         </Index>

@@ -17,11 +17,20 @@ export const projectOf = (directory = "") => line(directory.split(/[\\/]/).findL
 export const stateOf = (status: Subagent.Status, ageMs: number) =>
   line((["idle", "claimed"].includes(status.state) && cutShort(status)) || describe(status, ageMs))
 
+/** The state says for how long, so this says where. */
+function silence({ step }: Subagent.Status) {
+  if (!step?.writing) return "Its model has fallen silent"
+  const call = ["text", "reasoning"].includes(step.writing) ? "" : " call"
+  return `Its model fell silent in the middle of its ${step.writing}${call}`
+}
+
 /** The cause of its state, and then what each other alert has seen. */
-export const reasons = (status: Subagent.Status) =>
-  [...new Set([causeOf(status), ...(status.alerts ?? []).map((alert) => alert.detail)])].flatMap((each) =>
-    each ? [line(each, 1000)] : [],
+export function reasons(status: Subagent.Status) {
+  const seen = (status.alerts ?? []).map((alert) =>
+    alert.kind === "stalled" && status.step ? silence(status) : alert.detail,
   )
+  return [...new Set([causeOf(status), ...seen])].flatMap((each) => (each ? [line(each, 1000)] : []))
+}
 
 const ADVICE: Partial<Record<Kind, string>> = {
   needs_input: "It waits until you answer.",
