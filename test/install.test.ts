@@ -2,7 +2,6 @@ import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
 import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { basename, join } from "node:path"
-import { pathToFileURL } from "node:url"
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest"
 import { project } from "#build/binary"
 import { play, stage } from "#demo/rescue"
@@ -20,9 +19,18 @@ const command = (prefix) => join(folder, prefix, "bin", "opencode-supervise")
 const tree = (path) => readdirSync(path, { recursive: true }).map((name) => join(path, name))
 const changes = (path) => tree(path).map((file) => `${file} ${statSync(file).ctimeMs}`)
 
-async function install(prefix, ...args) {
-  const flags = ["--global", "--prefix", join(folder, prefix), "--ignore-scripts", "--prefer-offline", "--no-audit"]
-  expect(await run("npm", ["install", ...flags, ...args], { cwd: folder })).toMatchObject({ code: 0 })
+const manual = readFileSync(join(project, "docs", "install.md"), "utf8")
+const [fromClone, fromGit] = new Set(manual.match(/^npm install .*/gm))
+
+/** Pastes a documented command into a shell, in the clone. */
+async function install(prefix, line) {
+  // What npm 12 refuses by default, npm 11 can be told to refuse.
+  const strict = { npm_config_allow_git: "none", npm_config_allow_remote: "none", npm_config_ignore_scripts: "true" }
+  const quick = { npm_config_prefer_offline: "true", npm_config_audit: "false" }
+  const env = { ...process.env, ...strict, ...quick }
+  expect(await run("sh", ["-c", `${line} --prefix "$0"`, join(folder, prefix)], { cwd: source, env })).toMatchObject({
+    code: 0,
+  })
 }
 
 function exported(prefix) {
@@ -40,24 +48,30 @@ let packed
 let firstUses
 let prefixBefore
 
-// One install of the tarball and one real build serve the whole file.
+// One install and one real build serve the whole file.
 beforeAll(async () => {
   cpSync(project, source, {
     recursive: true,
     filter: (path) => ![".git", "node_modules", "dist"].includes(basename(path)),
   })
   packed = Object.values(JSON.parse((await run("npm", ["pack", "--json"], { cwd: source })).stdout))[0]
-  await install("tarball", join(source, packed.filename))
-  prefixBefore = changes(join(folder, "tarball"))
+  await install("clone", fromClone)
+  prefixBefore = changes(join(folder, "clone"))
 
   mkdirSync(join(cache, "bin"), { recursive: true })
   writeFileSync(join(cache, "bin", "opencode"), "an old build")
   const options = { cwd: folder, env: { ...env, PATH: process.env.PATH, HOME: join(folder, "home") } }
-  firstUses = await Promise.all([1, 2].map(() => run(command("tarball"), ["--version"], options)))
+  firstUses = await Promise.all([1, 2].map(() => run(command("clone"), ["--version"], options)))
+})
+
+test("the README and `upgrade` give the command that is tested here", async () => {
+  expect(readFileSync(join(project, "README.md"), "utf8")).toContain(`${fromClone}\n`)
+  const lab = await ownLab({ binary: command("clone"), env, serve: false })
+  expect(await lab.run(["upgrade"])).toMatchObject({ code: 1, stderr: expect.stringContaining(fromClone) })
 })
 
 test("the package holds only our own sources and docs", () => {
-  expect(packed.files.filter((file) => !/(\.(tsx?|c?js|json|md)|^LICENSE)$/.test(file.path))).toEqual([])
+  expect(packed.files.filter((file) => !/(\.(tsx?|c?js|json|md|css)|^LICENSE)$/.test(file.path))).toEqual([])
   expect(packed.files.filter((file) => file.size > 100_000 || /\btest\//.test(file.path))).toEqual([])
 })
 
@@ -71,14 +85,13 @@ test("the build replaces the old one, leaves only itself and its notice, and wri
   const large = tree(cache).filter((file) => statSync(file).size > 100_000)
   expect(large).toEqual([join(cache, "bin", "opencode")])
   expect(readdirSync(join(cache, "bin"))).toContain("opencode.LICENSE")
-  expect(changes(join(folder, "tarball"))).toEqual(prefixBefore)
+  expect(changes(join(folder, "clone"))).toEqual(prefixBefore)
 })
 
 test("later uses are silent, and pass on arguments and the exit code", async () => {
-  const lab = await ownLab({ binary: command("tarball"), env, serve: false })
+  const lab = await ownLab({ binary: command("clone"), env, serve: false })
   const path = `${join(cache, "bin", "opencode")}\n`
   expect(await lab.run(["--binary-path"])).toEqual({ code: 0, stdout: path, stderr: "" })
-  expect(await lab.run(["upgrade"])).toMatchObject({ code: 1, stderr: expect.stringContaining("npm install -g") })
 
   const words = ["two  words", `"quoted" $HOME`, ""]
   const script = "console.log(JSON.stringify(process.argv.slice(1))); process.exit(42)"
@@ -93,7 +106,7 @@ test.each([
   // As a plain Bun, the binary can be told what to do with each.
   const script = `process.on("SIGINT", () => process.exit(7)); process.stdin.pipe(process.stdout)`
   const options = { cwd: folder, env: { ...env, PATH: process.env.PATH, BUN_BE_BUN: "1" } }
-  const child = spawn(command("tarball"), ["-e", script], options)
+  const child = spawn(command("clone"), ["-e", script], options)
   onTestFinished(() => void child.stdin.end())
   child.stdin.write("typed")
   expect(String(await once(child.stdout, "data"))).toBe("typed")
@@ -102,7 +115,7 @@ test.each([
 })
 
 test("the installed command checks a provider", async () => {
-  const lab = await ownLab({ binary: command("tarball"), env, serve: false })
+  const lab = await ownLab({ binary: command("clone"), env, serve: false })
   const checked = lab.run(["--check-provider", "lab/m"])
   const lines = Array.from({ length: 40 }, (_, index) => `LINE ${1000 + index}: A number.`)
   startFile(await lab.model.take(), "numbers.txt").lines(lines)
@@ -110,16 +123,16 @@ test("the installed command checks a provider", async () => {
   expect(await checked).toMatchObject({ code: 0, stdout: expect.stringContaining("Rescued 40 of the 40 lines") })
 })
 
-test("the command from the tarball rescues the hung child", () => rescues("tarball"))
+test("the command from a clone rescues the hung child", () => rescues("clone"))
 
-test("the command from a git URL rescues the hung child, and its package exports what the tarball's does", async () => {
+test("the command from a git URL rescues the hung child, and its package exports what the clone's does", async () => {
   const git = (...args) => execFileSync("git", args, { cwd: source, stdio: "pipe" })
   git("init")
   git("add", "--all")
   git("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "-m", "test")
-  await install("git", "--install-links", `git+${pathToFileURL(source)}`)
+  await install("git", fromGit)
   await rescues("git")
-  expect(exported("git")).toEqual(exported("tarball"))
+  expect(exported("git")).toEqual(exported("clone"))
 })
 
 test("a plugin's project imports the installed package, and compiles the examples against it", async () => {
