@@ -1,4 +1,15 @@
 import { defineConfig } from "vitest/config"
+import { BaseSequencer, type TestSpecification } from "vitest/node"
+
+// These files are short and take minutes. With no timings of an earlier run, vitest goes by size and starts them last.
+const LONG = /test\/(install|releases|prefixes|rescue|export\/series|soak|model\/model|faults\/endings)\.test\.ts$/
+
+class LongFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const long = (file: TestSpecification) => Number(LONG.test(file.moduleId))
+    return (await super.sort(files)).toSorted((a, b) => long(b) - long(a))
+  }
+}
 
 export default defineConfig({
   test: {
@@ -10,5 +21,6 @@ export default defineConfig({
     maxWorkers: "100%",
     // State lives in each file's own lab, and a new process for each file would cost half a minute in all.
     isolate: false,
+    sequence: { sequencer: LongFirst },
   },
 })

@@ -30,6 +30,8 @@ export interface Options {
   readonly fast?: boolean
   /** Deletes what the build had to download, which is otherwise kept in node_modules/.cache. */
   readonly discardDownloads?: boolean
+  /** Reads the official executable. Builds that get the same `Release` from it parse its scripts only once. */
+  readonly read?: (path: string) => Release
   readonly log?: (message: string) => void
 }
 
@@ -52,7 +54,7 @@ export async function ensureBuild(options: Options = {}) {
   await produce(out, JSON.stringify(inputs), log, async (work) => {
     const source = packages(options, options.discardDownloads ? work : undefined)
     const from = options.from ?? stockBinary(pinnedRelease, options, source)
-    const release = readRelease(from)
+    const release = (options.read ?? readRelease)(from)
     if (existsSync(out) && realpathSync(out) === realpathSync(from))
       throw new BuildError(`${out} is the official binary that the build starts from. Give --out another path.`)
     if (options.target && !sameSystem(release.platform, platformOf(options)))

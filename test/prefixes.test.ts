@@ -1,12 +1,17 @@
 import { join } from "node:path"
-import { expect, test } from "vitest"
+import { afterAll, expect, test } from "vitest"
 import { ensureBuild } from "#build/binary"
 import { built } from "#lab/binary"
 import { ownLab } from "#lab/vitest"
+import { readRelease } from "#patcher/release"
 import { series } from "#build/patches/series"
 import { scratch } from "./command"
 
 const out = join(scratch(), "opencode")
+
+let release
+const read = (path) => (release ??= readRelease(path))
+afterAll(() => void (release = undefined))
 
 const probe = `import { writeFileSync } from "node:fs"
 export default {
@@ -33,7 +38,7 @@ const names = series.map((patch) => patch.name).filter((name) => name in signs)
 test.each(names)(
   "the series up to %s builds a binary that runs a subagent, with just those patches at work",
   async (upto) => {
-    const binary = upto === names.at(-1) ? built() : await ensureBuild({ upto, out, fast: true, log() {} })
+    const binary = upto === names.at(-1) ? built() : await ensureBuild({ upto, out, read, fast: true, log() {} })
     const lab = await ownLab({ binary, files: { ".opencode/plugins/probe.js": probe } })
     const root = await lab.root()
     const child = await root.spawn({ background: true })

@@ -166,11 +166,11 @@ export class Query {
   }
 }
 
-/** The start of a query. Only the chunks whose text holds the needle are parsed. */
+/** The start of a query. Only the chunks whose text holds the needle are parsed, which is most of a build's time. */
 class Anchor extends Query {
   constructor(
     label: string,
-    needle: (bundle: Bundle) => string,
+    needle: (bundle: Bundle) => string | RegExp,
     private readonly test: (node: Node, bundle: Bundle) => boolean,
   ) {
     const found = new WeakMap<Bundle, Match[]>()
@@ -178,7 +178,7 @@ class Anchor extends Query {
       const matches =
         found.get(bundle) ??
         [...bundle.chunks.values()]
-          .filter((chunk) => chunk.source.includes(needle(bundle)))
+          .filter((chunk) => holds(chunk.source, needle(bundle)))
           .flatMap((chunk) =>
             chunk
               .nodes()
@@ -223,7 +223,8 @@ export function text(part: string): Query {
 export function property(key: string): Query {
   return new Anchor(
     `property("${key}")`,
-    () => (/^[\w$]+$/.test(key) ? key : `"${key}":`),
+    // What follows a key is its value, its parameters, its default or the next key.
+    () => new RegExp(`${key.replace(/\W/g, "\\$&")}["']?\\]?\\s*[:(=,}]`),
     (node) => node.type === "Property" && keyOf(node) === key,
   )
 }
@@ -232,7 +233,7 @@ export function property(key: string): Query {
 export function member(name: string): Query {
   return new Anchor(
     `member("${name}")`,
-    () => (/^[\w$]+$/.test(name) ? `.${name}` : `"${name}"`),
+    () => (/^[\w$]+$/.test(name) ? `.${name}` : `["${name}"]`),
     (node) => node.type === "MemberExpression" && keyOf(node) === name,
   )
 }
@@ -246,6 +247,10 @@ export const version: Query = new Anchor(
 
 /** What the seam's `at` matched. Host values that are local variables are found from here. */
 export const site = new Query("site", (_, context) => (context.site ? [context.site] : []))
+
+function holds(source: string, needle: string | RegExp) {
+  return typeof needle === "string" ? source.includes(needle) : needle.test(source)
+}
 
 function isKind(node: Node, kind: Kind) {
   return KINDS[kind].some((type) => type === node.type)
