@@ -169,3 +169,9 @@ test("the test in testing.md passes", async () => {
   await evaluate(body, { lab, expect })
   expect.hasAssertions()
 })
+
+test("without the supervision plugin of settings.md, the command says that this may be the cause", async () => {
+  await rootWith(lab, "off", { plugins: ["-opencode.tool.supervise"] })
+  const output = "…its config turns off the plugin opencode.tool.supervise.…"
+  expect(await type({ input: "opencode-supervise subagent list", output }, "off")).toBe(1)
+})

@@ -35,7 +35,7 @@ test("a description, a tool's name and a provider's error cannot act in a notice
   }
 })
 
-test("nor in the error of a foreground call", async () => {
+test("such text cannot act in the error of a foreground call", async () => {
   const root = await lab.root()
   const child = await root.spawn()
   await goWrong(child, await child.step())

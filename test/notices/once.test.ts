@@ -39,7 +39,7 @@ test("a finished background child that is prompted over HTTP wakes its parent wi
   expect(root.requests().at(-1).news).toContain("Second answer.")
 })
 
-test("so does one that a plugin prompts", async () => {
+test("a finished background child that a plugin prompts wakes its parent with one notice", async () => {
   const { root, child } = await reported()
   await (await lab.root()).prompt(`Relay to ${child.id}.`)
   expect((await child.finish("Second answer.")).request.news).toContain("From a plugin.")
