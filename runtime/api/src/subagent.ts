@@ -323,7 +323,9 @@ export const Rpc = {
       output: Schema.toStandardSchemaV1(Snapshot),
       errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
     },
-    /** Lists this project's roots that have unfinished subagents, or with `all` any subagents. `everywhere`: every project's. */
+    /**
+     * Lists the roots that have unfinished subagents, or with `all` any. Without `everywhere`, only this project's.
+     */
     trees: method(
       Schema.Struct({ all: Schema.optional(Schema.Boolean), everywhere: Schema.optional(Schema.Boolean), cursor }),
       Trees,

@@ -9,6 +9,7 @@ import type { SqlClient } from "effect/sql"
 // <sessionID>/ledger
 //   How a child was last launched, and the process that runs it. For each of its last 100 runs: the tool call, the
 //   model, the failed tools and the ending. Under `undelivered`, each result that its parent does not have yet.
+//   Under `shells`, the processes of its running commands, by which a later server can end them.
 // <sessionID>/draft/<messageID>/<n>
 //   A checkpoint, `pieces: [{ part, offset, text }]`: what each part of a step gained since the checkpoint before. When
 //   the step ends, the parts that opencode did not store replace them. The last 100 cut steps are kept.
