@@ -71,7 +71,7 @@ export const Plugin = {
           registry.feed(sessionID, { type: "request", model: SubagentEvents.modelName(model) })
           if (SubagentEvents.isLastStep(messages)) registry.feed(sessionID, { type: "out-of-steps" })
           // A restart can resume only what the store knows of, so a run's first request waits for its records.
-          if (before?.parentID && !before.run?.worked)
+          if (before?.parentID && !before.run?.worked && registry.handling(sessionID))
             yield* Effect.timeoutOption(registry.handled(sessionID), "1 second")
         }),
       ),

@@ -120,23 +120,24 @@ export const record = Effect.fnUntraced(function* (isSubagent: (sessionID: strin
     return shell ? shell.lock.withPermit(end(shell, killed)) : Effect.void
   }
 
-  yield* SessionObserver.on(bus, "shell.created", ({ data: { info } }) => {
-    const { sessionID } = info.metadata
-    if (typeof sessionID === "string" && isSubagent(sessionID))
-      shells.set(info.id, { sessionID, file: info.file, lock: Semaphore.makeUnsafe(1) })
-    return Effect.void
+  yield* SessionObserver.each(bus, {
+    "shell.created": ({ data: { info } }) => {
+      const { sessionID } = info.metadata
+      if (typeof sessionID === "string" && isSubagent(sessionID))
+        shells.set(info.id, { sessionID, file: info.file, lock: Semaphore.makeUnsafe(1) })
+      return Effect.void
+    },
+    "session.tool.progress": ({ data }) => {
+      const shell = shells.get(data.metadata.shellID)
+      if (shell?.sessionID !== data.sessionID) return Effect.void
+      return shell.lock.withPermit(begin(shell, key(data.sessionID, data.assistantMessageID, data.id)))
+    },
+    "shell.exited": ({ data }) => forget(data.id, data.status === "killed"),
+    "session.deleted": ({ data }) =>
+      Effect.forEach([...shells], ([id, shell]) =>
+        shell.sessionID === data.sessionID ? forget(id, false) : Effect.void,
+      ),
   })
-  yield* SessionObserver.on(bus, "session.tool.progress", ({ data }) => {
-    const shell = shells.get(data.metadata.shellID)
-    if (shell?.sessionID !== data.sessionID) return Effect.void
-    return shell.lock.withPermit(begin(shell, key(data.sessionID, data.assistantMessageID, data.id)))
-  })
-  yield* SessionObserver.on(bus, "shell.exited", ({ data }) => forget(data.id, data.status === "killed"))
-  yield* SessionObserver.on(bus, "session.deleted", ({ data }) =>
-    Effect.forEach([...shells], ([id, shell]) =>
-      shell.sessionID === data.sessionID ? forget(id, false) : Effect.void,
-    ),
-  )
   yield* Effect.addFinalizer(() =>
     Effect.forEach(shells.values(), ({ call }) => (call ? release(call.handle) : Effect.void)),
   )

@@ -28,10 +28,19 @@ export interface Interface extends RunTree.Interface {
   readonly feed: (sessionID: string, input: RunMachine.Input) => RunState.Info | undefined
   /** The same, but makes the session live first. Gives undefined for one that is deleted. */
   readonly open: (sessionID: string, input: RunMachine.Input) => Effect.Effect<RunState.Info | undefined>
-  /** Handlers run in the background. Those for one session run one at a time, in the order of their outputs. */
-  readonly on: <Type extends RunMachine.Output["type"]>(type: Type, handler: Handler<Type>) => void
+  /**
+   * Handlers run in the background. Those for one session run one at a time, in the order of their outputs. `needed` is
+   * asked at once, and spares those who wait for the handlers one that has nothing to do.
+   */
+  readonly on: <Type extends RunMachine.Output["type"]>(
+    type: Type,
+    handler: Handler<Type>,
+    needed?: (...args: Parameters<Handler<Type>>) => boolean,
+  ) => void
   /** Waits until the handlers have dealt with all that this session has put out so far. */
   readonly handled: (sessionID: string) => Effect.Effect<void>
+  /** Whether they have any of that left to do. */
+  readonly handling: (sessionID: string) => boolean
   /** The watcher is called at once with each change, and must not block or feed. */
   readonly watch: (watcher: (change: Change) => void) => () => void
   /** Waits until the condition holds. It is checked at once, and with each change. */
@@ -62,10 +71,13 @@ const makeLanes = Effect.gen(function* () {
     Effect.forever,
     Effect.forkScoped,
   )
-  return (key: string, work: () => Effect.Effect<unknown, unknown>): void => {
-    if (lanes.get(key)?.push(work)) return
-    lanes.set(key, [work])
-    Queue.offerUnsafe(opened, key)
+  return {
+    busy: (key: string) => lanes.has(key),
+    push(key: string, work: () => Effect.Effect<unknown, unknown>): void {
+      if (lanes.get(key)?.push(work)) return
+      lanes.set(key, [work])
+      Queue.offerUnsafe(opened, key)
+    },
   }
 })
 
@@ -75,7 +87,7 @@ export const layer = Layer.effect(
   Effect.gen(function* () {
     const lineage = yield* SessionLineage.Service
     const clock = yield* RunClock.make
-    const enqueue = yield* makeLanes
+    const lanes = yield* makeLanes
     const running = yield* Latch.make()
     const live = new Map<string, RunState.Info>()
     const below = new Map<string, Map<string, RunState.Info>>()
@@ -166,12 +178,15 @@ export const layer = Layer.effect(
       now: clock.now,
       feed,
       open,
-      on: (type, handler) => {
+      on: (type, handler, needed = () => true) => {
         const wanted = (output: RunMachine.Output): output is Parameters<typeof handler>[0] => output.type === type
-        handlers.push((output, info) => wanted(output) && enqueue(info.id, () => handler(output, info)))
+        handlers.push(
+          (output, info) => wanted(output) && needed(output, info) && lanes.push(info.id, () => handler(output, info)),
+        )
       },
       handled: (sessionID) =>
-        Effect.callback((resume) => enqueue(sessionID, () => Effect.sync(() => resume(Effect.void)))),
+        Effect.callback((resume) => lanes.push(sessionID, () => Effect.sync(() => resume(Effect.void)))),
+      handling: lanes.busy,
       watch,
       until,
       eachTick: (listener) => {

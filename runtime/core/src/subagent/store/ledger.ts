@@ -96,7 +96,12 @@ export const layer = Layer.effect(
     )
 
     // opencode stores no step until the model answers, so a crash in a request that hangs would leave no trace of it.
-    registry.on("chose", ({ run }, { id }) => note(id, { runs: { [run.id]: { model: run.model } } }))
+    const choice = (run: RunState.Run) => ({ runs: { [run.id]: { model: run.model } } })
+    registry.on(
+      "chose",
+      ({ run }, { id }) => note(id, choice(run)),
+      ({ run }, { id }) => !LedgerPatch.repeats(written.get(id), choice(run)),
+    )
 
     // The last launch decides whether a run from outside wakes the parent. The ID lets a recovery repeat the notice.
     registry.on("backgrounded", ({ noticeID }, { id, run }) =>

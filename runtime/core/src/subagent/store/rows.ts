@@ -224,13 +224,18 @@ export function make(sql: SqlClient.SqlClient) {
     outline: (sessionID: string) =>
       // On a release without the column `time_busy`, that name finds the null of the outer query.
       sql<Outline>`
-        select s.id, s.agent, s.time_created, s.time_suspended is not null
-          or coalesce((select time_busy from session_v2 where id = s.id), 0) > coalesce(s.time_idle, 0)
-          or exists (
-            select 1 from kv where key = ${SubagentStorage.PREFIX} || s.id || ${ledgerKey("")} and instr(value, '"owner"')
-          ) as maybeUnfinished
-        from (select id, agent, time_created, time_suspended, time_idle, null as time_busy from session_v2) s
-        where ${isBelow(sessionID)} order by s.time_created, s.id`.pipe(Effect.orDie),
+        select s.id, s.agent, s.time_created, s.time_suspended is not null or coalesce(
+          (select time_busy from session_v2 where rowid = s.place) > coalesce(s.time_idle, 0),
+          (select instr(value, '"owner"') from kv where key = ${SubagentStorage.PREFIX} || s.id || ${ledgerKey("")}), 0
+        ) as maybeUnfinished
+        from (
+          with recursive below as (
+            select rowid as place, id, agent, time_created, time_suspended, time_idle from session_v2
+            where parent_id = ${sessionID}
+            union select c.rowid, c.id, c.agent, c.time_created, c.time_suspended, c.time_idle
+            from session_v2 c join below on c.parent_id = below.id
+          ) select *, null as time_busy from below
+        ) s order by s.time_created, s.id`.pipe(Effect.orDie),
 
     costBelow: (sessionID: string) =>
       sql<{ cost: number }>`select total(cost) as cost from session_v2 s where ${isBelow(sessionID)}`.pipe(
