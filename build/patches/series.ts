@@ -11,6 +11,7 @@ import { subagentState } from "./subagent-state/seams"
 import { superviseTools } from "./supervise-tools/seams"
 import { tuiSidebar } from "./tui-sidebar/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
+import { webClient } from "./web-client/seams"
 
 /** In order. Each with a source.ts is one pull request, and the others are for our binary alone. Any prefix builds. */
 export const series: readonly Patch[] = [
@@ -26,6 +27,7 @@ export const series: readonly Patch[] = [
   subagentCommand,
   subagentPage,
   openAsks,
+  webClient,
 ]
 
 /** The releases on which the tests run. package.json pins the one that is built by default. */

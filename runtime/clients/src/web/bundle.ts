@@ -1,0 +1,3 @@
+import bundle from "./main.ts?browser"
+
+export const { script } = bundle
