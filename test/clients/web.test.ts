@@ -14,11 +14,11 @@ const browser = await sharedBrowser(lab)
 const pathOf = (session) => `/server/${Buffer.from(lab.server.url).toString("base64url")}/session/${session.id}`
 
 // The transcript draws only the rows that fit.
-const tall = { viewport: { width: 1100, height: 2400 } }
+const tall = { viewport: { width: 900, height: 2000 } }
 
 /** The web client without our script, which is what the desktop app has. */
-async function unpatched(session) {
-  const page = await browser.visit("/api/info", tall)
+async function unpatched(session, options = {}) {
+  const page = await browser.visit("/api/info", options)
   await page.route("**/_assets/subagents-*", (route) => route.fulfill({ contentType: "text/javascript", body: "" }))
   await page.goto(pathOf(session))
   return page
@@ -47,7 +47,7 @@ test("with the client unpatched, no notice says that a child finished unless it 
   }
   await ended("Delegates", delegates, { agent: "manager" })
 
-  const page = await unpatched(root)
+  const page = await unpatched(root, tall)
   await notices(page).nth(6).waitFor()
   expect(await notices(page).allTextContents()).toEqual([
     "General finished · Answers",
@@ -72,10 +72,9 @@ test("with the client unpatched, a stall is an alert, and asks say what they do 
   )
   expect(await page.getByText("finished").count()).toBe(0)
 
-  const leafStep = lab.model.take((request) => ![root.id, child.id].includes(request.sessionID))
   step.call("subagent", task("Write the report.")).end()
-  const leaf = lab.session((await leafStep).request.sessionID)
-  ;(await leafStep).call("write", { path: "report.md", content: "" }).end()
+  const leaf = await lab.until("the grandchild", async () => (await child.children())[0])
+  ;(await leaf.step()).call("write", { path: "report.md", content: "" }).end()
   await leaf.ask()
   await page.reload()
   await page.getByRole("button", { name: "Allow once" }).click()
