@@ -22,7 +22,8 @@ const TOOL = new RegExp(`(?:^Called )?\`?\\b(${Object.keys(WORDS).join("|")})\\b
 const TITLE = '[data-slot="basic-tool-tool-title"]'
 const ARGUMENT = '[data-slot="basic-tool-tool-arg"]'
 
-const all = (selector: string, within: ParentNode = document) => [...within.querySelectorAll<HTMLElement>(selector)]
+const all = (selector: string, within: ParentNode = document) =>
+  Array.from(within.querySelectorAll<HTMLElement>(selector))
 
 const inWords = (text: string) => text.replace(TOOL, (_, tool: string) => WORDS[tool] ?? tool)
 
