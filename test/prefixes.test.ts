@@ -51,6 +51,8 @@ test.each(names)(
     const working = []
     for (const name of names) if (await signs[name]({ lab, root, child, notice })) working.push(name)
     expect(working).toEqual(names.slice(0, names.indexOf(upto) + 1))
+    if (working.includes("subagent-state"))
+      await lab.poll("the tree to come to rest", async () => (await root.snapshot()).tree.state === "idle")
     expect(lab.sandbox.log()).not.toMatch(/session observer failed|Service not found/)
   },
   300_000,

@@ -1,18 +1,37 @@
-import { existsSync, readFileSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import type { PullRequest } from "#exporter/source"
-import { series } from "./series"
 
 const SECTION = "### What does this PR do?"
 
-/** The patches that have a source.ts, in the order of the series. */
+/**
+ * Each is a folder with a source.ts and a PR.md. The first two stand alone. The rest are a stack behind one flag, in which
+ * a patch of the binary is split so that each part can be reviewed.
+ */
+const names = [
+  "plugin-session",
+  "event-lineage",
+  "subagent-settings",
+  "subagent-machine",
+  "subagent-registry",
+  "subagent-store",
+  "subagent-adapter",
+  "subagent-state",
+  "subagent-drafts",
+  "subagent-tasks",
+  "subagent-readers",
+  "subagent-notices",
+  "subagent-control",
+  "reading-tools",
+  "supervise-tools",
+  "subagent-alerts",
+]
+
 export const pullRequests: readonly PullRequest[] = await Promise.all(
-  series
-    .map(({ name }) => ({ name, source: new URL(`${name}/source.ts`, import.meta.url) }))
-    .filter(({ source }) => existsSync(source))
-    .map(async ({ name, source }) => {
-      const text = readFileSync(new URL("PR.md", source), "utf8").replaceAll("\r\n", "\n")
-      // The section opens with the problem, which is what the body of a commit is for.
-      const [body] = text.split(SECTION)[1].trim().split("\n\n")
-      return { name, body, ...(await import(source.href)).source }
-    }),
+  names.map(async (name) => {
+    const source = new URL(`${name}/source.ts`, import.meta.url)
+    const text = readFileSync(new URL("PR.md", source), "utf8").replaceAll("\r\n", "\n")
+    // The section opens with the problem, which is what the body of a commit is for.
+    const [body] = text.split(SECTION)[1].trim().split("\n\n")
+    return { name, body, ...(await import(source.href)).source }
+  }),
 )

@@ -13,7 +13,7 @@ import { tuiSidebar } from "./tui-sidebar/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
 import { webClient } from "./web-client/seams"
 
-/** In order. Each with a source.ts is one pull request, and the others are for our binary alone. Any prefix builds. */
+/** The patches of the binary, in order. Any prefix builds. pull-requests.ts lists what of them goes upstream. */
 export const series: readonly Patch[] = [
   unofficialBuild,
   pluginSession,

@@ -1,5 +1,8 @@
 import { readFileSync } from "node:fs"
+import { fileURLToPath } from "node:url"
+import ts from "typescript"
 import { afterSection, append, declaration, replace, type Edit } from "#exporter/source"
+import { descendants, parse } from "#exporter/syntax"
 
 export const core = (path: string) => `packages/core/src/${path}.ts`
 
@@ -12,23 +15,43 @@ export const dependsOn = (why: string, path: string, deps: string): Edit => ({
   change: append(node.get("deps"), deps),
 })
 
-/** Has a layer of ours take the place of a node's own, and build on it. The two modules import each other. */
-export const around = (why: string, path: string, ours: string): Edit => ({
-  why,
-  file: core(path),
-  change: replace(node.get("layer"), (layer) => `Layer.provide(Layer.suspend(() => ${ours}), ${layer})`),
-})
+/** The file that makes each node which a patch amends, by the name that runtime/bridge has for the node. */
+export const sites: Readonly<Record<string, string>> = {
+  "Job.node": "job",
+  "SessionModelRequest.node": "session/model-request",
+  "SessionRunner.node": "session/runner/llm",
+  "SubagentJob.node": "session/subagent-job",
+  restart: "session/execution/restart",
+  supervisor: "plugin/supervisor",
+}
 
-/** Only a server has this node, so what it depends on starts with the server. */
-export const restart = "session/execution/restart"
+/**
+ * The edits that make a list of amendments in runtime/bridge/src/<patch>.ts, which the binary runs, in a checkout. Each
+ * goes in as it is written there, behind the flag. A later one is the outer one, as in the binary.
+ */
+export function wired(patch: string, list: string): Edit[] {
+  const path = fileURLToPath(new URL(`../../runtime/bridge/src/${patch}.ts`, import.meta.url))
+  const amendments = declaration(list).locate(parse(path, readFileSync(path, "utf8").replaceAll("\r\n", "\n")))
+  return descendants(amendments)
+    .filter(ts.isObjectLiteralExpression)
+    .map(({ properties: [target, ...change] }) => {
+      const name = target.getText().replace("node: ", "")
+      if (!sites[name]) throw new Error(`${path} amends ${name}. Add its file to \`sites\` in build/patches/wiring.ts.`)
+      const code = change.map((property) => property.getText()).join(", ")
+      return {
+        why: `With the flag on, ${name} is amended for ${list}`,
+        file: core(sites[name]),
+        change: replace(declaration("node"), (statement) => {
+          const [, start, options] = statement.match(/^([^]*?make(?:Global|Location)Node\()([^]*?),?\s*\);?$/) ?? []
+          if (!options) throw new Error("`node` is not one call of makeGlobalNode or makeLocationNode")
+          return `${start}SubagentWiring.amend(${options}, () => ({ ${code} })))`
+        }),
+      }
+    })
+}
 
-/** Adds a built-in plugin, and what it needs beyond that which the plugins before it have. */
-export const builtIn = (why: string, added: { pre: string; services: string; requirements: string }): Edit[] =>
-  Object.entries(added).map(([list, code]) => ({
-    why: `${why} (${list})`,
-    file: core("plugin/internal"),
-    change: append(declaration(list).find("array"), code),
-  }))
+/** Modules of runtime/core/src/subagent, for a pull request that adds them before anything uses them. */
+export const modules = (...names: string[]) => names.map((name) => `#core/subagent/${name}`)
 
 // Upstream has moved its site, and split the page on plugins.
 const pages = { plugins: ["build/plugins/server", "build/plugins/index"], tools: ["tools"] }

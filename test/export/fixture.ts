@@ -94,6 +94,8 @@ export function install(folder, upstream, include = ["packages"]) {
   link(published, "packages/node_modules/published-schema")
   const paths = {
     "@opencode/core/*": ["./packages/core/src/*"],
+    // In 2.1.4 that is still the root of the package.
+    ...(upstream === "2.2.5" && { "@opencode/ai/effect": ["./node_modules/@opencode/ai/dist/index"] }),
     "drizzle-orm": ["./packages/drizzle-orm.ts"],
     ...Object.fromEntries(
       schemas.map((name) => [`@opencode/schema/${name.slice(0, -3)}`, [`./packages/schema/src/${name}`]]),

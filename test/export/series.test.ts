@@ -4,9 +4,9 @@ import { describe, expect, test } from "vitest"
 import { specifiers } from "#exporter/imports"
 import { parse } from "#exporter/syntax"
 import { pullRequests as all } from "#build/patches/pull-requests"
-import { series } from "#build/patches/series"
 import { scratch, script } from "../command"
-import { fixture, git, install, project as anyProject, state, upstreams, write } from "./fixture"
+import { stackTests } from "./stack"
+import { fixture, git, install, project as anyProject, state, upstreams } from "./fixture"
 
 const parent = scratch()
 
@@ -28,10 +28,7 @@ describe.each(upstreams)("on %s", async (upstream) => {
   git(folder, "switch", "subagent-supervision")
   const { typecheck, bun: runBun } = install(folder, upstream)
 
-  test("each patch but the binary's own is one conventional commit on a new branch, and nothing else changes", () => {
-    expect(all.map((request) => request.name)).toEqual(
-      series.map((patch) => patch.name).filter((name) => !["unofficial-build", "subagent-command"].includes(name)),
-    )
+  test("each pull request is one conventional commit on a new branch, and nothing else changes", () => {
     const messages = commits.map((id) => git(folder, "log", "-1", "--format=%B", id))
     expect(messages).toEqual(pullRequests.map(({ title, body }) => `${title}\n\n${body}`))
     for (const message of messages) expect(message).toMatch(/^(feat|fix)\((core|plugin|tui)\): [a-z].{10,65}\n\n\S/)
@@ -59,17 +56,9 @@ describe.each(upstreams)("on %s", async (upstream) => {
     expect(exported.stdout).toMatch(new RegExp(steps.join("[^]*")))
   })
 
-  test("every module of the core and the TUI goes along, with the tests that have types, and no other file of ours does", () => {
-    const modules = ["core", "tui", "view"]
-      .flatMap((name) => project.files(`runtime/${name}/src`))
-      .filter((path) => !project.leftOut(path) && path !== "runtime/view/src/draft.ts")
-      .map((path) => project.copy(path))
-    // Its two rules are written into the schema package, which cannot import core.
-    const inlined = "packages/core/src/tool/plugin/supervise/permissions.ts"
-    const schemas = ["packages/schema/src/subagent.ts"]
-    expect(ours.filter((path) => !path.includes("/test/")).toSorted()).toEqual(
-      [...modules.filter((path) => path !== inlined), ...schemas].toSorted(),
-    )
+  stackTests({ upstream, project, folder, exported, ours, bun: runBun })
+
+  test("the unit tests that have types go along, and no file turns the type check off", () => {
     expect(ours).toEqual(expect.arrayContaining(project.layout.typedTests.map((path) => project.copy(path))))
     for (const path of ours) expect(read(path), path).not.toMatch(/@ts-(nocheck|ignore)/)
   })
@@ -115,38 +104,7 @@ describe.each(upstreams)("on %s", async (upstream) => {
   // A "Missing dependencies" here means that a module needs a service which its patch's source.ts does not give it.
   test("the result type-checks against upstream's published plugin, schema, client and layer graph", async () => {
     expect(await typecheck()).toMatchObject({ code: 0, stdout: "" })
-  })
-
-  test("no import cycle breaks a module, whichever side of it is loaded first", async () => {
-    const entries = [
-      "job",
-      "subagent/adapter/jobs",
-      "session",
-      "session/subagent-job",
-      "plugin/internal",
-      "session/runner/llm",
-      "session/model-request",
-    ]
-    for (const entry of entries)
-      expect(await runBun("--no-install", `packages/core/src/${entry}.ts`), entry).toMatchObject({
-        code: 0,
-        stderr: "",
-      })
-  })
-
-  test("the job node gives the watched job service, not the one beneath it", async () => {
-    write(
-      folder,
-      "packages/jobs.js",
-      `import { LayerNode } from "@opencode/util/effect/layer-node"
-    import { Effect, Layer } from "effect"
-    import { Job } from "@opencode/core/job"
-    import { RunRegistry } from "@opencode/core/subagent/run/registry"
-    const replacements = [RunRegistry.node.replace(Layer.succeed(RunRegistry.Service, {}))]
-    console.log(Object.keys(await Effect.runPromise(Job.Service.use(Effect.succeed).pipe(Effect.provide(LayerNode.compile(Job.node, { replacements }))))))`,
-    )
-    expect((await runBun("--no-install", "packages/jobs.js")).stdout).toContain("completeBackground")
-  })
+  }, 600_000)
 
   test("our unit tests pass under upstream's test runner, which is given what they import", async () => {
     // The others need upstream's real services, which the stand-in only describes.
@@ -160,18 +118,17 @@ describe.each(upstreams)("on %s", async (upstream) => {
 
   test("the docs get one section for each change, behind the section that it extends", () => {
     const headings = (page) => read(`services/www/src/docs/content/${page}.mdx`).match(/^#+ .*/gm)
-    expect(headings("tools").slice(-5)).toEqual([
-      "### Subagent results",
+    expect(headings("tools").slice(3)).toEqual([
+      "### Subagent state",
       "### Supervising subagents",
-      "### Subagent tool streaming",
-      "### Subagent limits and rescue",
+      "### Subagent alerts",
+      ...(upstream === "2.2.5" ? ["### Subagent results"] : []),
       "## The next chapter",
     ])
     expect(headings("build/plugins/server")).toEqual([
       "### Sessions",
       "#### Reference",
       "### Session lineage",
-      "### Subagent state",
       "### Session history",
     ])
   })

@@ -2,18 +2,10 @@ export * as Config from "./config.js"
 
 import { Context, type Effect } from "effect"
 import { locationNode } from "./app-node.js"
+import type { Entry } from "./config-entry.js"
 
-interface Info {
-  readonly providers?: Readonly<Record<string, { readonly settings?: Readonly<Record<string, unknown>> }>>
-  readonly experimental?: {
-    readonly subagent_depth?: number
-    readonly subagent_stall_timeout?: unknown
-    readonly subagent_supervision?: unknown
-  }
-}
-
-/** Upstream has this name in its schema package, from where the export imports it. */
-export type Entry = { readonly type: "document"; readonly info: Info } | { readonly type: "directory" }
+/** Upstream has this name only in its schema package, from where the export imports it. */
+export type { Entry }
 
 export interface Interface {
   /** From the lowest priority to the highest. */

@@ -4,13 +4,14 @@ import { SubagentText } from "../../src/subagent/text.js"
 import { seeded, text } from "./texts.js"
 
 const room = fc.record({ bytes: fc.nat(80), lines: fc.integer({ min: 1, max: 4 }) })
-const fits = (part, { bytes, lines }) => Buffer.byteLength(part) <= bytes && part.split("\n").length <= lines
+const fits = (part: string, { bytes, lines }: { bytes: number; lines: number }) =>
+  Buffer.byteLength(part) <= bytes && part.split("\n").length <= lines
 
 test("fit gives the longest start that fits, in whole characters", () => {
   fc.assert(
     fc.property(text, room, (whole, size) => {
       const starts = ["", ...whole].map((_, count) => [...whole].slice(0, count).join(""))
-      expect(SubagentText.fit(whole, size, "start")).toBe(starts.findLast((start) => fits(start, size)))
+      expect(SubagentText.fit(whole, size, "start")).toBe(starts.findLast((start) => fits(start, size))!)
     }),
     seeded,
   )
@@ -20,7 +21,7 @@ test("fit gives the longest end that fits, in whole characters", () => {
   fc.assert(
     fc.property(text, room, (whole, size) => {
       const ends = ["", ...whole].map((_, count) => [...whole].slice(count).join(""))
-      expect(SubagentText.fit(whole, size, "end")).toBe(ends.find((end) => fits(end, size)))
+      expect(SubagentText.fit(whole, size, "end")).toBe(ends.find((end) => fits(end, size))!)
     }),
     seeded,
   )

@@ -4,7 +4,7 @@ import { SubagentCallInput } from "#core/subagent/read/call-input"
 import { SubagentFiles } from "#core/subagent/read/files"
 
 const options = { seed: 1, numRuns: 300 }
-const change = (tool, text) => SubagentFiles.change(tool, SubagentCallInput.fromText(text))
+const change = (tool: string, text: string) => SubagentFiles.change(tool, SubagentCallInput.fromText(text))!
 const awkward = fc.string({ unit: fc.constantFrom("a", " ", '"', "\\", "\n", "\u0001", "u", "é", "{", ",", "😀") })
 
 test("a write that is cut anywhere gives all of its content so far, and its path only when that is whole", () => {

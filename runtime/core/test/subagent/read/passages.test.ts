@@ -3,7 +3,7 @@ import { expect, test } from "vitest"
 import { SubagentPassages } from "../../../src/subagent/read/passages.js"
 import { seeded, text } from "../texts.js"
 
-const find = (haystack, needle, context = 5) =>
+const find = (haystack: string, needle: string, context = 5) =>
   SubagentPassages.scanner(SubagentPassages.query(needle, context), Infinity).end(haystack).passages
 
 const haystack = fc.array(fc.oneof(text, fc.constantFrom("Né🙂dle", "nÉ🙂DLE", "né🙂")), { maxLength: 20 })
@@ -25,7 +25,7 @@ test("every match is shown whole, in a passage that is where it says and splits 
 })
 
 test("a text gives the same passages however it is cut into pieces", () => {
-  const options = [fc.nat(30), fc.integer({ min: 1, max: 40 }), fc.integer({ min: 1, max: 5 }), fc.nat(600)]
+  const options = [fc.nat(30), fc.integer({ min: 1, max: 40 }), fc.integer({ min: 1, max: 5 }), fc.nat(600)] as const
   fc.assert(
     fc.property(haystack, ...options, (parts, context, size, keep, before) => {
       const characters = [...parts.join("")]

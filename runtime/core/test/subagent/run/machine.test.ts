@@ -1,38 +1,46 @@
+import { SessionID } from "@opencode/schema/session-id"
+import { SessionMessage } from "@opencode/schema/session-message"
 import fc from "fast-check"
 import { expect, test } from "vitest"
 import { RunEnding } from "../../../src/subagent/run/ending.js"
 import { RunMachine } from "../../../src/subagent/run/machine.js"
 import { RunState } from "../../../src/subagent/run/state.js"
 
-const started = { type: "started", at: 1 }
-const idle = { type: "idle" }
-const launched = { type: "launched", taskID: 1 }
-const request = { type: "request", model: "lab/m" }
-const ended = (how, error?) => ({ type: "ended", at: 2, end: { how, error } })
-const stopping = (reason, tell, awaited = false) => ({
+type Input = RunMachine.Input
+
+const started = { type: "started", at: 1 } as const
+const idle: Input = { type: "idle" }
+const launched: Input = { type: "launched", taskID: 1 }
+const request: Input = { type: "request", model: "lab/m" }
+const ended = (how: "succeeded" | "interrupted" | "shutdown"): Input => ({ type: "ended", at: 2, end: { how } })
+const stopping = (reason: "cancelled" | "replaced" | "limit", tell: boolean, awaited = false): Input => ({
   type: "stopping",
   stop: { ending: { reason, by: "agent" }, tell },
   awaited,
 })
-const released = { type: "released" }
-const call = (id, name = "write") => [
+const released: Input = { type: "released" }
+const call = (id: string, name = "write"): Input[] => [
   { type: "call-started", id, name },
   { type: "call-ran", id, sent: {} },
 ]
-const asked = (requestID, callID?) => ({ type: "asked", ask: { kind: "permission", requestID, summary: "", callID } })
+const asked = (requestID: string, callID?: string): Input => ({
+  type: "asked",
+  ask: { kind: "permission", requestID, summary: "", callID },
+})
 
 /** Feeds a child's machine, a millisecond apart. A number lets that much time pass, and ticks. */
-function play(...inputs) {
-  const at = { info: RunState.make("ses_child", "ses_root"), outputs: [], time: 10 }
-  const feed = (input) => {
+function play(...inputs: Array<Input | number>) {
+  const outputs: RunMachine.Output[] = []
+  const at = { info: RunState.make(SessionID.make("ses_child"), SessionID.make("ses_root")), outputs, time: 10 }
+  const feed = (input: Input | number) => {
     at.time += typeof input === "number" ? input : 1
     const now = { wall: at.time, awake: at.time }
-    const [info, outputs] = RunMachine.step(at.info, typeof input === "number" ? { type: "tick" } : input, now)
+    const [info, more] = RunMachine.step(at.info, typeof input === "number" ? { type: "tick" } : input, now)
     at.info = info
-    at.outputs.push(...outputs)
+    outputs.push(...more)
   }
   inputs.forEach(feed)
-  const results = () => at.outputs.filter((output) => output.type === "result").map((output) => output.result)
+  const results = () => outputs.filter((output) => output.type === "result").map((output) => output.result)
   return Object.assign(at, { feed, results })
 }
 
@@ -52,7 +60,7 @@ test("a run whose end opencode could not store ends with what its runner knew", 
 
 test("the task of a replaced run gets the result of the run that follows", () => {
   const first = [launched, started, stopping("replaced", false), ended("interrupted"), idle, idle]
-  const second = [{ type: "woken" }, released, { ...started, at: 5 }, request, ended("succeeded"), idle, idle]
+  const second: Input[] = [{ type: "woken" }, released, { ...started, at: 5 }, request, ended("succeeded"), idle, idle]
   expect(play(...first, ...second).results()).toMatchObject([
     { ending: { reason: "replaced" }, tell: false, task: undefined },
     { ending: { reason: "completed" }, tell: true, task: { id: 1 } },
@@ -60,7 +68,7 @@ test("the task of a replaced run gets the result of the run that follows", () =>
 })
 
 test("a stop's result is saved before the stop and sent after it, once, however often the child is woken", () => {
-  const again = [{ ...started, at: 5 }, ended("interrupted"), idle]
+  const again: Input[] = [{ ...started, at: 5 }, ended("interrupted"), idle]
   const child = play(started, stopping("cancelled", true, true), ended("interrupted"), idle)
   expect(child.outputs.map((output) => output.type)).toEqual(["began", "pledged"])
   for (const input of [...again, released]) child.feed(input)
@@ -68,20 +76,25 @@ test("a stop's result is saved before the stop and sent after it, once, however 
 })
 
 test("a shutdown is an ending only if a person rejected an ask in that step", () => {
-  const rejected = [started, ...call("a"), asked("p", "a"), { type: "answered", requestID: "p", rejected: true }]
-  const step = { type: "step-started", messageID: "msg_1", model: "lab/m" }
-  expect(play(...rejected, ended("shutdown")).info.last.ending).toEqual(RunEnding.REJECTED)
-  expect(play(...rejected, step, ended("shutdown")).info.last.ending).toEqual({ reason: "crash" })
+  const rejected: Input[] = [
+    started,
+    ...call("a"),
+    asked("p", "a"),
+    { type: "answered", requestID: "p", rejected: true },
+  ]
+  const step: Input = { type: "step-started", messageID: SessionMessage.ID.make("msg_1"), model: "lab/m" }
+  expect(play(...rejected, ended("shutdown")).info.last?.ending).toEqual(RunEnding.REJECTED)
+  expect(play(...rejected, step, ended("shutdown")).info.last?.ending).toEqual({ reason: "crash" })
 })
 
 test("an ask goes with the call that made it, and one that no call made outlasts the run", () => {
   const open = [started, ...call("a"), ...call("b"), asked("of a", "a"), asked("of b", "b"), asked("outside")]
-  const left = (input) => play(...open, input).info.asks.map((ask) => ask.requestID)
+  const left = (input: Input) => play(...open, input).info.asks.map((ask) => ask.requestID)
   expect(left({ type: "call-ended", id: "a", failed: () => true, returned: true })).toEqual(["of b", "outside"])
   expect(left(ended("interrupted"))).toEqual(["outside"])
 })
 
-test.each([
+test.each<[string, Input[], boolean]>([
   ["the model", [], true],
   ["the rest of a tool's input", call("a").slice(0, 1), true],
   ["a compaction", [{ type: "streamed" }, { type: "compacting" }], true],
@@ -90,9 +103,9 @@ test.each([
   ["a retry's delay", [{ type: "retry", attempt: 2, error: { type: "", message: "" }, inMs: 5000 }], false],
 ])("silence while waiting for %s", (_, inputs, stalls) => {
   const child = play(started, { type: "configured", stallAfter: 1000 }, request, ...inputs, 999)
-  expect(child.info.run.stalled).toBe(false)
+  expect(child.info.run?.stalled).toBe(false)
   child.feed(1)
-  expect(child.info.run.stalled).toBe(stalls)
+  expect(child.info.run?.stalled).toBe(stalls)
 })
 
 test.each([
@@ -106,12 +119,12 @@ test.each([
 
 const moves = fc.oneof(
   fc.constantFrom("start", "launch", "wake", "idle", "idle", "release", "deliver"),
-  fc.constantFrom(
+  fc.constantFrom<Input>(
     request,
     ended("succeeded"),
     ended("interrupted"),
     ended("shutdown"),
-    ended("failed", { type: "provider.internal", message: "Broken" }),
+    { type: "ended", at: 2, end: { how: "failed", error: { type: "provider.internal", message: "Broken" } } },
     { type: "drained", exit: {} },
     { type: "routed", route: "call" },
     { type: "routed", route: "notice", noticeID: "msg_1" },
@@ -126,7 +139,7 @@ test("in any order of events, each run and each task gets exactly one ending, an
   fc.assert(
     fc.property(fc.array(moves, { maxLength: 40, size: "max" }), (script) => {
       const child = play()
-      const begun = { runs: [], tasks: new Set(), delivered: 0 }
+      const begun = { runs: [] as number[], tasks: new Set<number>(), delivered: 0 }
       const acts = {
         start: () => {
           begun.runs.push(child.time + 1)
@@ -134,7 +147,7 @@ test("in any order of events, each run and each task gets exactly one ending, an
         },
         launch: () => {
           child.feed({ type: "launched", taskID: child.time })
-          begun.tasks.add(child.info.task.id)
+          begun.tasks.add(child.info.task!.id)
         },
         wake: () => child.feed({ type: "woken" }),
         idle: () => child.info.executing > 0 && (child.feed(idle), true),

@@ -7,8 +7,8 @@ const writes = fc.array(
   fc.record({ part: fc.constantFrom("text:0", "tool:a"), text: fc.string({ unit: "binary", minLength: 1 }) }),
 )
 
-function pieces(written) {
-  const offsets = new Map()
+function pieces(written: Array<{ part: string; text: string }>) {
+  const offsets = new Map<string, number>()
   return written.map(({ part, text }) => {
     const offset = offsets.get(part) ?? 0
     offsets.set(part, offset + text.length)

@@ -1,3 +1,6 @@
+import type { Directory, Info as Published } from "published-schema/config.js"
 import type { Info } from "./config/experimental.js"
 
-export type Entry = { type: "document"; info: { experimental?: Info } } | { type: "directory" }
+export * from "published-schema/config.js"
+
+export type Entry = { type: "document"; info: Omit<Published, "experimental"> & { experimental?: Info } } | Directory

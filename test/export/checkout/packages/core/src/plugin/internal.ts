@@ -1,37 +1,22 @@
+export * as PluginInternal from "./internal.js"
+
 import type { Plugin } from "@opencode/plugin/effect/plugin"
 import { LayerNode } from "@opencode/util/effect/layer-node"
-import type { Context, Scope } from "effect"
-import { Agent } from "../agent.js"
+import { Context, Effect, type Scope } from "effect"
 import { Bus } from "../bus.js"
 import { Config } from "../config.js"
-import { Job } from "../job.js"
-import { Permission } from "../permission.js"
-import { Session } from "../session.js"
-import { SubagentJob } from "../session/subagent-job.js"
-import { Shell } from "../shell.js"
 
-export const services = [
-  Agent.Service,
-  Bus.Service,
-  Config.Service,
-  Job.Service,
-  Permission.Service,
-  Session.Service,
-  Shell.Service,
-  SubagentJob.Service,
-] as const
+// Upstream offers many more. These are the ones that our plugins take from it.
+type Offered = Bus.Service | Config.Service
+type BuiltIn = Plugin<Offered | Scope.Scope>
 
-type Offered = Context.Service.Identifier<(typeof services)[number]>
+export const requirements = LayerNode.group([Bus.node, Config.node])
 
-export const requirements = LayerNode.group([
-  Agent.node,
-  Bus.node,
-  Config.node,
-  Job.node,
-  Permission.node,
-  Session.node,
-  Shell.node,
-  SubagentJob.node,
-]) satisfies LayerNode.Graph<Offered>
+const pre = [{ id: "first", effect: () => Effect.void }] as const satisfies readonly BuiltIn[]
 
-export const pre = [] satisfies Plugin<Offered | Scope.Scope>[]
+export const list = Effect.fnUntraced(function* () {
+  const offered = Context.pick(Bus.Service, Config.Service)(yield* Effect.context<Offered>())
+  const supply = (all: readonly BuiltIn[]) =>
+    all.map(({ id, effect }): Plugin => ({ id, effect: (ctx) => Effect.provide(effect(ctx), offered) }))
+  return { pre: supply(pre), post: supply([]) }
+})

@@ -1,8 +1,12 @@
-import { makeGlobalNode } from "@opencode/util/effect/app-node"
+import { Node } from "@opencode/util/effect/app-node"
+import type { LayerNode } from "@opencode/util/effect/layer-node"
 import { Layer } from "effect"
 import { Session } from "../session.js"
 
-/** The implementation that the series replaces. */
 const make = Session.Service.useSync(() => ({}) as Interface)
 
-export const node = makeGlobalNode({ service: Service, layer: Layer.effect(Service, make), deps: [Session.node] })
+export const node: LayerNode.Provider<Service, never, typeof Node.tags.values.global> = Node.makeGlobalNode({
+  service: Service,
+  layer: Layer.effect(Service, make),
+  deps: [Session.node],
+})

@@ -1,0 +1,14 @@
+export * as SessionStore from "./session-store.js"
+
+import { Context, type Effect } from "effect"
+import { globalNode } from "./app-node.js"
+import type { Session } from "./session.js"
+
+export interface Interface {
+  readonly get: (sessionID: Session.ID) => Effect.Effect<Session.Info | undefined>
+  readonly release: (sessionID: Session.ID) => Effect.Effect<void>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/SessionStore") {}
+
+export const node = globalNode(Service)

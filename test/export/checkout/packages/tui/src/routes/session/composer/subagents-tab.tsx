@@ -1,4 +1,0 @@
-export function SubagentsTab(entry: { sessionID: string; busy: boolean }) {
-  if (entry.busy) return "Running"
-  return "Resting"
-}

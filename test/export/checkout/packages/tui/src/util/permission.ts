@@ -1,3 +1,0 @@
-export function permissionPresentation(source: { action: string; resources: readonly unknown[] }) {
-  return { icon: "?", title: source.action, lines: source.resources.map(String) }
-}
