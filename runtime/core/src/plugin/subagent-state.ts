@@ -12,6 +12,7 @@ import { SubagentProblems } from "../subagent/policy/problems.js"
 import { SubagentSettings } from "../subagent/policy/settings.js"
 import { SubagentStallTimeout } from "../subagent/policy/stall-timeout.js"
 import { SubagentStatus } from "../subagent/read/status.js"
+import { SubagentText } from "../subagent/text.js"
 
 /** Makes the function that lists what is wrong with this location's settings, for subagents on the given models. */
 export const problems = Effect.fnUntraced(function* (ctx: Context) {
@@ -68,7 +69,7 @@ export const Plugin = {
       SessionObserver.guard(
         Effect.fnUntraced(function* () {
           const before = yield* configure(sessionID)
-          registry.feed(sessionID, { type: "request", model: SubagentEvents.modelName(model) })
+          registry.feed(sessionID, { type: "request", model: SubagentText.modelName(model) })
           if (SubagentEvents.isLastStep(messages)) registry.feed(sessionID, { type: "out-of-steps" })
           // A restart can resume only what the store knows of, so a run's first request waits for its records.
           if (before?.parentID && !before.run?.worked && registry.handling(sessionID))

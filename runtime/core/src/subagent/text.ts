@@ -76,3 +76,7 @@ export function tail(text: string, length: number): string {
 }
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`
+
+/** A model as settings and tools name it. */
+export const modelName = (model: { readonly providerID: string; readonly id: string }): string =>
+  `${model.providerID}/${model.id}`

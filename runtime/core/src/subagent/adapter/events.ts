@@ -1,7 +1,6 @@
 export * as SubagentEvents from "./events.js"
 
 import type { SessionHooks } from "@opencode/plugin/effect/session"
-import type { Model } from "@opencode/schema/model"
 import { Cause } from "effect"
 import type { Bus } from "#host/bus"
 import { SubagentHistory } from "../read/history.js"
@@ -11,8 +10,6 @@ import type { RunState } from "../run/state.js"
 import { SubagentText } from "../text.js"
 
 export const output = (text: string): RunMachine.Input => ({ type: "output", chars: text.length })
-
-export const modelName = (model: Pick<Model.Ref, "providerID" | "id">): string => `${model.providerID}/${model.id}`
 
 /** A fault of opencode's own, with all that caused it: the innermost message is the one that says what is wrong. */
 export function failure(cause: Cause.Cause<unknown>): RunEnding.Failure | undefined {
@@ -83,7 +80,11 @@ export function input(event: Bus.Event): RunMachine.Input | undefined {
         end: { how: event.data.reason === "shutdown" ? "shutdown" : "interrupted" },
       }
     case "session.step.started":
-      return { type: "step-started", messageID: event.data.assistantMessageID, model: modelName(event.data.model) }
+      return {
+        type: "step-started",
+        messageID: event.data.assistantMessageID,
+        model: SubagentText.modelName(event.data.model),
+      }
     case "session.text.started":
       return { type: "part-started", part: "text" }
     case "session.reasoning.started":

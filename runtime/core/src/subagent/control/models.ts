@@ -8,12 +8,10 @@ import { refuse } from "./actor.js"
 
 const LISTED = 10
 
-const nameOf = (model: ModelSchema.Info) => `${model.providerID}/${model.id}`
-
 /** Those of the wanted provider come first, since the name was most likely mistyped. */
 function choices(models: readonly ModelSchema.Info[], wanted: string): string {
   const near = (model: ModelSchema.Info) => Number(wanted.startsWith(`${model.providerID}/`) || wanted === model.id)
-  const names = models.toSorted((a, b) => near(b) - near(a)).map(nameOf)
+  const names = models.toSorted((a, b) => near(b) - near(a)).map(SubagentText.modelName)
   const more = names.length > LISTED ? [`and ${names.length - LISTED} more`] : []
   return names.length === 0 ? "No model is." : `These are: ${[...names.slice(0, LISTED), ...more].join(", ")}.`
 }
@@ -38,7 +36,9 @@ export const make = Effect.gen(function* () {
       const ref: ModelSchema.Ref = { providerID: model.providerID, id: model.id, ...(variant && { variant }) }
       if (variant === wanted) return ref
       const others = variants.length > 0 ? `, or use one of: ${variants.join(", ")}` : ""
-      return yield* invalid(`names a variant that ${nameOf(model)} does not have. Leave it out${others}.`)
+      return yield* invalid(
+        `names a variant that ${SubagentText.modelName(model)} does not have. Leave it out${others}.`,
+      )
     }),
   }
 })

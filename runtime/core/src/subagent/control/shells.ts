@@ -20,10 +20,8 @@ export const record = Effect.gen(function* () {
   const ledger = yield* SubagentLedger.Service
   const sessionOf = new Map<unknown, string>()
 
-  yield* SessionObserver.on(
-    bus,
-    "shell.created",
-    Effect.fnUntraced(function* ({ data: { info } }) {
+  yield* SessionObserver.each(bus, {
+    "shell.created": Effect.fnUntraced(function* ({ data: { info } }) {
       const { sessionID } = info.metadata
       if (typeof sessionID !== "string" || !registry.get(sessionID)?.parentID) return
       // The event has no process ID.
@@ -35,11 +33,11 @@ export const record = Effect.gen(function* () {
       // A quick command has ended by now.
       if (sessionOf.has(info.id)) yield* ledger.note(sessionID, { shells: { [info.id]: entry } })
     }),
-  )
-  yield* SessionObserver.on(bus, "shell.exited", ({ data: { id } }) => {
-    const sessionID = sessionOf.get(id)
-    sessionOf.delete(id)
-    return sessionID ? ledger.note(sessionID, { shells: { [id]: null } }) : Effect.void
+    "shell.exited": ({ data: { id } }) => {
+      const sessionID = sessionOf.get(id)
+      sessionOf.delete(id)
+      return sessionID ? ledger.note(sessionID, { shells: { [id]: null } }) : Effect.void
+    },
   })
 })
 

@@ -4,6 +4,7 @@ import type { Model } from "@opencode/schema/model"
 import { Effect } from "effect"
 import type { Subagent } from "#api/subagent"
 import type { Config } from "#host/config"
+import { SubagentText } from "../text.js"
 import { SubagentSettings } from "./settings.js"
 import { SubagentStallTimeout } from "./stall-timeout.js"
 import { SubagentStreamingSetting } from "./streaming-setting.js"
@@ -33,7 +34,7 @@ export const list = Effect.fnUntraced(function* (
   if (keys.length === 0 || used.length === 0) return wrong
   const free = (yield* catalog)
     .filter((model) => !model.cost.some((price) => price.input > 0 || price.output > 0))
-    .map((model) => `${model.providerID}/${model.id}`)
+    .map(SubagentText.modelName)
     .filter((name) => used.includes(name))
   if (free.length === 0) return wrong
   const advice = `Give the model a price in its provider's config, such as "cost": { "input": 3, "output": 15 }, or set "steps".`

@@ -8,7 +8,6 @@ import { Model } from "#host/model"
 import { Session } from "#host/session"
 import { SessionEvent } from "#host/session-event"
 import type { SessionModelRequest } from "#host/session-model-request"
-import { SubagentEvents } from "../adapter/events.js"
 import { SubagentRunner } from "../adapter/runner.js"
 import { SubagentModels } from "../control/models.js"
 import { SubagentSalvage } from "../read/salvage.js"
@@ -16,6 +15,7 @@ import { RunEnding } from "../run/ending.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 import { SubagentDraft } from "../store/draft.js"
+import { SubagentText } from "../text.js"
 import { SubagentMeters } from "./meters.js"
 import { SubagentRemedy } from "./remedy.js"
 import { SubagentSettings } from "./settings.js"
@@ -65,7 +65,7 @@ export const layer = Layer.effect(
     const nextModel = Effect.fnUntraced(function* (meter: SubagentMeters.Meter, failure: RunEnding.Failure) {
       const { run } = registry.get(meter.sessionID) ?? {}
       const chosen = run?.model ? undefined : (yield* Effect.orDie(sessions.get(meter.sessionID))).model
-      const from = run?.model ?? (chosen && SubagentEvents.modelName(chosen)) ?? "its model"
+      const from = run?.model ?? (chosen && SubagentText.modelName(chosen)) ?? "its model"
       for (const name of SubagentRemedy.candidates(meter.settings, meter.used, from, failure)) {
         const model = yield* models.resolve(name).pipe(
           Effect.tapError((error) => Effect.logWarning(`rescue.models: ${error.message}`)),

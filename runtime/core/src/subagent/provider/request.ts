@@ -5,6 +5,7 @@ import { Config } from "#host/config"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionStore } from "#host/session-store"
 import { SubagentStreamingSetting } from "../policy/streaming-setting.js"
+import { SubagentText } from "../text.js"
 import { SubagentAffinity } from "./affinity.js"
 import { SubagentReplay } from "./replay.js"
 import { SubagentToolStreaming } from "./tool-streaming.js"
@@ -26,7 +27,7 @@ export const layer = Layer.effectContext(
         if (!parentID) return yield* prepare(input)
 
         const { ref, model } = input.model
-        const name = `${ref.providerID}/${ref.id}`
+        const name = SubagentText.modelName(ref)
         const chosen = refused.has(name)
           ? false
           : SubagentStreamingSetting.resolve(yield* config.entries(), ref.providerID)

@@ -1,6 +1,7 @@
 export * as SubagentWholeCalls from "./whole-calls.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
+import { SubagentText } from "../text.js"
 
 // Gemini sends a tool call only when it is complete. Of one that is cut, nothing reaches opencode: not even its name.
 
@@ -20,7 +21,7 @@ export const caution = (model: string): string | undefined =>
 export function lost(step: SessionMessage.Assistant): string | undefined {
   if ((step.error?.message ?? step.rawFinish)?.includes("MALFORMED_FUNCTION_CALL"))
     return `A tool call was malformed, and did not run. ${WHY}, so its input is lost.`
-  if (!applies(`${step.model.providerID}/${step.model.id}`)) return undefined
+  if (!applies(SubagentText.modelName(step.model))) return undefined
   // A step that was stopped after a call was most likely waiting for that call's result.
   const stopped = step.error ? step.error.type === "aborted" : step.finish === undefined
   const cut =

@@ -141,7 +141,7 @@ function body({ message, ...unstored }: Source): Piece[] {
     case "agent-switched":
       return [{ label: `switched to agent ${quoted(message.agent)}` }]
     case "model-switched":
-      return [{ label: `switched to model ${quoted(`${message.model.providerID}/${message.model.id}`)}` }]
+      return [{ label: `switched to model ${quoted(SubagentText.modelName(message.model))}` }]
     case "location-switched":
       return [{ label: "moved to directory", text: message.location.directory }]
     default:

@@ -6,6 +6,7 @@ import type { SqlClient, Statement } from "effect/sql"
 import { Subagent } from "#api/subagent"
 import type { Session } from "#host/session"
 import { RunEnding } from "../run/ending.js"
+import { SubagentText } from "../text.js"
 import { SubagentOwner } from "./owner.js"
 import { SubagentProcess } from "./process.js"
 import { SubagentStorage } from "./storage.js"
@@ -171,7 +172,7 @@ const decodeBelow = json(Schema.Struct({ sessions: Schema.Finite, cost: Schema.F
 
 function modelName(text: string | null): string | undefined {
   const model = decodeModel(text)
-  return model && `${model.providerID}/${model.id}`
+  return model && SubagentText.modelName(model)
 }
 
 const decodeLedger = SubagentStorage.decoder(Ledger)
