@@ -28,7 +28,11 @@ const interruptFirst: Remedy = async (parent, id) => {
 
 export type Score = Awaited<ReturnType<typeof scoreOutcome>>[number]
 
-/** Plays both forms of the incident on each contender. They mostly wait, so all run side by side. */
+/**
+ * Plays both forms of the incident on each contender. They mostly wait, so all run side by side. If nothing wakes the
+ * parent, the user asks, and it then uses the best tools that it has. Each finding ends in a random tag, so the model can
+ * write up only those that are in its request. The plugin's `wallClockTimeoutMs`, which aborts any long child, is off.
+ */
 export async function scoreOutcome(binaries: { stock: string; ours: string }, progress: (message: string) => void) {
   const wake = { backgroundJobs: { orchestratorWake: { intervalMs: TIMEOUT_SECONDS * 1000 } } }
   const contenders: { name: string; lab: LabOptions; incident: Incident }[] = [

@@ -17,7 +17,10 @@ const ENOUGH = 5
 
 export type RowResult = Awaited<ReturnType<typeof runRow>>
 
-/** Each round runs stock, ours and stock again, and starts one place further on, so that drift favours none. */
+/**
+ * Each round runs stock, ours and stock again, and starts one place further on, so that drift favours none.
+ * To stop at the first clear verdict favours a lucky one a little. A fixed number of rounds does not.
+ */
 export async function runRow(row: Row, plan: Plan) {
   const samples = { stock: [] as Sample[], ours: [] as Sample[], again: [] as Sample[] }
   const start = performance.now()

@@ -49,6 +49,7 @@ export const children = row({
   measure: hundred,
 })
 
+/** Memory needs a row of its own, because servers that share a core collect their garbage at other times. */
 export const alone = row({
   name: "alone",
   title: "The same, one server at a time",
@@ -57,6 +58,7 @@ export const alone = row({
   measure: hundred,
 })
 
+/** Ten waves under one root, which is then deleted. A plugin counts what the heap and the store still hold. */
 export const waves = row({
   name: "waves",
   title: "1,000 children in 10 waves",
@@ -99,6 +101,7 @@ export const waves = row({
     ),
 })
 
+/** CPU is that of the median of seven seconds, so that one late collection does not count. */
 export const idle = row({
   name: "idle",
   title: "Idle, with 100 finished children",

@@ -13,6 +13,7 @@ const PAGE_BYTES = 28_200
 /** Messages of 3 KB each. */
 const transcript = (length: number) => range(length).map(() => `${LINE}\n`.repeat(88))
 
+/** Stock lists all the same children over HTTP. A reading grows no faster than its answer if a byte costs no more. */
 export const status = row({
   name: "status",
   title: "The state of finished children, beside stock's HTTP list",
@@ -40,6 +41,7 @@ export const status = row({
     }),
 })
 
+/** Both commands use `--server`. Stock's prints only the root. */
 export const list = row({
   name: "list",
   title: "`subagent list`, beside stock's `session list`",
@@ -81,6 +83,7 @@ export const page = row({
     }),
 })
 
+/** The fact is in the oldest message. */
 export const search = row({
   name: "search",
   title: "Finding one fact, beside stock's whole context",

@@ -7,6 +7,7 @@ import { peakMemory } from "../usage"
 
 const target = { ratio: 1.03 }
 
+/** The median wall time of three runs. Memory is sampled in a fourth. */
 export const version = row({
   name: "version",
   title: "`--version`",

@@ -37,6 +37,7 @@ function corpus() {
   return (text.replaceAll(/[^!-~]+/g, " ").match(/.{999}/g) ?? []).map((line) => `${line}\n`)
 }
 
+/** A background child streams 1 KB deltas, rests and is interrupted. Growth is linear if a MB costs no more in 10. */
 export const stream = row({
   name: "stream",
   title: "A child streams 1 MB, then 10 MB",
