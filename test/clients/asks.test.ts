@@ -99,16 +99,17 @@ test("rules match on the agent alone, and Allow always answers another open ask 
   for (const call of calls) expect((await call).error).toBe(false)
 })
 
-test("a bot that connects is not sent an open ask again", async () => {
-  await askingBelow("permission")
-  const controller = new AbortController()
-  const response = await fetch(`${lab.server.url}/api/event`, { headers: lab.http.headers, signal: controller.signal })
+test.each([
+  ["a browser", "Mozilla/5.0", true],
+  ["a bot", "node", false],
+])("%s that connects as %s is sent a subagent's open ask again: %s", async (_, agent, again) => {
+  const { id } = await askingBelow("permission")
+  const response = await fetch(`${lab.server.url}/api/event`, { headers: { ...lab.http.headers, "user-agent": agent } })
   let seen = ""
   for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
     if (seen === "") await lab.root()
     seen += chunk
     if (seen.includes("session.created")) break
   }
-  controller.abort()
-  expect(seen).not.toContain("permission.asked")
+  expect(seen.includes(`"id":"${id}"`)).toBe(again)
 })

@@ -6,9 +6,12 @@ import type { Bus } from "#host/bus"
 
 type Observe = (listener: (event: Bus.Event) => Effect.Effect<void>) => Effect.Effect<Effect.Effect<void>>
 
+/** Gives the frames of one client's event stream. */
+type Subscription = Effect.Effect<Stream.Stream<string, unknown>, never, Scope.Scope>
+
 interface Feed {
-  /** Gives the frames of one client's event stream. */
-  readonly subscribe: (types?: readonly string[]) => Effect.Effect<Stream.Stream<string, unknown>, never, Scope.Scope>
+  /** In 2.1.2 a client cannot choose types, so this is no function. */
+  readonly subscribe: Subscription | ((types?: readonly string[]) => Subscription)
 }
 
 type MakeFeed = (observe: Observe) => Effect.Effect<Feed, never, Scope.Scope>
@@ -38,13 +41,15 @@ export const feed =
         return listener(event)
       })
 
-    return Effect.map(make(noting), (theirs) => ({
-      ...theirs,
-      subscribe: Effect.fnUntraced(function* (types) {
-        const live = yield* theirs.subscribe(types)
-        if (!(yield* inBrowser) || (types?.length && !types.includes("permission.asked"))) return live
-        const frames = [...open.values()].map((event) => `data: ${JSON.stringify(event)}\n\n`)
-        return Stream.concat(Stream.fromIterable(frames), live)
-      }),
+    const replaying = Effect.fnUntraced(function* (subscription: Subscription, types?: readonly string[]) {
+      const live = yield* subscription
+      if (!(yield* inBrowser) || (types?.length && !types.includes("permission.asked"))) return live
+      const frames = [...open.values()].map((event) => `data: ${JSON.stringify(event)}\n\n`)
+      return Stream.concat(Stream.fromIterable(frames), live)
+    })
+
+    return Effect.map(make(noting), ({ subscribe, ...rest }) => ({
+      ...rest,
+      subscribe: typeof subscribe === "function" ? (types) => replaying(subscribe(types), types) : replaying(subscribe),
     }))
   }
