@@ -4,8 +4,11 @@ import { axisOf, callLanes, placed, runLanes } from "#page/browser/lanes"
 import { sheet, SHEET, sheetCount } from "#page/browser/sheets"
 
 // Browsers have this, and Node has it from version 21.
-Map.groupBy ??= (items, keyOf) =>
-  [...items].reduce((groups, item) => groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]), new Map())
+Map.groupBy ??= (items, keyOf) => {
+  const groups = new Map()
+  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item])
+  return groups
+}
 
 const iso = (ms) => new Date(ms).toISOString()
 const entry = (kind, name, from, durationMs, status = "succeeded") => ({

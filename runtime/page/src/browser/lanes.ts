@@ -106,13 +106,20 @@ export function callLanes(status: Subagent.Status, entries: readonly Entry[], ag
   return [...(rest.length > 0 ? [lane("model", "The model", rest)] : []), ...tools]
 }
 
+/** The index of the last of these ordered spans that starts by `time`, or -1. */
+function lastStarted(spans: readonly Span[], time: number, low = 0, high = spans.length): number {
+  if (low === high) return low - 1
+  const middle = (low + high) >> 1
+  return spans[middle].from <= time ? lastStarted(spans, time, middle + 1, high) : lastStarted(spans, time, low, middle)
+}
+
 /** A time axis without the pauses in which nothing ran, since a night between two runs would squeeze both to nothing. */
 export function axisOf(lanes: readonly Lane[]) {
   const spans = covered(lanes.flatMap((each) => each.bars))
   const sum = { ms: 0 }
   const stretches = spans.map((span) => ({ ...span, end: (sum.ms += span.to - span.from) }))
   const percent = (time: number) => {
-    const stretch = stretches.findLast((each) => each.from <= time)
+    const stretch = stretches[lastStarted(stretches, time)]
     return stretch && sum.ms > 0 ? (100 * (stretch.end - Math.max(0, stretch.to - time))) / sum.ms : 0
   }
   return { ms: sum.ms, percent }
