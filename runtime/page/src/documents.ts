@@ -1,3 +1,4 @@
+/* oxlint-disable import/default -- The build gives a `?browser` module its default export. */
 import { createHash } from "node:crypto"
 import { MARK } from "./address"
 import main from "./browser/main.tsx?browser"
