@@ -4,7 +4,7 @@ import { format, resolveConfig } from "prettier"
 import { project } from "#build/binary"
 import type { Lab } from "#lab/lab"
 import { commandTables } from "./command"
-import { causes, errorTypes, eventTable, fieldTable, methodTable } from "./rpc"
+import { errorTypes, eventTable, fieldTable, methodTable } from "./rpc"
 import { settingTable } from "./settings"
 import { toolSections } from "./tools"
 
@@ -30,7 +30,9 @@ The tools, the command and the RPC all describe a subagent with this record.
 
 ${fieldTable("Status")}
 
-\`ending.cause\` says more. ${causes()}
+An \`ending\` has these fields:
+
+${fieldTable("Ending")}
 
 ## RPC methods
 

@@ -5,6 +5,8 @@ import { code, table } from "./markdown"
 
 const comment = commentsOf(new URL("../../../runtime/api/src/subagent.ts", import.meta.url))
 
+const RECORDS = { Status: Subagent.Status, Ending: Subagent.Ending, Tree: Subagent.Tree }
+
 const fieldsOf = (ast: SchemaAST.AST) =>
   (ast._tag === "Objects" ? ast.propertySignatures : []).map(({ name, type }) => ({
     name: String(name),
@@ -27,19 +29,15 @@ function shape(ast: SchemaAST.AST): string {
 }
 
 /** The fields of a record. Those that need no words share the first row. */
-export function fieldTable(record: "Status" | "Tree") {
-  const fields = fieldsOf({ Status: Subagent.Status, Tree: Subagent.Tree }[record].ast).map(
-    ({ name, label, type }) => ({
-      label: code(label),
-      text: [shape(type) && code(shape(type)), comment(`${record}.${name}`)].filter(Boolean).join(" "),
-    }),
-  )
+export function fieldTable(record: keyof typeof RECORDS) {
+  const fields = fieldsOf(RECORDS[record].ast).map(({ name, label, type }) => ({
+    label: code(label),
+    text: [shape(type) && code(shape(type)), comment(`${record}.${name}`)].filter(Boolean).join(". "),
+  }))
   const plain = fields.filter(({ text }) => !text).map(({ label }) => label)
   const rows = fields.filter(({ text }) => text).map(({ label, text }) => [label, text])
-  return table(["Field", "Holds"], [[plain.join(", "), "As named."], ...rows])
+  return table(["Field", "Holds"], plain.length > 0 ? [[plain.join(", "), "As named."], ...rows] : rows)
 }
-
-export const causes = () => comment("Ending.cause")
 
 export const methodTable = () =>
   table(
