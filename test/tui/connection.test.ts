@@ -49,7 +49,7 @@ test("after a reconnect the tree has what happened meanwhile", async () => {
 
 test("after a crash of the server, the child that it ran is not shown as running", async () => {
   await wire.offline(() => lab.restart())
-  expect(await tui.shows("unfinished, not running here", "sidebar")).toMatch(/! Second/)
+  expect(await tui.shows("cut off by a crash", "sidebar")).toMatch(/! Second/)
 })
 
 test("against a stock server there is no tree, no complaint and no further request", async () => {

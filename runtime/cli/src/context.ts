@@ -48,13 +48,6 @@ export async function findSubagent(context: Context, id: string): Promise<Subage
   throw new Error(`${found.sessionID} is a root session, not a subagent. To list its subagents, run: ${list}`)
 }
 
-/** Every page of a reading, newest first. */
-export async function pages<Page extends { readonly cursor?: string }>(read: (cursor?: string) => Promise<Page>) {
-  const all = [await read()]
-  for (const { cursor } of all) if (cursor) all.push(await read(cursor))
-  return all
-}
-
 /** What to tell a person of an error of ours, of the RPC or of the client. */
 export function explain(error: unknown, command: string): string {
   const { type, reason, message = String(error) }: Partial<Record<string, string>> = Object(error)

@@ -1,6 +1,6 @@
 import type { Subagent } from "#api/subagent"
 import { clip } from "#tui/subagents/text"
-import { causeOf, cutShort, describe, kindOf, KINDS } from "#view/look"
+import { causeOf, describe, kindOf, KINDS } from "#view/look"
 import { dotted, duration, plain } from "#view/text"
 import { titleOf } from "./context"
 import { columns, paint, remark } from "./output"
@@ -10,10 +10,7 @@ export interface Tree extends Subagent.Snapshot {
   readonly title?: string
 }
 
-export function stateOf(status: Subagent.Status): string {
-  if (status.queued !== undefined) return `queued, number ${status.queued}`
-  return plain(cutShort(status) ?? describe(status, 0))
-}
+export const stateOf = (status: Subagent.Status): string => plain(describe(status, 0))
 
 /** Why it is in its state, and its alerts. The state itself says that it is stalled. */
 export const troubles = (status: Subagent.Status): string[] => [

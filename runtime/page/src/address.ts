@@ -15,3 +15,9 @@ export const selecting = (sessionID?: string) => (sessionID ? `?${new URLSearchP
 /** opencode's one-time sign-in link, which with this query leads to the page and not to the web client. */
 export const signInPath = (code: string, sessionID = "") =>
   `/auth/connect/${encodeURIComponent(code)}?${new URLSearchParams({ subagents: sessionID })}`
+
+/** A session in opencode's web client, which names its server by the origin in URL-safe base 64. For a browser only. */
+export function webClient(sessionID: string) {
+  const server = btoa(location.origin).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")
+  return `/server/${server}/session/${encodeURIComponent(sessionID)}`
+}

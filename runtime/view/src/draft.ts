@@ -7,3 +7,6 @@ export function usual(parts: readonly Subagent.Part[]): readonly Subagent.Part[]
   if (file) return [file]
   return texts.length > 0 ? texts : parts.slice(-1)
 }
+
+export const joined = (parts: readonly Subagent.Part[]): Subagent.Part | undefined =>
+  parts[0] && { ...parts[0], content: parts.map((part) => part.content).join("\n\n") }

@@ -1,5 +1,5 @@
 import type { Subagent } from "#api/subagent"
-import { alarming, causeOf, kindOf, KINDS } from "./look"
+import { alarming, causeOf, kindOf, KINDS, urgency } from "./look"
 
 export interface Row {
   readonly status: Subagent.Status
@@ -22,7 +22,6 @@ export interface Options {
 
 /** Guides beyond this depth are left out, so that a title always has room. */
 const DEPTH = 4
-const ORDER = Object.keys(KINDS)
 
 /** The descendants of a session as a tree, most urgent first. Where not all fit, the least urgent are hidden, but never the one that cost most. */
 export function layout(statuses: readonly Subagent.Status[], options: Options) {
@@ -82,5 +81,5 @@ function measure(status: Subagent.Status, seenAt: number) {
   const urgent = alarming(kind) && !(kind === "failed" && Date.parse(status.lastActivity) < seenAt)
   const finished = status.state === "idle" && !urgent
   const height: Row["height"] = finished ? 1 : causeOf(status) ? 3 : 2
-  return { urgent, finished, height, rank: finished ? ORDER.length : ORDER.indexOf(kind) }
+  return { urgent, finished, height, rank: finished ? Object.keys(KINDS).length : urgency(kind) }
 }

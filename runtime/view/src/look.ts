@@ -33,6 +33,9 @@ export function kindOf(status: Subagent.Status): Kind {
   return ALERTS.find(open) ?? (open("retrying") ? "retrying" : status.state)
 }
 
+/** 0 for the most urgent kind. */
+export const urgency = (kind: Kind) => Object.keys(KINDS).indexOf(kind)
+
 /** With its descendants. */
 export const costOf = (status: Subagent.Status) => status.subtree?.cost ?? status.cost
 
@@ -52,7 +55,7 @@ export const causeOf = (status: Subagent.Status) =>
   status.alerts?.find((alert) => alert.kind !== "stalled" && alert.kind === kindOf(status))?.detail
 
 /** Words for an ending that its state alone does not explain. */
-export function cutShort({ ending }: Subagent.Status) {
+function cutShort({ ending }: Subagent.Status) {
   if (ending?.reason === "limit") return `stopped at its limit${ending.cause ? ` of ${ending.cause}` : ""}`
   return ending?.reason === "crash" ? "cut off by a crash" : undefined
 }
@@ -76,6 +79,8 @@ export function describe(status: Subagent.Status, ageMs: number, pulse?: Pulse) 
 
 /** `ageMs` is the age of the record, so the times in it go on without another request. */
 function state(status: Subagent.Status, ageMs: number, pulse?: Pulse) {
+  const ended = (status.state === "idle" || status.state === "claimed") && cutShort(status)
+  if (ended) return ended
   const kind = kindOf(status)
   const quietMs = Math.min((status.quietMs ?? 0) + ageMs, pulse?.ageMs ?? Infinity)
   switch (kind) {

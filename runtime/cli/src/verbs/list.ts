@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises"
 import { Option } from "effect"
-import { find, pages, type Context, type Input } from "../context"
+import { pages } from "#view/pages"
+import { find, type Context, type Input } from "../context"
 import { follow } from "../follow"
 import { answer, json, print, remark, write } from "../output"
 import { below, changeLine, changes, treeLines, warner, type Tree } from "../status"

@@ -22,6 +22,7 @@ export async function open(context: Context, input: Input<"open">, url: string) 
   const { client, signal, owned } = context
   const origin = originOf(url)
   const served = await fetch(origin + PATH, { method: "HEAD", signal })
+  if (served.status >= 500) throw new Error(`The server answered ${served.status}. It may be starting: try again.`)
   if (!served.headers.has(MARK)) throw { type: "rpc.unavailable" }
   const sessionID = Option.isSome(input.id) ? (await find(context, input.id.value)).sessionID : undefined
 

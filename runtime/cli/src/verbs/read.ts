@@ -2,7 +2,8 @@ import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
 import { clip } from "#tui/subagents/text"
 import { count, duration, plain } from "#view/text"
-import { find, findSubagent, pages, type Context, type Input } from "../context"
+import { pages } from "#view/pages"
+import { find, findSubagent, type Context, type Input } from "../context"
 import { answer, columns, inert, paint, remark, type Style } from "../output"
 
 // The server ends a page sooner, when it is full.

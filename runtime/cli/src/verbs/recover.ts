@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises"
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
 import { quote } from "#tui/subagents/text"
-import { usual } from "#view/draft"
+import { joined, usual } from "#view/draft"
 import { count, plain } from "#view/text"
 import { findSubagent, type Context, type Input } from "../context"
 import { answer, inert, json, print, remark, write } from "../output"
@@ -47,13 +47,12 @@ export async function recover(context: Context, input: Input<"recover">) {
       `${sessionID} has no half-written work on record. To read what it has, run: ${context.command} subagent show ${sessionID}`,
     )
   const chosen = number === undefined ? usual(parts) : parts.filter((_, index) => index + 1 === number)
-  const menu = parts.map((part, index) => `${chosen.includes(part) ? "*" : " "} ${index + 1}  ${about(part)}`)
-  const [first] = chosen
-  if (!first) throw new Error([`There is no part ${number}. Give --part one of these:`, ...menu].join("\n"))
+  const menu = parts.map((each, index) => `${chosen.includes(each) ? "*" : " "} ${index + 1}  ${about(each)}`)
+  const part = joined(chosen)
+  if (!part) throw new Error([`There is no part ${number}. Give --part one of these:`, ...menu].join("\n"))
   if (input.format === "json" && out === undefined)
     return print([json({ parts: number === undefined ? parts : chosen }, 2)])
 
-  const part = { ...first, content: chosen.map(({ content }) => content).join("\n\n") }
   if (out === undefined) await emit(part.content)
   if (out !== undefined) {
     await save(out, part.content)

@@ -1,8 +1,6 @@
-const server = btoa(location.origin).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")
+import { webClient } from "#page/address"
 
-const SESSIONS = `/server/${server}/session/`
-
-export const pathOf = (sessionID: string) => SESSIONS + sessionID
+const SESSIONS = webClient("")
 
 /** The session at a path of the web client, unless it is one of another server. */
 export const sessionAt = (path: string) =>

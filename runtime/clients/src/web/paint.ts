@@ -1,8 +1,8 @@
 import type { Subagent } from "#api/subagent"
-import { DIRECT_PATH, selecting } from "#page/address"
+import { DIRECT_PATH, selecting, webClient } from "#page/address"
 import { alarming, KINDS, kindOf } from "#view/look"
 import { dotted, plain } from "#view/text"
-import { pathOf, sessionAt } from "./address"
+import { sessionAt } from "./address"
 import type { Family } from "./server"
 
 // Each of these runs after any change of the page, and changes nothing that is already right.
@@ -68,7 +68,7 @@ export function nameTargets({ sessionID, snapshot }: Family) {
     const { subagentsTool, subagentsTarget } = call.dataset
     if (subagentsTool !== "subagent_fork" || !subagentsTarget) continue
     for (const copy of snapshot.sessions.filter((each) => each.forkedFrom === subagentsTarget)) {
-      const href = pathOf(copy.sessionID)
+      const href = webClient(copy.sessionID)
       if (copy.parentID !== sessionID || call.querySelector(`a[href="${href}"]`)) continue
       call.append(Object.assign(link("fork", href), { textContent: `Open ${titleOf(copy)}` }))
     }

@@ -90,7 +90,7 @@ function Send(props: Opened) {
 
 function Fork(props: Opened) {
   const { route, tell } = usePage()
-  const stalled = props.status.state === "stalled"
+  const stuck = props.status.state === "stalled" || props.status.ending?.reason === "crash"
   const submit = async (fields: FormData) => {
     const { status } = props
     const { input, there } = await prompting(status, fields)
@@ -121,7 +121,7 @@ function Fork(props: Opened) {
       />
       <Show when={unfinished(props.status)}>
         <label class="check">
-          <input type="checkbox" name="stop" checked={stalled} />
+          <input type="checkbox" name="stop" checked={stuck} />
           Then stop the original, and all below it
         </label>
       </Show>

@@ -1,5 +1,7 @@
 /** @jsxImportSource solid-js */
 import { createSignal, createUniqueId, onMount, type JSX } from "solid-js"
+import { report } from "#view/actions"
+import { usePage } from "./context"
 import { failedWith, messageOf } from "./rpc"
 import { line } from "./words"
 
@@ -14,6 +16,7 @@ export function Dialog(props: {
   readonly onClose: () => void
   readonly children: JSX.Element
 }) {
+  const { tell } = usePage()
   const id = createUniqueId()
   const [busy, setBusy] = createSignal(false)
   const [error, setError] = createSignal("")
@@ -23,13 +26,15 @@ export function Dialog(props: {
       ? "The server did not answer. When it is back, check whether this happened before you try again."
       : line(messageOf(failure), 1000)
 
+  // The dialog can be closed while the call is under way.
+  const failed = (failure: unknown) =>
+    void (dialog.open ? setError(explain(failure)) : tell(report("error", explain(failure))))
+
   const submit = async (event: SubmitEvent & { currentTarget: HTMLFormElement }) => {
     event.preventDefault()
     if (busy()) return
     setBusy(true)
-    const next = await props
-      .submit(new FormData(event.currentTarget))
-      .catch((failure) => void setError(explain(failure)))
+    const next = await props.submit(new FormData(event.currentTarget)).catch(failed)
     setBusy(false)
     if (!next) return
     dialog.close()
@@ -52,7 +57,7 @@ export function Dialog(props: {
         </p>
         <div class="bar end">
           <button type="button" autofocus={props.destructive} onClick={() => dialog.close()}>
-            {props.destructive ? "Keep it" : "Close"}
+            {props.destructive && !busy() ? "Keep it" : "Close"}
           </button>
           <button class={props.destructive ? "danger" : "primary"} aria-disabled={busy()}>
             {props.verb}

@@ -1,7 +1,7 @@
 /** @jsxImportSource solid-js */
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { usual } from "#view/draft"
+import { joined, usual } from "#view/draft"
 import { dotted } from "#view/text"
 import { Scroller, Text } from "./parts"
 import { createReading } from "./reading"
@@ -15,10 +15,8 @@ const growth = (chars: number) => (chars < 100_000 ? chars : `2^${Math.floor(Mat
 /** The parts, with the one that is most likely wanted first. */
 function choices(parts: readonly Subagent.Part[]): Subagent.Part[] {
   const wanted = usual(parts)
-  const [first] = wanted
-  if (!first) return []
-  const content = wanted.map((part) => part.content).join("\n\n")
-  return [{ ...first, content }, ...parts.filter((part) => !wanted.includes(part))]
+  const first = joined(wanted)
+  return first ? [first, ...parts.filter((part) => !wanted.includes(part))] : []
 }
 
 const KINDS: Record<Subagent.Part["kind"], string> = {
@@ -113,7 +111,7 @@ export function Draft(props: { readonly status: Subagent.Status }) {
             <h3>Half-written work</h3>
             <Show when={parts().length > 1} fallback={<span class="muted grow">{about(part())}</span>}>
               <select class="grow" aria-label="Part" onChange={(event) => setPicked(event.currentTarget.selectedIndex)}>
-                <Index each={parts()}>{(each) => <option>{about(each())}</option>}</Index>
+                <Index each={parts()}>{(each) => <option selected={each() === part()}>{about(each())}</option>}</Index>
               </select>
             </Show>
             <button onClick={() => save(part())}>Save as a file</button>
@@ -121,7 +119,9 @@ export function Draft(props: { readonly status: Subagent.Status }) {
           <Show when={note()}>
             <p class="muted">{note()}</p>
           </Show>
-          <Sheets text={part().content} />
+          <Show when={picked() + 1} keyed>
+            <Sheets text={part().content} />
+          </Show>
         </section>
       )}
     </Show>

@@ -2,7 +2,8 @@ import { createEffect, createMemo, createSignal, on } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { coalesce } from "#view/coalesce"
 import { unfinished } from "#view/family"
-import { call, failedWith, messageOf, pages } from "./rpc"
+import { pages } from "#view/pages"
+import { call, failedWith, messageOf } from "./rpc"
 import { follow } from "./stream"
 
 export interface Tree extends Subagent.Snapshot {
@@ -86,8 +87,8 @@ export function createForest(selected: () => string | undefined) {
     const putOff = (error: unknown) => (failedWith(error, "unreachable") ? Promise.reject(error) : refused.push(error))
     for (const rootID of new Set([...listed.keys(), ...known.keys()])) {
       const [root, tree] = [listed.get(rootID), known.get(rootID)]
-      if (tree && !working(tree) && !state.stale.has(rootID) && !open.some((each) => each.sessionID === rootID))
-        continue
+      const watched = state.stale.has(rootID) || tree === treeOf(selected())
+      if (tree && !working(tree) && !watched && !open.some((each) => each.sessionID === rootID)) continue
       await read(rootID, root ?? (await find(rootID)), root && root.tree.state !== "idle").catch(putOff)
     }
     setOlder(latest.length > state.recent)
@@ -108,11 +109,17 @@ export function createForest(selected: () => string | undefined) {
     refresh()
   }
 
+  const catchUp = () => {
+    for (const tree of trees()) state.stale.add(tree.rootID)
+    refresh()
+  }
+  // A hidden tab does not poll.
+  document.addEventListener("visibilitychange", () => document.hidden || catchUp())
+
   follow(stopped.signal, {
     opened() {
-      for (const tree of trees()) state.stale.add(tree.rootID)
       setStreaming(true)
-      refresh()
+      catchUp()
     },
     closed() {
       setStreaming(false)

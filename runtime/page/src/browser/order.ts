@@ -1,12 +1,10 @@
 import type { Subagent } from "#api/subagent"
 import { layout } from "#view/layout"
-import { kindOf, KINDS } from "#view/look"
+import { kindOf, urgency } from "#view/look"
 import { working, type Tree } from "./forest"
 
 /** The page cannot know which failures a person has seen, so one needs them for this long. */
 const FAILURE_MS = 60 * 60 * 1000
-
-const ORDER = Object.keys(KINDS)
 
 /** A tree's rows, as the sidebar has them. */
 export const rowsOf = (tree: Tree, lines?: number) =>
@@ -14,7 +12,7 @@ export const rowsOf = (tree: Tree, lines?: number) =>
 
 /** The subagents that need a person, most urgent first. A failure that a fork has taken over needs nobody. */
 export function needy(trees: readonly Tree[]) {
-  const rank = (status: Subagent.Status) => ORDER.indexOf(kindOf(status))
+  const rank = (status: Subagent.Status) => urgency(kindOf(status))
   return trees
     .flatMap((tree) => {
       const forked = new Set(tree.sessions.map((status) => status.forkedFrom))

@@ -9,6 +9,7 @@ export function createReading<Value>(stamp: () => unknown[], load: (signal: Abor
   const [value, setValue] = createSignal<Value>()
   const [error, setError] = createSignal<string>()
   const closed = new AbortController()
+  const retry: { timer?: ReturnType<typeof setTimeout> } = {}
   const refresh = coalesce(closed.signal, () =>
     load(closed.signal).then(
       (loaded) => {
@@ -17,7 +18,8 @@ export function createReading<Value>(stamp: () => unknown[], load: (signal: Abor
       },
       (failure) => {
         setError(messageOf(failure))
-        setTimeout(refresh, RETRY_MS)
+        clearTimeout(retry.timer)
+        retry.timer = setTimeout(refresh, RETRY_MS)
       },
     ),
   )

@@ -27,9 +27,3 @@ export function createRoute() {
     },
   }
 }
-
-/** A session in opencode's web client, which names its server by the origin in URL-safe base 64. */
-export function webClient(sessionID: string) {
-  const server = btoa(location.origin).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")
-  return `/server/${server}/session/${encodeURIComponent(sessionID)}`
-}

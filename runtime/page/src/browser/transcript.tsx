@@ -33,8 +33,9 @@ export function Transcript(props: { readonly tree: Tree; readonly status: Subage
       return [options(), cursors(), live && [state, lastActivity, step?.chars, tool && props.tree.at]]
     },
     async (signal) => {
+      const depth = cursors().length
       const input = { sessionID, ...options(), limit: MESSAGES, cursor: cursors().at(-1) }
-      return { ...(await call("messages", input, { signal })), of: JSON.stringify(input), depth: cursors().length }
+      return { ...(await call("messages", input, { signal })), of: JSON.stringify(input), depth }
     },
   )
   const older = () => (page.value()?.depth === cursors().length ? page.value()?.cursor : undefined)

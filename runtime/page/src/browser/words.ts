@@ -1,5 +1,5 @@
 import type { Subagent } from "#api/subagent"
-import { causeOf, cutShort, describe, kindOf, type Kind } from "#view/look"
+import { causeOf, describe, kindOf, type Kind } from "#view/look"
 import { plain } from "#view/text"
 
 /** One line of bounded length, whatever a model wrote. */
@@ -14,8 +14,7 @@ export const nameOf = (status: Subagent.Status) => `"${titleOf(status.descriptio
 
 export const projectOf = (directory = "") => line(directory.split(/[\\/]/).findLast(Boolean) ?? directory)
 
-export const stateOf = (status: Subagent.Status, ageMs: number) =>
-  line((["idle", "claimed"].includes(status.state) && cutShort(status)) || describe(status, ageMs))
+export const stateOf = (status: Subagent.Status, ageMs: number) => line(describe(status, ageMs))
 
 /** The state says for how long, so this says where. */
 function silence({ step }: Subagent.Status) {

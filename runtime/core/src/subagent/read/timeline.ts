@@ -121,7 +121,8 @@ export function runs(
     if (marker) return { ...own, ...markerStatus(marker.data), endedAt: marker.endedAt }
     if (next === undefined && liveness.alive)
       return { ...own, status: "running", lastActivityAt: liveness.lastActivity }
-    return { ...own, status: "failed", errorSummary: CUT_OFF }
+    const lastActivityAt = next === undefined ? Math.max(row.time_updated, start.startedAt) : undefined
+    return { ...own, status: "failed", errorSummary: CUT_OFF, lastActivityAt }
   })
   const older = [...unused].map((marker) => ({
     ...base(marker.startedAt),
