@@ -16,9 +16,8 @@ export async function audit(roots: readonly Session[]): Promise<Audit> {
     await root.rested()
     const { results } = await read(root)
     for (const child of await root.children()) {
-      const told = results
-        .filter(({ childID }) => childID === child.id)
-        .map((each) => summary(each.state, each.answers))
+      const own = results.filter(({ childID }) => childID === child.id)
+      const told = own.map((each) => summary(each.state, each.answers))
       for (const run of (await read(child)).runs) {
         const expected = summary(STATES[run.outcome], run.answers)
         const index = told.indexOf(expected)
@@ -26,6 +25,9 @@ export async function audit(roots: readonly Session[]): Promise<Audit> {
         if (index < 0) found.lost.push(`${child.id} ${expected}`)
         else told.splice(index, 1)
       }
+      // `tree_cost` also stops a child with no run: one that was just launched, or whose own children still work.
+      const capped = own.filter(({ text }) => text.includes("tree_cost")).length === 1
+      if (capped && told.join() === "cancelled") continue
       found.doubled.push(...told.map((result) => `${child.id} ${result}`))
     }
   }

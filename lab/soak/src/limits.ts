@@ -70,7 +70,9 @@ class Tree {
     this.check(tree.active === 0, "the root's run ended before its tree")
     const records: Json[] = await this.root.rested()
     const cost = records.reduce((sum, record) => sum + record.cost, 0)
-    this.check(cost < LIMITS.tree_cost + LIMITS.running * STEP_COST, `the tree cost ${cost}`)
+    // A step is paid for when it ends. That of a session which waits for its child is open, and holds no slot.
+    const unpaid = LIMITS.running + records.filter((record) => record.subtree).length
+    this.check(cost < LIMITS.tree_cost + unpaid * STEP_COST, `the tree cost ${cost}`)
     return records
   }
 

@@ -24,6 +24,7 @@ export interface Result {
   via: "notice" | "call"
   state: string
   answers: string[]
+  text: string
   /** It is still in the inbox. */
   pending: boolean
 }
@@ -70,7 +71,9 @@ export async function read(session: Session): Promise<Stored> {
 
 function notice({ type, metadata, text, pending = false }: Json): Result[] {
   if (type !== "synthetic" || metadata?.source !== "subagent") return []
-  return [{ childID: metadata.childID, via: "notice", state: metadata.state, answers: marks("answer", text), pending }]
+  return [
+    { childID: metadata.childID, via: "notice", state: metadata.state, answers: marks("answer", text), text, pending },
+  ]
 }
 
 const RETURNED = /^<subagent sessionID="(\w+)" state="(completed)"|^Subagent (failed|cancelled) \(sessionID: (\w+)\)/
@@ -82,7 +85,14 @@ function returned({ type, name, state }: Json): Result[] {
   if (!found) return []
   const how = found[2] ?? (found[3] === "failed" ? "error" : "cancelled")
   return [
-    { childID: found[1] ?? found[4] ?? "", via: "call", state: how, answers: marks("answer", text), pending: false },
+    {
+      childID: found[1] ?? found[4] ?? "",
+      via: "call",
+      state: how,
+      answers: marks("answer", text),
+      text,
+      pending: false,
+    },
   ]
 }
 
