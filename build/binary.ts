@@ -96,7 +96,8 @@ function defaultOutput(options: Options) {
 }
 
 function patchesUpTo(name: string | undefined) {
-  if (name === undefined) return series
+  // The first release ended with a patch of that name.
+  if (name === undefined || name === "tuning") return series
   const index = series.findIndex((patch) => patch.name === name)
   if (index >= 0) return series.slice(0, index + 1)
   throw new BuildError(`No patch is named ${name}. The series is: ${series.map((patch) => patch.name).join(", ")}.`)

@@ -21,10 +21,10 @@ async function check(title: string, script: string, ...args: string[]) {
 const usage = `Usage: npm test -- [arguments of vitest, such as a file]
 Builds, and runs the linter, the format check, the type check and the tests.
 The browser tests need Chromium or Chrome: an installed one, or the one that LAB_CHROMIUM names. Run as root on
-Debian, this installs it.`
+Debian with no arguments, this installs it.`
 
 helpIfAsked(usage)
-ensureChromium()
+if (process.argv.length === 2) ensureChromium()
 const checks = Promise.all([
   check("Lint", "oxlint/bin/oxlint", "--deny-warnings"),
   check("Format", "prettier/bin/prettier.cjs", "--check", "."),

@@ -4,6 +4,7 @@ import { Effect } from "effect"
 import { Bus } from "#host/bus"
 import { Shell } from "#host/shell"
 import { SessionObserver } from "../../session/observer.js"
+import { SubagentShellOwner } from "../adapter/shell-owner.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOrphans } from "../store/orphans.js"
@@ -21,9 +22,11 @@ export const record = Effect.gen(function* () {
   const sessionOf = new Map<unknown, string>()
 
   yield* SessionObserver.each(bus, {
-    "shell.created": Effect.fnUntraced(function* ({ data: { info } }) {
+    "shell.created": Effect.fnUntraced(function* ({ data: { info }, location }) {
       const { sessionID } = info.metadata
       if (typeof sessionID !== "string" || !registry.get(sessionID)?.parentID) return
+      // In a workspace the process ID may be that of another machine.
+      if (!SubagentShellOwner.IS_SERVER || location?.workspaceID) return
       // The event has no process ID.
       const pid = (yield* shell.list()).find(({ id }) => id === info.id)?.pid
       if (pid === undefined) return

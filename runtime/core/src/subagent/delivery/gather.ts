@@ -36,8 +36,7 @@ function finishing({ run, task, held, owed, holds }: RunState.Info): boolean {
 /**
  * An outage hits many children within moments of each other, and each notice that came alone would cost the parent a
  * model request. So a failure or an alert waits while more are arriving or due. A success waits only for the siblings
- * that
- * have finished too.
+ * that have finished too.
  */
 export const wait = Effect.fnUntraced(function* (
   registry: Pick<RunRegistry.Interface, "get" | "children">,

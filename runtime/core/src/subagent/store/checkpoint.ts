@@ -12,8 +12,8 @@ const Piece = Schema.Struct({ part: Schema.String, offset: Schema.Int, text: Sch
 export type Piece = typeof Piece.Type
 
 const Stored = Schema.Struct({
-  pieces: Schema.Array(Piece),
-  /** More pieces, as JSON that is deflated and then in Base64. */
+  pieces: Schema.optionalKey(Schema.Array(Piece)),
+  /** In place of `pieces`: their JSON, deflated and then in Base64. */
   packed: Schema.optionalKey(Schema.String),
 })
 const decode = SubagentStorage.decoder(Stored)
@@ -22,7 +22,7 @@ const decodePieces = Schema.decodeUnknownEffect(Schema.fromJsonString(Schema.Arr
 /** A checkpoint reaches the disk twice, in SQLite's log and in its file, and is mostly deleted unread. */
 export function pack(pieces: readonly Piece[]): typeof Stored.Type {
   if (pieces.reduce((sum, piece) => sum + piece.text.length, 0) < PACK_FROM) return { pieces }
-  return { pieces: [], packed: deflateSync(JSON.stringify(pieces), { level: 1 }).toString("base64") }
+  return { packed: deflateSync(JSON.stringify(pieces), { level: 1 }).toString("base64") }
 }
 
 /** The pieces of a stored checkpoint. One that is damaged has none. */

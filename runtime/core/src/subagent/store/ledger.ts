@@ -100,7 +100,7 @@ export const layer = Layer.effect(
     registry.on(
       "chose",
       ({ run }, { id }) => note(id, choice(run)),
-      ({ run }, { id }) => !LedgerPatch.repeats(written.get(id), choice(run)),
+      ({ run }, { id }) => registry.handling(id) || !LedgerPatch.repeats(written.get(id), choice(run)),
     )
 
     // The last launch decides whether a run from outside wakes the parent. The ID lets a recovery repeat the notice.

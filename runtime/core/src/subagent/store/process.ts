@@ -62,23 +62,25 @@ export const startOf = Effect.fnUntraced(function* ({ pid }: Info) {
   return Date.parse(text) || undefined
 })
 
+const beforeBoot = ({ since }: Info) => since < Date.now() - uptime() * 1000 - BOOT_TOLERANCE_MS
+
 /** What became of a process. `start` is asked only outside Linux, and only if the ID is in use. */
 export const fate = Effect.fnUntraced(function* (info: Info, start: typeof startOf = startOf): Effect.fn.Return<Fate> {
   if (info.pid <= 0 || !(yield* send(info.pid, 0))) return "gone"
   const current = yield* stat(info.pid)
   if (current?.zombie) return "gone"
-  const beforeBoot = info.since < Date.now() - uptime() * 1000 - BOOT_TOLERANCE_MS
   // Ticks repeat after a boot, but a clock that was set forward looks like a boot too.
-  if (current && info.ticks) return current.ticks !== info.ticks ? "replaced" : beforeBoot ? "unsure" : "alive"
-  if (beforeBoot) return "replaced"
+  if (current && info.ticks) return current.ticks !== info.ticks ? "replaced" : beforeBoot(info) ? "unsure" : "alive"
+  if (beforeBoot(info)) return "replaced"
   const started = yield* start(info)
   if (started === undefined || started < info.since - START_TOLERANCE_MS) return "unsure"
   return started > info.since + START_TOLERANCE_MS ? "replaced" : "alive"
 })
 
 /** Whether the process has ended and others of its group have not. */
-export const leftGroup = Effect.fnUntraced(function* ({ pid }: Info) {
-  return pid > 1 && !(yield* send(pid, 0)) && (yield* send(-pid, 0))
+export const leftGroup = Effect.fnUntraced(function* (info: Info) {
+  const { pid } = info
+  return pid > 1 && !beforeBoot(info) && !(yield* send(pid, 0)) && (yield* send(-pid, 0))
 })
 
 /** Ends a process and the group that it leads, unless there is any doubt that it is the one described. */
