@@ -11,6 +11,8 @@ async function stage(lab, { stock, hold }, moments, stalls) {
   const root = await rootWith(lab, `hold-${hold}-stalls-${stalls}`, config)
   const family = [root]
   const caughtUp = (session) => (statuses(session).at(-1) === "busy") === lab.server.running.has(session.id)
+  const isTree = (event) => event.type === "rpc.subagent.tree" && event.data.rootSessionID === root.id
+  const announced = async () => (await root.snapshot()).tree.state === lab.events.all.findLast(isTree)?.data.state
   const stopped = (session) =>
     session.events().findLast((event) => /^session\.(step|inbox)\./.test(event.type))?.data.finish === "stop"
 
@@ -46,6 +48,7 @@ async function stage(lab, { stock, hold }, moments, stalls) {
       if (truth === "done" && !stock) await root.rested()
       await drained(lab)
       if (!stock) await lab.until("each status to follow its run", () => family.every(caughtUp))
+      if (!stock) await lab.until("the tree's event to follow its change", announced)
       const ours = (event) => family.some(({ id }) => id === (sessionOf(event) ?? event.data?.rootSessionID))
       moments.push({ name, truth, rootID: root.id, events: lab.events.all.filter(ours) })
     },
