@@ -57,6 +57,21 @@ test("a person sees who needs them in any project and why, saves the draft, and 
   await cards.filter({ hasText: "Audit" }).waitFor({ state: "detached" })
 })
 
+test("a failure needs the person also in a session that is older than ten others", async () => {
+  const old = await lab.root()
+  const manager = await old.spawn({ agent: "manager", background: true })
+  const failing = await hung(manager, { description: "Migrate" })
+  for (const _ of Array(10)) await importChild(await lab.root(), ["Do.", "Done."])
+  failing.hanging.fail(401)
+  await manager.notice(failing)
+  await lab.http.rpc("subagent", "cancel", { sessionIDs: [manager.id] })
+  await old.rested()
+
+  const page = await browser.visit("/subagents")
+  await button(page, "Show older sessions").waitFor()
+  expect(await rowsOf(page, "Needs you")).toEqual([expect.stringMatching(/Migrate\s+failed/)])
+})
+
 test("the keyboard alone reaches a child, saves its draft, messages it and stops it, in the dark too", async () => {
   const root = await stalling()
   const child = await writing(root, "Audit", "audit.md", findings)

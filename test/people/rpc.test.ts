@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
+import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
+import { pages } from "#view/pages"
 import { finished, hung } from "../sessions"
 
 const lab = await sharedLab({ config: nesting })
@@ -27,6 +29,19 @@ describe("reading", () => {
     expect(await ids({ all: true })).toEqual([done.id, busy.id])
     expect((await rpc("trees", {})).trees[0].tree).toMatchObject({ state: "working", active: 1 })
     expect((await rpc("find", { id: lonely.id })).sessions).toEqual([])
+  })
+
+  test("with all, the pages of trees have each tree once, the last active first", async () => {
+    const roots = await Promise.all(Array.from({ length: 51 }, () => lab.root()))
+    // An import counts as activity, so the times are later. Many are equal, and the first page ends among those.
+    const timeOf = (index) => Date.UTC(2100) + Math.floor(index / 20)
+    await Promise.all(
+      roots.map((root, index) => importChild(root, [], { time: { created: 1, updated: 1, idle: timeOf(index) } })),
+    )
+    const trees = (await pages((cursor) => rpc("trees", { all: true, cursor }))).flatMap((page) => page.trees)
+    const order = trees.map((tree) => roots.findIndex((root) => root.id === tree.sessionID)).filter((at) => at >= 0)
+    expect(new Set(order).size).toBe(51)
+    expect(order.map(timeOf)).toEqual([...roots.keys()].map(timeOf).toReversed())
   })
 
   test("find takes the start or the end of an ID, and no wildcard", async () => {

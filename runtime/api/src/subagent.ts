@@ -179,7 +179,7 @@ export const Found = Schema.Struct({
 export type Found = typeof Found.Type
 
 export const Trees = Schema.Struct({
-  /** Newest first. */
+  /** The newest root first, or with `all` the tree whose subagents were last active. */
   trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })),
   /** What is wrong with this location's supervision settings. */
   problems: Schema.optionalKey(Schema.Array(Problem)),

@@ -1,6 +1,6 @@
 export * as SubagentTrees from "./trees.js"
 
-import { Effect } from "effect"
+import { Effect, Order } from "effect"
 import type { Subagent } from "#api/subagent"
 import { SessionLineage } from "../../session/lineage.js"
 import { RunRegistry } from "../run/registry.js"
@@ -13,6 +13,7 @@ import { SubagentText } from "../text.js"
 const PAGE = 50
 const MATCHES = 10
 
+/** The last root of a page, with the time by which it was sorted. */
 export type Position = Pick<SubagentCatalog.Entry, "id" | "time_created">
 
 const found = (entry: SubagentCatalog.Entry): Subagent.Found => ({
@@ -22,13 +23,17 @@ const found = (entry: SubagentCatalog.Entry): Subagent.Found => ({
   directory: entry.directory,
 })
 
+const latestFirst = (a: Position, b: Position) => b.time_created - a.time_created || Order.String(b.id, a.id)
+
 /** The readings that reach beyond one tree. No agent has them, so they take no actor. */
 export const make = Effect.gen(function* () {
   const lineage = yield* SessionLineage.Service
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
 
-  const unfinished = Effect.fnUntraced(function* (roots: readonly SubagentCatalog.Entry[]) {
+  /** The trees that have unfinished subagents, newest root first. Unlike their activity, that order holds still. */
+  const unfinished = Effect.fnUntraced(function* (projectID: string | undefined, from?: Position) {
+    const roots = yield* ledger.roots(projectID, from)
     const claims = (yield* ledger.some(yield* ledger.claimed)).filter((row) => SubagentRows.lastRun(row).unfinished)
     const claimed = new Set<unknown>()
     for (const row of claims) claimed.add((yield* lineage.get(row.id))?.rootSessionID)
@@ -37,13 +42,22 @@ export const make = Effect.gen(function* () {
     )
   })
 
+  /** Every tree, the one whose subagents were last active first. That time takes the place of `time_created`. */
+  const byActivity = Effect.fnUntraced(function* (projectID: string | undefined, from?: Position) {
+    const roots = yield* ledger.roots(projectID)
+    const times = new Map((yield* ledger.activeBelow(roots.map(({ id }) => id))).map(({ id, time }) => [id, time]))
+    return roots
+      .map((root) => ({ ...root, time_created: times.get(root.id) ?? 0 }))
+      .filter((root) => !from || latestFirst(from, root) < 0)
+      .toSorted(latestFirst)
+  })
+
   return {
     trees: Effect.fn("SubagentControl.trees")(function* (
       projectID: string | undefined,
       options: { readonly all?: boolean; readonly from?: Position },
     ) {
-      const all = yield* ledger.roots(projectID, options.from)
-      const roots = options.all ? all : yield* unfinished(all)
+      const roots = yield* (options.all ? byActivity : unfinished)(projectID, options.from)
       const last = roots.length > PAGE ? roots[PAGE - 1] : undefined
       const page = roots.slice(0, PAGE)
       const rows = yield* ledger.some(page.map((root) => root.id))

@@ -244,6 +244,15 @@ export function make(sql: SqlClient.SqlClient) {
         Effect.orDie,
       ),
 
+    /** For each of these sessions, when one of its descendants last changed or ended a run. */
+    activeBelow: (ids: readonly string[]) =>
+      sql<{ id: string; time: number }>`
+        with recursive below(top, id, time) as (
+          select value, value, 0 from json_each(${JSON.stringify(ids)})
+          union select top, c.id, max(c.time_updated, coalesce(c.time_idle, 0))
+          from session_v2 c join below on c.parent_id = below.id
+        ) select top as id, max(time) as time from below group by top`.pipe(Effect.orDie),
+
     /** Fails while the store cannot give any messages. */
     readable: Effect.orDie(sql`select 1 from session_message m join session_v2 s on s.id = m.session_id limit 1`),
 
