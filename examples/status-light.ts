@@ -4,7 +4,7 @@ import { OpenCode } from "@opencode/client"
 import { isSubagentEvent, Subagent } from "opencode-supervise"
 
 const [baseUrl = "", sessionID = ""] = process.argv.slice(2)
-const authorization = `Basic ${btoa(`opencode:${process.env.OPENCODE_PASSWORD}`)}`
+const authorization = `Basic ${Buffer.from(`opencode:${process.env.OPENCODE_PASSWORD}`).toString("base64")}`
 const client = OpenCode.make({ baseUrl, headers: { authorization } })
 const labels = { needs_input: "needs input", working: "working", idle: "done" }
 
