@@ -1,9 +1,13 @@
 import { afterAll, afterEach, onTestFinished } from "vitest"
 import { Lab, type LabOptions } from "./lab"
 
+// A test's server ends before Bun's last tier of compilation has paid for itself, and uses about a fifth less CPU
+// without it. The soak, the demo and the benchmark start their labs themselves, and so run Bun as users do.
+const start = (options?: LabOptions) => Lab.start({ ...options, env: { BUN_JSC_useFTLJIT: "0", ...options?.env } })
+
 /** One lab for a whole test file: `const lab = await sharedLab()` at its top. */
 export async function sharedLab(options?: LabOptions) {
-  const lab = await Lab.start(options)
+  const lab = await start(options)
   afterEach(() => lab.model.assertAccepted())
   afterAll(() => lab.stop())
   return lab
@@ -11,7 +15,7 @@ export async function sharedLab(options?: LabOptions) {
 
 /** A lab for the current test alone, for one that needs another binary or a fresh store. */
 export async function ownLab(options?: LabOptions) {
-  const lab = await Lab.start(options)
+  const lab = await start(options)
   onTestFinished(() => lab.stop())
   return lab
 }
