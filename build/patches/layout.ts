@@ -1,6 +1,6 @@
 import type { Layout } from "#exporter/source"
 
-/** What upstream's outbox has made needless. */
+/** Marks our own delivery of results, which 2.3.0 does not need because it has an outbox for that. */
 export const ownResults = {
   on: "2.2.5",
   because: "every subagent runs in the background here, and opencode's own outbox delivers its results",
@@ -57,5 +57,4 @@ export const layout: Layout = {
     'import type { EventManifest } from "@opencode/schema/event-manifest"',
     'import { Layer } from "effect"',
   ],
-  extensionless: [],
 }

@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs"
 import type { PullRequest } from "#exporter/source"
+import { readText } from "#exporter/text"
 
 const SECTION = "### What does this PR do?"
 
@@ -29,7 +29,7 @@ const names = [
 export const pullRequests: readonly PullRequest[] = await Promise.all(
   names.map(async (name) => {
     const source = new URL(`${name}/source.ts`, import.meta.url)
-    const text = readFileSync(new URL("PR.md", source), "utf8").replaceAll("\r\n", "\n")
+    const text = readText(new URL("PR.md", source))
     // The section opens with the problem, which is what the body of a commit is for.
     const [body] = text.split(SECTION)[1].trim().split("\n\n")
     return { name, body, ...(await import(source.href)).source }

@@ -11,7 +11,7 @@ export function steps(branch: string, paths: readonly string[]) {
     "     bun install",
     ...(changes("schema") ? ["protocol", "client"].map((name) => `     bun run --cwd packages/${name} generate`) : []),
     "     bun run check",
-    ...["plugin", "core", "tui"].filter(changes).map((name) => `     bun run --cwd packages/${name} test`),
+    ...["plugin", "core"].filter(changes).map((name) => `     bun run --cwd packages/${name} test`),
     "\n   Add what the install and the generators change to the commit that caused it.",
     "3. Send each commit as its own pull request against dev, with the commit's title, from a branch that is named",
     "   in at most three words with hyphens and no slash. Export with --only makes such a branch for one that stands alone.",

@@ -1,13 +1,13 @@
-import { readFileSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import ts from "typescript"
 import { afterSection, append, declaration, replace, type Edit } from "#exporter/source"
 import { descendants, parse } from "#exporter/syntax"
+import { readText } from "#exporter/text"
 
 export const core = (path: string) => `packages/core/src/${path}.ts`
 
 /** The `{ layer, deps }` from which a file makes its node of the layer graph. */
-export const node = declaration("node").find("object").having("layer", "deps")
+const node = declaration("node").find("object").having("layer", "deps")
 
 export const dependsOn = (why: string, path: string, deps: string): Edit => ({
   why,
@@ -15,7 +15,7 @@ export const dependsOn = (why: string, path: string, deps: string): Edit => ({
   change: append(node.get("deps"), deps),
 })
 
-/** The file that makes each node which a patch amends, by the name that runtime/bridge has for the node. */
+/** For each node that runtime/bridge amends, by its name there: the file of upstream's core that declares it. */
 export const sites: Readonly<Record<string, string>> = {
   "Job.node": "job",
   "SessionModelRequest.node": "session/model-request",
@@ -26,12 +26,13 @@ export const sites: Readonly<Record<string, string>> = {
 }
 
 /**
- * The edits that make a list of amendments in runtime/bridge/src/<patch>.ts, which the binary runs, in a checkout. Each
- * goes in as it is written there, behind the flag. A later one is the outer one, as in the binary.
+ * The binary amends upstream's layer graph from a list in runtime/bridge/src/<patch>.ts. This reads that list, and gives
+ * an edit for each amendment, which copies its code into the checkout behind the flag. As in the binary, a later
+ * amendment of a node wraps an earlier one.
  */
 export function wired(patch: string, list: string): Edit[] {
   const path = fileURLToPath(new URL(`../../runtime/bridge/src/${patch}.ts`, import.meta.url))
-  const amendments = declaration(list).locate(parse(path, readFileSync(path, "utf8").replaceAll("\r\n", "\n")))
+  const amendments = declaration(list).locate(parse(path, readText(path)))
   return descendants(amendments)
     .filter(ts.isObjectLiteralExpression)
     .map(({ properties: [target, ...change] }) => {
@@ -62,5 +63,5 @@ export const docs = (source: string, page: keyof typeof pages, behind: string): 
   file: ["services", "packages"].flatMap((site) =>
     pages[page].map((name) => `${site}/www/src/docs/content/${name}.mdx`),
   ),
-  change: afterSection(behind, readFileSync(new URL("docs.mdx", source), "utf8").replaceAll("\r\n", "\n")),
+  change: afterSection(behind, readText(new URL("docs.mdx", source))),
 })

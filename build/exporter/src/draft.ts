@@ -53,7 +53,7 @@ export class Draft {
     this.problems.push([edit.why, ...reasons].join("\n    "))
   }
 
-  /** Adds each typed unit test that has become able to run, and gives the others that have. */
+  /** Adds the unit tests whose modules are all in the draft by now. Gives those that stay out because they lack types. */
   addTests() {
     const { project } = this
     const able = project.tests().filter((test) => {
@@ -80,7 +80,7 @@ export class Draft {
 
   /** What a specifier of ours becomes in a file of the checkout. The module that it names is brought along. */
   private link(specifier: string, path: string, origin?: string) {
-    // Our unit tests keep to the API that both have.
+    // Our unit tests use only what vitest and Bun's runner have in common.
     if (specifier === "vitest") return "bun:test"
     const ours = this.project.resolve(specifier, origin)
     return this.project.specifier(path, ours ? this.bring(ours, origin) : specifier)
@@ -124,6 +124,7 @@ export class Draft {
 }
 
 function rename(path: string, text: string, names: Readonly<Record<string, string>>) {
+  if (!Object.keys(names).some((name) => text.includes(name))) return text
   const splices = descendants(parse(path, text))
     .filter((node) => ts.isQualifiedName(node) && node.getText() in names)
     .map((node) => replacement(node, names[node.getText()]))

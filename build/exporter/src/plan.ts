@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync, statSync } from "node:fs"
+import { readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { Draft } from "./draft"
 import type { Project } from "./project"
 import type { Only, PullRequest } from "./source"
+import { readText } from "./text"
 
 /** What each pull request changes in a checkout, what this upstream does without, and the tests that stay here. */
 export function plan(read: (path: string) => string | undefined, project: Project, series: readonly PullRequest[]) {
@@ -29,7 +30,7 @@ export function plan(read: (path: string) => string | undefined, project: Projec
       ? request.edits.filter((edit) => !fits(edit)).flatMap((edit) => reason(`${request.name}: ${edit.why}`, edit))
       : reason(`${request.name}, the whole pull request`, request),
   )
-  // The first pull requests have none of these modules on either upstream, so there is nothing to miss.
+  // A pull request that stands alone uses none of these modules, so its export does not list them as left out.
   const modules = Object.entries(project.layout.only)
     .filter(([, only]) => !fits({ only }) && series.some((request) => !request.standsAlone))
     .flatMap(([path, only]) => reason(path, { only }))
@@ -39,5 +40,5 @@ export function plan(read: (path: string) => string | undefined, project: Projec
 function filesIn(folder: string) {
   return readdirSync(folder, { recursive: true, encoding: "utf8" })
     .filter((path) => statSync(join(folder, path)).isFile())
-    .map((path) => [path.replaceAll("\\", "/"), readFileSync(join(folder, path), "utf8").replaceAll("\r\n", "\n")])
+    .map((path) => [path.replaceAll("\\", "/"), readText(join(folder, path))])
 }

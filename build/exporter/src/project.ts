@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs"
+import { existsSync, readdirSync } from "node:fs"
 import { join, posix } from "node:path"
 import { importedNames, namespaceOf, specifiers } from "./imports"
 import type { Layout, Upstream } from "./source"
 import { parse } from "./syntax"
+import { readText } from "./text"
 
 const EXTENSION = /\.(tsx?|js)$/
 
@@ -14,8 +15,8 @@ const TWIN = /\.\d+\.\d+\.\d+\.tsx?$/
  */
 export class Project {
   readonly manifest: Record<"imports" | "dependencies" | "devDependencies", Record<string, string>>
-  private readonly known: readonly string[]
   private readonly imported = new Map<string, string[]>()
+  private modules?: readonly { specifier: string; path: string; text: string }[]
 
   constructor(
     private readonly root: string,
@@ -23,17 +24,6 @@ export class Project {
     readonly upstream?: Upstream,
   ) {
     this.manifest = JSON.parse(this.read("package.json"))
-    const namespaces = Object.entries(this.manifest.imports).flatMap(([alias, target]) => {
-      const folder = posix.dirname(target)
-      return this.files(folder)
-        .filter((path) => this.copy(path) ?? this.original(path))
-        .flatMap((path) => {
-          const name = namespaceOf(parse(path, this.read(path)))
-          const specifier = alias.replace("*", posix.relative(folder, path).replace(EXTENSION, ""))
-          return name ? [`import { ${name} } from "${specifier}"`] : []
-        })
-    })
-    this.known = [...layout.imports, ...namespaces]
   }
 
   on(upstream: Upstream) {
@@ -41,7 +31,7 @@ export class Project {
   }
 
   read(path: string) {
-    return readFileSync(this.locate(path)!, "utf8").replaceAll("\r\n", "\n")
+    return readText(this.locate(path)!)
   }
 
   /** Why this upstream does not get a module. */
@@ -61,7 +51,15 @@ export class Project {
 
   /** The statement that imports a name, as our own code would write it. */
   importOf(name: string, first: readonly string[] = []) {
-    return [...first, ...this.known].find((each) => each.includes(name) && importedNames(each).includes(name))
+    const listed = [...first, ...this.layout.imports].find(
+      (each) => each.includes(name) && importedNames(each).includes(name),
+    )
+    if (listed) return listed
+    // Parsing is slow, so only a module whose text has the name is parsed.
+    const module = this.placed().find(
+      ({ path, text }) => text.includes(`* as ${name} `) && namespaceOf(parse(path, text)) === name,
+    )
+    return module && `import { ${name} } from "${module.specifier}"`
   }
 
   /** The file of ours that a specifier names. A package has none. */
@@ -78,7 +76,7 @@ export class Project {
     throw new Error(`${specifier} is not a module of this project`)
   }
 
-  /** A file and all files of ours that it imports, however indirectly. A description ends the search. */
+  /** A file and all of ours that it imports, however indirectly, but not through one that only describes upstream. */
   closure(path: string) {
     const found = new Set([path])
     for (const each of found)
@@ -109,8 +107,7 @@ export class Project {
     if (!name) return to
     if (!from.startsWith(`packages/${name}/`)) return `@opencode/${name}/${inside.replace(EXTENSION, "")}`
     const path = posix.relative(posix.dirname(from), to)
-    const extension = this.layout.extensionless.includes(name) ? "" : ".js"
-    return (path.startsWith("../") ? path : `./${path}`).replace(EXTENSION, extension)
+    return (path.startsWith("../") ? path : `./${path}`).replace(EXTENSION, ".js")
   }
 
   files(folder: string) {
@@ -119,6 +116,20 @@ export class Project {
       .map((path) => posix.join(folder, path.replaceAll("\\", "/")).replace(`.${this.upstream}.`, "."))
       .filter((path) => EXTENSION.test(path) && !TWIN.test(path))
     return [...new Set(paths)].sort()
+  }
+
+  /** The modules that have a place in a checkout, each with the `#package/file` that names it here. */
+  private placed() {
+    return (this.modules ??= Object.entries(this.manifest.imports).flatMap(([alias, target]) => {
+      const folder = posix.dirname(target)
+      return this.files(folder)
+        .filter((path) => this.copy(path) ?? this.original(path))
+        .map((path) => ({
+          specifier: alias.replace("*", posix.relative(folder, path).replace(EXTENSION, "")),
+          path,
+          text: this.read(path),
+        }))
+    }))
   }
 
   private locate(path: string) {

@@ -64,6 +64,4 @@ export interface Layout {
   readonly renamed: Readonly<Record<string, string>>
   /** Import statements for names that edits use. Each `export * as Name` of our files is known already. */
   readonly imports: readonly string[]
-  /** Packages whose relative imports have no `.js`. */
-  readonly extensionless: readonly string[]
 }

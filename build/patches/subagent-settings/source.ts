@@ -26,14 +26,18 @@ export const source: Source = {
       file: "#core/subagent/policy/stall-timeout",
       change: remove(declaration("Field")),
     },
-    { why: "So has this one", file: "#core/subagent/policy/settings", change: remove(declaration("Field")) },
+    {
+      why: "The field of the settings has moved to the schema package too",
+      file: "#core/subagent/policy/settings",
+      change: remove(declaration("Field")),
+    },
     {
       why: "The config's own normalizer does this",
       file: "#core/subagent/policy/settings",
       change: remove(declaration("normalize")),
     },
     {
-      // That of 2.3.0 goes through all fields of the schema.
+      // The normalizer of 2.3.0 needs no edit, because it goes through all fields of the schema.
       only: { on: "2.2.5" },
       why: "The config's normalizer keeps those keys",
       file: core("config/normalize"),
