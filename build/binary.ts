@@ -88,7 +88,7 @@ function packages(options: Options, cache = join(project, "node_modules", ".cach
   return { project, cache, log: options.log ?? console.error }
 }
 
-// dist/opencode is always for this machine.
+// A build for another platform gets that platform in its name, so that dist/opencode always runs on this machine.
 function defaultOutput(options: Options) {
   const platform = options.from ? readRelease(options.from).platform : platformOf(options)
   const foreign = options.target ?? (sameSystem(platform, thisMachine()) ? undefined : platformName(platform))
@@ -96,7 +96,7 @@ function defaultOutput(options: Options) {
 }
 
 function patchesUpTo(name: string | undefined) {
-  // The first release ended with a patch of that name.
+  // Our first release ended with a patch named `tuning`, so `--upto tuning` still means the whole series.
   if (name === undefined || name === "tuning") return series
   const index = series.findIndex((patch) => patch.name === name)
   if (index >= 0) return series.slice(0, index + 1)

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs"
 
-/** opencode's MIT notice and ours. The terms are the same, so they stand once. */
+/** opencode's copyright line and ours, above one copy of the MIT licence that both use. */
 export function notice() {
   const ours = readFileSync(new URL("../LICENSE", import.meta.url), "utf8")
   return (

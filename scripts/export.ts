@@ -20,7 +20,7 @@ const options = { branch: values.only ?? "subagent-supervision", ...values }
 function chosen({ upto, only }: typeof values) {
   if (upto && only) throw new BuildError("Give --upto or --only, not both.")
   const names = pullRequests.map((request) => request.name)
-  // The first release's series ended with `tui-sidebar`.
+  // Our first release ended with `tui-sidebar`, so `--upto tui-sidebar` still means the whole series.
   const last = only ?? (upto === "tui-sidebar" ? undefined : upto)
   const index = last === undefined ? names.length - 1 : names.indexOf(last)
   if (index < 0) throw new BuildError(`No pull request is named ${last}. The series is: ${names.join(", ")}.`)

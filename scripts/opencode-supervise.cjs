@@ -21,7 +21,7 @@ function userCache() {
   return join(homedir(), ".cache")
 }
 
-/** Changes with the binary or the package. Whether that calls for a new build is for the build to say. */
+/** A cheap fingerprint of the binary and the package. When it changes, the build decides whether it has work to do. */
 function state() {
   // An install replaces every file, so one stands for all. A linked checkout, which has a lockfile, is edited in place.
   const edited = existsSync(join(project, "package-lock.json")) ? ["runtime", "build"] : []

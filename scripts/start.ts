@@ -10,7 +10,7 @@ function leaveNpm() {
   const inProject = (path = "") => isAbsolute(path) && !relative(project, path).startsWith("..")
   for (const [name, value] of Object.entries(process.env))
     if (ADDED_BY_NPM.test(name) || (name.startsWith("npm_config_") && inProject(value))) delete process.env[name]
-  // npm puts its folders first, and this one last of them.
+  // npm puts its own folders at the front of the PATH, and node-gyp-bin is the last of them.
   const folders = (process.env.PATH ?? "").split(delimiter)
   process.env.PATH = folders.slice(folders.findIndex((folder) => folder.endsWith("node-gyp-bin")) + 1).join(delimiter)
 }

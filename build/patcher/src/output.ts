@@ -73,7 +73,7 @@ function prepareFolder(out: string, state: string) {
 // The lock only saves work. Two builds at once would each finish in a folder of its own.
 async function acquire(folder: string, onWait: () => void) {
   const lockfilePath = join(folder, "lock")
-  // Its holder refreshes it from the event loop, which parsing and downloads keep busy.
+  // The lock goes stale only after minutes: its holder refreshes it from the event loop, which a build blocks for long.
   const options = { lockfilePath, stale: 120_000, update: 2_000, onCompromised: () => {} }
   for (let waiting = false; ; waiting = true) {
     const builds = readdirSync(folder).filter((name) => name.startsWith("work-"))

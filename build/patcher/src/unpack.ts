@@ -16,7 +16,8 @@ export function unpack(graph: Graph, edits: Edits, folder: string, notice: strin
   // Bun goes by the extension, and the entry point is named like the executable.
   const fileName = (name: string) => (name === graph.entry.name ? `${name}.js` : name)
   for (const chunk of edits.bundle.chunks.values()) write(fileName(chunk.name), edits.source(chunk))
-  // Code names these by path alone. An import that is kept makes Bun embed them again.
+  // The release opens these files by their path and imports none, so Bun would leave them out. The entry point gets an
+  // import of each, and passes them to a function that never exists, so that the minifier keeps the imports.
   const files = graph.modules.filter((module) => module.kind === "file")
   const imports = files.map(
     (file, index) => `import __file${index} from ${JSON.stringify(`./${file.name}`)} with { type: "file" };`,

@@ -1,9 +1,8 @@
 import { asAnthropic, stallAfter } from "#lab/config"
 import { Lab, type LabOptions } from "#lab/lab"
-import type { Responder } from "#lab/model"
+import { justAnswer, type Responder } from "#lab/model"
 import type { ProtocolName } from "#lab/protocols"
 import type { Session } from "#lab/session"
-import type { Step } from "#lab/step"
 import { startFile } from "#lab/writing"
 import { findIn, invent, REPORT, TOTAL } from "./findings"
 import { Parent, type Narrator } from "./parent"
@@ -96,7 +95,7 @@ export async function play(lab: Lab, incident: Incident = {}) {
   const state = () => ({ written: count(lab.sandbox.read(REPORT)), stillHung: hung.open })
   incident.decided?.(state())
   await parent.answer(check.error ? "There is no report." : `${REPORT} has ${findIn(check.text).length} findings.`)
-  await root.respond((step) => step.text("Noted.").end()).idle()
+  await root.respond(justAnswer).idle()
 
   return {
     rootID: root.id,
@@ -138,7 +137,7 @@ export async function hang(lab: Lab, findings: string[], where: Incident["where"
 /** A model that is asked for the write-up. It writes the findings that are in its request, and knows no others. */
 export function writer(): Responder {
   const wrote = new Set<string>()
-  return (step: Step) => {
+  return (step) => {
     const known = findIn(step.request.text)
     if (known.length === 0) return step.text("I have no findings to write.").end()
     if (wrote.has(step.request.sessionID)) return step.text(`I wrote ${known.length} findings to ${REPORT}.`).end()

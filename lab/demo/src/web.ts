@@ -1,6 +1,7 @@
 import { once } from "node:events"
 import open from "open"
 import { Lab } from "#lab/lab"
+import { justAnswer } from "#lab/model"
 import { findIn, REPORT, TOTAL } from "./findings"
 import { writer } from "./rescue"
 import { scene, sceneStage } from "./scene"
@@ -12,7 +13,7 @@ export async function demoInBrowser(binary: string) {
     const { hung } = await scene(lab)
     const write = writer()
     lab.model.respond((step) =>
-      step.request.parentID && findIn(step.request.text).length > 0 ? write(step) : step.text("Noted.").end(),
+      step.request.parentID && findIn(step.request.text).length > 0 ? write(step) : justAnswer(step),
     )
     const link = async () => {
       const { code, stdout, stderr } = await lab.run(["subagent", "open", hung.id, "--server", lab.server.url])

@@ -37,7 +37,7 @@ export class LabBrowser {
 
   /** Opens a path of the server, or a whole address, in a new profile. Gives Playwright's page. */
   async visit(address: string, { signIn = "pairing", origins = [], tolerate, ...options }: VisitOptions = {}) {
-    // A whole address is all that a lab with no server of its own has.
+    // A lab that started no server has no `server.url`, so its tests give a whole address.
     const server = /^https?:/.test(address) ? new URL(address).origin : this.lab.server.url
     const context = await this.browser.newContext({
       baseURL: server,

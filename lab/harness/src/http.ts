@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises"
 import { createParser } from "eventsource-parser"
 import type { Event, Json } from "./wire"
 
-export class HttpError extends Error {
+class HttpError extends Error {
   constructor(
     request: string,
     readonly status: number,

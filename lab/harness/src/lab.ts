@@ -151,6 +151,7 @@ export class Lab {
     if (this.options.serve !== false) await this.serve()
   }
 
+  /** Resolves when the server's events show all that a step has sent, or when the step is closed. */
   private async received({ request, sent, closed }: Step) {
     // A session of `run --standalone` has no stream that the lab could watch.
     if (!this.servers.some((server) => server.session(request.sessionID).events().length > 0)) return

@@ -41,7 +41,7 @@ class Tree {
   readonly broken: string[] = []
   private readonly open = new Set<Step>()
   private readonly steps = new Map<string, number>()
-  /** A follow-up starts another task, and a session that was interrupted may not meddle in turn. */
+  /** The sessions that the user has meddled with. A follow-up renews their limit of steps, and they cause no meddling. */
   private readonly meddled = new Set<string>()
   private readonly meddling = { now: false, left: MEDDLES }
 

@@ -36,7 +36,7 @@ export const STATES = { succeeded: "completed", failed: "error", interrupted: "c
 export const summary = (state: string, answers: string[]) =>
   [state, ...(state === "cancelled" ? [] : answers)].join(" ")
 
-/** A finished run. A wake-up that found nothing to do is none. */
+/** A finished run. A wake-up that found nothing to do does not count as one. */
 export interface Run {
   outcome: keyof typeof STATES
   answers: string[]
