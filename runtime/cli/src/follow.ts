@@ -1,5 +1,6 @@
 import { isSubagentEvent } from "#api/event"
 import type { Subagent } from "#api/subagent"
+import { isLive } from "#view/family"
 import type { Context } from "./context"
 
 /** A change in a tree. It has the record of a subagent, or the new summary. */
@@ -22,11 +23,6 @@ export async function follow({ client }: Context, signal: AbortSignal | undefine
     if (!signal?.aborted) throw new Error("The server has closed the connection. Check that it runs, and try again.")
   })()
 }
-
-/**
- * Whether this server still has work going on for the subagent. One whose process has died is unfinished, but not live.
- */
-export const isLive = (status: Subagent.Status): boolean => !["idle", "claimed", "unknown"].includes(status.state)
 
 export const hasEnded = ({ tree, sessions }: Subagent.Snapshot): boolean =>
   tree.state === "idle" && !sessions.some(isLive)

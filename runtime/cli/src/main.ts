@@ -1,8 +1,8 @@
 import type { OpenCodeClient } from "@opencode/client/promise"
 import { Effect, Option } from "effect"
 import type { Command } from "effect/cli"
-import { context, explain, type Context, type Input } from "./context"
-import { ClosedError, remark } from "./output"
+import { context, type Context, type Input } from "./context"
+import { ClosedError, explain, remark } from "./output"
 import type { connection, Verb } from "./spec"
 import { cancel, fork, remove, send } from "./verbs/change"
 import { list, watch } from "./verbs/list"
@@ -16,7 +16,7 @@ export interface Endpoint {
   readonly pid?: number
 }
 
-/** opencode's own ways to a server. */
+/** opencode's own functions for reaching a server. */
 export interface Host {
   readonly command: string
   /** Without a server or `standalone`, it starts the background service if that is not running. */
@@ -84,10 +84,10 @@ export const main = <Name extends Verb>(host: Host, verb: Name, input: Input<Nam
       client: host.client(endpoint),
       command: host.command,
       directory: process.cwd(),
+      owned: endpoint.pid !== undefined,
     }
     yield* Effect.tryPromise({
-      try: (signal) =>
-        VERBS[verb](context({ ...options, owned: endpoint.pid !== undefined, signal }), input, endpoint.url),
+      try: (signal) => VERBS[verb](context({ ...options, signal }), input, endpoint.url),
       catch: (error) => error,
     })
   }).pipe(

@@ -49,6 +49,18 @@ export function remark(text: string): void {
   process.stderr.write(inert(text) + EOL)
 }
 
+/** The message for a person, whether the error is ours, the RPC's or the client's. */
+export function explain(error: unknown, command: string): string {
+  const { type, reason, message = String(error) }: Partial<Record<string, string>> = Object(error)
+  if (type === "rpc.unavailable" || type === "rpc.method_not_found")
+    return [
+      "The server is stock opencode or an older build, or its config turns off the plugin opencode.tool.supervise.",
+      `If it is the background service, replace it with: ${command} service restart`,
+      "To use a private server instead, pass --standalone.",
+    ].join("\n")
+  return reason === "Transport" ? "The connection to the server was lost. Check that it runs, and try again." : message
+}
+
 /** Pads each column but the last. Colours take no room. */
 export function columns(rows: ReadonlyArray<readonly string[]>): string[] {
   const widths: number[] = []

@@ -1,8 +1,7 @@
 import type { Subagent } from "#api/subagent"
-import { clip } from "#tui/subagents/text"
-import { causeOf, describe, kindOf, KINDS } from "#view/look"
+import { clip, clipTitle } from "#view/clip"
+import { causeOf, describe, kindOf, KINDS, totalCost } from "#view/look"
 import { dotted, duration, plain } from "#view/text"
-import { titleOf } from "./context"
 import { columns, paint, remark } from "./output"
 
 export interface Tree extends Subagent.Snapshot {
@@ -10,10 +9,12 @@ export interface Tree extends Subagent.Snapshot {
   readonly title?: string
 }
 
-export const stateOf = (status: Subagent.Status): string => plain(describe(status, 0))
+export const titleOf = (title: string | undefined, width = 50): string => clipTitle(title ?? "Untitled", width)
 
-/** Why it is in its state, and its alerts. The state itself says that it is stalled. */
-export const troubles = (status: Subagent.Status): string[] => [
+const stateOf = (status: Subagent.Status): string => plain(describe(status, 0))
+
+/** The lines below a subagent: the cause of its state, its alerts and its orphaned shells. Its row names a stall. */
+const troubles = (status: Subagent.Status): string[] => [
   ...[causeOf(status) ?? []].flat().map((cause) => clip(cause, 200)),
   ...(status.alerts ?? [])
     .filter(({ kind }) => kind !== "stalled")
@@ -52,8 +53,7 @@ export function treeLines({ sessionID, title, tree, sessions }: Tree): string[] 
       ]
     }),
   )
-  const cost = sessions.reduce((sum, status) => sum + status.cost, 0)
-  const heading = dotted(paint("title", titleOf(title)), tree.state.replace("_", " "), dollars(cost))
+  const heading = dotted(paint("title", titleOf(title)), tree.state.replace("_", " "), dollars(totalCost(sessions)))
   return [
     ...(sessionID === tree.rootSessionID ? [`${sessionID}  ${heading}`] : []),
     ...rows.flatMap(({ status, depth }, index) => [
@@ -63,7 +63,7 @@ export function treeLines({ sessionID, title, tree, sessions }: Tree): string[] 
   ]
 }
 
-/** Gives a function that says whether a record differs from the last one of its session, in what a person is shown. */
+/** Gives a function that tells whether a subagent's kind or alerts have changed since its last record. */
 export function changes(known: readonly Subagent.Status[] = []) {
   const key = (status: Subagent.Status) => [kindOf(status), ...(status.alerts ?? []).map(({ kind }) => kind)].join()
   const last = new Map(known.map((status) => [status.sessionID, key(status)]))

@@ -42,8 +42,9 @@ const worker = Effect.fnUntraced(function* (app: App, request: Request) {
 })
 
 /**
- * opencode refuses its cookie from another origin, but not a password that the browser has kept. A browser adds that
- * only to a request which needs no preflight, and one that says it is JSON needs one.
+ * Whether another site may have sent this with the user's password. opencode refuses its cookie from another origin,
+ * but not a password that the browser has kept. A browser adds that only to a request with no preflight, and a JSON
+ * request always has one.
  */
 const forged = ({ method, headers }: Request) =>
   method === "POST" &&

@@ -2,6 +2,15 @@ import type { Subagent } from "#api/subagent"
 import { descendants, unfinished } from "./family"
 import { count, plain } from "./text"
 
+/** Goes into each call that changes a subagent, so that its parent is told that a person acted. */
+export const BY = { by: "user" } as const
+
+/** How many names a confirmation lists. */
+const NAMED = 5
+
+export const listed = (names: readonly string[]) =>
+  names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ` and ${names.length - NAMED} more` : "")
+
 /** What a person is told of an action. */
 export interface Report {
   readonly variant: "success" | "warning" | "error"

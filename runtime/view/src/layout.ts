@@ -23,7 +23,10 @@ export interface Options {
 /** Guides beyond this depth are left out, so that a title always has room. */
 const DEPTH = 4
 
-/** The descendants of a session as a tree, most urgent first. Where not all fit, the least urgent are hidden, but never the one that cost most. */
+/**
+ * The descendants of a session as a tree, most urgent first. Where not all fit, the least urgent are hidden, but never
+ * the one that cost most.
+ */
 export function layout(statuses: readonly Subagent.Status[], options: Options) {
   const children = new Map<string, Subagent.Status[]>()
   for (const status of statuses) children.set(status.parentID, [...(children.get(status.parentID) ?? []), status])

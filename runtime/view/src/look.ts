@@ -36,8 +36,10 @@ export function kindOf(status: Subagent.Status): Kind {
 /** 0 for the most urgent kind. */
 export const urgency = (kind: Kind) => Object.keys(KINDS).indexOf(kind)
 
-/** With its descendants. */
+/** What a subagent has cost, with its descendants. */
 export const costOf = (status: Subagent.Status) => status.subtree?.cost ?? status.cost
+
+export const totalCost = (statuses: readonly Subagent.Status[]) => statuses.reduce((sum, { cost }) => sum + cost, 0)
 
 export const alarming = (kind: Kind) => KINDS[kind].tone === "error" || KINDS[kind].tone === "warning"
 
@@ -77,7 +79,7 @@ export function describe(status: Subagent.Status, ageMs: number, pulse?: Pulse) 
   return dotted(state(status, ageMs, pulse), ...others)
 }
 
-/** `ageMs` is the age of the record, so the times in it go on without another request. */
+/** `ageMs` is the age of the record. It is added to the record's times, so they advance without another request. */
 function state(status: Subagent.Status, ageMs: number, pulse?: Pulse) {
   const ended = (status.state === "idle" || status.state === "claimed") && cutShort(status)
   if (ended) return ended

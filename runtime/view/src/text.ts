@@ -25,7 +25,10 @@ export function duration(ms: number) {
   return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`
 }
 
-/** Nothing for what cost nothing, as every step on a model with no price does. */
+/** As `duration`, but in milliseconds below a second, which most tool calls are. */
+export const span = (ms: number) => (ms < 1000 ? `${Math.round(ms)}ms` : duration(ms))
+
+/** Gives false for a cost of zero, so that a model with no price does not look free. */
 export const dollars = (cost: number) => cost > 0 && (cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`)
 
 export const dotted = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(" · ")

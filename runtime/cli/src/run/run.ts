@@ -1,9 +1,10 @@
 import type { OpenCodeClient } from "@opencode/client/promise"
 import type { Subagent } from "#api/subagent"
+import { isLive } from "#view/family"
 import { count } from "#view/text"
-import { context, explain, type Context } from "../context"
-import { follow, hasEnded, isLive } from "../follow"
-import { json, remark } from "../output"
+import { context, type Context } from "../context"
+import { follow, hasEnded } from "../follow"
+import { explain, json, remark } from "../output"
 import { changeLine, changes, warner } from "../status"
 import { span, type Span } from "./span"
 
@@ -21,7 +22,7 @@ export interface Input {
 type Prompt = (input: Input) => Promise<void>
 
 /** Those whose last run failed or hit a limit, unless a fork of theirs, or of that fork, succeeded. */
-export function unmended(sessions: readonly Subagent.Status[]): Subagent.Status[] {
+function unmended(sessions: readonly Subagent.Status[]): Subagent.Status[] {
   const forks = Map.groupBy(sessions, (status) => status.forkedFrom)
   const takenOver = ({ sessionID }: Subagent.Status): boolean =>
     (forks.get(sessionID) ?? []).some((fork) => fork.outcome === "succeeded" || takenOver(fork))
@@ -38,7 +39,7 @@ function leftBehind({ owned, command }: Context, { tree, sessions }: Subagent.Sn
 
 async function plain(prompt: Prompt, input: Input, context: Context) {
   await prompt(input)
-  // A stock server has no snapshot, and the run is none the worse for that.
+  // A stock server has no snapshot, which must not fail the run.
   const snapshot = await context.rpc.snapshot({ sessionID: input.sessionID }, context.here).catch(() => undefined)
   if (!snapshot) return
   warner()(snapshot)
@@ -73,7 +74,7 @@ async function waiting(prompt: Prompt, input: Input, context: Context, closed: A
     }
   })()
   following.then(ended.resolve, ended.reject)
-  // Only a prompt that got as far as waiting hears of a failure here.
+  // If the prompt fails before it calls `end`, nothing awaits this promise, and its rejection would go unhandled.
   ended.promise.catch(() => {})
 
   const end = () => {

@@ -1,12 +1,13 @@
 import { createInterface } from "node:readline/promises"
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
-import { quote } from "#tui/subagents/text"
+import { quote } from "#view/clip"
 import { count } from "#view/text"
-import { findSubagent, titleOf, type Context, type Input } from "../context"
+import type { Context, Input } from "../context"
+import { findSubagent } from "../find"
 import { follow, hasEnded } from "../follow"
 import { answer, remark } from "../output"
-import { below, changeLine } from "../status"
+import { below, changeLine, titleOf } from "../status"
 
 /** A private server ends with this process, and would cut off the runs that a change began. */
 async function outlast(context: Context, sessionIDs: ReadonlyArray<string | undefined>) {

@@ -1,7 +1,8 @@
 import { once } from "node:events"
 import { Option } from "effect"
 import { MARK, PATH, selecting, signInPath } from "#page/address"
-import { find, type Context, type Input } from "../context"
+import type { Context, Input } from "../context"
+import { find } from "../find"
 import { print, remark } from "../output"
 
 /** A browser cannot go to the address that stands for all of a machine's own. */

@@ -1,9 +1,10 @@
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
-import { clip } from "#tui/subagents/text"
-import { count, duration, plain } from "#view/text"
+import { clip } from "#view/clip"
 import { pages } from "#view/pages"
-import { find, findSubagent, type Context, type Input } from "../context"
+import { count, plain, span } from "#view/text"
+import type { Context, Input } from "../context"
+import { find, findSubagent } from "../find"
 import { answer, columns, inert, paint, remark, type Style } from "../output"
 
 // The server ends a page sooner, when it is full.
@@ -39,8 +40,6 @@ const TONES: Record<Subagent.TimelineEntry["status"], Style> = {
   timed_out: "error",
 }
 
-const span = (ms: number | undefined) => (ms === undefined ? "" : ms < 1000 ? `${ms}ms` : duration(ms))
-
 export async function timeline(context: Context, input: Input<"timeline">) {
   const { sessionID } = await find(context, input.id)
   const all = await pages((cursor) => context.rpc.timeline({ sessionID, limit: PAGE, cursor }, context.here))
@@ -51,7 +50,7 @@ export async function timeline(context: Context, input: Input<"timeline">) {
         paint("muted", when(entry.startedAt)),
         plain(entry.kind === "tool_call" ? entry.name : `run of ${entry.name} ${entry.sessionID}`),
         paint(TONES[entry.status], entry.status.replace("_", " ")),
-        span(entry.durationMs),
+        entry.durationMs === undefined ? "" : span(entry.durationMs),
         clip(entry.errorSummary ?? "", 80),
       ]),
     ),

@@ -2,10 +2,11 @@ import { fstatSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
-import { quote } from "#tui/subagents/text"
+import { quote } from "#view/clip"
 import { joined, usual } from "#view/draft"
 import { count, plain } from "#view/text"
-import { findSubagent, type Context, type Input } from "../context"
+import type { Context, Input } from "../context"
+import { findSubagent } from "../find"
 import { answer, inert, json, print, remark, write } from "../output"
 
 function about({ kind, tool, path, content }: Subagent.Part): string {

@@ -2,8 +2,8 @@
 import { createSignal, For, Show } from "solid-js"
 import { Dynamic } from "solid-js/web"
 import type { Subagent } from "#api/subagent"
-import { deliveries, forkedReport, report, sentReport, stoppedReport, stopWarning } from "#view/actions"
-import { descendants, unfinished } from "#view/family"
+import { BY, deliveries, forkedReport, listed, report, sentReport, stoppedReport, stopWarning } from "#view/actions"
+import { descendants, isLive, unfinished } from "#view/family"
 import { kindOf } from "#view/look"
 import { count } from "#view/text"
 import { usePage } from "./context"
@@ -19,12 +19,7 @@ interface Props {
 
 type Opened = Props & { readonly onClose: () => void }
 
-const BY = { by: "user" } as const
-
-/** How many names a confirmation lists. */
-const NAMED = 5
-
-const executes = (status: Subagent.Status) => !["idle", "waiting", "claimed", "unknown"].includes(status.state)
+const executes = (status: Subagent.Status) => isLive(status) && status.state !== "waiting"
 
 /** A subagent's agents and models are those of its own location. */
 async function prompting({ sessionID }: Subagent.Status, fields: FormData) {
@@ -169,9 +164,7 @@ function Remove(props: Opened) {
       <p>It is stopped, and its transcript and half-written work are deleted for good. Files that it wrote stay.</p>
       <Show when={below().length > 0}>
         <p>
-          This also deletes {count(below().length, "subagent")} below it:{" "}
-          {below().slice(0, NAMED).map(nameOf).join(", ")}
-          {below().length > NAMED && ` and ${below().length - NAMED} more`}.
+          This also deletes {count(below().length, "subagent")} below it: {listed(below().map(nameOf))}.
         </p>
       </Show>
     </Dialog>

@@ -1,7 +1,7 @@
 /** @jsxImportSource solid-js */
 import { createMemo, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { costOf, tally } from "#view/look"
+import { costOf, tally, totalCost } from "#view/look"
 import { count, dollars, dotted } from "#view/text"
 import { webClient } from "../address"
 import { Actions } from "./actions"
@@ -20,7 +20,6 @@ const Problems = (props: { readonly tree: Tree }) => (
 )
 
 function Root(props: { readonly tree: Tree }) {
-  const cost = () => props.tree.sessions.reduce((sum, status) => sum + status.cost, 0)
   return (
     <>
       <header>
@@ -29,7 +28,7 @@ function Root(props: { readonly tree: Tree }) {
         </h2>
         <p class="facts">
           <Index each={tally(props.tree.sessions)}>{(each) => <span class={each().tone}>{each().text}</span>}</Index>
-          <span>{dotted(dollars(cost()), line(props.tree.directory ?? ""))}</span>
+          <span>{dotted(dollars(totalCost(props.tree.sessions)), line(props.tree.directory ?? ""))}</span>
           <a href={webClient(props.tree.rootID)}>Open in the web client</a>
         </p>
       </header>

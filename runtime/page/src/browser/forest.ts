@@ -16,13 +16,13 @@ export interface Tree extends Subagent.Snapshot {
 
 export type Forest = ReturnType<typeof createForest>
 
-/** How many finished trees are shown at first, and how many more at each asking. */
+/** How many finished trees are shown at first, and how many more "Show older sessions" adds. */
 const RECENT = 10
 
 /** Cost, a draft's growth and the work of other opencode processes send no event, so they are asked for. */
 const POLL_MS = { working: 2000, resting: 10_000 }
 
-/** A server that takes longer counts as gone, as after a lost network, which closes no connection. */
+/** A server that takes longer to answer counts as gone, since a lost network closes no connection. */
 const PATIENCE_MS = 30_000
 
 export const working = (tree: Tree) => tree.tree.state !== "idle" || tree.sessions.some(unfinished)
@@ -34,7 +34,7 @@ const snapshot = (sessionID: string, directory?: string) =>
     failedWith(error, "not_found") ? undefined : Promise.reject(error),
   )
 
-/** The trees of all the server's projects: the unfinished, the latest, and the one with the selected session. */
+/** The trees of all the server's projects: the unfinished, the last active, and the one with the selected session. */
 export function createForest(selected: () => string | undefined) {
   const [trees, setTrees] = createSignal<readonly Tree[]>([])
   const [loaded, setLoaded] = createSignal(false)
@@ -54,7 +54,8 @@ export function createForest(selected: () => string | undefined) {
 
   async function read(rootID: string, root: Pick<Tree, "title" | "directory"> = {}, running = false) {
     state.stale.delete(rootID)
-    // Only a tree's own location knows what is wrong with its settings. Asking one that rests would start its plugins.
+    // Only a tree's own location knows what is wrong with its settings. An idle tree's is not asked, because that
+    // would start its plugins.
     const found = await snapshot(rootID, running ? root.directory : undefined).catch((error) => {
       state.stale.add(rootID)
       throw error
@@ -74,7 +75,7 @@ export function createForest(selected: () => string | undefined) {
   }
 
   async function readAll() {
-    // The selection comes first, and a failure of it is met again below.
+    // The selected tree is read first, so that it shows soonest. If that fails, the second try below reports it.
     await readSelected().catch(() => {})
     const list = (all: boolean) => (cursor?: string) => call("trees", { all, everywhere: true, cursor }, patiently())
     const roots = (all: readonly Subagent.Trees[]) => all.flatMap((page) => page.trees)
@@ -105,7 +106,8 @@ export function createForest(selected: () => string | undefined) {
   })
 
   const changed = (sessionID: string) => {
-    state.stale.add(treeOf(sessionID)?.rootID ?? "")
+    const tree = treeOf(sessionID)
+    if (tree) state.stale.add(tree.rootID)
     refresh()
   }
 
@@ -140,7 +142,7 @@ export function createForest(selected: () => string | undefined) {
   setInterval(() => {
     if (document.hidden) return
     const busy = trees().some(working)
-    // The times on screen stand still with records that are old.
+    // The times on screen advance only while the records are up to date.
     if (busy && connection() === "live") setNow(performance.now())
     if (performance.now() - state.readAt >= POLL_MS[busy || failure() ? "working" : "resting"]) refresh()
   }, 1000)

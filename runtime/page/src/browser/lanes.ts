@@ -32,7 +32,7 @@ const TONES: Record<Entry["status"], Tone> = {
 
 const isOpen = (entry: Entry) => entry.status === "running" || entry.status === "queued"
 
-/** What is open has grown by the age of its entry. One that is stuck changes colour where it fell silent. */
+/** The bar of an open call or run grows by `ageMs`. If its subagent is stuck, it changes colour where that fell silent. */
 function barsOf(entry: Entry, ageMs: number, owner?: Subagent.Status): Bar[] {
   const from = Date.parse(entry.startedAt)
   const known = entry.durationMs ?? Date.parse(entry.lastActivityAt ?? entry.startedAt) - from

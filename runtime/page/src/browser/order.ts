@@ -3,7 +3,7 @@ import { layout } from "#view/layout"
 import { kindOf, urgency } from "#view/look"
 import { working, type Tree } from "./forest"
 
-/** The page cannot know which failures a person has seen, so one needs them for this long. */
+/** The page cannot know which failures a person has seen, so each stays under "Needs you" for this long. */
 const FAILURE_MS = 60 * 60 * 1000
 
 /** A tree's rows, as the sidebar has them. */
@@ -23,13 +23,13 @@ export function needy(trees: readonly Tree[]) {
     .toSorted((a, b) => rank(a.status) - rank(b.status))
 }
 
-const latest = (tree: Tree) =>
-  tree.sessions.reduce((last, each) => (each.lastActivity > last ? each.lastActivity : last), "")
+const lastActive = (tree: Tree) =>
+  tree.sessions.reduce((last, each) => Math.max(last, Date.parse(each.lastActivity)), 0)
 
-/** Trees at work come first and keep their places. Of the others, the latest matter most. */
+/** Trees at work come first and keep their places. The others follow, the last active first. */
 export const ordered = (trees: readonly Tree[]) =>
   trees
     .filter((tree) => tree.sessions.length > 0)
-    .map((tree) => ({ tree, key: working(tree) ? "~" : latest(tree) }))
-    .toSorted((a, b) => Number(a.key < b.key) - Number(a.key > b.key) || (a.tree.rootID < b.tree.rootID ? -1 : 1))
+    .map((tree) => ({ tree, time: working(tree) ? Number.MAX_SAFE_INTEGER : lastActive(tree) }))
+    .toSorted((a, b) => b.time - a.time || (a.tree.rootID < b.tree.rootID ? -1 : 1))
     .map(({ tree }) => tree)

@@ -15,7 +15,7 @@ export function createRoute() {
   return {
     selected,
     href,
-    /** Selects for the person, so it is no step of their history and leaves the focus where it is. */
+    /** Selects a session that the person did not choose, so it adds nothing to their history and leaves the focus alone. */
     suggest(sessionID: string) {
       history.replaceState(null, "", href(sessionID))
       setSelected(sessionID)

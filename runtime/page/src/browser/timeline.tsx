@@ -2,8 +2,8 @@
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { descendants } from "#view/family"
-import { dollars, dotted, duration } from "#view/text"
 import { pages } from "#view/pages"
+import { dollars, dotted, span } from "#view/text"
 import { usePage } from "./context"
 import type { Tree } from "./forest"
 import { axisOf, callLanes, placed, runLanes, type Lane } from "./lanes"
@@ -24,8 +24,6 @@ const ORDERS = {
   cost: (lane: Lane) => -(lane.status?.cost ?? 0),
 }
 type Order = keyof typeof ORDERS
-
-const span = (ms: number) => (ms < 1000 ? `${Math.round(ms)}ms` : duration(ms))
 
 function Lanes(props: { readonly lanes: readonly Lane[]; readonly heading: string }) {
   const [chosen, setChosen] = createSignal<Order>()

@@ -29,7 +29,7 @@ export function Transcript(props: { readonly tree: Tree; readonly status: Subage
     () => {
       const { state, lastActivity, step, tool } = props.status
       const live = cursors().length === 0 && !options().query
-      // A shell's output changes nothing in the record.
+      // A shell's output changes nothing in the record, so while a tool runs, each snapshot leads to a reading.
       return [options(), cursors(), live && [state, lastActivity, step?.chars, tool && props.tree.at]]
     },
     async (signal) => {
@@ -38,7 +38,12 @@ export function Transcript(props: { readonly tree: Tree; readonly status: Subage
       return { ...(await call("messages", input, { signal })), of: JSON.stringify(input), depth }
     },
   )
+  // While a page loads, the one before it is still shown, and its cursor has been used already.
   const older = () => (page.value()?.depth === cursors().length ? page.value()?.cursor : undefined)
+  const showOlder = () => {
+    const cursor = older()
+    if (cursor) setCursors([...cursors(), cursor])
+  }
 
   return (
     <section aria-label="Transcript">
@@ -84,7 +89,7 @@ export function Transcript(props: { readonly tree: Tree; readonly status: Subage
       </Scroller>
       <Show when={page.value()?.cursor || cursors().length > 0}>
         <div class="bar">
-          <button aria-disabled={!older()} onClick={() => setCursors([...cursors(), ...[older() ?? []].flat()])}>
+          <button aria-disabled={!older()} onClick={showOlder}>
             Older
           </button>
           <button aria-disabled={cursors().length === 0} onClick={() => setCursors(cursors().slice(0, -1))}>

@@ -16,7 +16,7 @@ export const projectOf = (directory = "") => line(directory.split(/[\\/]/).findL
 
 export const stateOf = (status: Subagent.Status, ageMs: number) => line(describe(status, ageMs))
 
-/** The state says for how long, so this says where. */
+/** Says what a stalled model was writing. The state already says how long it has been silent. */
 function silence({ step }: Subagent.Status) {
   if (!step?.writing) return "Its model has fallen silent"
   const call = ["text", "reasoning"].includes(step.writing) ? "" : " call"

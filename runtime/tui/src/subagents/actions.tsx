@@ -1,17 +1,22 @@
 import { Subagent } from "#api/subagent"
-import { deliveries, forkedReport, report, sentReport, stoppedReport, stopWarning, type Report } from "#view/actions"
+import {
+  BY,
+  deliveries,
+  forkedReport,
+  listed,
+  report,
+  sentReport,
+  stoppedReport,
+  stopWarning,
+  type Report,
+} from "#view/actions"
+import { quote } from "#view/clip"
 import { descendants, unfinished } from "#view/family"
 import { count } from "#view/text"
 import { DraftDialog } from "./draft"
-import { quote } from "./text"
 import type { Props } from "./view"
 
 export type Action = (props: Props, status: Subagent.Status) => Promise<void>
-
-const BY = { by: "user" } as const
-
-/** How many names a confirmation lists. */
-const NAMED = 5
 
 const nameOf = (status: Subagent.Status) => quote(status.description ?? status.sessionID, 36)
 
@@ -91,12 +96,11 @@ export async function stopTree(props: Props) {
   const { context, feed, sessionID } = props
   const working = feed.sessions().filter(unfinished)
   if (working.length === 0) return tell(props, report("warning", "No subagent is working."))
-  const names = working.slice(0, NAMED).map(nameOf).join(", ")
   const confirmed = await confirm(
     props,
     "Stop the whole tree?",
     `This interrupts ${quote(context.data.session.get(sessionID)?.title ?? sessionID, 36)} and stops`,
-    `${count(working.length, "subagent")}: ${names}${working.length > NAMED ? ` and ${working.length - NAMED} more` : ""}.`,
+    `${count(working.length, "subagent")}: ${listed(working.map(nameOf))}.`,
     "What they wrote stays readable.",
   )
   if (!confirmed) return

@@ -1,5 +1,6 @@
+import { quote } from "#view/clip"
 import { count, plain } from "#view/text"
-import { fields, quote } from "./text"
+import { fields } from "./fields"
 
 export interface Request {
   readonly action: string

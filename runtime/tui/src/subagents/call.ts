@@ -1,5 +1,6 @@
+import { clip, quote } from "#view/clip"
 import { count, dotted } from "#view/text"
-import { clip, fields, quote } from "./text"
+import { fields } from "./fields"
 
 export interface Call {
   readonly tool: string

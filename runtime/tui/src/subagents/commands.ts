@@ -3,9 +3,9 @@ import { dotted } from "#view/text"
 import { fork, read, send, stop, stopTree, type Action } from "./actions"
 import type { Feed } from "./feed"
 import { COMMANDS } from "./keys"
-import { choices, OLD, type Props } from "./view"
+import { choices, OLD, open, type Props } from "./view"
 
-const open: Action = async ({ context }, { sessionID }) => context.ui.router.navigate({ type: "session", sessionID })
+const view: Action = async ({ context }, { sessionID }) => open(context, sessionID)
 
 /** What can be done to one subagent. `inList` is the key for the selected row of the list. */
 const ACTIONS = [
@@ -21,7 +21,7 @@ function perform(props: Props, act: Action, sessionID: string | undefined) {
 }
 
 /** Every descendant in a list that can be searched, for the keyboard and for what the sidebar has no room for. */
-export async function pick(props: Props, { title, act } = { title: "Subagents", act: open }) {
+export async function pick(props: Props, { title, act } = { title: "Subagents", act: view }) {
   const sessionID = await props.context.ui.dialog.select({
     title: dotted(title, props.feed.old() && OLD),
     options: choices(props),
@@ -32,7 +32,7 @@ export async function pick(props: Props, { title, act } = { title: "Subagents", 
         props.context.ui.dialog.clear()
         void perform(props, action.act, selected)
       },
-    })).filter(() => act === open),
+    })).filter(() => act === view),
   })
   await perform(props, act, sessionID)
 }

@@ -3,10 +3,10 @@ import type { ScrollBoxRenderable } from "@opentui/core"
 import { useTerminalDimensions } from "@opentui/solid"
 import { createEffect, createMemo, createSignal, Index, on, onCleanup, Show } from "solid-js"
 import { Subagent } from "#api/subagent"
+import { clip, quote } from "#view/clip"
 import { count, dotted, lines } from "#view/text"
 import type { Feed } from "./feed"
 import { hints } from "./keys"
-import { clip, quote } from "./text"
 
 interface Props {
   readonly context: Plugin.Context

@@ -1,5 +1,5 @@
 import { createSignal, onCleanup, Show } from "solid-js"
-import { descendants, unfinished } from "#view/family"
+import { descendants, isLive } from "#view/family"
 import { count } from "#view/text"
 import { COMMANDS, keyOf } from "./keys"
 import type { Props } from "./view"
@@ -16,9 +16,7 @@ export function LeftWorking(props: Props) {
         setInterrupted(undefined)
     }),
   )
-  const amount = () =>
-    descendants(props.feed.sessions(), props.sessionID).filter((each) => unfinished(each) && each.state !== "claimed")
-      .length
+  const amount = () => descendants(props.feed.sessions(), props.sessionID).filter(isLive).length
   const how = () => keyOf(props.context, "stopTree") ?? `The command "${COMMANDS.stopTree.title}"`
   return (
     <Show when={interrupted() === props.sessionID && amount() > 0}>

@@ -2,13 +2,13 @@ import type { Plugin } from "@opencode/plugin/tui"
 import { useTerminalDimensions } from "@opentui/solid"
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
+import { clip, clipTitle } from "#view/clip"
 import { unfinished } from "#view/family"
 import { layout, type Row } from "#view/layout"
 import { causeOf, costOf, kindOf, KINDS, tally, type Tone } from "#view/look"
 import { dollars, dotted, plain } from "#view/text"
 import type { Feed } from "./feed"
 import { hints } from "./keys"
-import { clip, clipTitle } from "./text"
 
 export interface Props {
   readonly context: Plugin.Context
@@ -38,7 +38,8 @@ const arrange = (props: Props, lines?: number) =>
     lines,
   })
 
-const open = (context: Plugin.Context, sessionID: string) => context.ui.router.navigate({ type: "session", sessionID })
+export const open = (context: Plugin.Context, sessionID: string) =>
+  context.ui.router.navigate({ type: "session", sessionID })
 
 /** Every descendant, as the options of a list. */
 export const choices = (props: Props) =>
@@ -92,7 +93,7 @@ function Item(props: Omit<Props, "sessionID"> & { readonly row: Row }) {
   const kind = () => KINDS[kindOf(status())]
   const tone = () => colour(props.context, kind().tone)
   const room = () => WIDTH - props.row.trunk.length
-  // A tick says all there is to say, and leaves the room to the title.
+  // A row that succeeded has only its tick, which leaves more room for the title.
   const ending = () => props.row.height === 1 && status().outcome !== "succeeded" && kind().word
   const aside = () => dotted(clip(status().agent ?? "", 10), ending(), dollars(costOf(status())))
   const title = () => titleOf(status(), room() - Bun.stringWidth(aside()) - 1)

@@ -1,4 +1,5 @@
-import { plain } from "#view/text"
+// For a terminal only, since the widths are Bun's.
+import { plain } from "./text"
 
 const graphemes = new Intl.Segmenter()
 
@@ -23,14 +24,3 @@ export function clipTitle(title: string, width: number) {
 }
 
 export const quote = (text: string, width = 60) => `"${clipTitle(text, width)}"`
-
-/** Reads a tool's input or an ask's metadata, which nothing has validated. */
-export function fields(value: unknown) {
-  const get = (key: string): unknown => (typeof value === "object" && value ? Reflect.get(value, key) : undefined)
-  return {
-    text: (key: string) => [get(key)].find((each): each is string => typeof each === "string" && each.trim() !== ""),
-    texts: (key: string) => [get(key)].flat().filter((each): each is string => typeof each === "string" && each !== ""),
-    number: (key: string) => Number(get(key)) || 0,
-    flag: (key: string) => String(get(key)) === "true",
-  }
-}
