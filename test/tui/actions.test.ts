@@ -44,6 +44,7 @@ test("the sidebar names the keys, and the list reads a whole draft, as text", as
   const screen = await press(ctrl("r"), /Draft of "Audit"[^]*write audit.md · 41 lines[^]*Item 1\./)
   expect(screen).toContain("  Indented red")
   expect(screen).not.toMatch(/owned|Item 40/)
+  expect(screen).toContain("opencode-supervise subagent recover")
   await press(END, "Item 40.")
   await close("Draft of")
 })

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest"
 import { nesting } from "#lab/config"
+import { importChild } from "#lab/import"
 import { KEYS } from "#lab/terminal"
 import { sharedLab } from "#lab/vitest"
 import { sharedTui } from "./shared"
@@ -120,11 +121,13 @@ test("a call is one line that names the child, and a click shows its result", as
   await child.finish()
   await root.notice(child)
   const sessionID = child.id
+  const other = await importChild(root, ["Do.", "Done."])
   const calls = [
     ["session_messages", { sessionID, full: true }, 'Read the messages of subagent "Survey" · in full'],
     ["session_context", { sessionID }, 'Read the context of subagent "Survey"'],
     ["session_timeline", {}, "Read the timeline of this session"],
     ["subagent_wait", { sessionIDs: [sessionID] }, 'Wait for subagent "Survey"'],
+    ["subagent_cancel", { sessionIDs: [sessionID, other.id] }, "Stop 2 subagents"],
     ["subagent_send", { sessionID, prompt: "And\nthe rest" }, 'Send to subagent "Survey" · And the rest'],
     ["session_status", {}, "Check subagents"],
   ]

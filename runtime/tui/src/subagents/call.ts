@@ -20,7 +20,8 @@ export function summarizeCall(call: Call, sessions: Sessions) {
     const title = sessions.get(id)?.title ?? fields(call.metadata).text("description")
     return title ? quote(title, 40) : clip(id, 40)
   }
-  const [child] = input.texts("sessionID").map(name)
+  const ids = [...new Set([...input.texts("sessionID"), ...input.texts("sessionIDs")])]
+  const child = ids[0] && name(ids[0])
   const [prompt] = input.texts("prompt").map((text) => clip(text, 40))
   const line = (action: string, ...notes: (string | false | undefined)[]) =>
     dotted(action, input.flag("full") && "in full", input.text("cursor") && "next page", ...notes)
@@ -43,12 +44,12 @@ export function summarizeCall(call: Call, sessions: Sessions) {
     case "subagent_fork":
       return line(`Fork ${target}`, input.flag("background") && "background", prompt)
     case "subagent_wait": {
-      const ids = [...new Set(input.texts("sessionIDs"))]
-      if (ids.length === 1) return `Wait for subagent ${ids.map(name).join()}`
+      if (ids.length === 1) return `Wait for ${target}`
       const many = ids.length === 0 ? "its subagents" : count(ids.length, "subagent")
       return `Wait for ${input.text("until") === "any" ? "the first of" : "all"} ${many}`
     }
     case "subagent_cancel":
+      if (ids.length > 1) return `Stop ${ids.length} subagents`
       return input.text("inboxID") ? `Withdraw a queued message from ${target}` : `Stop ${target}`
     case "subagent_remove":
       return `Delete ${target}`

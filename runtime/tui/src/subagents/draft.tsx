@@ -117,7 +117,7 @@ export function DraftDialog(props: Props & { readonly parts: readonly Subagent.P
         </Index>
       </scrollbox>
       <text fg={text().muted} wrapMode="word">
-        ↑/↓ scroll · esc close · to save it: opencode subagent recover {props.status.sessionID} --out FILE
+        ↑/↓ scroll · esc close · to save it: opencode-supervise subagent recover {props.status.sessionID} --out FILE
       </text>
     </box>
   )
