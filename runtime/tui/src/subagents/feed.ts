@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises"
-import type { OpenCodeEvent } from "@opencode/client"
 import type { Plugin } from "@opencode/plugin/tui"
 import { createEffect, createMemo, createSignal, on, onCleanup } from "solid-js"
 import { lineageOf } from "#api/lineage"
@@ -65,7 +64,6 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
         if (lineage?.rootSessionID !== (snapshot().sessions[0]?.rootSessionID ?? sessionID)) return
         pulses.note(lineage.sessionID, event)
         if (CHANGES.test(event.type)) refresh()
-        forgetAsks(context, event)
       })
       onCleanup(() => {
         unlisten()
@@ -94,13 +92,4 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
       !["text", "reasoning"].includes(status.step?.writing ?? "text"),
     describe: (status: Subagent.Status) => describe(status, now() - snapshot().at, pulses.get(status.sessionID, now())),
   }
-}
-
-/** An interrupt withdraws a session's asks without an event, so a stopped subagent's would stay on screen. */
-function forgetAsks(context: Plugin.Context, event: OpenCodeEvent) {
-  if (event.type !== "session.execution.interrupted") return
-  const { permission } = context.data.session
-  if (!permission.list(event.data.sessionID)?.length) return
-  permission.invalidate(event.data.sessionID)
-  permission.sync(event.data.sessionID).catch(() => {})
 }
