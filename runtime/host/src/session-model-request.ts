@@ -1,17 +1,19 @@
 export * as SessionModelRequest from "./session-model-request.js"
 
-import type { LanguageModel, LLMRequest, Message } from "@opencode/ai"
-import type { HttpMiddleware } from "@opencode/ai/route"
+import type { AnyRoute, HttpMiddleware } from "@opencode/ai/route"
 import type { SessionHooks, SessionRequest } from "@opencode/plugin/effect/session"
 import type { Model } from "@opencode/schema/model"
 import { Context, type Effect } from "effect"
 import { locationNode } from "./app-node.js"
 import type { Session } from "./session.js"
 
+// 2.2.5 exports this type from `@opencode/ai`, and 2.3.0 from `@opencode/ai/effect`. Both have it in a route.
+type LLMRequest = Parameters<AnyRoute["prepareTransport"]>[1]
+
 export interface Input {
   readonly session: Session.Info
-  readonly model: { readonly model: LanguageModel; readonly ref: Model.Ref }
-  readonly messages: Message[]
+  readonly model: { readonly model: LLMRequest["model"]; readonly ref: Model.Ref }
+  readonly messages: SessionRequest["messages"]
 }
 
 export interface Prepared<Event = SessionRequest> {
