@@ -1,5 +1,7 @@
 export * as SubagentText from "./text.js"
 
+import { Duration } from "effect"
+
 const splitsCharacter = (text: string, index: number) => (text.codePointAt(index - 1) ?? 0) > 0xffff
 
 /** The first `length` UTF-16 units of a text, never half a character. */
@@ -76,6 +78,9 @@ export function tail(text: string, length: number): string {
 }
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`
+
+/** Milliseconds as whole seconds, such as "1m 30s". The least is "1s". */
+export const duration = (ms: number): string => Duration.format(Duration.seconds(Math.max(1, Math.round(ms / 1000))))
 
 /** A model as settings and tools name it. */
 export const modelName = (model: { readonly providerID: string; readonly id: string }): string =>

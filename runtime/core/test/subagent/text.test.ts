@@ -68,3 +68,9 @@ test("JSON has no character that acts, and reads back the same", () => {
   )
   expect(SubagentText.inert("Ünï 👩‍💻 עברית <b>")).toBe("Ünï 👩‍💻 עברית <b>")
 })
+
+test("lines fit by bytes and by number, and a page always gets one", () => {
+  const fitting = (length: number, line: string, taken?: number) =>
+    SubagentText.fitting(Array(length).fill(line), taken)
+  expect([fitting(100, "x".repeat(999)), fitting(2_000, "x"), fitting(5, "x", 40_000)]).toEqual([31, 1_490, 1])
+})

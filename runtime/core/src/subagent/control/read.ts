@@ -55,7 +55,7 @@ export const make = Effect.gen(function* () {
       const any = actor.call ? undefined : yield* ledger.get(id)
       const sessionID = own?.sessionID ?? any?.id ?? (yield* access.readable(actor, id)).id
       const children = yield* access.onlyReadable(actor, yield* ledger.children(sessionID))
-      return { sessionID, page: (options: Options<"timeline">) => reader.timeline(sessionID, { ...options, children }) }
+      return { sessionID, page: (options: Options<"timeline">) => reader.timeline(sessionID, options, children) }
     }),
 
     /** The descendants of a session that the actor may read, oldest first. `records` is for the part that is shown. */

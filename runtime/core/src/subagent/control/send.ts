@@ -75,12 +75,6 @@ export const make = Effect.gen(function* () {
     return true
   })
 
-  // The prompt has to go out without the quote too, since the run before it may have been stopped already.
-  const unfinished = (sessionID: Session.ID) =>
-    Effect.catchCause(salvage.forResume(sessionID), (cause) =>
-      Effect.as(Effect.logWarning("could not read a subagent's unfinished step", cause), []),
-    )
-
   return Effect.fn("SubagentControl.send")(function* (actor: Actor, input: Input) {
     const row = yield* access.descendant(actor, input.sessionID)
     if (actor.call && row.parent_id !== actor.call.sessionID)
@@ -105,7 +99,7 @@ export const make = Effect.gen(function* () {
     const item = yield* Effect.uninterruptible(
       Effect.gen(function* () {
         if (interrupts) yield* stop.replace(actor, row.id)
-        const text = SubagentSalvage.withQuote(joins ? [] : yield* unfinished(row.id), input.prompt)
+        const text = SubagentSalvage.withQuote(joins ? [] : yield* salvage.forResume(row.id), input.prompt)
         const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, interrupted: interrupts })
         return yield* launch.prompt(actor, about, { text, metadata, model, delivery, background: true, reused: true })
       }),

@@ -47,6 +47,7 @@ export const choice =
 
 /** An interrupt needs the permission to cancel. */
 export const INTERRUPT: Tools = ["subagent_send", "subagent_cancel"]
+const interrupt = 'subagent_send with delivery "interrupt"'
 
 /** For a child that is silent. `through` is the parent's own child, if the silent one is further down. */
 export const stalled = (through?: string): Advice =>
@@ -57,12 +58,11 @@ export const stalled = (through?: string): Advice =>
       using("subagent_wait", "subagent_wait to give it more time"),
       through
         ? using("subagent_cancel", "subagent_cancel to stop it")
-        : using(INTERRUPT, 'subagent_send with delivery "interrupt" to restart its step'),
+        : using(INTERRUPT, `${interrupt} to restart its step`),
       using("subagent_fork", "subagent_fork to finish from its work"),
     ),
   )
 
-const interrupt = 'subagent_send with delivery "interrupt"'
 const orCancel = using("subagent_cancel", "To stop it, call subagent_cancel.")
 
 /** The one best next step for an alert. `inCall`: a tool call is running, so it is that which is slow. */
@@ -192,12 +192,10 @@ export function hint(status: Subagent.Status, reader: Reader, before?: Ended["be
   const tools = own ? reader.tools : reader.tools.filter((tool) => tool !== "subagent_send" && tool !== "subagent")
   const { state, ending, model } = status
   if (state === "needs_input") return "Only the user can answer this."
-  if (state === "stalled") return stalled(own ? undefined : status.parentID)(tools)
+  const through = own ? undefined : status.parentID
+  if (state === "stalled") return stalled(through)(tools)
   const alert = status.alerts?.[0]
-  if (alert)
-    return (
-      alerted(alert.kind, { through: own ? undefined : status.parentID, inCall: !!status.tool })(tools) || undefined
-    )
+  if (alert) return alerted(alert.kind, { through, inCall: !!status.tool })(tools) || undefined
   if (state === "claimed" && !ending)
     return all("Another opencode process may be running it.", READ, resume("If none is,"))(tools)
   if (!ending || (state !== "idle" && state !== "claimed")) return undefined

@@ -34,7 +34,7 @@ function connection({ run, heard }: RunState.Info, now: RunState.Now) {
 }
 
 function stalled({ source, now }: Facts) {
-  const quiet = SubagentAlertDetail.span(now.awake - (source.heard?.awake ?? 0))
+  const quiet = SubagentText.duration(now.awake - (source.heard?.awake ?? 0))
   return [
     `The subagent's model has sent nothing for ${quiet}. It may still be thinking: nothing was cancelled, and its result still follows if it finishes.`,
     connection(source, now),

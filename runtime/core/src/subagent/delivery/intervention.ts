@@ -1,6 +1,7 @@
 export * as SubagentIntervention from "./intervention.js"
 
 import type { RunState } from "../run/state.js"
+import { SubagentText } from "../text.js"
 
 // In characters. The end of a runaway answer says most about where the child had got to.
 const WRITTEN = 16_000
@@ -24,7 +25,7 @@ export function written(texts: readonly string[]): string[] {
   const all = texts.filter((text) => text.trim() !== "").join("\n\n")
   if (all === "") return []
   if (all.length <= WRITTEN) return ["What it had written:", all]
-  return ["The end of what it had written:", all.slice(-WRITTEN).replace(/^[\udc00-\udfff]/, "")]
+  return ["The end of what it had written:", SubagentText.tail(all, WRITTEN)]
 }
 
 /** One line on what `rescue` did to a run, if anything. */

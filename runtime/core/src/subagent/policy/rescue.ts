@@ -1,6 +1,6 @@
 export * as SubagentRescue from "./rescue.js"
 
-import { Cause, Context, Duration, Effect, Exit, Layer, Option } from "effect"
+import { Cause, Context, Effect, Exit, Layer, Option } from "effect"
 import { makeLocationNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Config } from "#host/config"
@@ -106,12 +106,8 @@ export const layer = Layer.effect(
         return Effect.sync(cancel)
       })
 
-    // It goes on without the quote too, since its step has been stopped already.
     const carryOn = Effect.fnUntraced(function* ({ sessionID }: SubagentMeters.Meter, done: string) {
-      const blocks = yield* Effect.catchCause(salvage.forResume(sessionID), (cause) =>
-        Effect.as(Effect.logWarning("could not read a subagent's unfinished step", cause), []),
-      )
-      const text = SubagentSalvage.withQuote(blocks, CONTINUE)
+      const text = SubagentSalvage.withQuote(yield* salvage.forResume(sessionID), CONTINUE)
       yield* bus.publish(SessionEvent.Synthetic, { sessionID, text, description: done })
       registry.feed(sessionID, { type: "rescued", done })
     })
@@ -120,8 +116,7 @@ export const layer = Layer.effect(
       // opencode may record nothing of a request that is interrupted before any output.
       const steps = meter.used.steps + (meter.failure ? 0 : 1)
       yield* meters.update(meter, { ...SubagentRemedy.attempted(meter.used), steps })
-      const quiet = Duration.format(Duration.seconds(Math.max(1, Math.round(quietMs / 1000))))
-      yield* carryOn(meter, `restarted after its model sent nothing for ${quiet}`)
+      yield* carryOn(meter, `restarted after its model sent nothing for ${SubagentText.duration(quietMs)}`)
     })
 
     /** False if there is no model to switch to. */

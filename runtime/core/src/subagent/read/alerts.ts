@@ -1,13 +1,11 @@
 export * as SubagentAlertDetail from "./alerts.js"
 
-import { Duration, Predicate } from "effect"
+import { Predicate } from "effect"
 import type { Subagent } from "#api/subagent"
 import { RunAlerts } from "../run/alerts.js"
 import type { RunState } from "../run/state.js"
 import { RunVitals } from "../run/vitals.js"
 import { SubagentText } from "../text.js"
-
-export const span = (ms: number): string => Duration.format(Duration.seconds(Math.max(1, Math.round(ms / 1000))))
 
 const name = (tool: string) => SubagentText.quote(tool, 80).slice(1, -1)
 
@@ -17,11 +15,11 @@ function slow({ written }: RunState.Info, run: RunState.Run, now: RunState.Now):
   const [call] = RunVitals.working(run)
   if (call) {
     const command = Predicate.hasProperty(call.sent, "command") ? call.sent.command : call.sent
-    const ran = span(Math.min(worked, now.awake - (call.ranAt ?? 0)))
+    const ran = SubagentText.duration(Math.min(worked, now.awake - (call.ranAt ?? 0)))
     return `${name(call.name)} has run for ${ran}: ${SubagentText.excerpt(SubagentText.json(command ?? {}), 200)}`
   }
   const chars = SubagentText.count(written - (step?.writtenBefore ?? written), "character")
-  return `One step has taken ${span(worked)} and written ${chars}${step?.writing ? `, lately ${name(step.writing)}` : ""}`
+  return `One step has taken ${SubagentText.duration(worked)} and written ${chars}${step?.writing ? `, lately ${name(step.writing)}` : ""}`
 }
 
 /** What was seen, in one line. All that a child or a provider wrote is quoted. */
@@ -29,7 +27,7 @@ export function detail(info: RunState.Info, kind: RunAlerts.Kind, now: RunState.
   const { run } = info
   if (!run) return kind
   const { loop, failing, steps, cost } = run.vitals
-  const since = (at: number | undefined) => span(now.awake - (at ?? now.awake))
+  const since = (at: number | undefined) => SubagentText.duration(now.awake - (at ?? now.awake))
   switch (kind) {
     case "stalled":
       return `The model has sent nothing for ${since(info.heard?.awake)}`

@@ -128,15 +128,16 @@ export const make = Effect.gen(function* () {
     )
   })
 
-  /** `children` are those whose runs are listed: by default, all the session's direct children. */
+  /** `children` are those whose runs are listed. */
   const timeline = Effect.fn("SubagentReader.timeline")(function* (
     sessionID: Session.ID,
-    options: TimelinePage.Options & { readonly children?: readonly SubagentRows.Row[] },
+    options: TimelinePage.Options,
+    children: readonly SubagentRows.Row[],
   ) {
     const row = yield* ledger.get(sessionID)
     const own = row?.parent_id ? yield* runs([row]) : []
     const live = row ? yield* liveness(row) : { alive: false }
-    const below = yield* runs(options.children ?? (yield* ledger.children(sessionID)))
+    const below = yield* runs(children)
     return yield* TimelinePage.read(
       {
         load: (range) => load(sessionID, range),

@@ -113,12 +113,21 @@ export const make = Effect.gen(function* () {
       }
     }),
 
-    /** What a session that is continued in place would not remember of its unfinished end, and has not been shown. */
-    forResume: Effect.fnUntraced(function* (sessionID: Session.ID) {
-      const { messages, drafted } = yield* read(sessionID, lastFinishedRun)
-      const known = messages.findLastIndex((message) => isFinished(message) || isQuote(message))
-      const blocks = drafted.slice(known + 1).flatMap((step) => [...oversized(step), ...unstored(step)])
-      return yield* SubagentQuote.bounded(blocks, drafts.spill)
-    }),
+    /**
+     * What to quote to a session that is continued in place: the unfinished work that its model would not get back, and
+     * that no earlier prompt has quoted. A failed read gives nothing, because the caller may have stopped the step
+     * already, and its prompt has to go out all the same.
+     */
+    forResume: Effect.fnUntraced(
+      function* (sessionID: Session.ID) {
+        const { messages, drafted } = yield* read(sessionID, lastFinishedRun)
+        const known = messages.findLastIndex((message) => isFinished(message) || isQuote(message))
+        const blocks = drafted.slice(known + 1).flatMap((step) => [...oversized(step), ...unstored(step)])
+        return yield* SubagentQuote.bounded(blocks, drafts.spill)
+      },
+      Effect.catchCause((cause) =>
+        Effect.as(Effect.logWarning("could not read a subagent's unfinished step", cause), []),
+      ),
+    ),
   }
 })

@@ -2,9 +2,9 @@ export * as SubagentTimeline from "./timeline.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { DateTime, Option, Schema } from "effect"
-import { SubagentHistory } from "./history.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
+import { SubagentHistory } from "./history.js"
 
 export type Status = "queued" | "running" | "succeeded" | "failed" | "cancelled" | "timed_out"
 

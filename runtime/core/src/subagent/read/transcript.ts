@@ -2,11 +2,11 @@ export * as SubagentTranscript from "./transcript.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { SubagentDraft } from "../store/draft.js"
+import { SubagentText } from "../text.js"
 import type { SubagentFrame } from "./frame.js"
 import { SubagentHistory } from "./history.js"
 import { SavedOutput } from "./saved-output.js"
 import type { ShellOutput } from "./shell-output.js"
-import { SubagentText } from "../text.js"
 
 /** A name that a model chose, made safe for a label. */
 export const quoted = (name: string): string => SubagentText.quote(name, 80)

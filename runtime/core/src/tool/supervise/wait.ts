@@ -51,7 +51,7 @@ export const make = Effect.gen(function* () {
       const lines = records
         .toSorted((a, b) => Number(a.state === "idle") - Number(b.state === "idle"))
         .map((record) => SessionStatusTool.line(record, caller))
-      const shown = SuperviseOutput.fitting(lines)
+      const shown = SubagentText.fitting(lines)
       const unshown = lines.length - shown
       const notes = [
         ...(unshown > 0

@@ -25,8 +25,3 @@ test("an error fits as JSON too, and keeps its cause and its next step", () => {
     seeded,
   )
 })
-
-test("lines fit by bytes and by number, and a page always gets one", () => {
-  const fitting = (length, line, taken?) => SuperviseOutput.fitting(Array(length).fill(line), taken)
-  expect([fitting(100, "x".repeat(999)), fitting(2_000, "x"), fitting(5, "x", 40_000)]).toEqual([31, 1_490, 1])
-})
