@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process"
+import { spawn, spawnSync } from "node:child_process"
 import { expect, onTestFinished, test } from "vitest"
 import { isRunning } from "#lab/processes"
 import { sql } from "#lab/store"
@@ -98,6 +98,19 @@ test("what a shell started is only named once the shell itself has ended", async
   await ended([shell])
   await lab.poll("the shell to be named", async () => (await cancel(leaderless.child)).includes("may still run"))
   expect(isRunning(started)).toBe(true)
+})
+
+test.each([
+  ["reading", (child) => root.call("session_messages", { sessionID: child.id })],
+  ["listing", () => root.call("session_status")],
+  ["cancel", cancel],
+])("the record of a shell that has ended by itself goes at the next %s", async (_, look) => {
+  const { child } = foreground
+  // Unlike a real orphan, this process has a parent that is sure to collect it.
+  const gone = { pid: spawnSync(process.execPath, ["--version"]).pid, since: Date.now() }
+  store(child, { shells: { ended: { command: "true", process: gone, server: gone } } })
+  await look(child)
+  expect(stored(child, "shells.ended")).toBeNull()
 })
 
 test("a shell that ends leaves no record, and a child without one gets none", async () => {

@@ -80,6 +80,7 @@ export const make = Effect.gen(function* () {
       const { rows, running, claimed } = yield* runs(
         Effect.zipWith(ledger.some([sessionID]), ledger.descendants(sessionID), (top, below) => [...top, ...below]),
       )
+      yield* SubagentOrphans.forgetEnded(ledger, rows)
       const ids = new Set<unknown>(rows.map((row) => row.id))
       // The shell service knows this location only; a child that moved is found through its jobs.
       const local = (yield* shell.list()).filter((info) => ids.has(info.metadata.sessionID))

@@ -1,6 +1,7 @@
 export * as SubagentOrphans from "./orphans.js"
 
 import { Effect } from "effect"
+import type { SubagentLedger } from "./ledger.js"
 import { SubagentOwner } from "./owner.js"
 import { SubagentProcess } from "./process.js"
 import type { SubagentRows } from "./rows.js"
@@ -14,17 +15,31 @@ export interface Orphan {
   readonly fate: SubagentProcess.Fate
 }
 
-const examine = Effect.fnUntraced(function* (sessionID: string, id: string, shell: SubagentRows.Shell) {
-  if (SubagentOwner.isSelf(shell.server) || (yield* SubagentOwner.elsewhere(shell.server))) return []
-  // A group without its leader has no start time to compare.
-  const fate = (yield* SubagentProcess.leftGroup(shell.process)) ? "unsure" : yield* SubagentProcess.fate(shell.process)
-  const orphan: Orphan = { id, sessionID, command: shell.command, process: shell.process, fate }
-  return [orphan]
-})
+/** The recorded shells of these sessions whose server has ended. */
+const outlived = (rows: readonly SubagentRows.Row[]) =>
+  Effect.filter(
+    rows.flatMap((row) =>
+      Object.entries(row.ledger.shells ?? {}).map(([id, shell]) => ({ ...shell, id, sessionID: row.id })),
+    ),
+    ({ server }) => Effect.map(SubagentOwner.elsewhere(server), (lives) => !lives && !SubagentOwner.isSelf(server)),
+  )
 
 /** The orphans of these sessions that have one of these fates. */
-export const find = (rows: readonly SubagentRows.Row[], ...fates: SubagentProcess.Fate[]): Effect.Effect<Orphan[]> =>
-  Effect.forEach(
-    rows.flatMap((row) => Object.entries(row.ledger.shells ?? {}).map(([id, shell]) => examine(row.id, id, shell))),
-    (each) => each,
-  ).pipe(Effect.map((found) => found.flat().filter((orphan) => fates.includes(orphan.fate))))
+export const find = Effect.fnUntraced(function* (rows: readonly SubagentRows.Row[], ...fates: SubagentProcess.Fate[]) {
+  const orphans: Orphan[] = []
+  for (const { id, sessionID, command, process } of yield* outlived(rows)) {
+    // A group without its leader has no start time to compare.
+    const fate = (yield* SubagentProcess.leftGroup(process)) ? "unsure" : yield* SubagentProcess.fate(process)
+    if (fates.includes(fate)) orphans.push({ id, sessionID, command, process, fate })
+  }
+  return orphans
+})
+
+/** Deletes the records of those orphans that have ended by themselves. No server sees such an end happen. */
+export const forgetEnded = Effect.fnUntraced(function* (
+  ledger: SubagentLedger.Interface,
+  rows: readonly SubagentRows.Row[],
+) {
+  for (const { id, sessionID, process } of yield* outlived(rows))
+    if (yield* SubagentProcess.vanished(process)) yield* ledger.note(sessionID, { shells: { [id]: null } })
+})

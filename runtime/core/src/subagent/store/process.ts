@@ -83,6 +83,11 @@ export const leftGroup = Effect.fnUntraced(function* (info: Info) {
   return pid > 1 && !beforeBoot(info) && !(yield* send(pid, 0)) && (yield* send(-pid, 0))
 })
 
+/** Whether no process has this ID, and none is left in the group that it led. */
+export const vanished = Effect.fnUntraced(function* ({ pid }: Info) {
+  return pid > 1 && !(yield* send(pid, 0)) && !(yield* send(-pid, 0))
+})
+
 /** Ends a process and the group that it leads, unless there is any doubt that it is the one described. */
 export const end = Effect.fnUntraced(function* (info: Info) {
   // To `kill`, the group -1 is every process.
