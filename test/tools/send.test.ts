@@ -251,6 +251,22 @@ describe("subagent_wait", () => {
     )
   })
 
+  test("a stall that begins while the parent's model writes the call ends that wait, and not the next", async () => {
+    const root = await rootWith(lab, "impatient", stallAfter("300 millis"))
+    const child = await root.spawn({ background: true })
+    void child.call("shell", { command: "until [ -e stall ]; do sleep 0.05; done" })
+    await child.event("session.tool.called")
+    await root.idle()
+    const [step] = await Promise.all([root.step(), root.prompt("Wait for it.")])
+    // On a slow machine the child has stalled once already, before its shell call.
+    const nth = (await root.notices(child)).length + 1
+    lab.sandbox.write("impatient/stall", "")
+    expect(await root.notice(child, { nth })).toMatchObject({ delivered: false })
+
+    expect(await ok(root.call("subagent_wait", { timeout: 20 }, step))).toContain("A subagent stalled")
+    expect(await ok(root.call("subagent_wait", { timeout: 20 }))).toContain("The time is up")
+  })
+
   test("it counts the records that do not fit", async () => {
     const root = await lab.root()
     const children = await Promise.all(range(40).map(() => importChild(root, ["Task"], { title: "語".repeat(200) })))

@@ -1,5 +1,6 @@
 export * as SubagentWait from "./wait.js"
 
+import type { SessionInbox } from "@opencode/schema/session-inbox"
 import type { Tool } from "@opencode/schema/tool"
 import { Effect, Option } from "effect"
 import { Session } from "#host/session"
@@ -25,6 +26,13 @@ export interface Input {
   readonly timeout: number
 }
 
+const steers = (item: SessionInbox.Info) => item.type === "user" && item.delivery === "steer"
+
+const isAlertOf = (sessionID: string) => (item: SessionInbox.Info) =>
+  item.type === "synthetic" &&
+  item.payload.metadata?.source === "subagent-alert" &&
+  item.payload.metadata.childID === sessionID
+
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const registry = yield* RunRegistry.Service
@@ -41,11 +49,19 @@ export const make = Effect.gen(function* () {
       (found) => new Set<string>(found.map((row) => row.id)),
     )
 
-  const steered = (sessionID: Session.ID) =>
-    sessions.inbox(sessionID).pipe(
-      Effect.map((inbox) => inbox.some((item) => item.type === "user" && item.delivery === "steer")),
-      Effect.orElseSucceed(() => false),
-    )
+  const inboxOf = (sessionID: Session.ID) => Effect.orElseSucceed(sessions.inbox(sessionID), () => [])
+
+  /** The alerts that were open at the end of a wait, whose result showed them. */
+  const shown = new WeakSet<RunAlerts.Alert>()
+
+  /**
+   * The open alerts of a child that the caller has heard of. One that opened while the caller's model wrote this call is
+   * not among them: its notice is on its way, or unread in the inbox.
+   */
+  const heardOf = (sessionID: string, inbox: readonly SessionInbox.Info[]) => {
+    const told = inbox.some(isAlertOf(sessionID)) ? [] : (registry.get(sessionID)?.run?.told ?? [])
+    return alerts(sessionID).filter((alert) => shown.has(alert) || told.includes(alert.episode))
+  }
 
   const wait = Effect.fnUntraced(function* (
     call: Tool.Context,
@@ -54,14 +70,15 @@ export const make = Effect.gen(function* () {
   ): Effect.fn.Return<Ending> {
     const prompts = () => registry.get(call.sessionID)?.received.prompts
     const promptsBefore = prompts()
-    const written = yield* steered(call.sessionID)
     const elsewhere = yield* busyElsewhere(rows)
+    const inbox = yield* inboxOf(call.sessionID)
+    const written = inbox.some(steers)
     // An orphan will never finish, so it neither ends the wait for the others nor holds it up.
     const orphans = rows.filter(
       (row) => SubagentRows.lastRun(row).unfinished && !busyHere(row.id) && !elsewhere.has(row.id),
     )
     const ids = rows.filter((row) => !orphans.includes(row)).map((row) => row.id)
-    const known = new Set(ids.flatMap(alerts))
+    const known = new Set(ids.flatMap((id) => heardOf(id, inbox)))
     const reason = (): Ending | undefined => {
       const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
       if (left === 0 || (until === "any" && left < ids.length)) return "done"
@@ -85,7 +102,8 @@ export const make = Effect.gen(function* () {
       if (!seen.ending) yield* registry.until(over)
     })
     if (!over()) yield* Effect.andThen(call.progress({ sessionIDs: ids }), Effect.timeoutOption(waiting, timeout))
-    if (seen.ending === "user" && !(yield* steered(call.sessionID))) return "queued"
+    for (const alert of ids.flatMap(alerts)) shown.add(alert)
+    if (seen.ending === "user" && !(yield* inboxOf(call.sessionID)).some(steers)) return "queued"
     return seen.ending === "done" && orphans.length > 0 ? "claimed" : (seen.ending ?? "timeout")
   })
 
