@@ -17,7 +17,10 @@ function reach(verb: string, agents: readonly string[]): string {
   return `"Allow always" lets agents ${verb} any ${kind}subagent without asking, in every session of this project.`
 }
 
-/** Of an ask, the web client and the desktop app show only the resources. So those of ours go on with what it means. */
+/**
+ * The web client and the desktop app show only the resources of an ask. So our asks get more resources, which are
+ * sentences that say what is being asked.
+ */
 export function add(request: Permission.Request): Permission.Request {
   const verb = VERBS.get(request.action)
   const words = verb && presentAsk(request)

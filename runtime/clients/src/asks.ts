@@ -7,7 +7,7 @@ import { Bus } from "#host/bus"
 import { Permission } from "#host/permission"
 import { AskWords } from "./ask-words.js"
 
-/** Holds the ask that one `assert` has put to the user, if it came to that. */
+/** Holds the ask that one call of `assert` has put to the user, if it had to ask. */
 interface Asking {
   request?: Permission.Request
 }
@@ -46,7 +46,7 @@ const shown = Layer.effect(
     const withdraw = Effect.fnUntraced(function* ({ request }: Asking) {
       if (!request || !open.delete(request.id)) return
       const { id: requestID, sessionID } = request
-      // The registry hears first, or it would take the event for the user's refusal.
+      // The registry is told before the event goes out, or it would take the event for the user's refusal.
       registry.feed(sessionID, { type: "answered", requestID, rejected: false })
       yield* bus.publish(Permission.Event.Replied, { sessionID, requestID, reply: "reject" })
     })
@@ -70,8 +70,9 @@ const shown = Layer.effect(
 )
 
 /**
- * Wraps opencode's permission service, on the side of its clients. Our asks get words on their way out, where no rule
- * and no hook sees them. An ask that goes with its interrupted call gets the reply for which clients take it down.
+ * Wraps opencode's permission service for its clients. Our asks get their explanation only on the way out, so no rule
+ * and no hook sees it. When an interrupted call drops its ask, this publishes a reply, so that clients take the ask
+ * down.
  */
 export const around = <E, R>(theirs: Layer.Layer<never, E, R>) =>
   shown.pipe(Layer.provide(Layer.provide(theirs, outgoing)), Layer.provide(Layer.sync(Open, () => new Set())))

@@ -10,7 +10,7 @@ type Observe = (listener: (event: Bus.Event) => Effect.Effect<void>) => Effect.E
 type Subscription = Effect.Effect<Stream.Stream<string, unknown>, never, Scope.Scope>
 
 interface Feed {
-  /** In 2.1.2 a client cannot choose types, so this is no function. */
+  /** In 2.1.2 a client cannot choose event types, so there this is the subscription itself and not a function. */
   readonly subscribe: Subscription | ((types?: readonly string[]) => Subscription)
 }
 
@@ -22,8 +22,9 @@ const inBrowser = Effect.map(
 )
 
 /**
- * After a reload, the web client and the desktop app fetch the asks of the session on screen, and none of its
- * subagents'. So a browser's event stream starts with those. A bot's does not, since it would post each ask again.
+ * After a reload, the web client and the desktop app fetch the open asks of the session on screen, but not those of its
+ * subagents. So a browser's event stream starts by repeating the subagents' asks. A bot's stream does not, since the
+ * bot would post each ask again.
  */
 export const feed =
   (make: MakeFeed): MakeFeed =>

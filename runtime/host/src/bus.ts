@@ -6,7 +6,7 @@ import type { Location } from "@opencode/schema/location"
 import { Context, type Effect, type Stream } from "effect"
 import { globalNode } from "./app-node.js"
 
-/** Upstream has no such name. The export writes out what it stands for. */
+/** Upstream has no `Bus.Event`, so the exporter replaces this name with the type that it stands for. */
 export type Event = EventManifest.ServerEvent
 
 export interface PublishOptions {
@@ -26,7 +26,9 @@ export interface Interface {
   ) => Effect.Effect<unknown>
   /** Listeners run in the publisher's fiber, in order, after the commit and before any subscriber sees the event. */
   readonly listen: (listener: (event: EventSchema.Payload) => Effect.Effect<void>) => Effect.Effect<Effect.Effect<void>>
-  /** Events of these types, in order, each once every listener, the HTTP stream among them, has had it. */
+  /**
+   * Streams the events of these types in order. Each comes after all listeners have had it, the HTTP stream included.
+   */
   readonly subscribe: <D extends readonly [EventSchema.Definition, ...EventSchema.Definition[]]>(
     definitions: D,
   ) => Stream.Stream<EventSchema.Payload<D[number]>>
@@ -47,7 +49,7 @@ export interface Interface {
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Bus") {}
 
-/** Of a definition that is not durable, the bus reads only the type. */
+/** Defines an event that is not stored. The bus reads only the type of such a definition, so nothing else is built. */
 export const ephemeral = ((input: unknown) => input) as typeof EventSchema.ephemeral
 
 export const node = globalNode(Service)

@@ -4,7 +4,7 @@ import { Context, type Effect } from "effect"
 import { locationNode } from "./app-node.js"
 import type { Entry } from "./config-entry.js"
 
-/** Upstream has this name only in its schema package, from where the export imports it. */
+/** Upstream has this name only in its schema package, so the exporter imports it from there. */
 export type { Entry }
 
 export interface Interface {

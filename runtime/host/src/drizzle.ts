@@ -9,7 +9,7 @@ export interface SQL {
 
 export let eq: <Value>(column: Column<Value>, value: NoInfer<NonNullable<Value>>) => SQL
 
-/** Only in the binary, which lends us its own copy. */
+/** The binary calls this to hand over its own `eq`. Exported code imports `drizzle-orm` instead. */
 export function lend(theirs: typeof eq) {
   eq = theirs
 }

@@ -7,7 +7,7 @@ import { Schema } from "effect"
 const durable = <Definition extends { readonly type: string }>(type: Definition["type"], version: number) =>
   ({ type, durable: { aggregate: "sessionID", version }, data: Schema.Unknown }) as unknown as Definition
 
-// Enough to subscribe to, not to publish or project.
+// A definition with only a type is enough to subscribe to an event, but not to publish or project it.
 const named = <Definition extends { readonly type: string }>(type: Definition["type"]) => ({ type }) as Definition
 
 export const Deleted = durable<typeof Published.Deleted>("session.deleted", 2)

@@ -13,7 +13,10 @@ export interface Interface {
   readonly awaitIdle: (sessionID: Session.ID) => Effect.Effect<void>
   /** Starts a run, or has one follow the current run. */
   readonly wake: (sessionID: Session.ID) => Effect.Effect<void>
-  /** Also drops the run that was to follow. While a run's end is being published, that is all it does. */
+  /**
+   * Stops the current run, and drops the one that was to follow. While a run's end is being published, it does only the
+   * latter.
+   */
   readonly interrupt: (sessionID: Session.ID) => Effect.Effect<boolean>
 }
 

@@ -7,7 +7,7 @@ import type { Session } from "./session.js"
 interface DrainInput {
   readonly sessionID: Session.ID
   readonly force: boolean
-  /** It takes up a turn that is under way, at this step. */
+  /** If present, the runner takes up a turn that is under way, at this step. */
   readonly continuation?: { readonly step: number }
   readonly promotable?: "input" | "steer"
   readonly stepped?: boolean

@@ -10,7 +10,7 @@ export let SessionTable: {
   readonly workspace_id: Column<NonNullable<Location.Ref["workspaceID"]> | null>
 }
 
-/** Only in the binary, which lends us its own table. */
+/** The binary calls this to hand over its own table. Exported code imports upstream's instead. */
 export function lend(theirs: typeof SessionTable) {
   SessionTable = theirs
 }

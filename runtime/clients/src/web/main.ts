@@ -21,7 +21,7 @@ function paint() {
   linkToPage(family)
 }
 
-/** A session with no sign of subagents is read once. */
+/** Whether to read the tree again. A session with no sign of subagents is read only once. */
 function outdated() {
   if (document.hidden || !sessionAt(location.pathname)) return false
   const snapshot = onScreen()?.snapshot

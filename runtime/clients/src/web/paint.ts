@@ -44,7 +44,7 @@ function link(kind: string, href: string) {
   return anchor
 }
 
-/** Our tools' calls, by what they do. */
+/** Shows each call of our tools by what it does, such as "Stop subagent", in place of the tool's name. */
 export function nameCalls() {
   for (const title of all(TITLE)) {
     const [[, tool] = []] = title.textContent.matchAll(TOOL)
@@ -56,7 +56,7 @@ export function nameCalls() {
   }
 }
 
-/** A call names its subagent by title, and a fork links to the copies that this session has of that subagent. */
+/** Replaces the session ID in a call with the subagent's title, and adds links to its copies below a fork. */
 export function nameTargets({ sessionID, snapshot }: Family) {
   for (const call of all("[data-subagents-tool]")) {
     for (const argument of all(ARGUMENT, call)) {

@@ -6,13 +6,16 @@ export interface Family {
   readonly snapshot: Subagent.Snapshot
 }
 
-/** Calls the API as the web client does. Make it before the client starts, as it learns the password from that. */
+/**
+ * Calls the API as the web client does. Call this before the client starts, since it learns the password by watching
+ * the client's requests.
+ */
 export function connect(ready: () => void) {
   const native = window.fetch.bind(window)
   const access: { headers?: Record<string, string> } = {}
   const directories = new Map<string, string>()
 
-  // A call of ours that was refused could raise the browser's password prompt, so none goes before one has succeeded.
+  // A refused call could raise the browser's password prompt, so we make none until one of the client's has succeeded.
   const watching = async (input: RequestInfo | URL, init?: RequestInit) => {
     const response = await native(input, init)
     if (!response.ok || !response.url.startsWith(`${location.origin}/api/session`)) return response

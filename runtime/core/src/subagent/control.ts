@@ -48,8 +48,9 @@ const make = Effect.gen(function* () {
 export type Interface = Effect.Success<typeof make>
 
 /**
- * The one door to a subagent. Each operation takes the actor, checks its reach and its permission, and gives data.
- * It belongs to a location, as agents, permission rules and shells do.
+ * Everything that a tool, the RPC or a policy does to a subagent goes through this service. An operation checks that
+ * the actor may reach the subagent and has the permission, and returns data for the caller to word. There is one
+ * service for each location, because agents, permission rules and shells belong to a location.
  */
 export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentControl") {}
 

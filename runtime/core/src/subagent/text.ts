@@ -11,10 +11,10 @@ export const head = (text: string, length: number): string =>
 export const excerpt = (text: string, length: number): string =>
   text.length <= length ? text : `${head(text, length - 1)}…`
 
-// What can break a line, drive a terminal or reverse the text after it.
+// These characters can break a line, drive a terminal or reverse the text after them.
 const ACTIVE = /[\p{Control}\p{Bidi_Control}\u2028\u2029]/gu
 
-/** Somebody else's text, for a line of ours. Each character that would act is spelt out, as in JSON. */
+/** Makes untrusted text safe to put in one of our lines, by escaping each such character as JSON would. */
 export const inert = (text: string): string =>
   text.replace(ACTIVE, (found) =>
     found < " " ? JSON.stringify(found).slice(1, -1) : `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`,
@@ -27,7 +27,7 @@ export const attribute = (text: string): string =>
 /** JSON on one line. `JSON.stringify` alone leaves some line breaks and control characters as they are. */
 export const json = (value: unknown): string => inert(JSON.stringify(value))
 
-/** The start of somebody else's text, made safe for a line of ours. */
+/** The start of an untrusted text, in quotes and safe to put in one of our lines. */
 export const quote = (text: string, length: number): string => json(excerpt(text, length))
 
 export interface Size {
@@ -38,7 +38,7 @@ export interface Size {
 /** What one page of a reading can hold. */
 export const PAGE: Size = { bytes: 31_000, lines: 1_490 }
 
-/** How many lines from the start fit in one page, of which `taken` bytes are spoken for. At least one does. */
+/** How many lines from the start fit in a page that already holds `taken` bytes. At least one does. */
 export function fitting(lines: readonly string[], taken = 0): number {
   const used = { bytes: taken }
   const over = lines.findIndex(

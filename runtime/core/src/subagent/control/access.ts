@@ -22,7 +22,7 @@ export const agentOf = (row: Pick<SubagentRows.Row, "agent">): string => row.age
 export const label = (row: SubagentRows.Row): string =>
   `${row.id} (${SubagentText.quote(row.title ?? row.agent ?? "untitled", 60)})`
 
-/** What every ask says of the subagent that it concerns. */
+/** The metadata that names the subagent in each permission ask. */
 export const about = (row: SubagentRows.Row) => ({ sessionID: row.id, description: row.title ?? undefined })
 
 export const deleted = (sessionID: string) =>
@@ -123,7 +123,10 @@ export const make = Effect.gen(function* () {
   }
 })
 
-/** Refuses to touch what another live process runs. Otherwise returns what the actor should know about the claims. */
+/**
+ * Takes sessions whose last run is unfinished and does not run here. Fails if another live process runs one of them.
+ * Otherwise the caller may take them over, and this returns the notes that the actor should get about that.
+ */
 export const takeOver = Effect.fnUntraced(function* (claimed: readonly SubagentRows.Row[]) {
   for (const row of claimed)
     if (yield* SubagentOwner.elsewhere(row.ledger.owner))

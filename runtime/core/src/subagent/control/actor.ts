@@ -19,11 +19,11 @@ export class RefusedError extends Data.TaggedError("SubagentControl.RefusedError
   readonly reason: "not_found" | "denied" | "elsewhere" | "damaged" | "invalid"
   readonly message: string
   readonly advice?: SubagentAdvice.Advice
-  /** The message for a person, who does not have a model's tools. */
+  /** The message with a next step for a person, who does not have a model's tools. */
   readonly forPerson: string
 }> {}
 
-/** `next` is for a next step that differs between the two. */
+/** Pass `next` when an agent and a person need different next steps. Otherwise the message names the step. */
 export const refuse = (
   reason: RefusedError["reason"],
   message: string,

@@ -10,7 +10,7 @@ import { SubagentShells } from "./shells.js"
 import { SubagentStop } from "./stop.js"
 import { SubagentWork } from "./work.js"
 
-// opencode gives up a deletion when somebody else deletes a descendant first.
+// opencode gives up a deletion when somebody else deletes a descendant first, so it is tried again this often.
 const REMOVALS = 20
 
 export interface Stopped {
@@ -22,11 +22,11 @@ export interface Stopped {
   readonly notes: readonly string[]
 }
 
-// What a person agrees to lose. A notice between two of the sessions is nobody's input.
+// These are what a person agrees to lose by approving an ask. Queued notices are left out, since no person wrote them.
 const atStake = (work: SubagentWork.Work) =>
   [...work.sessions, ...work.queued.filter((item) => item.type === "user")].map(({ id }) => id)
 
-/** What an ask says. Its counts cover all the subagents, and with several of them it lists each. */
+/** The metadata of the ask. Its counts cover all the subagents, and with several of them it lists each. */
 function question(affected: ReadonlyArray<{ readonly row: SubagentRows.Row; readonly found: SubagentWork.Work }>) {
   const total = (count: (found: SubagentWork.Work) => number) =>
     affected.reduce((sum, { found }) => sum + count(found), 0)
@@ -73,7 +73,8 @@ export const make = Effect.gen(function* () {
     const affects = (found: SubagentWork.Work) => action === "subagent_remove" || !SubagentWork.isEmpty(found)
     const why = action === "subagent_remove" && !actor.call ? RunEnding.REMOVED : undefined
     const approved = new Set<string>()
-    // An answer covers what its ask named. If more has come since, ask again.
+    // An approval covers only what its ask named. If a session or a prompt has been added since, the user is asked
+    // again.
     while (true) {
       const seen = yield* Effect.forEach(tops, look)
       const affected = seen.filter(({ found }) => affects(found))
@@ -107,7 +108,10 @@ export const make = Effect.gen(function* () {
   })
 
   return {
-    /** Stops them all behind one ask, or none. One that is below another of them is reported with that one. */
+    /**
+     * Stops all these subagents after one ask, or none of them. If one is a descendant of another, it is reported as a
+     * part of that one.
+     */
     cancel: Effect.fn("SubagentControl.cancel")((actor: Actor, sessionIDs: readonly string[]) =>
       confirmed(actor, "subagent_cancel", sessionIDs),
     ),
@@ -117,7 +121,7 @@ export const make = Effect.gen(function* () {
       return yield* Effect.uninterruptible(Effect.forEach(stopped, erase))
     }),
 
-    /** Takes one message out of a subagent's inbox. Gives it, or undefined if it is not waiting there. */
+    /** Takes one message out of a subagent's inbox and returns it. Returns undefined if it is not waiting there. */
     withdraw: Effect.fn("SubagentControl.withdraw")(function* (actor: Actor, sessionID: string, inboxID: string) {
       const row = yield* access.descendant(actor, sessionID)
       const found = yield* work.survey(row.id)

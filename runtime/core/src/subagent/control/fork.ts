@@ -49,7 +49,7 @@ export const make = Effect.gen(function* () {
 
   const boundary = Effect.fnUntraced(function* (sessionID: Session.ID, id: string) {
     const messageID = id as SessionMessage.ID
-    // A damaged message cannot be read, and is a good one to stop before.
+    // Reading a damaged message throws. It counts as found, since a caller may well want the copy to stop before it.
     const found = yield* Effect.catchDefect(sessions.message({ sessionID, messageID }), () => Effect.succeed(true))
     if (!found)
       return yield* refuse(

@@ -53,7 +53,7 @@ export const make = Effect.gen(function* () {
   return {
     depthReached,
 
-    /** For a follow-up through `subagent` itself, which would have two processes run one child. */
+    /** Fails if the `subagent` tool is about to continue a child that another process is running. */
     refuseForeignRun: Effect.fnUntraced(function* (caller: Session.ID, sessionID: string) {
       const row = yield* ledger.get(sessionID)
       if (row?.parent_id === caller && SubagentRows.lastRun(row).unfinished) yield* SubagentAccess.takeOver([row])
@@ -83,8 +83,8 @@ export const make = Effect.gen(function* () {
     }),
 
     /**
-     * Prompts the child and gives its run a task. Nothing can come between the two. A follow-up that is not the parent's
-     * makes no task: its result travels as the parent last asked for.
+     * Prompts the child and registers the run as a task of its parent, with no interrupt between the two. A follow-up
+     * from the user or a plugin makes no task, so its result reaches the parent in the way that the last launch chose.
      */
     prompt: Effect.fnUntraced(function* ({ call }: Actor, about: SubagentNotice.About, input: Prompt) {
       const sessionID = about.childID

@@ -8,7 +8,7 @@ import { refuse } from "./actor.js"
 
 const LISTED = 10
 
-/** Those of the wanted provider come first, since the name was most likely mistyped. */
+/** Lists the available models. Those of the wanted provider come first, since the name was most likely mistyped. */
 function choices(models: readonly ModelSchema.Info[], wanted: string): string {
   const near = (model: ModelSchema.Info) => Number(wanted.startsWith(`${model.providerID}/`) || wanted === model.id)
   const names = models.toSorted((a, b) => near(b) - near(a)).map(SubagentText.modelName)

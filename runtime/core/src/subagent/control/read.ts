@@ -17,7 +17,7 @@ import type { Actor } from "./actor.js"
 
 type Options<Name extends keyof SubagentReader.Reader> = Parameters<SubagentReader.Reader[Name]>[1]
 
-/** The readings, behind the check of who may read what. Each is opened once, and then gives its pages. */
+/** The operations that read. Each checks access once, and returns functions that then give the pages. */
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const registry = yield* RunRegistry.Service
@@ -50,7 +50,7 @@ export const make = Effect.gen(function* () {
       }
     }),
 
-    /** The calls and runs of a subagent. An agent can also read its own, and anybody else those of a root. */
+    /** The tool calls and runs of a subagent. An agent can also read its own, and any other actor those of a root. */
     timeline: Effect.fn("SubagentControl.timeline")(function* (actor: Actor, id: string) {
       const own = actor.call?.sessionID === id ? actor.call : undefined
       if (own) yield* access.permit(actor, "subagent_read", own.agent)
@@ -60,7 +60,10 @@ export const make = Effect.gen(function* () {
       return { sessionID, page: (options: Options<"timeline">) => reader.timeline(sessionID, options, children) }
     }),
 
-    /** The descendants of a session that the actor may read, oldest first. `records` is for the part that is shown. */
+    /**
+     * The descendants of a session that the actor may read, oldest first. The rows are cheap outlines, and `records`
+     * builds the status records of just those that the caller shows.
+     */
     list: Effect.fn("SubagentControl.list")(function* (actor: Actor, sessionID: string) {
       const all = yield* ledger.outline(actor.call?.sessionID ?? sessionID)
       const rows = yield* access.onlyReadable(actor, all)

@@ -95,7 +95,8 @@ export const make = Effect.gen(function* () {
     const joined = joins ? RunTree.state(registry, registry.get(row.id)) : undefined
     const about = { ...SubagentNotice.about(row, row.parent_id), agent: agent.name }
     const delivery = input.delivery === "queue" ? "queue" : "steer"
-    // A replaced run has no result, so nothing may come between its end and the prompt.
+    // The parent gets no result for a replaced run, so an interrupt between that run's end and the new prompt would
+    // leave it with none at all.
     const item = yield* Effect.uninterruptible(
       Effect.gen(function* () {
         if (interrupts) yield* stop.replace(actor, row.id)

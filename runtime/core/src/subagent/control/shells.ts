@@ -33,7 +33,7 @@ export const record = Effect.gen(function* () {
       sessionOf.set(info.id, sessionID)
       const process = yield* SubagentProcess.identify(pid, Date.now())
       const entry = { command: SubagentText.excerpt(info.command, 200), process, server: yield* SubagentOwner.self }
-      // A quick command has ended by now.
+      // A quick command has ended by now, and needs no record.
       if (sessionOf.has(info.id)) yield* ledger.note(sessionID, { shells: { [info.id]: entry } })
     }),
     "shell.exited": ({ data: { id } }) => {

@@ -14,18 +14,25 @@ import type { Actor } from "./actor.js"
 import { SubagentShells } from "./shells.js"
 import { SubagentWork } from "./work.js"
 
-// A session that something woke again does not go idle. After this long, the next round stops it.
+// A stop works in rounds: it interrupts all that it finds, waits this long for the sessions to go idle, and looks
+// again. That way it also catches a session that something has woken meanwhile.
 const ROUND = "250 millis"
-// A run gets 15 seconds to end. opencode gives a command three seconds before it kills it.
+// The rounds add up to 15 seconds, well above the three that opencode gives a command before it kills it.
 const ROUNDS = 60
 
-/** Another round would do no more. A run that is still there may only be slow to end, or have been woken again. */
+/**
+ * Whether a round changed nothing, so that another would not either. A session that still runs is never given up on
+ * here, since it may only be slow to end, or have been woken again.
+ */
 const stuck = (before: SubagentWork.Work, after: SubagentWork.Work) =>
   after.running.length === 0 &&
   SubagentWork.isEmpty(SubagentWork.without(before, after)) &&
   SubagentWork.isEmpty(SubagentWork.without(after, before))
 
-/** Stops sessions. It asks nobody, and tells the machine why, which decides who hears of it. */
+/**
+ * Stops sessions, without checking any permission. It gives the run machine the reason first, and the machine decides
+ * whether the parent is told.
+ */
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const shell = yield* Shell.Service
@@ -113,7 +120,8 @@ export const make = Effect.gen(function* () {
       const first = yield* work.survey(sessionID)
       const tell = first.sessions[0]?.parent_id !== call?.sessionID
       const stopped = yield* rounds(first, { ending: { ...why, by }, tell, caller: call?.sessionID })
-      // The parent has the news before a remove takes away what it is made from.
+      // Waits for the parent to get its notice, because a remove goes on to delete the messages that it is written
+      // from.
       if (stopped.left.running.length === 0)
         yield* Effect.timeoutOption(
           registry.until(() => !registry.get(sessionID)?.owed),

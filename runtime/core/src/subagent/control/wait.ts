@@ -73,7 +73,7 @@ export const make = Effect.gen(function* () {
     const elsewhere = yield* busyElsewhere(rows)
     const inbox = yield* inboxOf(call.sessionID)
     const written = inbox.some(steers)
-    // An orphan will never finish, so it neither ends the wait for the others nor holds it up.
+    // A child whose process has died will never finish, so it neither ends the wait for the others nor holds it up.
     const orphans = rows.filter(
       (row) => SubagentRows.lastRun(row).unfinished && !busyHere(row.id) && !elsewhere.has(row.id),
     )
@@ -121,7 +121,9 @@ export const make = Effect.gen(function* () {
     return rows
   })
 
-  /** Only an agent waits: any other actor has the events. Gives undefined if there is nothing to wait for. */
+  /**
+   * Only an agent can wait, since other actors can follow the events. Gives undefined if there is nothing to wait for.
+   */
   return Effect.fn("SubagentControl.wait")(function* (call: Tool.Context, input: Input) {
     const ids = (yield* choose(call, input.sessionIDs)).map((row) => row.id)
     if (ids.length === 0) return undefined

@@ -59,7 +59,8 @@ export const make = Effect.gen(function* () {
   const tasks = yield* SubagentTasks.Service
   const ledger = yield* SubagentLedger.Service
 
-  // A run that begins or ends here while the rows load is no claim.
+  // A session is claimed if the store says that it is unfinished and it does not run here. The active sessions are read
+  // twice, so that a run which begins or ends while the rows load is not mistaken for a claim.
   const runs = Effect.fnUntraced(function* (load: Effect.Effect<SubagentRows.Row[]>) {
     const before = yield* sessions.active
     const rows = yield* load

@@ -4,17 +4,17 @@ import type { Subagent } from "#api/subagent"
 import { SubagentText } from "../text.js"
 
 /**
- * The one home of what a parent is told to do next. A piece of advice is a function of the tools that the parent was
- * last offered, so it never names one that the parent lacks. It is empty if the parent can do nothing.
+ * This module holds all that a parent is told to do next. A piece of advice is a function of the tools that the parent
+ * was last offered, so it never names one that the parent lacks. It is empty if the parent can do nothing.
  */
 export type Advice = (tools: Tools) => string
 
 export type Tools = readonly string[]
 
-/** The tools of a session, as the registry has it. Until a request shows otherwise, it has opencode's own. */
+/** The tools that a session was last offered. Before its first request, only `subagent` is assumed. */
 export const toolsOf = (session: { readonly tools?: Tools } | undefined): Tools => session?.tools ?? ["subagent"]
 
-/** This text, for a parent that has the tool, or all of the tools. */
+/** Gives the text if the parent has every tool that it needs, and otherwise nothing. */
 export const using =
   (needs: string | Tools, text: string): Advice =>
   (tools) =>
@@ -65,7 +65,7 @@ export const stalled = (through?: string): Advice =>
 
 const orCancel = using("subagent_cancel", "To stop it, call subagent_cancel.")
 
-/** The one best next step for an alert. `inCall`: a tool call is running, so it is that which is slow. */
+/** The one best next step for an alert. `inCall` says that a tool call is running, so the call is what is slow. */
 export function alerted(kind: Subagent.Alert["kind"], facts: { through?: string; inCall?: boolean } = {}): Advice {
   // Only its own parent can prompt a child.
   const send = (text: string, needs = INTERRUPT) => (facts.through ? orCancel : first(using(needs, text), orCancel))
@@ -93,7 +93,7 @@ export function alerted(kind: Subagent.Alert["kind"], facts: { through?: string;
 
 const READ = using("session_messages", "Read it with session_messages.")
 
-/** Continues the child itself if the parent can, and else a copy. `how` follows the name of the tool. */
+/** Advises continuing the child itself if the parent can, and else a copy. `how` names arguments for the call. */
 const resume = (lead: string, how = ""): Advice =>
   first(
     using("subagent_send", `${lead} call subagent_send${how && ` with ${how}`}.`),
@@ -104,14 +104,14 @@ const resume = (lead: string, how = ""): Advice =>
 /** What is known of a child whose run has ended. */
 export interface Ended {
   readonly ending: Subagent.Ending
-  /** It went with its parent's step, which the user or a provider's error can have cut. */
+  /** The child was stopped along with its parent's step, which the user or a provider's error cut short. */
   readonly abandoned?: boolean
   /** opencode's type of the error. */
   readonly errorType?: string
   readonly model?: string
-  /** The parent's model, which works if the parent reads this. */
+  /** The parent's model. It is known to work, or the parent could not read the advice. */
   readonly parentModel?: string
-  /** After an overflow: the message before which its context has room. Null if there is none. */
+  /** After an overflow, a fork that stops before this message has room. Null if no such message exists. */
   readonly before?: string | null
 }
 

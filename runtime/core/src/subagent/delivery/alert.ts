@@ -11,7 +11,7 @@ import type { SubagentNotice } from "./notice.js"
 
 export interface Facts {
   readonly kind: RunAlerts.Kind
-  /** The session that has the alert. */
+  /** The session that raised the alert. */
   readonly source: RunState.Info
   readonly now: RunState.Now
   /** The end of what a slow command has printed. */
@@ -25,7 +25,9 @@ export interface Facts {
 const GOES_ON = "Nothing was cancelled, and its result still follows if it finishes."
 const WAITS = "Waiting for it in the background"
 
-/** Nothing is known of a WebSocket. */
+/**
+ * Says whether keep-alives came in the later half of the silence. Only HTTP is watched, so a WebSocket gets no line.
+ */
 function connection({ run, heard }: RunState.Info, now: RunState.Now) {
   if (run?.connectedAt === undefined) return undefined
   return run.connectedAt > ((heard?.awake ?? 0) + now.awake) / 2
@@ -54,7 +56,7 @@ function seen(facts: Facts) {
   return [SubagentAlertDetail.detail(source, kind, now), result, printed(facts.output), GOES_ON]
 }
 
-/** What was seen, what was done about it, and the best next step. */
+/** The notice of an alert, which says what was seen, what was done about it, and the best next step. */
 export function notice(facts: Facts): SubagentNotice.Notice {
   const { kind, source, through } = facts
   const inCall = source.run !== undefined && RunVitals.working(source.run).length > 0

@@ -22,7 +22,9 @@ const name = (by: string | undefined) => (by === "user" ? "The user" : "A plugin
 export const removed = (by: string | undefined): string =>
   `${name(by)} deleted this subagent. It can no longer be read or continued, and will not report again.`
 
-/** The metadata of a prompt that is not the parent's. It is stored with the prompt, and so outlasts a crash. */
+/**
+ * The metadata that marks a prompt as the user's or a plugin's. It is stored with the prompt, and so outlasts a crash.
+ */
 export function mark(by: string, { prompt, ...how }: Omit<Sender, "by">): Record<string, Sender> | undefined {
   if (by !== "user" && by !== "plugin") return undefined
   return { [KEY]: { by, prompt: SubagentText.excerpt(prompt, EXCERPT), ...how } }
@@ -33,7 +35,7 @@ function deed({ interrupted, forkedFrom }: Sender): string {
   return interrupted ? "interrupted this subagent, and told it" : "told this subagent"
 }
 
-/** What the parent does not know of a run's prompts, one line each. */
+/** One line for each prompt of a run that the user or a plugin sent, since the parent has not seen those. */
 export function lines(messages: readonly SubagentDraft.Drafted[]): string[] {
   const senders = messages.flatMap(({ message }) =>
     message.type === "user" ? Option.toArray(decode(message.metadata?.[KEY])) : [],

@@ -22,7 +22,10 @@ export const make = Effect.gen(function* () {
     Effect.sync(() => registry.feed(sessionID, { type: "lingering", lingering }))
 
   return {
-    /** At the end of a turn, waits for input or for those children. False if the run can end at once. */
+    /**
+     * At the end of a turn, waits for new input or for those children to finish. Returns false if the run can end at
+     * once.
+     */
     wait: Effect.fnUntraced(function* (sessionID: Session.ID) {
       if (!RunTree.worksBelow(registry, sessionID) && moved(sessionID).length === 0) return false
       const { holdParent } = SubagentSettings.resolve(yield* config.entries())
@@ -38,7 +41,10 @@ export const make = Effect.gen(function* () {
       return true
     }),
 
-    /** An interrupt would have taken the moved children with it, had they stayed in the foreground. */
+    /**
+     * Stops the moved children of an interrupted session, as the interrupt would have had they stayed in the
+     * foreground.
+     */
     abandon: Effect.fnUntraced(function* (sessionID: Session.ID) {
       const abandoned = RunState.abandonment(registry.get(sessionID))
       for (const child of moved(sessionID)) {

@@ -12,8 +12,8 @@ import { SubagentStreamingSetting } from "./streaming-setting.js"
 type Priced = Pick<Model.Info, "providerID" | "id" | "cost">
 
 /**
- * All that a person should know of the settings: what is wrong with them, and which cannot work. `used` names the
- * models of the subagents, as `provider/model`. The catalog is read only if the user has set a cost.
+ * Lists the settings that are wrong, and the cost settings that cannot work because a model has no price. `used` names
+ * the models of the subagents, as `provider/model`. The catalog is read only if the user has set a cost.
  */
 export const list = Effect.fnUntraced(function* (
   entries: readonly Config.Entry[],

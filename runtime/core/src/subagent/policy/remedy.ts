@@ -8,20 +8,28 @@ type Settings = Pick<SubagentSettings.Info, "rescue" | "alerts">
 
 const CURABLE = ["quota", "rate_limit", "provider", "overflow"]
 
-// About as long as opencode tries by itself, unless the provider asks it to wait for longer.
+// This is about as long as opencode itself retries, unless the provider asks it to wait for longer.
 const RETRIES_MS = 90_000
 
 export const hasAttempt = (settings: Settings, used: SubagentRows.Used): boolean =>
   used.rescues < (settings.rescue?.attempts ?? 0)
 
-/** By how much the stall time-out is multiplied. A silent model may only be thinking, and a restart pays for that twice. */
+/**
+ * The factor on the stall time-out, which doubles with each attempt. A silent model may only be thinking, and a restart
+ * pays for that thinking twice.
+ */
 export const patience = (used: SubagentRows.Used): number => 2 ** used.rescues
 
-/** How long a failing model is tried again while another is at hand. The switch comes before the `retrying` alert. */
+/**
+ * How long a failing model is retried when there is another to switch to. It is short enough for the switch to come
+ * before the `retrying` alert.
+ */
 export const retriesFor = (settings: Settings): number =>
   Math.min(RETRIES_MS, (settings.alerts.retrying ?? Infinity) / 2)
 
-/** The models that may cure this failure, in order. None has failed in this task, in any variant. */
+/**
+ * The models that may cure this failure, in order. One that has failed in this task is left out, in all its variants.
+ */
 export function candidates(settings: Settings, used: SubagentRows.Used, current: string, failure: RunEnding.Failure) {
   if (!hasAttempt(settings, used) || !CURABLE.includes(RunEnding.causeOf(failure))) return []
   const failed = [current, ...used.failedModels]

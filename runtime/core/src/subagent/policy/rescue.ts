@@ -26,9 +26,9 @@ const CONTINUE =
 type Retry = SessionModelRequest.Prepared["retry"]
 
 export interface Interface {
-  /** Before a request: decides whether a silence in it is to be rescued, or reported as a stall. */
+  /** Called before each request. It decides whether a silence in that request is rescued, or reported as a stall. */
   readonly arm: (meter: SubagentMeters.Meter) => void
-  /** Wraps the hooks that decide on a retry, so that a long wait for one model does not keep a child from the next. */
+  /** Wraps the hooks that decide on a retry, and ends the retries early when the child can switch to another model. */
   readonly retry: (meter: SubagentMeters.Meter, hooks: Retry) => Retry
   /** Wraps a turn of the runner, and takes it up again after a stall, or after a failure that another model can cure. */
   readonly around: (drain: SubagentRunner.Drain) => SubagentRunner.Drain
@@ -47,7 +47,8 @@ export const layer = Layer.effect(
     const models = yield* SubagentModels.make
     const salvage = yield* SubagentSalvage.make
 
-    // A compaction that a person asked for is no task, and continuing it would make the model take a step.
+    // A run that only compacts, because a person asked it to, is not rescued: continuing it would make the model take a
+    // step.
     const possible = ({ sessionID, settings, used, reached }: SubagentMeters.Meter) => {
       const { run, task, stop } = registry.get(sessionID) ?? {}
       const open = run?.rescue !== undefined && (run.worked || task !== undefined) && !run.rejected && !stop
@@ -113,13 +114,14 @@ export const layer = Layer.effect(
     })
 
     const restart = Effect.fnUntraced(function* (meter: SubagentMeters.Meter, quietMs: number) {
-      // opencode may record nothing of a request that is interrupted before any output.
+      // The stalled request is counted as a step here, since opencode may record nothing of one that is interrupted
+      // before any output.
       const steps = meter.used.steps + (meter.failure ? 0 : 1)
       yield* meters.update(meter, { ...SubagentRemedy.attempted(meter.used), steps })
       yield* carryOn(meter, `restarted after its model sent nothing for ${SubagentText.duration(quietMs)}`)
     })
 
-    /** False if there is no model to switch to. */
+    /** Returns false if there is no model to switch to. */
     const switchModel = Effect.fnUntraced(function* (meter: SubagentMeters.Meter) {
       const { failure, sessionID } = meter
       const next = failure && possible(meter) ? yield* nextModel(meter, failure) : undefined

@@ -22,7 +22,7 @@ function slow({ written }: RunState.Info, run: RunState.Run, now: RunState.Now):
   return `One step has taken ${SubagentText.duration(worked)} and written ${chars}${step?.writing ? `, lately ${name(step.writing)}` : ""}`
 }
 
-/** What was seen, in one line. All that a child or a provider wrote is quoted. */
+/** Describes an alert in one line. Any text in it from a child or a provider is quoted. */
 export function detail(info: RunState.Info, kind: RunAlerts.Kind, now: RunState.Now): string {
   const { run } = info
   if (!run) return kind

@@ -39,7 +39,7 @@ export function fromText(text: string): Input {
   return { values: { ...all, ...whole }, open: Object.keys(all).find((key) => !Object.hasOwn(whole, key)) }
 }
 
-/** The input of a stored call. That of a cut call is only in `draft`, its part of the step's draft. */
+/** The input of a stored call. The store has none for a call that was cut, so that is read from `draft`. */
 export function of(call: SessionMessage.AssistantTool, draft?: string): Input {
   const { input } = call.state
   if (draft && call.time.ran === undefined) return fromText(draft)

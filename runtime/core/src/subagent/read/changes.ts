@@ -10,9 +10,13 @@ import { SubagentCallInput } from "./call-input.js"
 import { SubagentFiles } from "./files.js"
 import { SubagentHistory } from "./history.js"
 
+// The list of files takes at most this many bytes of a status record.
 const ROOM = 12_000
 
-/** The files that the finished calls in these messages changed, oldest first. A shell command does not say which. */
+/**
+ * The files that the finished calls in these messages changed, oldest first. Those that a shell command changed are not
+ * known.
+ */
 export const within = (messages: readonly SessionMessage.Info[]): string[] => [
   ...new Set(
     messages
@@ -23,7 +27,10 @@ export const within = (messages: readonly SessionMessage.Info[]): string[] => [
   ),
 ]
 
-/** The same for all runs of a session, as fields of its record. What a fork copied is its source's work. */
+/**
+ * The files that all runs of a session changed, as fields of its status record. The messages that a fork copied are
+ * left out, since they are its source's work.
+ */
 export const of = Effect.fnUntraced(function* (sessions: Session.Interface, row: SubagentRows.Row) {
   const own = (message: SessionMessage.Info) =>
     !row.fork_session_id || SubagentHistory.createdAt(message) >= row.time_created

@@ -10,7 +10,9 @@ export interface Block {
   readonly time?: string
   readonly messageID?: string
   readonly text?: string
-  /** Of the output of a tool, an excerpt will mostly do: its start, or its end if the tool has not finished. */
+  /**
+   * Marks a tool's output, and says which part an excerpt keeps: the start, or the end if the tool has not finished.
+   */
   readonly output?: "start" | "end"
   /** The length of the whole text, when this is only its start. */
   readonly total?: number
@@ -41,7 +43,7 @@ function unusedTag(blocks: readonly Block[]): string {
   return blocks.some((block) => block.text?.includes(tag)) ? unusedTag(blocks) : tag
 }
 
-/** Puts each text between two lines that no text contains, so that none can pass for a label or a cursor. */
+/** Puts each text between random tags that none of them contains, so that no text can pass for a label or a cursor. */
 export function render(blocks: readonly Block[]): string {
   const tag = unusedTag(blocks)
   return blocks

@@ -14,7 +14,7 @@ export const createdAt = (message: SessionMessage.Info): number => DateTime.toEp
 export const toolCalls = (message: SessionMessage.Info): SessionMessage.AssistantTool[] =>
   message.type === "assistant" ? message.content.filter((part) => part.type === "tool") : []
 
-/** Its input never arrived whole, so it did not run. */
+/** Whether a call's input never arrived whole, so that the call did not run. */
 export const isCut = (call: SessionMessage.AssistantTool): boolean => call.time.ran === undefined
 
 type Metadata = Readonly<Record<string, unknown>> | undefined
@@ -25,18 +25,21 @@ export function endedEarly(metadata: Metadata) {
   return typeof metadata?.signal === "string" ? { timedOut: false, cause: `Killed by ${metadata.signal}` } : undefined
 }
 
-/** Why a command did not run to its end, which opencode takes for a success. A wait that times out has lost nothing. */
+/**
+ * Why a shell command did not run to its end. opencode stores such a call as a success. Other tools are left out,
+ * because a `subagent_wait` that times out has lost nothing.
+ */
 export const killed = (tool: string, metadata: Metadata): string | undefined =>
   tool === "shell" ? endedEarly(metadata)?.cause : undefined
 
-/** The model finished this step. After a crash, the next step closes the open one without a `finish`. */
+/** Whether the model finished this step. After a crash, the next step closes the open one without a `finish`. */
 export const isWhole = (message: SessionMessage.Assistant): boolean =>
   message.time.completed !== undefined && message.finish !== undefined && message.error === undefined
 
 /**
- * A stored message that opencode cannot read comes as a stand-in, whose text says so and whose time means nothing.
- * opencode names a message that does not fit its schema, so that one is skipped. Of one that is not JSON it gives no ID
- * to read on from, which makes it a barrier.
+ * Stands in for a stored message that opencode cannot read. Its text says so, and its time means nothing. If the
+ * message only fails its schema, opencode gives its ID, and reading goes on past it. If it is not JSON, opencode gives
+ * no ID, so nothing older can be reached. Such a stand-in is called a barrier.
  */
 const standIn = (id: SessionMessage.ID | undefined): SessionMessage.Info => ({
   id: id ?? ("msg_unknown" as SessionMessage.ID),
@@ -125,15 +128,16 @@ export const context = (sessions: Session.Interface, sessionID: Session.ID) =>
   unlessDamaged(sessions.context(sessionID))
 
 /**
- * The messages of a session's last run, oldest first, or those of the run with these steps. They include what a run
- * before it wrote, if a crash cut that off. Fails if a barrier hides where it began.
+ * The messages of a session's last run, oldest first, or those of the run with these steps. They include the messages
+ * of the run before it, if a crash cut that one off. Fails if a barrier hides where the run began.
  */
 export const lastRun = Effect.fnUntraced(function* (
   sessions: Session.Interface,
   row: SubagentRows.Row,
   steps?: { readonly first: SessionMessage.ID; readonly last: SessionMessage.ID },
 ) {
-  // No idle marker follows what a fork copied, or a run that a rejected ask ended.
+  // A run mostly starts after an idle marker. No marker follows what a fork copied, or a run that a rejected ask ended,
+  // so the time is a boundary too.
   const own = steps ? undefined : SubagentRows.lastRun(row).recorded?.startedAt
   const earlier = SubagentRows.runs(row).filter((each) => each.startedAt !== own)
   const since = Math.max(row.time_created, ...earlier.map((each) => each.endedAt ?? each.declinedAt ?? 0))

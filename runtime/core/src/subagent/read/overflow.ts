@@ -6,8 +6,8 @@ import type { Session } from "#host/session"
 import { SubagentHistory } from "./history.js"
 
 /**
- * The latest message before which a context that was too long has room again. The provider has taken all that comes
- * before it, and that is at most half of what it refused. Undefined if it has taken nothing.
+ * Finds where a fork should cut a context that was too long for its model. The provider has accepted all that comes
+ * before this message, and that is at most half of what it refused. Undefined if it has accepted no request.
  */
 export function boundary(context: readonly SessionMessage.Info[]): SessionMessage.ID | undefined {
   const taken = context.findLastIndex((message) => message.type === "assistant" && SubagentHistory.isWhole(message))

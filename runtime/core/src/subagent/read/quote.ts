@@ -6,7 +6,7 @@ import { SubagentCallInput } from "./call-input.js"
 import { SubagentFiles } from "./files.js"
 import { SubagentFrame } from "./frame.js"
 
-/** In bytes: as much as opencode lets one tool result add to a context. */
+/** The most bytes that a quote takes. It is as much as opencode lets one tool result add to a context. */
 export const ROOM = 51_200
 const END: SubagentText.Size = { bytes: 4_000, lines: 200 }
 
@@ -16,7 +16,7 @@ type Save = (text: string) => Effect.Effect<string, unknown>
 const bytes = (blocks: readonly SubagentFrame.Block[]) =>
   blocks.reduce((sum, { label, text = "" }) => sum + Buffer.byteLength(label) + Buffer.byteLength(text), 0)
 
-/** The input of a call is one line of JSON, which no tool can page through. The text in it has lines. */
+/** The text that a call was writing to a file. The raw input is one line of JSON, which no tool can page through. */
 function decoded(text: string): string | undefined {
   if (!text.trimStart().startsWith("{")) return undefined
   const input = SubagentCallInput.fromText(text)

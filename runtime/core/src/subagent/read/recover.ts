@@ -31,7 +31,7 @@ function ofCall(call: SessionMessage.AssistantTool, draft: string | undefined): 
   return !change && draft ? [{ kind: "input", tool: call.name, content: draft }] : []
 }
 
-/** What a step left unfinished: undefined if it is no such step, and else all that it wrote and that did not run. */
+/** All that a step wrote and that did not run. Undefined if the step left nothing unfinished. */
 export function unfinished({ message, draft }: SubagentDraft.Drafted): Subagent.Part[] | undefined {
   if (message.type !== "assistant") return []
   const whole = SubagentHistory.isWhole(message) && message.finish !== "length"

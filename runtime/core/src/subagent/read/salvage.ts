@@ -36,7 +36,7 @@ function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Bloc
   })
 }
 
-/** The store has this text, but it may be too long for the model to be sent again. */
+/** Finds the stored texts of a step that may be too long to send to the model again. */
 const oversized = ({ message }: SubagentDraft.Drafted): SubagentFrame.Block[] =>
   (message.type === "assistant" ? message.content : []).flatMap((part) =>
     part.type === "text" && Buffer.byteLength(part.text) > SubagentQuote.ROOM
@@ -91,9 +91,10 @@ export const make = Effect.gen(function* () {
 
   return {
     /**
-     * Where a fork's copy must stop, and what is quoted instead: the unfinished end, earlier cut inputs, and all from a
-     * damaged message on, since the copy could take no step with one. Undefined if no copy can leave that message out.
-     * With `before`, the history is taken to end there.
+     * Plans a fork: `before` is where its copy must stop, and `blocks` is what its prompt quotes instead. The quote has
+     * the unfinished end and earlier cut inputs. It also has everything from a damaged message on, since a copy with
+     * such a message could take no step. Undefined if no copy can leave that message out. If the caller passes
+     * `before`, the history is taken to end there.
      */
     forFork: Effect.fnUntraced(function* (sessionID: Session.ID, before?: SessionMessage.ID) {
       const unusable = (yield* SubagentHistory.context(sessions, sessionID)) === undefined

@@ -49,7 +49,7 @@ const located = (block: SubagentTranscript.Block, passages: readonly SubagentPas
     },
   }))
 
-/** Where the matches of a block have to start, for the pages before not to have shown them. */
+/** Earlier pages have shown the matches of a block that start at or after this offset. */
 function unseenUpTo(block: SubagentTranscript.Block, from: TranscriptPage.Position | undefined) {
   if (!from?.within || block.messageID !== from.messageID || block.place < from.within.place) return Infinity
   return block.place === from.within.place ? from.within.offset : 0
@@ -73,7 +73,7 @@ export const read = Effect.fnUntraced(function* <E>(
       const scanner = () => SubagentPassages.scanner(query, wanted + 1 - found.length, unseenUpTo(block, from))
       const saved = block.file === undefined ? undefined : yield* scanFile(block.file, scanner())
       if (block.damaged || (block.file !== undefined && !saved)) at.gaps++
-      // The stored text is a part of the file, and opencode's remarks on it.
+      // The stored text is a part of the file plus opencode's remarks, so it is searched only if the file has no match.
       if (saved?.matched) found.push(...located(block, saved.passages, "the whole output"))
       else found.push(...located(block, scanner().end(block.text).passages))
     }

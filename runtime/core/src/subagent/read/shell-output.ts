@@ -8,7 +8,7 @@ import { SessionObserver } from "../../session/observer.js"
 import { SubagentStorage } from "../store/storage.js"
 import { SubagentText } from "../text.js"
 
-// Less than a page. The end of a growing file moves, so it must never be split between two pages.
+// This is less than a page, because the end of a growing file moves, and so must never be split between two pages.
 const TAIL: SubagentText.Size = { bytes: 24_000, lines: 1_000 }
 
 /** The end of what a command has printed, for as long as its call has no result with that output. */
@@ -76,7 +76,10 @@ export const make = Effect.gen(function* () {
       return found
     }),
 
-    /** The last `length` characters that a running or killed call printed. Undefined if it is no shell of a subagent. */
+    /**
+     * The last `length` characters that a running or killed call printed. Undefined unless the call is a subagent's
+     * shell command.
+     */
     last: Effect.fnUntraced(function* (sessionID: string, callID: string, length: number) {
       const call = (yield* calls(sessionID)).findLast((each) => each.callID === callID)
       const latest = call && (yield* read(call.key))

@@ -17,7 +17,7 @@ export interface Item {
   readonly startedAt: number
   readonly endedAt?: number
   readonly lastActivityAt?: number
-  /** Of a run, the tool call that started it; of a descendant's tool call, its run. */
+  /** For a run, this is the tool call that started it. For a subagent's tool call, it is the run that made the call. */
   readonly parentID?: string
   readonly errorSummary?: string
   readonly sessionID?: string

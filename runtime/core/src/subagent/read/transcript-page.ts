@@ -39,7 +39,7 @@ export type Load<E> = (range: SubagentHistory.Range) => Effect.Effect<
   E
 >
 
-/** What is left of a block once everything from `from` on has been shown. */
+/** The part of a block that earlier pages have not shown. They showed everything from `from` on. */
 function unseen(block: SubagentTranscript.Block, from: Position | undefined): SubagentTranscript.Block[] {
   if (!from?.within || block.messageID !== from.messageID || block.place < from.within.place) return [block]
   if (block.place > from.within.place || from.within.offset === 0 || block.text === undefined) return []

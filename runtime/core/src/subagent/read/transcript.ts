@@ -29,8 +29,8 @@ export interface Source extends SubagentDraft.Drafted {
 
 type Piece = SubagentFrame.Block & Partial<Pick<Block, "place" | "file">>
 
-// The places of one tool call. An input that turns whole comes before its draft, so a reader who had only the end of
-// the draft gets all of the input.
+// The order of the blocks of one tool call. Pages run backwards, and the whole input comes before its draft. So a
+// reader who saw only the end of the draft before the call was complete still gets all of the input.
 const SLOT = { input: 0, draft: 1, output: 2, latest: 3, error: 4 }
 const SLOTS = Object.keys(SLOT).length
 

@@ -11,16 +11,16 @@ const SINCE = Math.round(Date.now() - process.uptime() * 1000)
 
 export const self: Effect.Effect<Info> = SubagentProcess.identify(process.pid, SINCE)
 
-/** In a container, a server that starts again often has the ID of the one before. */
+/** The ID alone does not tell, because in a container a restarted server often gets the ID of the one before. */
 export const isSelf = (owner: Info): boolean => owner.pid === process.pid && owner.since === SINCE
 
-// One owner has many children and a wait polls them, so a program that is run to ask for its start is run once.
+// Outside Linux, finding a start time runs a program. A wait polls all children of one owner, so the answer is cached.
 const Starts = Context.Reference("@opencode/SubagentOwner/Starts", {
   defaultValue: () =>
     Effect.runSync(Cache.make({ capacity: 64, timeToLive: "30 seconds", lookup: SubagentProcess.startOf })),
 })
 
-/** Whether the owner is another process, and still lives. In doubt it does, so that no child runs twice. */
+/** Whether the owner is another process that still lives. When in doubt it says yes, so that no child runs twice. */
 export const elsewhere = Effect.fnUntraced(function* (owner: Info | undefined) {
   if (!owner || owner.pid === process.pid) return false
   const starts = yield* Starts

@@ -5,7 +5,7 @@ import { readFile } from "node:fs/promises"
 import { uptime } from "node:os"
 import { Effect, Option, Predicate, Schedule, Schema } from "effect"
 
-/** A process, with what tells it from a later one that has the same ID. */
+/** A process ID, with the start time that tells this process from a later one with the same ID. */
 export const Info = Schema.Struct({
   pid: Schema.Int,
   /** Its start, or a moment soon after, in epoch milliseconds. */
@@ -15,14 +15,17 @@ export const Info = Schema.Struct({
 })
 export type Info = typeof Info.Type
 
-/** `replaced`: another process has its ID now. `unsure`: some process has, and its start time settles nothing. */
+/**
+ * `replaced` means that another process has the ID now. `unsure` means that some process has it, and the start time
+ * does not tell which.
+ */
 export type Fate = "alive" | "gone" | "replaced" | "unsure"
 
-// The clock and the uptime drift apart.
+// The time of the boot is worked out from the clock and the uptime, which drift apart.
 const BOOT_TOLERANCE_MS = 60_000
 // `ps` gives whole seconds.
 const START_TOLERANCE_MS = 3_000
-// opencode gives a command as long before it kills it.
+// This is as long as opencode itself waits between SIGTERM and SIGKILL.
 const GRACE = "3 seconds"
 const POLL = "50 millis"
 
@@ -49,7 +52,7 @@ const send = (id: number, signal: NodeJS.Signals | 0) =>
     Effect.catch((error) => Effect.succeed(Predicate.hasProperty(error, "code") && error.code === "EPERM")),
   )
 
-/** Describes a process that lives now. It starts no program. */
+/** Describes a process that is running now, without starting a program to ask about it. */
 export const identify = (pid: number, since: number): Effect.Effect<Info> =>
   Effect.map(stat(pid), (found) => ({ pid, since, ...(found?.ticks ? { ticks: found.ticks } : {}) }))
 
@@ -77,7 +80,7 @@ export const fate = Effect.fnUntraced(function* (info: Info, start: typeof start
   return started > info.since + START_TOLERANCE_MS ? "replaced" : "alive"
 })
 
-/** Whether the process has ended and others of its group have not. */
+/** Whether the process has ended, and has left behind other members of its group. */
 export const leftGroup = Effect.fnUntraced(function* (info: Info) {
   const { pid } = info
   return pid > 1 && !beforeBoot(info) && !(yield* send(pid, 0)) && (yield* send(-pid, 0))

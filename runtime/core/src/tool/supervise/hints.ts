@@ -25,13 +25,13 @@ export const unfinished = (sessionID: string, { state, text }: SubagentNotice.No
 const textOf = ({ content }: Tool.Result) =>
   typeof content === "string" ? content : content?.map((item) => (item.type === "text" ? item.text : "")).join("")
 
-/** Puts a line above a result or an error, since the last line of either has a meaning. */
+/** Puts a line above a result or an error. It cannot go below, where the last line is a cursor or the next step. */
 export function prepend(event: ToolHooks["execute.after"], line: string): void {
   if (event.status === "error") return void (event.error.message = `${line}\n${event.error.message}`)
   event.result = { ...event.result, content: `${line}\n${textOf(event.result) ?? ""}` }
 }
 
-/** Points a result of the `subagent` tool to the supervision tools. A finished answer that fits stays as it is. */
+/** Adds a mention of the supervision tools to a result of `subagent`. A finished answer that fits stays as it is. */
 export function point(event: ToolHooks["execute.after"], live: RunTree.Interface): void {
   const tools = SubagentAdvice.toolsOf(live.get(event.sessionID))
   if (event.status === "error" || !tools.includes("session_messages")) return

@@ -66,8 +66,9 @@ const spelling = (name: string) => name.toLowerCase().replace(/[-_]/g, "")
 const singular = (name: string) => spelling(name).replace(/s$/, "")
 
 /**
- * Sorts what a model sent, since opencode drops an argument that it does not know. `respelt` has those that are one of
- * `names` in another spelling. `unknown` names the others, and a second spelling that gives another value.
+ * Finds the arguments that opencode would drop because it does not know their names. `respelt` has those that are one
+ * of `names` in another spelling, such as `session_id`. `unknown` names the rest, and any second spelling of an
+ * argument that gives it another value.
  */
 export function sort(sent: object, names: readonly string[]) {
   const given = Object.entries(normalize(sent))
@@ -91,7 +92,7 @@ const decodeWrapped = Schema.decodeUnknownOption(
   Schema.Struct({ value: Schema.fromJsonString(Schema.Record(Schema.String, Schema.Unknown)) }),
 )
 
-/** As `sort`, with one line about the unknown ones that is short enough to go above a full page. */
+/** Does what `sort` does, and words the unknown arguments as one line that is short enough to go above a full page. */
 export function review(tool: string, sent: object, names: readonly string[]) {
   const wrapped = Object.keys(sent).length === 1 ? Option.getOrUndefined(decodeWrapped(sent)) : undefined
   const { respelt, unknown } = sort(wrapped?.value ?? sent, names)

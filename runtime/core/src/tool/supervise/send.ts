@@ -11,7 +11,7 @@ import { SuperviseOutput } from "./output.js"
 
 export const name = "subagent_send"
 
-// When the child reads the message.
+// Each of these says when the child reads the message.
 const ARRIVAL: Record<SubagentSend.Delivery | "idle", string> = {
   idle: "It continues in the background.",
   steer: "It reads this after its current step.",
@@ -19,7 +19,7 @@ const ARRIVAL: Record<SubagentSend.Delivery | "idle", string> = {
   interrupt: "Its step was interrupted. It keeps what it had written, and continues with this prompt.",
 }
 
-// Why a message that joins a run may wait for long.
+// Each of these says why a message to a running child may have to wait for long.
 const PARKED: Partial<Record<Subagent.State, SubagentAdvice.Advice | string>> = {
   stalled: SubagentAdvice.all(
     "It is stalled, so this waits until its model answers.",
