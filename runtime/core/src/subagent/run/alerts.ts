@@ -32,16 +32,23 @@ const levels = ({ vitals, settings }: RunState.Run) => ({
   cost: level(vitals.cost, settings?.alerts.cost),
 })
 
-/** When one of these alerts opens if nothing changes, on the awake clock. */
-export function dueAt({ run, asks }: RunState.Info, kind: "slow" | "retrying" | "unanswered"): number {
-  const step = run?.vitals.step
-  const from = {
-    slow: step && step.excusedAt === undefined ? step.openedAt + step.excusedMs : undefined,
-    retrying: run?.vitals.failing?.since,
-    unanswered: asks[0]?.at,
-  }[kind]
-  return (from ?? Infinity) + (run?.settings?.alerts[kind] ?? Infinity)
+/** Since when the cause of each alert that time opens has lasted, on the awake clock. */
+const SINCE = {
+  slow: ({ run }: RunState.Info) => {
+    const step = run?.vitals.step
+    return step && step.excusedAt === undefined ? step.openedAt + step.excusedMs : undefined
+  },
+  retrying: ({ run }: RunState.Info) => run?.vitals.failing?.since,
+  unanswered: ({ asks }: RunState.Info) => asks[0]?.at,
 }
+
+/** When one of these alerts opens if nothing changes, on the awake clock. */
+export const dueAt = (info: RunState.Info, kind: keyof typeof SINCE): number =>
+  (SINCE[kind](info) ?? Infinity) + (info.run?.settings?.alerts[kind] ?? Infinity)
+
+/** The earliest moment at which time alone can change a run. A tick before then changes nothing. */
+export const nextAt = (info: RunState.Info): number =>
+  Math.min(RunState.stallsAt(info) ?? Infinity, dueAt(info, "slow"), dueAt(info, "retrying"), dueAt(info, "unanswered"))
 
 /** It is stalled, or would be if `rescue` did not give it more time. */
 const silent = (info: Running, now: RunState.Now) =>
@@ -77,16 +84,18 @@ const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
 
 function detect(info: Running, input: RunMachine.Input, now: RunState.Now): readonly Alert[] {
   const before = info.run.alerts
-  const alerts = DETECTORS.flatMap(([kind, detector]) => {
+  const alerts: Alert[] = []
+  for (const [kind, detector] of DETECTORS) {
     const open = before.find((alert) => alert.kind === kind)
     const found = detector(info, now, open?.episode, input)
-    if (!found) return []
     const episode = typeof found === "string" ? found : kind
-    return [open?.episode === episode ? open : { kind, episode, since: now.wall }]
-  })
+    if (found) alerts.push(open?.episode === episode ? open : { kind, episode, since: now.wall })
+  }
   const same = alerts.length === before.length && alerts.every((alert) => before.includes(alert))
   return same ? before : alerts.toSorted((a, b) => a.since - b.since)
 }
+
+const watched = (info: RunState.Info): info is Running => info.parentID !== undefined && info.run !== undefined
 
 /** Brings a descendant's vitals and alerts up to date after an input. Gives the same object if they are. */
 export function follow(
@@ -95,16 +104,16 @@ export function follow(
   input: RunMachine.Input,
   now: RunState.Now,
 ): RunState.Info {
-  if (!after.parentID || !after.run || (input.type === "output" && after.run === before.run)) return after
-  const vitals = RunVitals.follow(before, { ...after, run: after.run }, input, now)
-  const alerts = detect({ ...after, run: { ...after.run, vitals } }, input, now)
+  if (!watched(after) || (input.type === "output" && after.run === before.run)) return after
+  const vitals = RunVitals.follow(before, after, input, now)
+  const next = vitals === after.run.vitals ? after : { ...after, run: { ...after.run, vitals } }
+  const alerts = detect(next, input, now)
   // However often a stream flaps or a request is tried again, it is one episode until a step gets through.
   const finished = input.type === "step-ended" && input.finished
-  const told = finished
-    ? after.run.told.filter((each) => alerts.some((alert) => alert.episode === each))
-    : after.run.told
-  if (vitals === after.run.vitals && alerts === after.run.alerts && told === after.run.told) return after
-  return { ...after, run: { ...after.run, vitals, alerts, told } }
+  const { told } = next.run
+  const kept = finished ? told.filter((each) => alerts.some((alert) => alert.episode === each)) : told
+  if (alerts === next.run.alerts && kept.length === told.length) return next
+  return { ...next, run: { ...next.run, alerts, told: kept } }
 }
 
 /**

@@ -4,6 +4,7 @@ import { Context, Effect, Latch, Layer, Queue } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { SessionLineage } from "../../session/lineage.js"
 import { SessionObserver } from "../../session/observer.js"
+import { RunAlerts } from "./alerts.js"
 import { RunClock } from "./clock.js"
 import { RunMachine } from "./machine.js"
 import { RunQueue } from "./queue.js"
@@ -66,8 +67,11 @@ const makeLanes = Effect.gen(function* () {
     for (const work of lanes.get(key) ?? []) yield* SessionObserver.guard(work)
     lanes.delete(key)
   })
-  yield* Queue.take(opened).pipe(
-    Effect.flatMap((key) => Effect.forkChild(drain(key), { startImmediately: true })),
+  // `forever` yields after each round, and a turn of a busy server's event loop is long. So a round takes them all.
+  yield* Queue.takeAll(opened).pipe(
+    Effect.flatMap(
+      Effect.forEach((key) => Effect.forkChild(drain(key), { startImmediately: true }), { discard: true }),
+    ),
     Effect.forever,
     Effect.forkScoped,
   )
@@ -96,7 +100,7 @@ export const layer = Layer.effect(
     const tickers = new Set<() => void>()
     const tree: RunTree.Interface = {
       get: (sessionID) => (sessionID ? live.get(sessionID) : undefined),
-      children: (sessionID) => Array.from(below.get(sessionID)?.values() ?? []),
+      children: (sessionID) => [...(below.get(sessionID)?.values() ?? [])],
     }
     const queue = RunQueue.make(tree)
 
@@ -152,7 +156,9 @@ export const layer = Layer.effect(
       yield* Effect.sleep(RunClock.TICK)
       const watched = [...live.values()].filter((info) => info.parentID && info.run)
       if (watched.length === 0) running.closeUnsafe()
-      for (const info of watched) if (!queue.has(info.id)) feed(info.id, { type: "tick" })
+      const { awake } = clock.now()
+      for (const info of watched)
+        if (RunAlerts.nextAt(info) <= awake && !queue.has(info.id)) feed(info.id, { type: "tick" })
       for (const ticker of tickers) ticker()
     }).pipe(Effect.forever, Effect.forkScoped)
 

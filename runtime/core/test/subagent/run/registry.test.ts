@@ -44,3 +44,14 @@ test("the awake clock leaves out the time for which nobody wound it", () =>
     yield* TestClock.adjust("1 hour")
     expect(clock.now()).toEqual({ wall: yield* Clock.currentTimeMillis, awake: 3 * RunClock.TICK })
   }).pipe(Effect.provide(TestClock.layer()), Effect.runPromise))
+
+test("the handlers of a hundred children that begin together do not take a turn of the event loop each", () =>
+  withRegistry(function* (registry) {
+    const begun = []
+    registry.on("began", (_, { id }) => Effect.sync(() => begun.push(id)))
+    yield* Effect.yieldNow
+    const ids = Array.from({ length: 100 }, (_, index) => `a${String.fromCharCode(0x100 + index)}`)
+    for (const id of ids) yield* registry.open(id, { type: "started", at: 1 })
+    for (let turn = 0; turn < 5; turn++) yield* Effect.yieldNow
+    expect(begun).toEqual(ids)
+  }))
