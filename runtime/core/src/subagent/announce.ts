@@ -1,7 +1,7 @@
 export * as SubagentAnnouncer from "./announce.js"
 
 import type { Tool } from "@opencode/schema/tool"
-import { Context, Effect, Layer, Predicate, Queue, Semaphore } from "effect"
+import { Context, Effect, Layer, Predicate } from "effect"
 import { Subagent } from "#api/subagent"
 import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
@@ -9,13 +9,13 @@ import { SessionLineage } from "../session/lineage.js"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentExecutions } from "./adapter/executions.js"
 import { SubagentForeground } from "./adapter/foreground.js"
+import { SubagentPublisher } from "./publisher.js"
 import { SubagentStatus } from "./read/status.js"
 import { RunAlerts } from "./run/alerts.js"
 import { RunRegistry } from "./run/registry.js"
 import type { RunState } from "./run/state.js"
 import { RunTree } from "./run/tree.js"
 import { SubagentLedger } from "./store/ledger.js"
-import { SubagentRetry } from "./store/retry.js"
 import { SubagentRows } from "./store/rows.js"
 
 export interface Interface {
@@ -41,24 +41,6 @@ const same = (a: Subagent.Tree, b: Subagent.Tree) =>
   a.needsInput.length === b.needsInput.length &&
   a.needsInput.every((ask, index) => ask.requestID === b.needsInput[index]?.requestID)
 
-/** Publishes in order, and outside the listener that saw the change, which has a publisher waiting for it. */
-const makePublisher = Effect.gen(function* () {
-  const lock = yield* Semaphore.make(1)
-  const bell = yield* Queue.dropping<void>(1)
-  const waiting: Array<() => Effect.Effect<unknown>> = []
-  const flush = lock.withPermit(
-    Effect.suspend(() => Effect.forEach(waiting.splice(0), SessionObserver.guard, { discard: true })),
-  )
-  yield* Queue.take(bell).pipe(Effect.andThen(flush), Effect.forever, Effect.forkScoped)
-  return {
-    flush,
-    push(publish: () => Effect.Effect<unknown>): void {
-      waiting.push(publish)
-      Queue.offerUnsafe(bell, undefined)
-    },
-  }
-})
-
 /**
  * Publishes the events of the `subagent` RPC. They come from here, once for the whole server, because a plugin exists
  * once for each location and a session can move. Each goes to the location of the tree's root.
@@ -70,7 +52,7 @@ export const layer = Layer.effect(
     const lineage = yield* SessionLineage.Service
     const registry = yield* RunRegistry.Service
     const ledger = yield* SubagentLedger.Service
-    const publisher = yield* makePublisher
+    const publisher = yield* SubagentPublisher.make
     const announced = new Map<string, Announced>()
     const alerted = new Map<string, readonly RunAlerts.Alert[]>()
     const trees = new Map<string, Subagent.Tree>()
@@ -91,13 +73,21 @@ export const layer = Layer.effect(
       return SubagentRows.idleBefore(row, runID) > 0 || SubagentRows.runs(row).length > 1 ? "idle" : undefined
     }
 
-    const publishState = Effect.fnUntraced(function* (live: SubagentStatus.Live, known: Announced) {
-      const row = yield* SubagentRetry.persist(ledger.get(live.info.id))
-      const node = yield* lineage.get(live.info.id)
-      if (!row || !node) return
-      const status = SubagentStatus.record(row, live, { rootSessionID: node.rootSessionID, now: live.now.wall })
+    const record = (live: SubagentStatus.Live, row: SubagentRows.Row) =>
+      Effect.map(
+        lineage.get(row.id),
+        (node) => node && SubagentStatus.record(row, live, { rootSessionID: node.rootSessionID, now: live.now.wall }),
+      )
+
+    const publishState = Effect.fnUntraced(function* (
+      live: SubagentStatus.Live,
+      known: Announced,
+      { row, running }: SubagentPublisher.Stored,
+    ) {
+      const status = yield* record(live, row)
+      if (!status) return
       // The claim is that of a run which began after this change, and has its own event.
-      if (status.state === "claimed" && !live.info.last && registry.get(row.id)?.run) return
+      if (status.state === "claimed" && !live.info.last && running) return
       const previous = known.published ?? storedState(row, live.info)
       known.published = status.state
       if (status.state !== previous) yield* publish("state", row.id, { ...status, ...(previous && { previous }) })
@@ -113,15 +103,12 @@ export const layer = Layer.effect(
       const known = Object.assign(before ?? {}, { seen })
       announced.set(info.id, known)
       const live = SubagentStatus.live(registry, info)
-      publisher.push(() => publishState(live, known))
+      publisher.child(info.id, (stored) => publishState(live, known, stored))
     }
 
-    const publishAlerts = Effect.fnUntraced(function* (live: SubagentStatus.Live) {
-      const row = yield* SubagentRetry.persist(ledger.get(live.info.id))
-      const node = yield* lineage.get(live.info.id)
-      if (!row || !node) return
-      const context = { rootSessionID: node.rootSessionID, now: live.now.wall }
-      yield* publish("alert", row.id, SubagentStatus.record(row, live, context))
+    const publishAlerts = Effect.fnUntraced(function* (live: SubagentStatus.Live, row: SubagentRows.Row) {
+      const status = yield* record(live, row)
+      if (status) yield* publish("alert", row.id, status)
     })
 
     const announceAlerts = (info: RunState.Info) => {
@@ -129,16 +116,8 @@ export const layer = Layer.effect(
       if (alerts.length === 0 ? !alerted.delete(info.id) : alerted.get(info.id) === alerts) return
       if (alerts.length > 0) alerted.set(info.id, alerts)
       const live = SubagentStatus.live(registry, info)
-      publisher.push(() => publishAlerts(live))
+      publisher.child(info.id, ({ row }) => publishAlerts(live, row))
     }
-
-    // A status light needs the tree most when the store fails, so the event goes out even without its cost.
-    const publishTree = (tree: Subagent.Tree) =>
-      ledger.costBelow(tree.rootSessionID).pipe(
-        Effect.map((cost) => ({ ...tree, cost })),
-        Effect.catchDefect(() => Effect.succeed(tree)),
-        Effect.flatMap((data) => publish("tree", tree.rootSessionID, data)),
-      )
 
     const announceTree = (rootID: string) => {
       const tree = RunTree.summary(registry, rootID)
@@ -146,7 +125,7 @@ export const layer = Layer.effect(
       if (before ? same(tree, before) : tree.state === "idle") return
       if (tree.state === "idle") trees.delete(rootID)
       else trees.set(rootID, tree)
-      publisher.push(() => publishTree(tree))
+      publisher.tree(rootID, (cost) => publish("tree", rootID, cost === undefined ? tree : { ...tree, cost }))
     }
 
     const announceOwn = (info: RunState.Info) => {
