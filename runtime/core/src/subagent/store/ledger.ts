@@ -50,7 +50,7 @@ export const layer = Layer.effect(
     const database = yield* Database.Service
     const storage = SubagentStorage.make(database.db.$client)
     const rows = SubagentRows.make(database.db.$client)
-    const owner = yield* SubagentOwner.self
+    const self = yield* Effect.cached(SubagentOwner.self)
     const write = yield* SubagentBacklog.make((sessionID, fields: object) =>
       storage.merge(sessionID, SubagentRows.ledgerKey(sessionID), fields),
     )
@@ -70,6 +70,7 @@ export const layer = Layer.effect(
     registry.on(
       "began",
       Effect.fnUntraced(function* ({ run }, { id }) {
+        const owner = yield* self
         const row = yield* SubagentRetry.persist(rows.get(id))
         if (!row) return
         const earlier = SubagentRows.runs(row)
@@ -104,8 +105,11 @@ export const layer = Layer.effect(
     )
 
     // The last launch decides whether a run from outside wakes the parent. The ID lets a recovery repeat the notice.
-    registry.on("backgrounded", ({ noticeID }, { id, run }) =>
-      note(id, { background: true, undelivered: run && { [run.id]: { id: noticeID } } }),
+    registry.on(
+      "backgrounded",
+      ({ noticeID }, { id, run }) => note(id, { background: true, undelivered: run && { [run.id]: { id: noticeID } } }),
+      // A run that has yet to begin records both when it does.
+      (_, { run, last }) => run !== undefined || last !== undefined,
     )
 
     registry.on(
