@@ -238,8 +238,13 @@ export function make(sql: SqlClient.SqlClient) {
           ) select *, null as time_busy from below
         ) s order by s.time_created, s.id`.pipe(Effect.orDie),
 
-    costBelow: (sessionID: string) =>
-      sql<{ cost: number }>`select total(cost) as cost from session_v2 s where ${isBelow(sessionID)}`.pipe(
+    /** What the descendants of a root have cost. No cycle of parents can be reached from a root. */
+    costBelow: (rootID: string) =>
+      sql<{ cost: number }>`
+        with recursive below(id, cost) as (
+          select id, cost from session_v2 where parent_id = ${rootID}
+          union all select child.id, child.cost from session_v2 child join below on child.parent_id = below.id
+        ) select total(cost) as cost from below`.pipe(
         Effect.map(([row]) => row?.cost ?? 0),
         Effect.orDie,
       ),

@@ -7,6 +7,7 @@ import { Database } from "#host/database"
 import { SessionEvent } from "#host/session-event"
 import { SessionLineage } from "../../session/lineage.js"
 import { SessionObserver } from "../../session/observer.js"
+import { SubagentRows } from "./rows.js"
 import { SubagentStorage } from "./storage.js"
 
 export interface Interface {
@@ -27,6 +28,7 @@ export const layer = Layer.effect(
     const lineage = yield* SessionLineage.Service
     const sql = (yield* Database.Service).db.$client
     const storage = SubagentStorage.make(sql)
+    const rows = SubagentRows.make(sql)
 
     const deleted = Effect.fnUntraced(function* (rootID: string) {
       const [row] = yield* storage.scan(key(rootID))
@@ -45,13 +47,9 @@ export const layer = Layer.effect(
     const ofTree: Interface["ofTree"] = Effect.fnUntraced(function* (sessionID) {
       const rootID = (yield* lineage.get(sessionID))?.rootSessionID ?? sessionID
       const before = yield* deleted(rootID)
-      const [living] = yield* sql<{ cost: number }>`
-        with recursive below(id, cost) as (
-          select id, cost from session_v2 where parent_id = ${rootID}
-          union select child.id, child.cost from session_v2 child join below on child.parent_id = below.id
-        ) select total(cost) as cost from below`.pipe(Effect.orDie)
+      const living = yield* rows.costBelow(rootID)
       // A session that was deleted between the two reads would be missed, or counted twice.
-      return (yield* deleted(rootID)) === before ? before + (living?.cost ?? 0) : yield* ofTree(rootID)
+      return (yield* deleted(rootID)) === before ? before + living : yield* ofTree(rootID)
     })
 
     return Service.of({ ofTree })
