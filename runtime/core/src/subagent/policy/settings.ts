@@ -1,6 +1,6 @@
 export * as SubagentSettings from "./settings.js"
 
-import { Predicate, Schema } from "effect"
+import { Function, Predicate, Schema } from "effect"
 import ms from "ms"
 import type { Subagent } from "#api/subagent"
 import type { Config } from "#host/config"
@@ -174,8 +174,11 @@ function readBlock(merged: Merged, input: unknown): void {
     (GROUPS.includes(name) ? readGroup : readSetting)(merged, name, value)
 }
 
-/** Merges the config files field by field, the nearest winning. A wrong field is left out, and listed as a problem. */
-export function resolve(entries: readonly Config.Entry[]): Info {
+/**
+ * Merges the config files field by field, the nearest winning. A wrong field is left out, and listed as a problem.
+ * opencode gives the same list of entries until its config changes, so each list is read once.
+ */
+export const resolve = Function.memoize((entries: readonly Config.Entry[]): Info => {
   const merged: Merged = { values: new Map(), problems: new Map() }
   for (const entry of entries) {
     const block = entry.type === "document" ? entry.info.experimental?.[KEY] : undefined
@@ -194,7 +197,7 @@ export function resolve(entries: readonly Config.Entry[]): Info {
     holdParent: merged.values.get("hold_parent") === true,
     problems: [...merged.problems.values()],
   }
-}
+})
 
 /**
  * opencode takes the whole `experimental` block from the last file that has one. These are the entries without those
