@@ -33,13 +33,14 @@ export function on<Type extends Bus.Event["type"], E>(
   return attach(bus, (event) => (wanted(event) ? guard(() => listener(event)) : Effect.void))
 }
 
-type Listeners = {
-  readonly [Type in Bus.Event["type"]]?: (event: Extract<Bus.Event, { type: Type }>) => Effect.Effect<unknown, unknown>
-}
+/** A listener that has done its work at once returns nothing. */
+type Listener<Event> = (event: Event) => Effect.Effect<unknown, unknown> | void
+
+type Listeners = { readonly [Type in Bus.Event["type"]]?: Listener<Extract<Bus.Event, { type: Type }>> }
 
 /** The same for several types. The bus calls each listener with each event, so one for all of them costs less. */
 export const each = (bus: Bus.Interface, listeners: Listeners) =>
   attach(bus, (event) => {
-    const listener = listeners[event.type] as ((event: Bus.Event) => Effect.Effect<unknown, unknown>) | undefined
-    return listener ? guard(() => listener(event)) : Effect.void
+    const listener = listeners[event.type] as Listener<Bus.Event> | undefined
+    return listener ? guard(() => listener(event) ?? Effect.void) : Effect.void
   })

@@ -26,26 +26,19 @@ export function failure(cause: Cause.Cause<unknown>): RunEnding.Failure | undefi
 
 /** What a step or a compaction cost, and why it failed if it did. */
 export interface Usage {
-  readonly sessionID: string
   readonly step: boolean
   readonly cost: number
   readonly error?: RunEnding.Failure
 }
 
-export function usage(event: Bus.Event): Usage | undefined {
-  switch (event.type) {
-    case "session.step.ended":
-    case "session.step.failed":
-    case "session.compaction.ended":
-    case "session.compaction.failed": {
-      const { data } = event
-      const error = "error" in data ? data.error : undefined
-      return { sessionID: data.sessionID, step: event.type.startsWith("session.step"), cost: data.cost ?? 0, error }
-    }
-    default:
-      return undefined
-  }
-}
+/** The events that end a step or a compaction. */
+export type Charge = Extract<Bus.Event, { type: `session.${"step" | "compaction"}.${"ended" | "failed"}` }>
+
+export const usage = ({ type, data }: Charge): Usage => ({
+  step: type.startsWith("session.step"),
+  cost: data.cost ?? 0,
+  error: "error" in data ? data.error : undefined,
+})
 
 /** No event says that an agent has used up its `steps`. opencode only ends the request with a message of its own. */
 export function isLastStep(messages: SessionHooks["context"]["messages"]): boolean {

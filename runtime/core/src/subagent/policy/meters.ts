@@ -136,10 +136,15 @@ export const layer = Layer.effect(
       stop(meter, others, "tree_cost")
     })
 
-    yield* SessionObserver.listen(bus, (event) => {
-      const usage = meters.size > 0 ? SubagentEvents.usage(event) : undefined
-      const meter = usage && get(usage.sessionID)
-      return meter ? spend(meter, usage) : Effect.void
+    const charge = (event: SubagentEvents.Charge) => {
+      const meter = get(event.data.sessionID)
+      return meter && spend(meter, SubagentEvents.usage(event))
+    }
+    yield* SessionObserver.each(bus, {
+      "session.step.ended": charge,
+      "session.step.failed": charge,
+      "session.compaction.ended": charge,
+      "session.compaction.failed": charge,
     })
 
     registry.watch(({ info }) => void (info.run || meters.delete(info.id)))

@@ -150,46 +150,39 @@ export const layer = Layer.effect(
       append(delta.sessionID, delta.assistantMessageID, `tool:${delta.id}`, delta.text),
     )
 
-    const fold = (event: Bus.Event): Effect.Effect<void> | void => {
-      switch (event.type) {
-        case "session.step.started": {
-          const { sessionID, assistantMessageID: messageID } = event.data
-          if (!registry.get(sessionID)?.parentID || steps.get(sessionID)?.messageID === messageID) return
-          const prefix = folder(sessionID, messageID)
-          const lock = Semaphore.makeUnsafe(1)
-          return void steps.set(sessionID, { prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
-        }
-        case "session.text.delta":
-        case "session.reasoning.delta": {
-          const name = `${event.type === "session.text.delta" ? "text" : "reasoning"}:${event.data.ordinal}`
-          return append(event.data.sessionID, event.data.assistantMessageID, name, event.data.delta)
-        }
-        case "session.text.ended":
-          return markStored(event.data.sessionID, `text:${event.data.ordinal}`)
-        case "session.reasoning.ended":
-          return markStored(event.data.sessionID, `reasoning:${event.data.ordinal}`)
-        case "session.tool.input.ended": {
-          // Some providers send an input in one piece, with no deltas.
-          const { sessionID, assistantMessageID, id, text } = event.data
-          const streamed = steps.get(sessionID)?.parts.get(`tool:${id}`)?.text.length ?? 0
-          if (text.length > streamed) append(sessionID, assistantMessageID, `tool:${id}`, text.slice(streamed))
-          return
-        }
-        case "session.tool.called":
-          return markStored(event.data.sessionID, `tool:${event.data.id}`)
-        case "session.step.ended":
-        case "session.step.failed":
-        case "session.execution.succeeded":
-        case "session.execution.failed":
-        case "session.execution.interrupted": {
-          const step = steps.get(event.data.sessionID)
-          return step && close(event.data.sessionID, step)
-        }
-        case "session.deleted":
-          return void steps.delete(event.data.sessionID)
-      }
+    const begin = (sessionID: string, messageID: string) => {
+      if (!registry.get(sessionID)?.parentID || steps.get(sessionID)?.messageID === messageID) return
+      const prefix = folder(sessionID, messageID)
+      const lock = Semaphore.makeUnsafe(1)
+      steps.set(sessionID, { prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
     }
-    yield* SessionObserver.listen(bus, (event) => fold(event) ?? Effect.void)
+
+    const end = ({ data: { sessionID } }: { readonly data: { readonly sessionID: string } }) => {
+      const step = steps.get(sessionID)
+      return step && close(sessionID, step)
+    }
+
+    yield* SessionObserver.each(bus, {
+      "session.step.started": ({ data }) => begin(data.sessionID, data.assistantMessageID),
+      "session.text.delta": ({ data }) =>
+        append(data.sessionID, data.assistantMessageID, `text:${data.ordinal}`, data.delta),
+      "session.reasoning.delta": ({ data }) =>
+        append(data.sessionID, data.assistantMessageID, `reasoning:${data.ordinal}`, data.delta),
+      "session.text.ended": ({ data }) => markStored(data.sessionID, `text:${data.ordinal}`),
+      "session.reasoning.ended": ({ data }) => markStored(data.sessionID, `reasoning:${data.ordinal}`),
+      // Some providers send an input in one piece, with no deltas.
+      "session.tool.input.ended": ({ data: { sessionID, assistantMessageID, id, text } }) => {
+        const streamed = steps.get(sessionID)?.parts.get(`tool:${id}`)?.text.length ?? 0
+        if (text.length > streamed) append(sessionID, assistantMessageID, `tool:${id}`, text.slice(streamed))
+      },
+      "session.tool.called": ({ data }) => markStored(data.sessionID, `tool:${data.id}`),
+      "session.step.ended": end,
+      "session.step.failed": end,
+      "session.execution.succeeded": end,
+      "session.execution.failed": end,
+      "session.execution.interrupted": end,
+      "session.deleted": ({ data }) => void steps.delete(data.sessionID),
+    })
 
     const stored = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
       const rows = yield* storage.scan(folder(sessionID, messageID))
