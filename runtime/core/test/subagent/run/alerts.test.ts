@@ -1,6 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
 import { SubagentSettings } from "#core/subagent/policy/settings"
+import { RunAlerts } from "#core/subagent/run/alerts"
 import { RunMachine } from "#core/subagent/run/machine"
 import { RunState } from "#core/subagent/run/state"
 
@@ -160,3 +161,27 @@ test("a run's state does not grow with its steps, and a token or an idle tick le
   run.pass(250)
   expect(run.at.info.run).toBe(before)
 })
+
+const doings = fc.constantFrom(
+  (run) => run.request(),
+  (run) => run.begin("shell"),
+  (run) => run.begin("subagent_wait"),
+  (run) => run.feed({ type: "output", chars: 1 }),
+  (run) => run.feed({ type: "retry", attempt: 2, error: { type: "provider", message: "Overloaded" }, inMs: 1000 }),
+  (run) => run.feed({ type: "asked", ask: { kind: "question", requestID: "ask", summary: "Which?" } }),
+  (run) => run.feed({ type: "answered", requestID: "ask", rejected: false }),
+  (run) => run.feed({ type: "step-ended", finished: true }),
+)
+
+test("a tick before the run's next due moment changes nothing, so the watchdog can leave it out", () =>
+  check(
+    fc.property(fc.array(fc.tuple(doings, fc.nat(7 * MINUTE)), { maxLength: 30, size: "max" }), (script) => {
+      const run = child()
+      for (const [act, pause] of script) {
+        act(run)
+        const before = run.at.info
+        run.pass(pause)
+        if (RunAlerts.nextAt(before) > run.at.now) expect(run.at.info).toBe(before)
+      }
+    }),
+  ))
