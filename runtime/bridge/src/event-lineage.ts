@@ -14,12 +14,13 @@ import { amend } from "./graph"
 const attached = Layer.effectDiscard(
   Effect.gen(function* () {
     const bus = yield* Bus.Service
+    const observer = yield* SessionObserver.Service
     const lineage = yield* SessionLineage.Service
     yield* bus.project(SessionEvent.Deleted, (event) =>
       SessionObserver.guard(() => lineage.retain(event.data.sessionID)),
     )
     // In place, because a listener cannot replace the event, and the bus routes it by its identity.
-    yield* SessionObserver.listen(bus, (event) =>
+    yield* observer.all((event) =>
       Effect.map(
         lineage.annotate(event),
         (copy) => copy === event || Object.assign(event, { metadata: copy.metadata }),
@@ -31,20 +32,20 @@ const attached = Layer.effectDiscard(
 // It is part of the service's own node, so that it comes before the listeners of all that depend on the service.
 Object.assign(SessionLineage.node, {
   layer: Layer.provideMerge(attached, SessionLineage.layer),
-  deps: [Bus.node, Database.node],
+  deps: [Bus.node, Database.node, SessionObserver.node],
 })
 
 const status = makeGlobalNode({
   name: "session-status",
   layer: Layer.effectDiscard(
     Effect.gen(function* () {
-      const bus = yield* Bus.Service
+      const observer = yield* SessionObserver.Service
       const announce = yield* SessionStatusPublisher.make
       // As a listener, so that the last status comes before the deletion.
-      yield* SessionObserver.on(bus, "session.deleted", (event) => announce(event.data.sessionID, event))
+      yield* observer.each({ "session.deleted": (event) => announce(event.data.sessionID, event) })
     }),
   ),
-  deps: [Bus.node, SessionLineage.node],
+  deps: [Bus.node, SessionLineage.node, SessionObserver.node],
 })
 
 export const graph = amend([

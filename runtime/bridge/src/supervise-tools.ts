@@ -1,5 +1,6 @@
 import { Effect, Layer } from "effect"
 import { PluginSubagentSession } from "#core/plugin/subagent-session"
+import { SessionObserver } from "#core/session/observer"
 import { SubagentTasks } from "#core/subagent/adapter/tasks"
 import { SubagentControl } from "#core/subagent/control"
 import { SubagentStatus } from "#core/subagent/read/status"
@@ -16,7 +17,7 @@ const tools: Amendment[] = [
   { node: restart, deps: [SubagentDraft.node, SubagentTasks.node] },
   {
     node: supervisor,
-    deps: [RunRegistry.node, SubagentControl.node, SubagentStatus.node, SubagentTasks.node],
+    deps: [RunRegistry.node, SessionObserver.node, SubagentControl.node, SubagentStatus.node, SubagentTasks.node],
     layer: (theirs) => Layer.provide(theirs, SubagentWiring.plugin(SuperviseTool.Plugin)),
   },
 ]

@@ -1,7 +1,8 @@
 export * as SessionObserver from "./observer.js"
 
-import { Cause, Effect } from "effect"
-import type { Bus } from "#host/bus"
+import { Cause, Context, Effect, Layer, type Scope } from "effect"
+import { makeGlobalNode } from "#host/app-node"
+import { Bus } from "#host/bus"
 
 const contain = {
   onSuccess: () => Effect.void,
@@ -13,34 +14,61 @@ const contain = {
 export const guard = <E>(work: () => Effect.Effect<unknown, E>): Effect.Effect<void> =>
   Effect.matchCauseEffect(Effect.suspend(work), contain)
 
-const attach = (bus: Bus.Interface, listener: (event: Bus.Event) => Effect.Effect<void>) =>
-  Effect.acquireRelease(
-    bus.listen((event) => listener(event as Bus.Event)),
-    (unsubscribe) => unsubscribe,
-  )
-
-/** Listens to the bus, guarded, for as long as the scope lives. */
-export const listen = <E>(bus: Bus.Interface, listener: (event: Bus.Event) => Effect.Effect<unknown, E>) =>
-  attach(bus, (event) => guard(() => listener(event)))
-
-/** The same for one type of event. Any other costs a comparison. */
-export function on<Type extends Bus.Event["type"], E>(
-  bus: Bus.Interface,
-  type: Type,
-  listener: (event: Extract<Bus.Event, { type: Type }>) => Effect.Effect<unknown, E>,
-) {
-  const wanted = (event: Bus.Event): event is Extract<Bus.Event, { type: Type }> => event.type === type
-  return attach(bus, (event) => (wanted(event) ? guard(() => listener(event)) : Effect.void))
-}
-
 /** A listener that has done its work at once returns nothing. */
-type Listener<Event> = (event: Event) => Effect.Effect<unknown, unknown> | void
+type Listener<Event = Bus.Event> = (event: Event) => Effect.Effect<unknown, unknown> | void
 
 type Listeners = { readonly [Type in Bus.Event["type"]]?: Listener<Extract<Bus.Event, { type: Type }>> }
 
-/** The same for several types. The bus calls each listener with each event, so one for all of them costs less. */
-export const each = (bus: Bus.Interface, listeners: Listeners) =>
-  attach(bus, (event) => {
-    const listener = listeners[event.type] as Listener<Bus.Event> | undefined
-    return listener ? guard(() => listener(event) ?? Effect.void) : Effect.void
-  })
+/** Listeners are guarded, are called in the order in which they were added, and live as long as their scope. */
+export interface Interface {
+  readonly all: (listener: Listener) => Effect.Effect<void, never, Scope.Scope>
+  readonly each: (listeners: Listeners) => Effect.Effect<void, never, Scope.Scope>
+}
+
+export class Service extends Context.Service<Service, Interface>()("@opencode/SessionObserver") {}
+
+/** The bus runs each of its listeners for each event, in the fiber that publishes it. So all of ours share one. */
+export const layer = Layer.effect(
+  Service,
+  Effect.gen(function* () {
+    const bus = yield* Bus.Service
+    const choosers = new Set<(type: Bus.Event["type"]) => Listener | undefined>()
+    const byType = new Map<string, Listener[]>()
+
+    const listenersOf = (type: Bus.Event["type"]) => {
+      const listeners = byType.get(type) ?? [...choosers].flatMap((choose) => choose(type) ?? [])
+      byType.set(type, listeners)
+      return listeners
+    }
+
+    const dispatch = (event: Bus.Event) =>
+      Effect.forEach(listenersOf(event.type), (listener) => guard(() => listener(event) ?? Effect.void), {
+        discard: true,
+      })
+
+    yield* Effect.acquireRelease(
+      bus.listen((event) => dispatch(event as Bus.Event)),
+      (unsubscribe) => unsubscribe,
+    )
+
+    const add = (choose: (type: Bus.Event["type"]) => Listener | undefined) =>
+      Effect.acquireRelease(
+        Effect.sync(() => {
+          choosers.add(choose)
+          byType.clear()
+        }),
+        () =>
+          Effect.sync(() => {
+            choosers.delete(choose)
+            byType.clear()
+          }),
+      )
+
+    return Service.of({
+      all: (listener) => add(() => listener),
+      each: (listeners) => add((type) => listeners[type] as Listener | undefined),
+    })
+  }),
+)
+
+export const node = makeGlobalNode({ service: Service, layer, deps: [Bus.node] })

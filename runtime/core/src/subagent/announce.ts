@@ -49,6 +49,7 @@ export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
     const bus = yield* Bus.Service
+    const observer = yield* SessionObserver.Service
     const lineage = yield* SessionLineage.Service
     const registry = yield* RunRegistry.Service
     const ledger = yield* SubagentLedger.Service
@@ -188,7 +189,7 @@ export const layer = Layer.effect(
         },
       )
     }
-    yield* SessionObserver.each(bus, { "session.deleted": () => publisher.flush, "session.tool.progress": progressed })
+    yield* observer.each({ "session.deleted": () => publisher.flush, "session.tool.progress": progressed })
 
     return Service.of({ link })
   }),
@@ -198,5 +199,12 @@ export const layer = Layer.effect(
 export const node = makeGlobalNode({
   service: Service,
   layer,
-  deps: [Bus.node, RunRegistry.node, SessionLineage.node, SubagentExecutions.node, SubagentLedger.node],
+  deps: [
+    Bus.node,
+    SessionObserver.node,
+    RunRegistry.node,
+    SessionLineage.node,
+    SubagentExecutions.node,
+    SubagentLedger.node,
+  ],
 })

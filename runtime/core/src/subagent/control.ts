@@ -11,6 +11,7 @@ import { Permission } from "#host/permission"
 import { Session } from "#host/session"
 import { Shell } from "#host/shell"
 import { SessionLineage } from "../session/lineage.js"
+import { SessionObserver } from "../session/observer.js"
 import { SubagentExecutions } from "./adapter/executions.js"
 import { SubagentTasks } from "./adapter/tasks.js"
 import { SubagentAnnouncer } from "./announce.js"
@@ -68,6 +69,7 @@ export const node = makeLocationNode({
     Shell.node,
     RunRegistry.node,
     SessionLineage.node,
+    SessionObserver.node,
     SubagentAnnouncer.node,
     SubagentDraft.node,
     SubagentExecutions.node,

@@ -37,6 +37,7 @@ export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
     const bus = yield* Bus.Service
+    const observer = yield* SessionObserver.Service
     const execution = yield* SessionExecution.Service
     const store = yield* SessionStore.Service
     const registry = yield* RunRegistry.Service
@@ -67,13 +68,12 @@ export const layer = Layer.effect(
       if (yield* hasInput) yield* execution.wake(id)
     })
 
-    yield* SessionObserver.listen(bus, (event) => {
+    yield* observer.all((event) => {
       const input = SubagentEvents.input(event)
       const sessionID = input && SessionLineage.subject(event.data, 1)
-      if (!input || sessionID === undefined) return Effect.void
+      if (!input || sessionID === undefined) return
       if (input.type !== "started" && input.type !== "ended" && input.type !== "asked") {
-        registry.feed(sessionID, input)
-        return Effect.void
+        return void registry.feed(sessionID, input)
       }
       return Effect.flatMap(registry.open(sessionID, input), (info) => {
         if (!info) return Effect.void
@@ -133,5 +133,12 @@ export const layer = Layer.effect(
 export const node = makeGlobalNode({
   service: Service,
   layer,
-  deps: [Bus.node, SessionExecution.node, SessionStore.node, RunRegistry.node, SubagentLedger.node],
+  deps: [
+    Bus.node,
+    SessionObserver.node,
+    SessionExecution.node,
+    SessionStore.node,
+    RunRegistry.node,
+    SubagentLedger.node,
+  ],
 })

@@ -1,7 +1,6 @@
 export * as SubagentShells from "./shells.js"
 
 import { Effect } from "effect"
-import { Bus } from "#host/bus"
 import { Shell } from "#host/shell"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentShellOwner } from "../adapter/shell-owner.js"
@@ -15,13 +14,13 @@ import { SubagentText } from "../text.js"
 
 /** Keeps each running shell of this location's subagents in the ledger, where a later server can find it. */
 export const record = Effect.gen(function* () {
-  const bus = yield* Bus.Service
+  const observer = yield* SessionObserver.Service
   const shell = yield* Shell.Service
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
   const sessionOf = new Map<unknown, string>()
 
-  yield* SessionObserver.each(bus, {
+  yield* observer.each({
     "shell.created": Effect.fnUntraced(function* ({ data: { info }, location }) {
       const { sessionID } = info.metadata
       if (typeof sessionID !== "string" || !registry.get(sessionID)?.parentID) return

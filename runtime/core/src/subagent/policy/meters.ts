@@ -2,7 +2,6 @@ export * as SubagentMeters from "./meters.js"
 
 import { Context, Effect, FiberMap, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
-import { Bus } from "#host/bus"
 import type { Session } from "#host/session"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentEvents } from "../adapter/events.js"
@@ -53,7 +52,7 @@ export class Service extends Context.Service<Service, Interface>()("@opencode/Su
 export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
-    const bus = yield* Bus.Service
+    const observer = yield* SessionObserver.Service
     const registry = yield* RunRegistry.Service
     const ledger = yield* SubagentLedger.Service
     const spending = yield* SubagentSpending.Service
@@ -140,7 +139,7 @@ export const layer = Layer.effect(
       const meter = get(event.data.sessionID)
       return meter && spend(meter, SubagentEvents.usage(event))
     }
-    yield* SessionObserver.each(bus, {
+    yield* observer.each({
       "session.step.ended": charge,
       "session.step.failed": charge,
       "session.compaction.ended": charge,
@@ -168,5 +167,5 @@ export const layer = Layer.effect(
 export const node = makeGlobalNode({
   service: Service,
   layer,
-  deps: [Bus.node, RunRegistry.node, SubagentLedger.node, SubagentSpending.node],
+  deps: [SessionObserver.node, RunRegistry.node, SubagentLedger.node, SubagentSpending.node],
 })

@@ -2,7 +2,6 @@ export * as ShellOutput from "./shell-output.js"
 
 import { open, type FileHandle } from "node:fs/promises"
 import { Effect, Schema, Semaphore } from "effect"
-import { Bus } from "#host/bus"
 import { Database } from "#host/database"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentStorage } from "../store/storage.js"
@@ -100,7 +99,7 @@ interface Shell {
  * command, it deletes the file before it announces anything. So the file is held open, and its end is stored then.
  */
 export const record = Effect.fnUntraced(function* (isSubagent: (sessionID: string) => boolean) {
-  const bus = yield* Bus.Service
+  const observer = yield* SessionObserver.Service
   const database = yield* Database.Service
   const storage = SubagentStorage.make(database.db.$client)
   const shells = new Map<unknown, Shell>()
@@ -123,12 +122,11 @@ export const record = Effect.fnUntraced(function* (isSubagent: (sessionID: strin
     return shell ? shell.lock.withPermit(end(shell, killed)) : Effect.void
   }
 
-  yield* SessionObserver.each(bus, {
+  yield* observer.each({
     "shell.created": ({ data: { info } }) => {
       const { sessionID } = info.metadata
       if (typeof sessionID === "string" && isSubagent(sessionID))
         shells.set(info.id, { sessionID, file: info.file, lock: Semaphore.makeUnsafe(1) })
-      return Effect.void
     },
     "session.tool.progress": ({ data }) => {
       const shell = shells.get(data.metadata.shellID)

@@ -81,6 +81,7 @@ export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
     const bus = yield* Bus.Service
+    const observer = yield* SessionObserver.Service
     const registry = yield* RunRegistry.Service
     const database = yield* Database.Service
     const global = yield* Global.Service
@@ -162,7 +163,7 @@ export const layer = Layer.effect(
       return step && close(sessionID, step)
     }
 
-    yield* SessionObserver.each(bus, {
+    yield* observer.each({
       "session.step.started": ({ data }) => begin(data.sessionID, data.assistantMessageID),
       "session.text.delta": ({ data }) =>
         append(data.sessionID, data.assistantMessageID, `text:${data.ordinal}`, data.delta),
@@ -211,5 +212,5 @@ export const layer = Layer.effect(
 export const node = makeGlobalNode({
   service: Service,
   layer,
-  deps: [Bus.node, Database.node, Global.node, RunRegistry.node],
+  deps: [Bus.node, SessionObserver.node, Database.node, Global.node, RunRegistry.node],
 })

@@ -2,7 +2,6 @@ export * as SubagentLedger from "./ledger.js"
 
 import { Context, Effect, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
-import { Bus } from "#host/bus"
 import { Database } from "#host/database"
 import { SessionObserver } from "../../session/observer.js"
 import { RunRegistry } from "../run/registry.js"
@@ -45,7 +44,7 @@ export const released = ({ last }: RunState.Info): boolean => last !== undefined
 export const layer = Layer.effect(
   Service,
   Effect.gen(function* () {
-    const bus = yield* Bus.Service
+    const observer = yield* SessionObserver.Service
     const registry = yield* RunRegistry.Service
     const database = yield* Database.Service
     const storage = SubagentStorage.make(database.db.$client)
@@ -120,7 +119,7 @@ export const layer = Layer.effect(
       }),
     )
 
-    yield* SessionObserver.on(bus, "session.deleted", (event) => storage.clear(`${event.data.sessionID}/`))
+    yield* observer.each({ "session.deleted": ({ data }) => storage.clear(`${data.sessionID}/`) })
     yield* SessionObserver.guard(() => storage.sweep)
 
     return Service.of({
@@ -132,4 +131,8 @@ export const layer = Layer.effect(
   }),
 )
 
-export const node = makeGlobalNode({ service: Service, layer, deps: [Bus.node, Database.node, RunRegistry.node] })
+export const node = makeGlobalNode({
+  service: Service,
+  layer,
+  deps: [SessionObserver.node, Database.node, RunRegistry.node],
+})

@@ -3,7 +3,6 @@ export * as SupervisePager from "./pager.js"
 import { randomBytes } from "node:crypto"
 import type { Tool } from "@opencode/schema/tool"
 import { Effect } from "effect"
-import { Bus } from "#host/bus"
 import { ToolFailure } from "#host/tool-failure"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentAccess } from "../../subagent/control/access.js"
@@ -83,9 +82,8 @@ export type Pager = Effect.Success<typeof make>
 /** Gives each tool its own cursors. */
 export const make = Effect.gen(function* () {
   const tools: Array<{ readonly forget: (callerID: string) => void }> = []
-  yield* SessionObserver.on(yield* Bus.Service, "session.deleted", (event) =>
-    Effect.sync(() => tools.forEach((tool) => tool.forget(event.data.sessionID))),
-  )
+  const observer = yield* SessionObserver.Service
+  yield* observer.each({ "session.deleted": ({ data }) => tools.forEach((tool) => tool.forget(data.sessionID)) })
   return <Position>(tool: string): Paged<Position> => {
     const cursors = cursorsOf<Position>(tool)
     tools.push(cursors)
