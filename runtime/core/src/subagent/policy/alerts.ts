@@ -9,7 +9,6 @@ import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentAlertNotice } from "../delivery/alert.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
-import { ShellOutput } from "../read/shell-output.js"
 import { RunAlerts } from "../run/alerts.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
@@ -17,6 +16,7 @@ import type { RunTree } from "../run/tree.js"
 import { RunVitals } from "../run/vitals.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
+import { ShellOutput } from "../store/shell-output.js"
 
 /** An alert that a session's parent has yet to be told of. `key` is what the session's `told` gets. */
 interface Due {

@@ -1,10 +1,10 @@
 export * as SubagentBudget from "./budget.js"
 
-import { Duration } from "effect"
 import { RunQueue } from "../run/queue.js"
 import { RunState } from "../run/state.js"
 import type { RunTree } from "../run/tree.js"
 import type { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
 import type { SubagentSettings } from "./settings.js"
 
 export type Cap = Exclude<SubagentSettings.Limit, "running">
@@ -64,7 +64,7 @@ const dollars = (amount: number) => `$${Number(amount.toPrecision(6))}`
 export function warning(cap: Cap, used: SubagentRows.Used, limits: Limits): string {
   const limit = limits[cap] ?? 0
   const left = limit - used.steps
-  const time = Duration.format(Duration.seconds(Math.max(1, Math.round((limit - used.duration) / 1000))))
+  const time = SubagentText.duration(limit - used.duration)
   const news = {
     steps: left === 1 ? "This is your last step" : `You have ${left} steps left, this one included`,
     duration: `You have about ${time} left`,

@@ -6,7 +6,7 @@ import { SubagentText } from "../text.js"
 import type { SubagentFrame } from "./frame.js"
 import { SubagentHistory } from "./history.js"
 import { SavedOutput } from "./saved-output.js"
-import type { ShellOutput } from "./shell-output.js"
+import type { ShellOutput } from "../store/shell-output.js"
 
 /** A name that a model chose, made safe for a label. */
 export const quoted = (name: string): string => SubagentText.quote(name, 80)

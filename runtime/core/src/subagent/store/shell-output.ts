@@ -4,8 +4,8 @@ import { open, type FileHandle } from "node:fs/promises"
 import { Effect, Schema, Semaphore } from "effect"
 import { Database } from "#host/database"
 import { SessionObserver } from "../../session/observer.js"
-import { SubagentStorage } from "../store/storage.js"
 import { SubagentText } from "../text.js"
+import { SubagentStorage } from "./storage.js"
 
 // This is less than a page, because the end of a growing file moves, and so must never be split between two pages.
 const TAIL: SubagentText.Size = { bytes: 24_000, lines: 1_000 }
