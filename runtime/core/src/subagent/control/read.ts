@@ -10,7 +10,6 @@ import { SubagentStatus } from "../read/status.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
-import { SubagentOrphans } from "../store/orphans.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
 import type { Actor } from "./actor.js"
@@ -31,7 +30,6 @@ export const make = Effect.gen(function* () {
     /** One subagent's record and transcript. */
     read: Effect.fn("SubagentControl.read")(function* (actor: Actor, id: string) {
       const row = yield* access.readable(actor, id)
-      yield* SubagentOrphans.forgetEnded(ledger, [row])
       const sessionID = row.id
       return {
         sessionID,
@@ -74,7 +72,6 @@ export const make = Effect.gen(function* () {
       /** Leaves out one that has been deleted meanwhile. */
       const records = Effect.fnUntraced(function* (shown: readonly SubagentRows.Outline[]) {
         const found = new Map((yield* ledger.some(shown.map((row) => row.id))).map((row) => [row.id, row]))
-        yield* SubagentOrphans.forgetEnded(ledger, [...found.values()])
         return yield* status.of(shown.flatMap((row) => found.get(row.id) ?? []))
       })
       return { rows, hidden: all.length - rows.length, unfinished, records }

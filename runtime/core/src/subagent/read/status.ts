@@ -108,12 +108,6 @@ export function record(
   }
 }
 
-const withOrphans = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
-  const orphans = yield* SubagentOrphans.find([row], "alive")
-  const orphanedShells = orphans.slice(0, 20).map(({ command, process }) => ({ command, pid: process.pid }))
-  return orphans.length > 0 ? { ...status, orphanedShells } : status
-})
-
 export interface Interface {
   /** The records as they are now, in the same order. A session that cannot be read is `unknown`. */
   readonly of: (rows: readonly SubagentRows.Row[]) => Effect.Effect<Subagent.Status[]>
@@ -161,6 +155,13 @@ export const layer = Layer.effect(
     // A session that runs on the default model has none of its own, and we have no record of a run that was cut off.
     const withModel = (status: Subagent.Status) =>
       Effect.map(ledger.lastModel(status.sessionID), (model) => (model ? { ...status, model } : status))
+
+    const withOrphans = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+      yield* SubagentOrphans.forgetEnded(ledger, [row])
+      const orphans = yield* SubagentOrphans.find([row], "alive")
+      const orphanedShells = orphans.slice(0, 20).map(({ command, process }) => ({ command, pid: process.pid }))
+      return orphans.length > 0 ? { ...status, orphanedShells } : status
+    })
 
     const one = Effect.fnUntraced(function* (row: SubagentRows.Row, troubled: boolean) {
       const rootSessionID = (yield* lineage.get(row.parent_id ?? row.id))?.rootSessionID ?? row.parent_id ?? row.id
