@@ -42,7 +42,7 @@ test("an editor is shown a stall within a turn, and an alert that only a person 
       const stall = await alert("stalled")
       expect(stall).toMatchObject({ sessionId, update: { sessionUpdate: "agent_message_chunk" } })
       expect(stall.update.content.text).toContain("**Subagent alert (stalled)** for `Audit '![x](y) red`")
-      expect(stall.update.content.text).toContain(`opencode subagent show ${audit.step.request.sessionID}`)
+      expect(stall.update.content.text).toContain(`opencode-supervise subagent show ${audit.step.request.sessionID}`)
       audit.step.text("Audited.").end()
       expect(await audit.turn).toMatchObject({ stopReason: "end_turn" })
 

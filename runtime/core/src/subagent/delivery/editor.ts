@@ -39,7 +39,7 @@ const idOf = (status: Subagent.Status, alert: Subagent.Alert) => `${status.sessi
 function message(status: Subagent.Status, alert: Subagent.Alert): Update {
   const text = [
     `**Subagent alert (${alert.kind})** for ${code(status.description || status.sessionID)}: ${code(alert.detail)}`,
-    `Nothing was stopped. To look at it, run \`opencode subagent show ${status.sessionID}\`.`,
+    `Nothing was stopped. To look at it, run \`opencode-supervise subagent show ${status.sessionID}\`.`,
   ].join("\n\n")
   return {
     sessionUpdate: "agent_message_chunk",
