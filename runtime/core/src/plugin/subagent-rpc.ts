@@ -30,7 +30,7 @@ function cursors<Position>(position: Schema.Codec<Position, unknown>) {
 const MessageID = Schema.String.pipe(Schema.brand("Session.Message.ID"))
 
 const pair = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.optional(Schema.Struct(fields))
-const inTrees = cursors(Schema.Struct({ id: Schema.String, time_created: Schema.Finite }))
+const inTrees = cursors(Schema.Struct({ id: Schema.String, time: Schema.Finite }))
 const inMessages = cursors(
   Schema.Struct({ messageID: MessageID, within: pair({ place: Schema.Finite, offset: Schema.Finite }) }),
 )

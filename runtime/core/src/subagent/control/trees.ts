@@ -14,7 +14,10 @@ const PAGE = 50
 const MATCHES = 10
 
 /** The last root of a page, with the time by which it was sorted. */
-export type Position = Pick<SubagentCatalog.Entry, "id" | "time_created">
+export interface Position {
+  readonly id: string
+  readonly time: number
+}
 
 const found = (entry: SubagentCatalog.Entry): Subagent.Found => ({
   sessionID: entry.id,
@@ -23,7 +26,7 @@ const found = (entry: SubagentCatalog.Entry): Subagent.Found => ({
   directory: entry.directory,
 })
 
-const latestFirst = (a: Position, b: Position) => b.time_created - a.time_created || Order.String(b.id, a.id)
+const latestFirst = (a: Position, b: Position) => b.time - a.time || Order.String(b.id, a.id)
 
 /** The readings that reach beyond one tree. No agent has them, so they take no actor. */
 export const make = Effect.gen(function* () {
@@ -31,33 +34,32 @@ export const make = Effect.gen(function* () {
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
 
-  /** The trees that have unfinished subagents, newest root first. Unlike their activity, that order holds still. */
-  const unfinished = Effect.fnUntraced(function* (projectID: string | undefined, from?: Position) {
-    const roots = yield* ledger.roots(projectID, from)
+  /** The trees that have unfinished subagents, with the time of their root. Unlike their activity, that holds still. */
+  const unfinished = Effect.fnUntraced(function* (projectID: string | undefined) {
+    const roots = yield* ledger.roots(projectID)
     const claims = (yield* ledger.some(yield* ledger.claimed)).filter((row) => SubagentRows.lastRun(row).unfinished)
     const claimed = new Set<unknown>()
     for (const row of claims) claimed.add((yield* lineage.get(row.id))?.rootSessionID)
-    return roots.filter(
-      ({ id }) => claimed.has(id) || registry.children(id).some((child) => RunTree.busy(registry, child.id)),
-    )
+    return roots
+      .filter(({ id }) => claimed.has(id) || registry.children(id).some((child) => RunTree.busy(registry, child.id)))
+      .map((root) => ({ ...root, time: root.time_created }))
   })
 
-  /** Every tree, the one whose subagents were last active first. That time takes the place of `time_created`. */
-  const byActivity = Effect.fnUntraced(function* (projectID: string | undefined, from?: Position) {
+  /** Every tree, with the time at which its subagents were last active. */
+  const byActivity = Effect.fnUntraced(function* (projectID: string | undefined) {
     const roots = yield* ledger.roots(projectID)
     const times = new Map((yield* ledger.activeBelow(roots.map(({ id }) => id))).map(({ id, time }) => [id, time]))
-    return roots
-      .map((root) => ({ ...root, time_created: times.get(root.id) ?? 0 }))
-      .filter((root) => !from || latestFirst(from, root) < 0)
-      .toSorted(latestFirst)
+    return roots.map((root) => ({ ...root, time: times.get(root.id) ?? 0 }))
   })
 
   return {
     trees: Effect.fn("SubagentControl.trees")(function* (
       projectID: string | undefined,
-      options: { readonly all?: boolean; readonly from?: Position },
+      { all, from }: { readonly all?: boolean; readonly from?: Position },
     ) {
-      const roots = yield* (options.all ? byActivity : unfinished)(projectID, options.from)
+      const roots = (yield* (all ? byActivity : unfinished)(projectID))
+        .filter((root) => !from || latestFirst(from, root) < 0)
+        .toSorted(latestFirst)
       const last = roots.length > PAGE ? roots[PAGE - 1] : undefined
       const page = roots.slice(0, PAGE)
       const rows = yield* ledger.some(page.map((root) => root.id))
@@ -67,7 +69,7 @@ export const make = Effect.gen(function* () {
           ...found(root),
           tree: { ...RunTree.summary(registry, root.id), cost: costs.get(root.id) ?? 0 },
         })),
-        next: last && ({ id: last.id, time_created: last.time_created } satisfies Position),
+        next: last && ({ id: last.id, time: last.time } satisfies Position),
       }
     }),
 

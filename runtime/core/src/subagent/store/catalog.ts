@@ -17,13 +17,11 @@ export function make(sql: SqlClient.SqlClient) {
   const isParent = sql`exists (select 1 from session_v2 where parent_id = s.id)`
 
   return {
-    /** The roots that have a child, of one project or of all, newest first. */
-    roots: (projectID: string | undefined, after?: Pick<Entry, "id" | "time_created">) =>
+    /** The roots that have a child, of one project or of all. */
+    roots: (projectID: string | undefined) =>
       sql<Entry>`
         ${entries} where s.parent_id is null and ${isParent}
-          ${projectID === undefined ? sql`` : sql`and s.project_id = ${projectID}`}
-          ${after ? sql`and (s.time_created, s.id) < (${after.time_created}, ${after.id})` : sql``}
-        order by s.time_created desc, s.id desc`.pipe(Effect.orDie),
+          ${projectID === undefined ? sql`` : sql`and s.project_id = ${projectID}`}`.pipe(Effect.orDie),
 
     /** The children that some process has claimed, whether or not it still lives. */
     claimed: sql<{ id: string }>`
