@@ -3,6 +3,7 @@ export * as SubagentGather from "./gather.js"
 import { Effect } from "effect"
 import { RunAlerts } from "../run/alerts.js"
 import { RunEnding } from "../run/ending.js"
+import { RunQueue } from "../run/queue.js"
 import type { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 
@@ -33,10 +34,16 @@ function finishing({ run, task, held, owed, holds }: RunState.Info): boolean {
   return run.steps !== undefined && !run.awaitingModel && run.calls.length === 0 && !run.retry && !run.lingering
 }
 
+/** It has called a tool and waits for no child, so it takes another step whether or not a notice comes. */
+function goesOn(registry: Pick<RunRegistry.Interface, "get" | "children">, parentID: string): boolean {
+  const parent = registry.get(parentID)
+  return parent?.run !== undefined && parent.run.calls.length > 0 && !RunQueue.waitsOnChildren(registry, parent)
+}
+
 /**
  * An outage hits many children within moments of each other, and each notice that came alone would cost the parent a
  * model request. So a failure or an alert waits while more are arriving or due. A success waits only for the siblings
- * that have finished too.
+ * that have finished too, and only if it would be the cause of the parent's next step.
  */
 export const wait = Effect.fnUntraced(function* (
   registry: Pick<RunRegistry.Interface, "get" | "children">,
@@ -50,7 +57,7 @@ export const wait = Effect.fnUntraced(function* (
     const siblings = registry.children(parentID).filter((child) => !senders.has(child.id) && RunState.working(child))
     const arriving = waiting.length > at.seen && siblings.length > 0
     const outage = !troubles.has(undefined) && (arriving || siblings.some((each) => follows(each, troubles, since)))
-    if (!outage && !siblings.some(finishing)) return
+    if (!outage && (goesOn(registry, parentID) || !siblings.some(finishing))) return
     const pause = outage ? PAUSE : GLANCE
     at.seen = waiting.length
     at.waited += pause
