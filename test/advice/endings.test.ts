@@ -74,6 +74,7 @@ test("an answer that a content filter ended does not pass for a clean one", asyn
   child.hanging.text("The first half").end({ finish: "content_filter" })
   const { state, text } = await root.notice(child)
   expect([state, text]).toEqual(["error", expect.stringMatching(/The provider blocked it[^]*The first half/)])
+  expect((await statusOf(root, child)).hint).toContain("The provider blocked it")
   await follow(root, child, text)
   await completes(root, child)
 })

@@ -49,6 +49,7 @@ export const Status = Schema.Struct({
     retry: Schema.optionalKey(Schema.Struct({ attempt: Schema.Finite, error: Schema.String, inMs: Schema.Finite })),
     needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
     error: Schema.optionalKey(Schema.String),
+    errorType: Schema.optionalKey(Schema.String),
     failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
     rejected: Schema.optionalKey(Rejected),
     files: Schema.optionalKey(Schema.Array(Schema.String)),

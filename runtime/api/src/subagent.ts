@@ -90,6 +90,8 @@ export const Status = Schema.Struct({
   needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
   /** Why the last run failed, or the state is `unknown`. */
   error: Schema.optionalKey(Schema.String),
+  /** opencode's type of a run's `error`. */
+  errorType: Schema.optionalKey(Schema.String),
   /** The tools that failed or were cut in the current or last run. */
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
   /** The ask whose rejection ended the last run. */

@@ -190,7 +190,7 @@ export function hint(status: Subagent.Status, reader: Reader, before?: Ended["be
   // Only its own parent can prompt a child.
   const own = status.parentID === reader.sessionID
   const tools = own ? reader.tools : reader.tools.filter((tool) => tool !== "subagent_send" && tool !== "subagent")
-  const { state, ending, model } = status
+  const { state, ending, errorType, model } = status
   if (state === "needs_input") return "Only the user can answer this."
   const through = own ? undefined : status.parentID
   if (state === "stalled") return stalled(through)(tools)
@@ -199,7 +199,7 @@ export function hint(status: Subagent.Status, reader: Reader, before?: Ended["be
   if (state === "claimed" && !ending)
     return all("Another opencode process may be running it.", READ, resume("If none is,"))(tools)
   if (!ending || (state !== "idle" && state !== "claimed")) return undefined
-  const next = after({ ending, model, parentModel: reader.model, before })
+  const next = after({ ending, errorType, model, parentModel: reader.model, before })
   return all(status.orphanedShells ? ORPHANED : "", next)(tools) || undefined
 }
 

@@ -77,7 +77,7 @@ export function record(
   const replaced = last?.ending.reason === "replaced" ? last.ending : undefined
   const ending = executing > 0 ? replaced : (last?.ending ?? stored.ending)
   const outcome = executing === 0 && ending ? RunEnding.outcome(ending) : undefined
-  const error = outcome === "failed" ? (last?.error ?? row.failure)?.message : undefined
+  const error = outcome === "failed" ? (last?.error ?? row.failure) : undefined
   const failedTools = executing > 0 ? run?.failedTools : (last?.run ?? stored.recorded)?.failedTools
   const rejected = ending?.cause === "rejected" ? (last?.run ?? stored.recorded)?.rejected : undefined
   const lastActivity = heard?.wall ?? stored.endedAt ?? Math.max(row.time_updated, row.time_busy ?? 0)
@@ -93,7 +93,7 @@ export function record(
     pendingInbox: row.pending,
     ...(live?.state === "waiting" && live.queued && { queued: live.queued }),
     ...(live && activity(live)),
-    ...(error && { error: SubagentText.excerpt(error, 1000) }),
+    ...(error?.message && { error: SubagentText.excerpt(error.message, 1000), errorType: error.type }),
     ...(failedTools?.length && { failedTools: toolNames(failedTools) }),
     ...(rejected && { rejected }),
     ...(row.fork_session_id && { forkedFrom: row.fork_session_id }),

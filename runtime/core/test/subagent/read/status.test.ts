@@ -42,6 +42,7 @@ test("a finished child has its outcome and error, and no field that does not app
     outcome: "failed",
     ending: { reason: "failed", cause: "auth" },
     error: "Bad key",
+    errorType: "provider.auth",
     lastActivity: new Date(300).toISOString(),
     pendingInbox: 0,
     tokens: { input: 1, output: 2, reasoning: 3, cache: { read: 4, write: 5 } },
