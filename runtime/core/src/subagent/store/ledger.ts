@@ -104,11 +104,8 @@ export const layer = Layer.effect(
     )
 
     // The last launch decides whether a run from outside wakes the parent. The ID lets a recovery repeat the notice.
-    registry.on(
-      "backgrounded",
-      ({ noticeID }, { id, run }) => note(id, { background: true, undelivered: run && { [run.id]: { id: noticeID } } }),
-      // A run that has yet to begin records both when it does.
-      (_, { run, last }) => run !== undefined || last !== undefined,
+    registry.on("backgrounded", ({ noticeID }, { id, run }) =>
+      note(id, { background: true, undelivered: run && { [run.id]: { id: noticeID } } }),
     )
 
     registry.on(
