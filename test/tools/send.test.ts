@@ -267,6 +267,20 @@ describe("subagent_wait", () => {
     expect(await ok(root.call("subagent_wait", { timeout: 20 }))).toContain("The time is up")
   })
 
+  test("a stall that ended the root's wait still ends that of the parent, which has not heard of it", async () => {
+    const root = await rootWith(lab, "impatient", stallAfter("300 millis"))
+    const manager = await root.spawn({ agent: "manager", background: true })
+    const grandchild = await manager.spawn({ background: true })
+    void grandchild.call("shell", { command: "until [ -e deep ]; do sleep 0.05; done" })
+    await grandchild.event("session.tool.called")
+    const step = await manager.step()
+    const { result } = await waiting(root, { sessionIDs: [grandchild.id] })
+    lab.sandbox.write("impatient/deep", "")
+    expect(await ok(result)).toContain("A subagent stalled")
+
+    expect(await ok(manager.call("subagent_wait", { timeout: 20 }, step))).toContain("A subagent stalled")
+  })
+
   test("it counts the records that do not fit", async () => {
     const root = await lab.root()
     const children = await Promise.all(range(40).map(() => importChild(root, ["Task"], { title: "語".repeat(200) })))

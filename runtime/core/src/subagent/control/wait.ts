@@ -51,16 +51,16 @@ export const make = Effect.gen(function* () {
 
   const inboxOf = (sessionID: Session.ID) => Effect.orElseSucceed(sessions.inbox(sessionID), () => [])
 
-  /** The alerts that were open at the end of a wait, whose result showed them. */
-  const shown = new WeakSet<RunAlerts.Alert>()
+  /** For each alert that was open at the end of a wait, the callers whose result showed it. */
+  const shown = new WeakMap<RunAlerts.Alert, Set<string>>()
 
   /**
    * The open alerts of a child that the caller has heard of. One that opened while the caller's model wrote this call is
    * not among them: its notice is on its way, or unread in the inbox.
    */
-  const heardOf = (sessionID: string, inbox: readonly SessionInbox.Info[]) => {
+  const heardOf = (callerID: string, sessionID: string, inbox: readonly SessionInbox.Info[]) => {
     const told = inbox.some(isAlertOf(sessionID)) ? [] : (registry.get(sessionID)?.run?.told ?? [])
-    return alerts(sessionID).filter((alert) => shown.has(alert) || told.includes(alert.episode))
+    return alerts(sessionID).filter((alert) => shown.get(alert)?.has(callerID) || told.includes(alert.episode))
   }
 
   const wait = Effect.fnUntraced(function* (
@@ -78,7 +78,7 @@ export const make = Effect.gen(function* () {
       (row) => SubagentRows.lastRun(row).unfinished && !busyHere(row.id) && !elsewhere.has(row.id),
     )
     const ids = rows.filter((row) => !orphans.includes(row)).map((row) => row.id)
-    const known = new Set(ids.flatMap((id) => heardOf(id, inbox)))
+    const known = new Set(ids.flatMap((id) => heardOf(call.sessionID, id, inbox)))
     const reason = (): Ending | undefined => {
       const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
       if (left === 0 || (until === "any" && left < ids.length)) return "done"
@@ -102,7 +102,7 @@ export const make = Effect.gen(function* () {
       if (!seen.ending) yield* registry.until(over)
     })
     if (!over()) yield* Effect.andThen(call.progress({ sessionIDs: ids }), Effect.timeoutOption(waiting, timeout))
-    for (const alert of ids.flatMap(alerts)) shown.add(alert)
+    for (const alert of ids.flatMap(alerts)) shown.set(alert, new Set(shown.get(alert)).add(call.sessionID))
     if (seen.ending === "user" && !(yield* inboxOf(call.sessionID)).some(steers)) return "queued"
     return seen.ending === "done" && orphans.length > 0 ? "claimed" : (seen.ending ?? "timeout")
   })
