@@ -181,7 +181,7 @@ export const Found = Schema.Struct({
 export type Found = typeof Found.Type
 
 export const Trees = Schema.Struct({
-  /** The newest root first, or with `all` the tree whose subagents were last active. */
+  /** The newest root first, or with `all` the tree whose subagents were last active, which can change between pages. */
   trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })),
   /** What is wrong with this location's supervision settings. */
   problems: Schema.optionalKey(Schema.Array(Problem)),

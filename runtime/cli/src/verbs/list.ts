@@ -15,7 +15,9 @@ type Top = Pick<Tree, "sessionID" | "title">
 async function roots({ rpc, here }: Context, all: boolean, warn: ReturnType<typeof warner>): Promise<Top[]> {
   const found = await pages((cursor) => rpc.trees({ all, cursor }, here))
   found.forEach(warn)
-  return found.flatMap((page) => page.trees)
+  // A tree that became active while we read has moved ahead of our cursor, to the first page.
+  if (all && found.length > 1) found.unshift(await rpc.trees({ all }, here))
+  return [...new Map(found.flatMap((page) => page.trees).map((top) => [top.sessionID, top])).values()]
 }
 
 /** A tree that is deleted meanwhile is left out. */
