@@ -104,6 +104,7 @@ test.each([
   ["reading", (child) => root.call("session_messages", { sessionID: child.id })],
   ["listing", () => root.call("session_status")],
   ["cancel", cancel],
+  ["snapshot", (child) => child.snapshot()],
 ])("the record of a shell that has ended by itself goes at the next %s", async (_, look) => {
   const { child } = foreground
   // Unlike a real orphan, this process has a parent that is sure to collect it.

@@ -10,6 +10,7 @@ import { SubagentStatus } from "../read/status.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
+import { SubagentOrphans } from "../store/orphans.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
 import type { Actor } from "./actor.js"
@@ -30,6 +31,7 @@ export const make = Effect.gen(function* () {
     /** One subagent's record and transcript. */
     read: Effect.fn("SubagentControl.read")(function* (actor: Actor, id: string) {
       const row = yield* access.readable(actor, id)
+      yield* SubagentOrphans.forgetEnded(ledger, [row])
       const sessionID = row.id
       return {
         sessionID,
