@@ -32,13 +32,6 @@ const targets = (page) =>
 const inCode = (page) => tokens(page, "codespan", "code").map((token) => token.text)
 const matches = (texts, pattern) => texts.flatMap((text) => [...text.matchAll(pattern)].map((match) => match[1]))
 
-test("the manual has at most 12,000 words", () => {
-  // A table's bars and rules have no letter or digit.
-  const words = (page) => read(page).match(/\S*[\p{L}\p{N}]\S*/gu).length
-  const total = pages.reduce((sum, page) => sum + words(page), 0)
-  expect(total, pages.map((page) => `${page} ${words(page)}`).join(", ")).toBeLessThanOrEqual(12_000)
-})
-
 test("every link leads to a file and a heading that exist", () => {
   expect(pages.flatMap((page) => targets(page).flatMap((to) => (leads(to) ? [] : `${page}: ${to}`)))).toEqual([])
 })

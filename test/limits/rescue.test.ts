@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { asAnthropic, stallAfter } from "#lab/config"
+import { asAnthropic, rescueAfter } from "#lab/config"
 import { modelOn, PROTOCOLS } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
@@ -8,7 +8,7 @@ import { base, busy, rootUnder, runEnds, supervision } from "./support"
 
 const lab = await sharedLab({ config: [...base, asAnthropic] })
 
-const stalling = (rescue = {}, more = {}) => rootUnder(lab, { rescue, ...more }, stallAfter("1 second"))
+const stalling = (rescue = {}, more = {}) => rootUnder(lab, { rescue, ...more }, rescueAfter("1 second"))
 const falling = (models, more = {}, ...config) => rootUnder(lab, { rescue: { models }, ...more }, ...config)
 const protocols = (child) => child.requests().map((request) => request.protocol)
 

@@ -5,9 +5,8 @@ import { code, table } from "./markdown"
 const comment = commentsOf(new URL("../../../runtime/core/src/subagent/policy/settings.ts", import.meta.url))
 
 function defaultOf(key: string, example: unknown) {
-  const value = code(JSON.stringify(example))
-  if (key === "rescue.attempts") return `Off; ${value} once \`rescue\` is set`
-  return key.startsWith("alerts.") ? value : "Off"
+  if (key === "rescue.models") return "None"
+  return key.startsWith("limits.") ? "Off" : code(JSON.stringify(example))
 }
 
 export const settingTable = () =>

@@ -7,6 +7,7 @@ export type Config = Record<string, Json>
 export const isolated = (origin: string, protocol: Endpoint = "chat"): Config => ({
   plugins: ["-opencode.provider.*", "-opencode.websearch.*", "-opencode.wellknown"],
   model: modelOn(protocol),
+  experimental: { subagent_supervision: { hold_parent: false } },
   providers: Object.fromEntries(
     Object.values(endpoints).map(({ provider }) => [
       provider.id,
@@ -25,7 +26,13 @@ export const nesting: Config = {
   agents: { manager: { mode: "subagent", description: "Delegates to subagents of its own" } },
 }
 
-export const stallAfter = (duration: string | false): Config => ({ experimental: { subagent_stall_timeout: duration } })
+/** Shortens the stall time-out, and changes nothing else. */
+export const rescueAfter = (duration: string): Config => ({ experimental: { subagent_stall_timeout: duration } })
+
+/** Shortens the stall time-out and turns rescue off, so that a silence is reported at once and lasts. */
+export const stallAfter = (duration: string | false): Config => ({
+  experimental: { subagent_stall_timeout: duration, subagent_supervision: { rescue: false } },
+})
 
 export const alertAt = (alerts: Config): Config => ({ experimental: { subagent_supervision: { alerts } } })
 

@@ -78,7 +78,7 @@ const models: Kind = {
 }
 const flag: Kind = { expected: "true", read: (input) => input === true || undefined }
 
-/** Every setting, with an example. For an alert and for `rescue.attempts`, the example is the default. */
+/** Every setting, with an example. It is the default too, except for a limit and `rescue.models`. */
 export const SETTINGS = new Map<string, readonly [Kind, unknown]>([
   /** How many of the last 20 calls must have the same tool, input and result. */
   ["alerts.looping", [repeats, 5]],
@@ -187,14 +187,14 @@ export const resolve = Function.memoize((entries: readonly Config.Entry[]): Info
   const set = (path: string) => [merged.values.get(path)].find(Predicate.isNumber)
   const standard = (path: string) => Number(SETTINGS.get(path)?.[0].read(SETTINGS.get(path)?.[1]))
   const threshold = (path: string) => (merged.values.get(path) === false ? undefined : (set(path) ?? standard(path)))
-  const attempts = merged.values.get("rescue") ? threshold("rescue.attempts") : undefined
+  const attempts = merged.values.get("rescue") === false ? undefined : threshold("rescue.attempts")
   const fallbacks = merged.values.get("rescue.models")
   return {
     alerts: Object.fromEntries(THRESHOLDS.map((name) => [name, threshold(`alerts.${name}`)])),
     chosen: THRESHOLDS.filter((name) => set(`alerts.${name}`) !== undefined),
     limits: Object.fromEntries(LIMITS.map((name) => [name, set(`limits.${name}`)])),
     rescue: attempts ? { attempts, models: typeof fallbacks === "object" ? fallbacks : [] } : undefined,
-    holdParent: merged.values.get("hold_parent") === true,
+    holdParent: merged.values.get("hold_parent") !== false,
     problems: [...merged.problems.values()],
   }
 })

@@ -7,12 +7,13 @@ const resolve = (...blocks) =>
     blocks.map((block) => ({ type: "document", info: { experimental: { subagent_supervision: block } } })),
   )
 
-test("with no settings, alerts inform and nothing else is on", () => {
+test("with no settings, alerts, rescue and the hold are on, and nothing is limited", () => {
   expect(resolve()).toEqual({
     alerts: { looping: 5, slow: 600_000, retrying: 180_000, unanswered: 300_000, steps: 150, cost: 5 },
     chosen: [],
     limits: {},
-    holdParent: false,
+    rescue: { attempts: 2, models: [] },
+    holdParent: true,
     problems: [],
   })
 })
@@ -20,18 +21,18 @@ test("with no settings, alerts inform and nothing else is on", () => {
 test("fields merge across files, and the nearest wins", () => {
   const global = { alerts: { slow: "1h", cost: 1 }, limits: { running: 8, cost: 10 }, rescue: { models: ["a/b"] } }
   const project = { alerts: { cost: false }, limits: { cost: false, steps: "30" }, rescue: { attempts: 3 } }
-  const settings = resolve(global, undefined, project, { hold_parent: true })
+  const settings = resolve(global, undefined, project, { hold_parent: false })
   expect(settings).toMatchObject({ alerts: { slow: 3_600_000, cost: undefined, looping: 5 }, chosen: ["slow"] })
   expect(settings.limits).toEqual({ running: 8, steps: 30 })
-  expect(settings).toMatchObject({ rescue: { attempts: 3, models: ["a/b"] }, holdParent: true, problems: [] })
+  expect(settings).toMatchObject({ rescue: { attempts: 3, models: ["a/b"] }, holdParent: false, problems: [] })
 })
 
 test("a whole group can be turned off, or on with its defaults", () => {
   const on = { alerts: { cost: 1 }, limits: { cost: 1 }, rescue: true }
   expect(resolve(on).rescue).toEqual({ attempts: 2, models: [] })
   const off = { alerts: false, limits: false, rescue: false }
-  expect(resolve(on, off)).toEqual({ alerts: {}, chosen: [], limits: {}, holdParent: false, problems: [] })
-  expect(resolve(off, { alerts: true })).toEqual(resolve())
+  expect(resolve(on, off)).toEqual({ alerts: {}, chosen: [], limits: {}, holdParent: true, problems: [] })
+  expect(resolve(off, { alerts: true, rescue: true })).toEqual(resolve())
   expect(resolve({ rescue: { attempts: 0 } }).rescue).toBeUndefined()
 })
 
