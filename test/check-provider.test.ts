@@ -6,14 +6,14 @@ import { text } from "node:stream/consumers"
 import { expect, onTestFinished, test } from "vitest"
 import { project } from "#build/binary"
 import { built } from "#lab/binary"
-import { asAnthropic, rules } from "#lab/config"
+import { rules } from "#lab/config"
 import { modelOn } from "#lab/protocols"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
 
 // The lab plays the user: its home, project and providers are theirs.
-const lab = await sharedLab({ serve: false, config: [asAnthropic, rules("allow", "*")] })
+const lab = await sharedLab({ serve: false, config: rules("allow", "*") })
 
 const LINES = Array.from({ length: 45 }, (_, index) => `LINE ${String(index + 1).padStart(4, "0")}: A number.`)
 
@@ -65,11 +65,14 @@ test.each(["anthropic", "responses"])(
 
 test("a gateway that holds the content back gets the setting to try, and a fork that fails is reported", async () => {
   const { result } = check(modelOn("gateway"), "--seconds", "5")
+  await lab.model.rejected()
   await writes()
   ;(await lab.model.take()).fail(400, { message: "No such history" })
   expect(await result).toMatchObject({
     code: 2,
-    stdout: expect.stringMatching(/Rescued 0 lines.*held[^]*"lab-gateway".*subagentToolStreaming.*\n.*No such history/),
+    stdout: expect.stringMatching(
+      /Rescued 0 lines.*held[^]*"lab-gateway".*"claude-sonnet-4-6".*subagentToolStreaming.*\n.*No such history/,
+    ),
   })
 })
 

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest"
-import { asAnthropic, stallAfter } from "#lab/config"
+import { stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import { rootWith } from "../sessions"
 import { fork, hungOn, readable, transcript } from "./cuts"
 
-const lab = await sharedLab({ config: asAnthropic })
+const lab = await sharedLab()
 
 const ITEMS = Array.from({ length: 40 }, (_, index) => `Item ${index + 1}.`)
 const START = '{"path":"report.md","content":"'
@@ -27,20 +27,21 @@ test.each(["anthropic", "responses"])("on %s, all 40 items of a hung write are r
   expect([request.protocol, count(request.text)]).toEqual([on, 40])
 })
 
-test("a gateway that would refuse the option is not sent it, and holds the items back", async () => {
+test("a gateway that refuses the option is asked again without it, and the child sees no error", async () => {
   const root = await lab.root()
-  const child = await writing(root, "gateway")
-  await readable(lab, root, child, "report.md")
-  expect(count(await transcript(root, child))).toBe(0)
-})
-
-test("a gateway that was wrongly said to take the option refuses it once, and the child goes on", async () => {
-  const config = { providers: { "lab-gateway": { settings: { subagentToolStreaming: true } } } }
-  const root = await rootWith(lab, "wrong", config)
   const child = await hungOn(root, "gateway")
   expect((await lab.model.rejected()).message).toContain("eager_input_streaming")
   child.hanging.text("Done.").end()
   expect(await root.notice(child)).toMatchObject({ state: "completed" })
+  expect(child.events("session.retry.scheduled")).toEqual([])
+})
+
+test("with the setting off, Claude holds the items back", async () => {
+  const config = { providers: { "lab-anthropic": { settings: { subagentToolStreaming: false } } } }
+  const root = await rootWith(lab, "off", config)
+  const child = await writing(root, "anthropic")
+  await readable(lab, root, child, "report.md")
+  expect(count(await transcript(root, child))).toBe(0)
 })
 
 test("on Anthropic, a child that writes one file for longer than the stall time-out is running all along", async () => {

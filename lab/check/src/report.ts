@@ -27,10 +27,14 @@ function verdict(model: string, seconds: number, { call, arrived, rescued }: Fin
       "If the model was still thinking, run the check again with a larger --seconds.",
     ]
   if (arrived > 0) return [`Rescued ${rescued} of the ${arrived} lines that had arrived when the write was cut.`]
-  const setting = { providers: { [model.slice(0, model.indexOf("/"))]: { settings: { subagentToolStreaming: true } } } }
+  const [providerID = "", modelID = ""] = model.split(/\/(.*?)(?:#.*)?$/)
+  const setting = {
+    providers: { [providerID]: { models: { [modelID]: { settings: { subagentToolStreaming: true } } } } },
+  }
   return [
     `Rescued 0 lines: the call began, but the provider held its content back for ${seconds} seconds.`,
-    "If the model is a Claude, add this to your opencode.json and run the check again:",
+    "A Claude is asked to stream it, so its gateway may refuse or drop the option. Try another of the gateway's protocols.",
+    "If you turned the option off, or the model is a Claude by another name, add this to your opencode.json:",
     `  ${JSON.stringify(setting)}`,
   ]
 }

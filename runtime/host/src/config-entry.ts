@@ -1,5 +1,13 @@
+interface Settable {
+  readonly settings?: Readonly<Record<string, unknown>>
+}
+
+interface Model extends Settable {
+  readonly variants?: ReadonlyArray<Settable & { readonly id: string }>
+}
+
 interface Info {
-  readonly providers?: Readonly<Record<string, { readonly settings?: Readonly<Record<string, unknown>> }>>
+  readonly providers?: Readonly<Record<string, Settable & { readonly models?: Readonly<Record<string, Model>> }>>
   readonly experimental?: {
     readonly subagent_depth?: number
     readonly subagent_stall_timeout?: unknown

@@ -1,34 +1,59 @@
 export * as SubagentStreamingSetting from "./streaming-setting.js"
 
+import type { Model } from "@opencode/schema/model"
 import { Predicate } from "effect"
 import type { Subagent } from "#api/subagent"
 import type { Config } from "#host/config"
 import { SubagentText } from "../text.js"
 import { SubagentSettings } from "./settings.js"
 
-/** The key in a provider's `settings` that says whether a subagent asks Claude to stream tool input. */
+/** The key in the `settings` of a provider, a model or a variant that says whether a subagent asks to stream tool input. */
 export const KEY = "subagentToolStreaming"
 
-const providers = (entries: readonly Config.Entry[]) =>
-  entries.map((entry) => (entry.type === "document" && entry.info.providers) || {})
+/** A gateway may call a model by its short name alone. */
+const CLAUDE = /claude|(?<![a-z])(opus|sonnet|haiku)(?![a-z])/i
 
-const written = (entries: readonly Config.Entry[], providerID: string) =>
-  providers(entries)
-    .map((each) => each[providerID]?.settings?.[KEY])
-    .findLast(Predicate.isNotNullish)
+const path = (providerID: string, modelID?: string, variant?: string) =>
+  ["providers", providerID, modelID && `models.${modelID}`, variant && `variants.${variant}`, "settings", KEY]
+    .filter(Boolean)
+    .join(".")
 
-/** What the user has set for a provider, if it is valid. `{env:NAME}` in a config gives a string. */
-export function resolve(entries: readonly Config.Entry[], providerID: string): boolean | undefined {
-  const word = JSON.stringify(written(entries, providerID)) ?? ""
+/** What the files say, by path. The nearest file wins. */
+function written(entries: readonly Config.Entry[]) {
+  const providers = entries.flatMap((entry) =>
+    Object.entries((entry.type === "document" && entry.info.providers) || {}),
+  )
+  const places = providers.flatMap(([providerID, provider]) => [
+    [path(providerID), provider.settings?.[KEY]] as const,
+    ...Object.entries(provider.models ?? {}).flatMap(([modelID, model]) => [
+      [path(providerID, modelID), model.settings?.[KEY]] as const,
+      ...(model.variants ?? []).map(({ id, settings }) => [path(providerID, modelID, id), settings?.[KEY]] as const),
+    ]),
+  ])
+  return new Map(places.filter(([, value]) => Predicate.isNotNullish(value)))
+}
+
+/** `{env:NAME}` in a config gives a string. A wrong value is undefined. */
+function read(value: unknown): boolean | undefined {
+  const word = JSON.stringify(value) ?? ""
   if (/^"?(true|on|yes|1)"?$/i.test(word)) return true
   return /^"?(false|off|no|0)"?$/i.test(word) ? false : undefined
 }
 
+/**
+ * Whether a subagent on this model asks. A provider's setting is about its Claudes alone, and a model's own setting
+ * holds whatever its name. `upstreamID` is the ID that the provider knows the model by.
+ */
+export function resolve(entries: readonly Config.Entry[], ref: Model.Ref, upstreamID: string): boolean {
+  const values = written(entries)
+  const at = (modelID?: string, variant?: string) => read(values.get(path(ref.providerID, modelID, variant)))
+  return at(ref.id, ref.variant) ?? at(ref.id) ?? (at() !== false && CLAUDE.test(`${ref.id} ${upstreamID}`))
+}
+
 export const problems = (entries: readonly Config.Entry[]): Subagent.Problem[] =>
-  [...new Set(providers(entries).flatMap(Object.keys))].flatMap((providerID) => {
-    const value = written(entries, providerID)
-    if (value === undefined || resolve(entries, providerID) !== undefined) return []
-    const key = `providers.${SubagentText.excerpt(providerID, 60)}.settings.${KEY}`
+  [...written(entries)].flatMap(([place, value]) => {
+    if (read(value) !== undefined) return []
+    const key = SubagentText.excerpt(place, 200)
     const message = `${key} ${SubagentSettings.mismatch(value, "true", `"${KEY}": true`)}. It is ignored.`
     return [{ key, message, refuses: false }]
   })

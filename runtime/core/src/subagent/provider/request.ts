@@ -1,66 +1,70 @@
 export * as SubagentRequest from "./request.js"
 
-import { Context, Effect, Layer } from "effect"
+import { Context, Effect, Layer, Struct } from "effect"
 import { Config } from "#host/config"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionStore } from "#host/session-store"
 import { SubagentStreamingSetting } from "../policy/streaming-setting.js"
-import { SubagentText } from "../text.js"
 import { SubagentAffinity } from "./affinity.js"
 import { SubagentReplay } from "./replay.js"
+import { SubagentRoute } from "./route.js"
 import { SubagentToolStreaming } from "./tool-streaming.js"
 
-/** Fits each model request of a subagent to its provider. A root's requests pass through untouched. */
+type Prepare<Event> = (input: SessionModelRequest.Input) => Effect.Effect<SessionModelRequest.Prepared<Event>>
+
+/** opencode hands each setting that it does not know to the provider's package, and some put those in the body. */
+const hideSetting: SubagentRoute.Amendment = ({ body }) => ({
+  body: {
+    ...body,
+    from: (request) => {
+      const options = request.providerOptions
+      return body.from({ ...request, providerOptions: options && Struct.omit(options, [SubagentStreamingSetting.KEY]) })
+    },
+  },
+})
+
+const hide =
+  <Event>(prepare: Prepare<Event>): Prepare<Event> =>
+  (input) =>
+    Effect.tap(prepare(input), ({ request }) => Effect.sync(() => SubagentRoute.amend(request, hideSetting)))
+
+/** Fits each model request of a subagent to its provider. A root's requests only lose our own setting. */
 export const layer = Layer.effectContext(
   Effect.gen(function* () {
     const requests = yield* SessionModelRequest.Service
     const config = yield* Config.Service
     const store = yield* SessionStore.Service
-    /** The models, as `provider/model`, whose endpoint has refused to stream tool input. */
-    const refused = new Set<string>()
+    /** By endpoint and model. */
+    const experiences = new Map<string, SubagentToolStreaming.Experience>()
 
-    const fit = <Prepared extends SessionModelRequest.Prepared>(
-      prepare: (input: SessionModelRequest.Input) => Effect.Effect<Prepared>,
-    ) =>
-      Effect.fnUntraced(function* (input: SessionModelRequest.Input) {
+    const fit = <Event>(prepare: Prepare<Event>): Prepare<Event> =>
+      Effect.fnUntraced(function* (input) {
         const { parentID } = input.session
         if (!parentID) return yield* prepare(input)
 
-        const { ref, model } = input.model
-        const name = SubagentText.modelName(ref)
-        const chosen = refused.has(name)
-          ? false
-          : SubagentStreamingSetting.resolve(yield* config.entries(), ref.providerID)
-        const streaming = { asked: false }
-        const enabled = SubagentToolStreaming.enable(model, (baseURL) => {
-          streaming.asked = chosen ?? SubagentToolStreaming.isKnown(baseURL, model.id)
-          return streaming.asked
-        })
         const prepared = yield* prepare({
           ...input,
-          model: { ...input.model, model: enabled },
           messages: SubagentReplay.abridge(SubagentReplay.repair(input.messages)),
         })
-        SubagentAffinity.replace(prepared.request, parentID, yield* SubagentAffinity.of(store, input.session))
+        const { request } = prepared
+        SubagentAffinity.replace(request, parentID, yield* SubagentAffinity.of(store, input.session))
 
-        // Not `prepared` itself, which would keep the whole history in memory for as long as the step's tools run.
-        const hooks = prepared.retry
-        const retry: typeof hooks = Effect.fnUntraced(function* (event) {
-          if (streaming.asked && SubagentToolStreaming.isRefusal(event.error.message)) {
-            refused.add(name)
-            event.decision = { retry: true, delay: 0 }
-            yield* Effect.logWarning(`${name} does not stream tool input, so a cut call of a subagent on it is lost`)
-          }
-          yield* hooks(event)
-        })
-        return { ...prepared, retry }
+        const { id, route } = request.model
+        if (SubagentStreamingSetting.resolve(yield* config.entries(), input.model.ref, id)) {
+          const key = `${route.endpoint.baseURL} ${route.id} ${id}`
+          const experience = experiences.get(key) ?? { serverErrors: 0 }
+          experiences.set(key, experience)
+          SubagentRoute.amend(request, SubagentToolStreaming.ask(experience))
+        }
+        return prepared
       })
 
     return Context.make(SessionModelRequest.Service, {
       ...requests,
-      primary: fit(requests.primary),
-      compaction: fit(requests.compaction),
-      generate: fit(requests.generate),
+      primary: fit(hide(requests.primary)),
+      compaction: fit(hide(requests.compaction)),
+      generate: fit(hide(requests.generate)),
+      title: hide(requests.title),
     })
   }),
 )
