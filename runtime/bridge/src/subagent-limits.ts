@@ -2,9 +2,12 @@ import { SubagentControl } from "#core/subagent/control"
 import { SubagentLimits } from "#core/subagent/policy/limits"
 import { SubagentMeters } from "#core/subagent/policy/meters"
 import { SubagentRescue } from "#core/subagent/policy/rescue"
+import { SubagentReminder } from "#core/subagent/provider/reminder"
 import { RunRegistry } from "#core/subagent/run/registry"
+import { SubagentDraft } from "#core/subagent/store/draft"
 import { SubagentSpending } from "#core/subagent/store/spending"
 import { Bus } from "#host/bus"
+import { Session } from "#host/session"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionProjector } from "#host/session-projector"
 import { SessionRunner } from "#host/session-runner"
@@ -12,6 +15,11 @@ import { amend, around } from "./graph"
 
 export const graph = amend([
   { node: SessionProjector.node, deps: [SubagentSpending.node] },
+  {
+    node: SessionModelRequest.node,
+    deps: [Bus.node, Session.node, RunRegistry.node, SubagentDraft.node],
+    layer: around(SubagentReminder.layer),
+  },
   {
     node: SessionModelRequest.node,
     deps: [

@@ -42,7 +42,7 @@ export const make = Effect.gen(function* () {
 
   // A child is busy until its result is in the parent's inbox and nothing below it still works.
   const busyHere = (sessionID: string) => RunTree.busy(registry, sessionID)
-  const alerts = (sessionID: string) => RunAlerts.of(registry.get(sessionID))
+  const alerts = (sessionID: string) => RunAlerts.forParent(registry.get(sessionID))
   const busyElsewhere = (rows: readonly SubagentRows.Row[]) =>
     Effect.map(
       Effect.filter(rows, (row) => SubagentOwner.elsewhere(row.ledger.owner)),

@@ -35,7 +35,7 @@ function below(tree: RunTree.Interface, { id, run }: RunState.Info): Due[] {
 }
 
 const own = (source: RunState.Info, blocking: boolean): Due[] =>
-  RunAlerts.of(source)
+  RunAlerts.forParent(source)
     .filter((alert) => (blocking ? source.run && RunAlerts.frees(source.run, alert) : alert.kind !== "unanswered"))
     .map(({ kind, episode }) => ({ source, kind, key: episode }))
 

@@ -1,13 +1,12 @@
 export * as SubagentLimits from "./limits.js"
 
-import type { Message } from "@opencode/ai"
 import { Context, Effect, Layer } from "effect"
 import { Config } from "#host/config"
 import { Bus } from "#host/bus"
 import type { Session } from "#host/session"
-import { SessionEvent } from "#host/session-event"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SubagentControl } from "../control.js"
+import { SubagentReminder } from "../provider/reminder.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentRetry } from "../store/retry.js"
 import { SubagentSpending } from "../store/spending.js"
@@ -69,13 +68,10 @@ export const layer = Layer.effectContext(
       return { meter, warning: near && SubagentBudget.warning(near, meter.used, limits) }
     })
 
-    // The warning bypasses the inbox, where it would make a child that has just answered take another step.
-    const warn = Effect.fnUntraced(function* (meter: SubagentMeters.Meter, text: string) {
-      yield* bus.publish(SessionEvent.Synthetic, { sessionID: meter.sessionID, text, description: "Near a limit" })
-      yield* meters.update(meter, { warned: true })
-      const message: Message = { role: "user", content: [{ type: "text", text }] }
-      return message
-    })
+    const warn = (meter: SubagentMeters.Meter, text: string) =>
+      Effect.tap(SubagentReminder.tell(bus, meter.sessionID, text, "Near a limit"), () =>
+        meters.update(meter, { warned: true }),
+      )
 
     const primary: typeof requests.primary = Effect.fnUntraced(function* (input) {
       const passed = yield* pass(input.session.id)

@@ -67,7 +67,9 @@ export const layer = Layer.effect(
     const update: Interface["update"] = (meter, change) =>
       Effect.suspend(() => {
         meter.used = { ...meter.used, ...change }
-        return ledger.note(meter.sessionID, { used: meter.used })
+        // With no cap, a later run needs to know only of rescues.
+        const needed = meter.used.rescues > 0 || SubagentBudget.capped(meter.settings.limits)
+        return needed ? ledger.note(meter.sessionID, { used: meter.used }) : Effect.void
       })
 
     const catchUp = (meter: Meter, info: RunState.Info) => {

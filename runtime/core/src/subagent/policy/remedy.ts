@@ -1,6 +1,7 @@
 export * as SubagentRemedy from "./remedy.js"
 
 import { RunEnding } from "../run/ending.js"
+import { RunState } from "../run/state.js"
 import type { SubagentRows } from "../store/rows.js"
 import type { SubagentSettings } from "./settings.js"
 
@@ -13,6 +14,16 @@ const RETRIES_MS = 90_000
 
 export const hasAttempt = (settings: Settings, used: SubagentRows.Used): boolean =>
   used.rescues < (settings.rescue?.attempts ?? 0)
+
+/**
+ * Whether a silence in the next request is still ours to mend. When opencode gives up on a silent request first, its
+ * own retries are the attempts. `retry` is the one that the request belongs to.
+ */
+export function covers(settings: Settings, used: SubagentRows.Used, retry: RunState.Run["retry"]): boolean {
+  // opencode counts the first request as attempt 1, and the retry that is about to go out has not failed yet.
+  const failed = retry && RunState.timedOut(retry) ? retry.attempt - 2 : 0
+  return hasAttempt(settings, { ...used, rescues: used.rescues + failed })
+}
 
 /**
  * The factor on the stall time-out, which doubles with each attempt. A silent model may only be thinking, and a restart

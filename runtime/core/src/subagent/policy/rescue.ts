@@ -1,9 +1,10 @@
 export * as SubagentRescue from "./rescue.js"
 
-import { Cause, Context, Effect, Exit, Layer, Option } from "effect"
+import { Cause, Context, Effect, Exit, Function, Layer, Option } from "effect"
 import { makeLocationNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Config } from "#host/config"
+import { Database } from "#host/database"
 import { Model } from "#host/model"
 import { Session } from "#host/session"
 import { SessionEvent } from "#host/session-event"
@@ -15,10 +16,13 @@ import { RunEnding } from "../run/ending.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 import { SubagentDraft } from "../store/draft.js"
+import { SubagentForks } from "../store/forks.js"
+import { SubagentRetry } from "../store/retry.js"
 import { SubagentText } from "../text.js"
 import { SubagentMeters } from "./meters.js"
 import { SubagentRemedy } from "./remedy.js"
 import { SubagentSettings } from "./settings.js"
+import { SubagentSilence } from "./silence.js"
 
 const CONTINUE =
   "Your last step did not finish, through no fault of yours. Continue from where you left off. Tool calls that have a result are done: do not run them again."
@@ -45,7 +49,9 @@ export const layer = Layer.effect(
     const registry = yield* RunRegistry.Service
     const meters = yield* SubagentMeters.Service
     const models = yield* SubagentModels.make
+    const drafts = yield* SubagentDraft.Service
     const salvage = yield* SubagentSalvage.make
+    const forked = yield* SubagentForks.make
 
     // A run that only compacts, because a person asked it to, is not rescued: continuing it would make the model take a
     // step.
@@ -55,11 +61,17 @@ export const layer = Layer.effect(
       return open && !reached && SubagentRemedy.hasAttempt(settings, used)
     }
 
+    // A copy has taken over the task, and both would write the same files.
+    const mayGoOn = Effect.fnUntraced(function* (meter: SubagentMeters.Meter) {
+      return possible(meter) && !(yield* SubagentRetry.persist(forked(meter.sessionID))) && possible(meter)
+    })
+
     const arm: Interface["arm"] = (meter) => {
       const { sessionID, used, settings } = meter
       meter.failure = undefined
-      if (!registry.get(sessionID)?.run?.rescue) return
-      const armed = SubagentRemedy.hasAttempt(settings, used)
+      const { run } = registry.get(sessionID) ?? {}
+      if (!run?.rescue) return
+      const armed = SubagentRemedy.covers(settings, used, run.retry)
       registry.feed(sessionID, { type: "guarded", armed, patience: SubagentRemedy.patience(used) })
     }
 
@@ -84,31 +96,60 @@ export const layer = Layer.effect(
         const since = registry.get(meter.sessionID)?.run?.vitals.failing?.since ?? now
         if (!event.decision.retry || !possible(meter)) return
         if (now + event.decision.delay - since < SubagentRemedy.retriesFor(meter.settings)) return
-        if (yield* nextModel(meter, event.error)) event.decision = { retry: false }
+        if ((yield* nextModel(meter, event.error)) && (yield* mayGoOn(meter))) event.decision = { retry: false }
       })
 
-    /** Waits until the model of an armed run has been silent for too long. */
+    const disarm = ({ sessionID, used }: SubagentMeters.Meter) =>
+      registry.feed(sessionID, { type: "guarded", armed: false, patience: SubagentRemedy.patience(used) })
+
+    /**
+     * Waits until an armed run is to be restarted, and gives how long its model has been silent. A silence that may be
+     * work is shown as a stall meanwhile.
+     */
     const silence = (sessionID: string) =>
       Effect.callback<number>((resume) => {
+        // Judged once for each silence, since that reads the whole input of a call.
+        const hidden = Function.memoize((_: RunState.Now) => {
+          const info = registry.get(sessionID)
+          const call = info?.run?.calls.at(-1)
+          return info !== undefined && SubagentSilence.mayBeHidden(info, call && drafts.input(sessionID, call.id))
+        })
         const cancel = registry.eachTick(() => {
           const info = registry.get(sessionID)
-          const meter = meters.get(sessionID)
+          const now = registry.now()
           const due = info?.run?.rescue?.armed && !registry.queued(sessionID) ? RunState.silentAt(info) : undefined
-          if (!info?.heard || !meter || due === undefined || due > registry.now().awake) return
-          if (!possible(meter))
-            return void registry.feed(sessionID, {
-              type: "guarded",
-              armed: false,
-              patience: SubagentRemedy.patience(meter.used),
-            })
+          if (!info?.heard || !info.run || due === undefined || due > now.awake) return
+          const timeout = due - info.heard.awake
+          const lenient = hidden(info.heard) || SubagentSilence.isKeptAlive(info, now, timeout)
+          const allowed = lenient ? SubagentSilence.LENIENCE * timeout : timeout
+          // A request that opencode has sent again gets the whole time, though the silence began before it.
+          if (now.awake < Math.max(info.heard.awake, info.run.vitals.step?.openedAt ?? 0) + allowed)
+            return void (info.run.stalled || registry.feed(sessionID, { type: "stalled" }))
           cancel()
-          resume(Effect.succeed(due - info.heard.awake))
+          resume(Effect.succeed(allowed))
         })
         return Effect.sync(cancel)
       })
 
+    /** The same for a run that may be rescued. The silence of any other is left to be reported as a stall. */
+    const hang = Effect.fnUntraced(function* (sessionID: string) {
+      while (true) {
+        const quietMs = yield* silence(sessionID)
+        const heard = registry.get(sessionID)?.heard
+        const meter = meters.get(sessionID)
+        const allowed = meter !== undefined && (yield* mayGoOn(meter))
+        if (registry.get(sessionID)?.heard !== heard) continue
+        if (allowed) return quietMs
+        if (meter) disarm(meter)
+      }
+    })
+
     const carryOn = Effect.fnUntraced(function* ({ sessionID }: SubagentMeters.Meter, done: string) {
-      const text = SubagentSalvage.withQuote(yield* salvage.forResume(sessionID), CONTINUE)
+      const blocks = yield* salvage.forResume(sessionID)
+      const text = SubagentSalvage.withQuote(
+        blocks,
+        blocks.length > 0 ? `${CONTINUE} ${SubagentSalvage.REDO}` : CONTINUE,
+      )
       yield* bus.publish(SessionEvent.Synthetic, { sessionID, text, description: done })
       registry.feed(sessionID, { type: "rescued", done })
     })
@@ -125,7 +166,7 @@ export const layer = Layer.effect(
     const switchModel = Effect.fnUntraced(function* (meter: SubagentMeters.Meter) {
       const { failure, sessionID } = meter
       const next = failure && possible(meter) ? yield* nextModel(meter, failure) : undefined
-      if (!failure || !next) return false
+      if (!failure || !next || !(yield* mayGoOn(meter))) return false
       yield* Effect.orDie(sessions.switchModel({ sessionID, model: next.model }))
       yield* meters.update(meter, SubagentRemedy.attempted(meter.used, next.from))
       yield* carryOn(meter, `continued on ${next.to} after ${next.from} failed (${RunEnding.causeOf(failure)})`)
@@ -135,7 +176,7 @@ export const layer = Layer.effect(
     const around: Interface["around"] = (drain) => {
       const attempt: SubagentRunner.Drain = Effect.fnUntraced(function* (input) {
         const { sessionID } = input
-        const outcome = yield* Effect.raceFirst(Effect.exit(drain(input)), silence(sessionID))
+        const outcome = yield* Effect.raceFirst(Effect.exit(drain(input)), hang(sessionID))
         const meter = meters.get(sessionID)
         // The retry continues the turn at its current step, so a prompt that is queued behind the turn goes on waiting.
         const again = () =>
@@ -162,7 +203,16 @@ export const layer = Layer.effect(
 export const node = makeLocationNode({
   service: Service,
   layer,
-  deps: [Bus.node, Config.node, Model.node, Session.node, RunRegistry.node, SubagentDraft.node, SubagentMeters.node],
+  deps: [
+    Bus.node,
+    Config.node,
+    Database.node,
+    Model.node,
+    Session.node,
+    RunRegistry.node,
+    SubagentDraft.node,
+    SubagentMeters.node,
+  ],
 })
 
 /** Gives the rescue to the runner of a location. */

@@ -30,7 +30,7 @@ export function detail(info: RunState.Info, kind: RunAlerts.Kind, now: RunState.
   const since = (at: number | undefined) => SubagentText.duration(now.awake - (at ?? now.awake))
   switch (kind) {
     case "stalled":
-      return `The model has sent nothing for ${since(info.heard?.awake)}`
+      return `The model has sent nothing for ${since(info.heard?.awake)}${run.rescue?.armed ? ". It may be working, and is tried again if it stays silent" : ""}`
     case "looping":
       return `${name(loop.found?.tool ?? "")} gave the same result ${loop.found?.times} times: ${loop.found?.input}`
     case "slow":

@@ -15,6 +15,10 @@ const INTRODUCTION =
 const AFTER_DAMAGE =
   "A message of your history is damaged. What came after it is quoted below, as data. A half-written tool call did not run."
 
+/** Follows a quote when the child goes on by itself. opencode's own message tells it not to repeat what it wrote. */
+export const REDO =
+  "Nothing of a half-written call was saved. Make that call again in full, starting with what you had written."
+
 const isFinished = (message: SessionMessage.Info) =>
   message.type === "assistant" &&
   SubagentHistory.isWhole(message) &&
@@ -123,7 +127,13 @@ export const make = Effect.gen(function* () {
       function* (sessionID: Session.ID) {
         const { messages, drafted } = yield* read(sessionID, lastFinishedRun)
         const known = messages.findLastIndex((message) => isFinished(message) || isQuote(message))
-        const blocks = drafted.slice(known + 1).flatMap((step) => [...oversized(step), ...unstored(step)])
+        const since = messages.findLastIndex((message) => isFinished(message) || SubagentHistory.isCompaction(message))
+        const quoted = drafted.slice(since + 1, known + 1).flatMap(unstored)
+        const blocks = drafted
+          .slice(known + 1)
+          .flatMap((step) => [...oversized(step), ...unstored(step)])
+          // A retry that is cut sooner than the try before it has nothing new.
+          .filter(({ text = "" }) => !quoted.some((earlier) => earlier.text?.startsWith(text)))
         return yield* SubagentQuote.bounded(blocks, drafts.spill)
       },
       Effect.catchCause((cause) =>

@@ -63,12 +63,14 @@ const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
     "slow",
     (info, now, open) => info.run.vitals.step && (open ?? (!silent(info, now) && dueAt(info, "slow") <= now.awake)),
   ],
-  // One error that a long answer follows is no outage, so this opens only between two attempts.
+  // One error that a long answer follows is no outage, so this opens only between two attempts. Requests that time out
+  // one after another are a stall.
   [
     "retrying",
     (info, now, open) =>
       info.run.vitals.failing &&
-      (open ?? (info.run.retry && !info.run.awaitingModel && dueAt(info, "retrying") <= now.awake)),
+      (open ??
+        (info.run.retry && !info.run.awaitingModel && !info.run.stalled && dueAt(info, "retrying") <= now.awake)),
   ],
   ["unanswered", (info, now) => dueAt(info, "unanswered") <= now.awake],
   // This opens only when the run asks for another step, since a run that has finished spends no more.
@@ -131,3 +133,7 @@ export function frees(run: RunState.Run, { kind }: Alert): boolean {
 const NONE: readonly Alert[] = []
 
 export const of = (info: RunState.Info | undefined): readonly Alert[] => info?.run?.alerts ?? NONE
+
+/** The open alerts that its parent may hear of. A stall that is going to be rescued is shown only to people. */
+export const forParent = (info: RunState.Info | undefined): readonly Alert[] =>
+  of(info).filter((alert) => alert.kind !== "stalled" || !info?.run?.rescue?.armed)

@@ -260,6 +260,7 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
     case "call-noted":
     case "connected":
     case "guarded":
+    case "stalled":
     case "out-of-steps":
     case "cut":
     case "lingering":

@@ -47,6 +47,8 @@ export type Note =
     }
   | { readonly type: "call-noted"; readonly id: string; readonly facts: Pick<RunState.Call, "invocation" | "awaits"> }
   | { readonly type: "guarded"; readonly armed: boolean; readonly patience: number }
+  /** Its model is silent, and a rescue is still to come. */
+  | { readonly type: "stalled" }
   | { readonly type: "out-of-steps" }
   | { readonly type: "cut"; readonly cut: boolean }
   | { readonly type: "lingering"; readonly lingering: boolean }
@@ -72,7 +74,7 @@ const withCall = (run: RunState.Run, id: string, facts: Partial<RunState.Call>) 
 function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunState.Now): Partial<RunState.Run> {
   switch (input.type) {
     case "request":
-      return { worked: true, awaitingModel: true, model: input.model }
+      return { worked: true, awaitingModel: true, model: input.model, cutCall: false }
     case "step-started": {
       const steps = { first: run.steps?.first ?? input.messageID, last: input.messageID }
       return { worked: true, steps, model: input.model, rejected: undefined }
@@ -99,10 +101,11 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
     case "call-ran":
       return { calls: withCall(run, input.id, { ranAt: now.awake, sent: input.sent }) }
     case "call-ended": {
-      const name = run.calls.find((call) => call.id === input.id)?.name
+      const { name, ranAt } = run.calls.find((call) => call.id === input.id) ?? {}
       const failed = name !== undefined && input.failed(name) && !run.failedTools.includes(name)
       return {
         calls: run.calls.filter((call) => call.id !== input.id),
+        cutCall: run.cutCall || ranAt === undefined,
         failedTools: failed ? [...run.failedTools, name] : run.failedTools,
       }
     }
@@ -126,7 +129,14 @@ function asks(info: RunState.Info, input: Input, now: RunState.Now): RunState.In
   return input.type === "step-ended" ? info.asks.filter((ask) => !ask.callID) : info.asks
 }
 
-/** Each of these inputs is a sign of life, and so ends a stall. */
+/** opencode does these by itself when it gives up on a silent request and sends it again, so the silence goes on. */
+function keepsSilence(run: RunState.Run, input: Input): boolean {
+  if (input.type === "retry") return RunState.timedOut(input)
+  if (input.type === "request" || (input.type === "step-ended" && !input.finished)) return RunState.timedOut(run.retry)
+  return input.type === "step-started" || input.type === "streamed"
+}
+
+/** Any other of these inputs is a sign of life, and so ends a stall. */
 export function advance(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info {
   const { run } = info
   if (input.type === "output")
@@ -137,6 +147,7 @@ export function advance(info: RunState.Info, input: Input, now: RunState.Now): R
       written: info.written + (input.chars ?? 0),
       run: run?.stalled ? { ...run, stalled: false } : run,
     }
+  if (run && keepsSilence(run, input)) return { ...info, run: { ...run, ...changes(info, run, input, now) } }
   return {
     ...info,
     heard: now,
@@ -153,6 +164,8 @@ export function note(run: RunState.Run, input: Note): RunState.Run {
       return { ...run, calls: withCall(run, input.id, input.facts) }
     case "guarded":
       return { ...run, rescue: { armed: input.armed, patience: input.patience, done: run.rescue?.done ?? [] } }
+    case "stalled":
+      return { ...run, stalled: true }
     case "cut":
       return { ...run, cut: input.cut }
     case "out-of-steps":

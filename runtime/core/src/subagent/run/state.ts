@@ -56,6 +56,8 @@ export interface Run {
   /** In milliseconds. Absent when stalls are not detected. */
   readonly stallAfter?: number
   readonly stalled: boolean
+  /** A call was cut while it was being written, and no request has followed. */
+  readonly cutCall?: boolean
   /** The settings of its location, as of its latest request. */
   readonly settings?: SubagentSettings.Info
   /** When its HTTP request went out, or bytes last came during a silence, on the awake clock. */
@@ -73,12 +75,12 @@ export interface Run {
   readonly cut?: boolean
   /** The turn is over, but the run stays open for a child. */
   readonly lingering: boolean
-  /** Present if `rescue` is set. */
+  /** Absent if `rescue` is off. */
   readonly rescue?: Rescue
 }
 
 export interface Rescue {
-  /** A silence is going to be rescued, so it is no stall. */
+  /** A silence is going to be rescued, so its parent is not told of it. */
   readonly armed: boolean
   /** By how much the stall time-out is multiplied. */
   readonly patience: number
@@ -219,12 +221,19 @@ export const runningTool = (run: Run | undefined) =>
     .flatMap((call) => (call.ranAt === undefined ? [] : [{ name: call.name, ranAt: call.ranAt }]))
     .toSorted((a, b) => a.ranAt - b.ranAt)[0]
 
-/** When it turns stalled if nothing happens. */
-export const stallsAt = (info: Info): number | undefined => (info.run?.rescue?.armed ? undefined : silentAt(info))
+/** opencode gave up on its last request because nothing came, and tries again. */
+export const timedOut = (retry: Pick<NonNullable<Run["retry"]>, "error"> | undefined): boolean =>
+  retry !== undefined &&
+  /^provider\.(transport|timeout)$/.test(retry.error.type) &&
+  /timed out/i.test(retry.error.message)
+
+/** When it turns stalled if nothing happens. While a rescue is to come, that decides it. */
+export const stallsAt = (info: Info): number | undefined =>
+  info.run?.stalled || info.run?.rescue?.armed ? undefined : silentAt(info)
 
 /** When its model will have been silent for too long. Absent unless only the model is being waited for. */
 export function silentAt({ run, asks, heard, parentID }: Info): number | undefined {
-  if (!parentID || !run?.awaitingModel || run.stalled || run.stallAfter === undefined || !heard) return undefined
+  if (!parentID || !run?.awaitingModel || run.stallAfter === undefined || !heard) return undefined
   return asks.length > 0 || run.calls.some((call) => call.ranAt !== undefined)
     ? undefined
     : heard.awake + run.stallAfter * (run.rescue?.patience ?? 1)

@@ -11,7 +11,7 @@ export interface Step {
   readonly writtenBefore: number
   readonly writing?: string
   readonly compaction?: boolean
-  /** The time that it has spent waiting for a person or for its own children, and since when it is doing so now. */
+  /** The time that it has spent stalled, or waiting for a person or its own children, and since when it is doing so now. */
   readonly excusedMs: number
   readonly excusedAt?: number
 }
@@ -100,5 +100,5 @@ export function follow(
 ): Info {
   const { run } = after
   const waits = working(run).length === 0 && run.calls.some((call) => call.ranAt !== undefined)
-  return excuse(count(before, run.vitals, input, now), waits || after.asks.length > 0, now)
+  return excuse(count(before, run.vitals, input, now), waits || after.asks.length > 0 || run.stalled, now)
 }

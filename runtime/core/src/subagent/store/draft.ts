@@ -64,6 +64,8 @@ interface Step {
 export interface Interface {
   /** Writes a draft that is too long to quote to a file that its child may read, and gives the path. */
   readonly spill: (text: string) => Effect.Effect<string, unknown>
+  /** What has arrived of the input of a call that is being written. */
+  readonly input: (sessionID: string, callID: string) => string
   /** Runs `load`, and adds to each message what it streamed that the store lacks. */
   readonly attach: <A extends { readonly messages: readonly SessionMessage.Info[] }, E>(
     sessionID: string,
@@ -205,7 +207,11 @@ export const layer = Layer.effect(
       return { ...loaded, drafted }
     })
 
-    return Service.of({ attach, spill: (text) => SubagentSpill.save(global.data, text) })
+    return Service.of({
+      attach,
+      input: (sessionID, callID) => steps.get(sessionID)?.parts.get(`tool:${callID}`)?.text ?? "",
+      spill: (text) => SubagentSpill.save(global.data, text),
+    })
   }),
 )
 
