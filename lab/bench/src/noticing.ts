@@ -1,6 +1,7 @@
 import { Lab, type LabOptions } from "#lab/lab"
 import { SLIM, slimFiles } from "#lab/slim"
 import { odd } from "./scenes/odd"
+import { quiet } from "./scenes/quiet"
 import { defaults, PATIENCE, play, setting } from "./scenes/scene"
 import { sick } from "./scenes/sick"
 
@@ -21,10 +22,11 @@ export async function scoreNoticing(binaries: { stock: string; ours: string }, p
     },
     { name: "opencode-supervise", lab: { binary: binaries.ours, config: [...setting, ...defaults(MINUTE)] } },
   ]
-  progress(`alerts: watching ${sick.length + odd.length} children for ${(PATIENCE * MINUTE) / 1000} s`)
+  const scenes = [...sick, ...odd, ...quiet]
+  progress(`alerts: watching ${scenes.length} children for ${(PATIENCE * MINUTE) / 1000} s`)
   const plays = contenders.map(({ name, lab, agent }) =>
     Lab.with({ ...lab, timeout: 2 * PATIENCE * MINUTE }, async (lab) => {
-      const played = await Promise.all([...sick, ...odd].map((scene) => play(lab, scene, { minute: MINUTE, agent })))
+      const played = await Promise.all(scenes.map((scene) => play(lab, scene, { minute: MINUTE, agent })))
       return { name, sick: played.filter((each) => each.alert), healthy: played.filter((each) => !each.alert) }
     }),
   )

@@ -62,11 +62,21 @@ function noticing(contenders: Noticed[]) {
   const share = (played: Noticed["sick"], counts: (each: Noticed["sick"][number]) => unknown) =>
     `${played.filter(counts).length} of ${played.length}`
   return table(
-    ["Harness", "Sick: parent woken", "Sick: told the cause", "Healthy: parent woken", "Healthy: any alert"],
+    [
+      "Harness",
+      "Sick: mended",
+      "Sick: parent woken",
+      "Sick: told the cause",
+      "Healthy: restarted",
+      "Healthy: parent woken",
+      "Healthy: any alert",
+    ],
     contenders.map(({ name, sick, healthy }) => [
       name,
+      share(sick, ({ finished }) => finished),
       share(sick, ({ news }) => news.length > 0),
       share(sick, ({ news, alert }) => news.some((text) => text.includes(`="${alert}"`))),
+      share(healthy, ({ restarted }) => restarted),
       share(healthy, ({ news }) => news.length > 0),
       share(healthy, ({ alerts }) => alerts.length > 0),
     ]),

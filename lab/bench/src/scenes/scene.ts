@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises"
-import { alertAt, centPerToken, nesting, stallAfter, type Config } from "#lab/config"
+import { alertAt, centPerToken, nesting, rescueAfter, type Config } from "#lab/config"
 import type { Lab } from "#lab/lab"
+import { modelOn, type Endpoint } from "#lab/protocols"
 import type { Session } from "#lab/session"
 import type { Step } from "#lab/step"
 
@@ -17,22 +18,23 @@ export interface Stage {
 
 export interface Scene {
   name: string
-  /** The alert that a sick child should raise. A healthy one has none, and its script ends when it is about to answer. */
+  /** What is wrong with a sick child, as its alert names it. A healthy one has none. */
   alert?: string
   agent?: string
-  /** Is given the child's first step. A healthy script gives back the step in which to answer. */
+  protocol?: Endpoint
+  /** Is given the child's first step. If the child gets to its answer, this gives back the step for that. */
   script: (step: Step, stage: Stage) => Promise<Step | void>
 }
 
-/** How many of the scene's minutes a sick child is watched for. The longest default threshold is ten. */
-export const PATIENCE = 14
+/** How many of the scene's minutes a sick child is watched for. The longest default wait is fifteen. */
+export const PATIENCE = 18
 
 /** What any binary needs for the scenes. */
 export const setting: Config[] = [nesting, centPerToken]
 
 /** The default thresholds, with each minute as short as the scene's. Those that are no duration stay as they are. */
 export const defaults = (minute: number): Config[] => [
-  stallAfter(`${5 * minute} millis`),
+  rescueAfter(`${5 * minute} millis`),
   alertAt({ slow: `${10 * minute}ms`, retrying: `${3 * minute}ms`, unanswered: `${5 * minute}ms` }),
 ]
 
@@ -42,10 +44,11 @@ interface Pace {
   patience?: number
 }
 
-/** Plays a child in the background of an idle parent, and gives what woke that parent before the child had ended. */
+/** Plays a child in the background, and gives how it ended and what woke its parent before that. */
 export async function play(lab: Lab, scene: Scene, { minute, agent = "general", patience = PATIENCE }: Pace) {
   const root = await lab.root()
-  const child = await root.spawn({ agent: scene.agent ?? agent, description: scene.name, background: true })
+  const model = scene.protocol && { model: modelOn(scene.protocol) }
+  const child = await root.spawn({ agent: scene.agent ?? agent, description: scene.name, background: true, ...model })
   const first = await child.step()
   const before = root.requests().length
   const over = new AbortController()
@@ -53,19 +56,20 @@ export async function play(lab: Lab, scene: Scene, { minute, agent = "general", 
   const script = scene.script(first, { lab, child, agent, pass, minute })
   const woken = () => root.requests().slice(before)
   const wake = () => lab.model.requests.until(() => woken().length > 0, { timeout: patience * minute }).catch(() => {})
-  // A sick child's script ends, if at all, before the trouble does.
-  const last = await (scene.alert
-    ? Promise.race([wake(), script.then(() => new Promise<void>(() => {}))]).then(() => {})
-    : script)
+  // A sick child's script can end while the trouble goes on.
+  const answering = script.then(async (step) => step ?? (await new Promise<void>(() => {})))
+  const last = await (scene.alert ? Promise.race([wake().then(() => {}), answering]) : answering)
   const news = woken().map((request) => request.news)
   over.abort()
-  if (last) last.text("Done.").end()
+  if (last?.open) last.text("Done.").end()
   else await child.interrupt()
   await child.idle()
+  const restarted = child.events("session.synthetic").some((event) => /^restarted/.test(event.data.description ?? ""))
+  const finished = child.events("session.execution.succeeded").length > 0
   const alerts = lab.events.all
     .filter((event) => event.type === "rpc.subagent.alert" && event.data.rootSessionID === root.id)
     .flatMap((event): string[] => (event.data.alerts ?? []).map((alert: { kind: string }) => alert.kind))
-  return { scene: scene.name, alert: scene.alert, news, alerts: [...new Set(alerts)] }
+  return { scene: scene.name, alert: scene.alert, finished, restarted, news, alerts: [...new Set(alerts)] }
 }
 
 /** The ending of a step that costs nothing. */

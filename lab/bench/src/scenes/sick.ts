@@ -12,13 +12,13 @@ const forever =
     }
   }
 
-/** Children that will never finish, or not at a price that anybody meant to pay. */
+/** Children that will never finish unaided, or not at a price that anybody meant to pay. */
 export const sick: Scene[] = [
-  { name: "Never answers", alert: "stalled", script: async () => {} },
+  { name: "Gets no answer to one request", alert: "stalled", script: (_, { child }) => child.step() },
   {
     name: "Hangs in a write",
     alert: "stalled",
-    script: async (step) => void startFile(step, "report.md").lines(["# Report"]),
+    script: (step, { child }) => (startFile(step, "report.md").lines(["# Report"]), child.step()),
   },
   {
     name: "Repeats a failing call",
