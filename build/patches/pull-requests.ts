@@ -3,28 +3,8 @@ import { readText } from "#exporter/text"
 
 const SECTION = "### What does this PR do?"
 
-/**
- * Each is a folder with a source.ts and a PR.md. The first two stand alone. The rest are a stack behind one flag, in which
- * a patch of the binary is split so that each part can be reviewed.
- */
-const names = [
-  "plugin-session",
-  "event-lineage",
-  "subagent-settings",
-  "subagent-machine",
-  "subagent-registry",
-  "subagent-store",
-  "subagent-adapter",
-  "subagent-state",
-  "subagent-drafts",
-  "subagent-tasks",
-  "subagent-readers",
-  "subagent-notices",
-  "subagent-control",
-  "reading-tools",
-  "supervise-tools",
-  "subagent-alerts",
-]
+/** Each is a folder with a source.ts and a PR.md, and needs no other. */
+const names = ["plugin-session", "event-lineage"]
 
 export const pullRequests: readonly PullRequest[] = await Promise.all(
   names.map(async (name) => {

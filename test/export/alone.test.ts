@@ -3,21 +3,18 @@ import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
 import { pullRequests } from "#build/patches/pull-requests"
 import { scratch } from "../command"
-import { fixture, git, install, project, upstreams } from "./fixture"
+import { fixture, git, project, releases, typecheck } from "./fixture"
 
 const parent = scratch()
 
-describe.each(upstreams)("on %s", (upstream) => {
+describe.each(releases)("with the packages of %s", (release) => {
   test.each(["plugin-session", "event-lineage"])(
     "%s stands alone, is small, and is in upstream's manner",
     async (name) => {
-      const folder = await fixture(parent, upstream)
+      const folder = await fixture(parent)
       const request = pullRequests.find((each) => each.name === name)
-      const { commits, leftOut } = await exportSeries(new Checkout(folder), project, [request], { branch: name })
-      const [{ size, diff, paths }] = commits
+      const [{ size, diff, paths }] = await exportSeries(new Checkout(folder), project, [request], { branch: name })
 
-      expect(request.standsAlone).toBe(true)
-      expect(leftOut).toEqual([])
       expect(size.added).toBeLessThanOrEqual(400)
       expect(paths.filter((path) => path.endsWith(".test.ts"))).toHaveLength(1)
       const added = diff.match(/^\+.*/gm).join("\n")
@@ -28,7 +25,7 @@ describe.each(upstreams)("on %s", (upstream) => {
 
       git(folder, "switch", name)
       const code = paths.filter((path) => path.endsWith(".ts"))
-      expect(await install(folder, upstream, code).typecheck()).toMatchObject({ code: 0, stdout: "" })
+      expect(await typecheck(folder, release, code)).toMatchObject({ code: 0, stdout: "" })
     },
   )
 })

@@ -6,25 +6,22 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
-  rmSync,
-  statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs"
 import { createRequire } from "node:module"
-import { basename, dirname, join } from "node:path"
+import { dirname, join } from "node:path"
 import { format } from "prettier"
 import { project as root } from "#build/binary"
 import { mapSpecifiers } from "#exporter/imports"
 import { Project } from "#exporter/project"
-import { bun } from "#patcher/build"
-import { thisMachine } from "#patcher/platform"
 import { layout } from "#build/patches/layout"
 import { run } from "../command"
 
 export const project = new Project(root, layout)
 
-export const upstreams = ["2.2.5", "2.3.0"]
+/** The releases whose published packages an export is type-checked against. None of 2.2.5 are published. */
+export const releases = ["2.1.4", "2.3.0"]
 
 const plainNode = `import { makeGlobalNode } from "@opencode/util/effect/app-node"
 import { Layer } from "effect"
@@ -33,32 +30,27 @@ export const node = makeGlobalNode({ service: Service, layer: Layer.succeed(Serv
 
 /**
  * A stand-in for upstream's repository, with none of its code. checkout/ has a small file of the same shape for each one
- * that the series edits. A module that runtime/host describes is that description, followed by its file in checkout/ or
- * by a plain node. For 2.3.0, checkout-2.3.0/ is laid over it, where an empty file takes one away.
+ * that a pull request edits. A module that the layout lists as described is our description of it, followed by its file
+ * in checkout/ or by a plain node.
  */
-export async function fixture(parent, upstream = "2.2.5") {
-  const project = new Project(root, layout, upstream)
+export async function fixture(parent) {
   const folder = mkdtempSync(join(parent, "checkout "))
-  for (const tree of ["checkout", `checkout-${upstream}`].map((name) => join(import.meta.dirname, name)))
-    if (existsSync(tree)) cpSync(tree, folder, { recursive: true })
-  for (const ours of project.files("runtime/host/src").filter((each) => !each.endsWith(".d.ts"))) {
-    const path = project.original(ours)
-    if (!path.startsWith("packages/core/") || project.leftOut(ours)) continue
+  cpSync(join(import.meta.dirname, "checkout"), folder, { recursive: true })
+  for (const [ours, path] of Object.entries(layout.described)) {
+    if (!path.startsWith("packages/core/")) continue
     const described = project
       .read(ours)
       .replace(/^(import .*app-node\.js"|export const node = .*)$/gm, "")
       .replace(/(?<=^import .*)type Effect(?=.* from "effect"$)/m, "Effect")
     const description = mapSpecifiers(path, described, (specifier) => {
       const imported = project.resolve(specifier, ours)
-      return imported ? project.specifier(path, project.original(imported)) : specifier
+      return imported ? project.specifier(path, layout.described[imported]) : specifier
     })
     const plain = description.includes("class Service") ? plainNode : ""
     const wiring = existsSync(join(folder, path)) ? readFileSync(join(folder, path), "utf8") : plain
     const options = { filepath: path, semi: false, printWidth: 120 }
     write(folder, path, await format(`${description}\n${wiring}`, options))
   }
-  for (const path of readdirSync(folder, { recursive: true }).map((each) => join(folder, each)))
-    if (statSync(path).isFile() && statSync(path).size === 0) rmSync(path)
   git(folder, "init", "--initial-branch=dev")
   git(folder, "config", "user.name", "Fixture")
   git(folder, "config", "user.email", "fixture@example.invalid")
@@ -67,18 +59,15 @@ export async function fixture(parent, upstream = "2.2.5") {
   return folder
 }
 
-/**
- * Gives a checkout the published packages of its upstream, and ways to run the type check and Bun in it. No packages of
- * 2.2.5 are published, so that gets those of 2.1.4. npm keeps those of 2.3.0, with their `effect`, beneath one alias.
- */
-export function install(folder, upstream, include = ["packages"]) {
+/** Type-checks files of a checkout. npm keeps the packages of 2.3.0, with their `effect`, beneath one alias. */
+export function typecheck(folder, release, include) {
   const link = (from, to) => {
     mkdirSync(dirname(join(folder, to)), { recursive: true })
     symlinkSync(from, join(folder, to), "junction")
   }
   link(join(root, "node_modules"), "node_modules")
   const alias = join(root, "node_modules/opencode-plugin-2.3")
-  if (upstream === "2.3.0") {
+  if (release === "2.3.0") {
     link(alias, "packages/node_modules/@opencode/plugin")
     for (const name of [
       "effect",
@@ -87,22 +76,16 @@ export function install(folder, upstream, include = ["packages"]) {
       link(join(alias, "node_modules", name), `packages/node_modules/${name}`)
   }
   // The stand-in's own schemas take the place of the published ones, which it can reach as `published-schema/*`.
-  const schemas = readdirSync(join(folder, "packages/schema/src")).filter(
-    (name) => name.endsWith(".ts") && name !== "agent.ts",
-  )
-  const published = join(upstream === "2.3.0" ? alias : root, "node_modules/@opencode/schema/dist")
+  const schemas = readdirSync(join(folder, "packages/schema/src"))
+  const published = join(release === "2.3.0" ? alias : root, "node_modules/@opencode/schema/dist")
   link(published, "packages/node_modules/published-schema")
   const paths = {
     "@opencode/core/*": ["./packages/core/src/*"],
-    // In 2.1.4 that is still the root of the package.
-    ...(upstream === "2.2.5" && { "@opencode/ai/effect": ["./node_modules/@opencode/ai/dist/index"] }),
     "drizzle-orm": ["./packages/drizzle-orm.ts"],
     ...Object.fromEntries(
       schemas.map((name) => [`@opencode/schema/${name.slice(0, -3)}`, [`./packages/schema/src/${name}`]]),
     ),
   }
-  for (const path of project.files("runtime/host/src").filter((each) => each.endsWith(".d.ts")))
-    write(folder, `packages/${basename(path)}`, project.read(path))
   write(folder, "packages/drizzle-orm.ts", project.read("runtime/host/src/drizzle.ts"))
   const config = {
     extends: join(root, "tsconfig.json"),
@@ -113,12 +96,7 @@ export function install(folder, upstream, include = ["packages"]) {
   write(folder, "tsconfig.json", JSON.stringify(config))
 
   const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc")
-  const version = project.manifest.devDependencies["bun-types"]
-  return {
-    typecheck: () => run(process.execPath, [tsc], { cwd: folder }),
-    bun: (...args) =>
-      run(bun(version, thisMachine(), { project: root, cache: folder, log() {} }), args, { cwd: folder }),
-  }
+  return run(process.execPath, [tsc], { cwd: folder })
 }
 
 export function git(cwd, ...args) {

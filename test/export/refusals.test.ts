@@ -39,10 +39,10 @@ test("one run names every cause, in the checkout and in each pull request, and c
   commit(folder)
   git(folder, "branch", "ours")
   write(folder, "notes.txt", "Untracked")
-  change(folder, "packages/core/src/job.ts", "Status", "Phase")
+  change(folder, "packages/core/src/location.ts", "directory", "folder")
 
-  const message = await refused(folder, pullRequests.slice(0, 2))
-  expect(message).toMatch(/working tree has changes: .*job\.ts, notes\.txt/)
+  const message = await refused(folder, pullRequests)
+  expect(message).toMatch(/working tree has changes: .*location\.ts, notes\.txt/)
   expect(message).toContain("The branch ours exists already")
   expect(message).toMatch(
     /plugin-session: Effect plugins get.*\n.*host\.ts: the edit uses `sessions`, which is not in scope/,
@@ -86,45 +86,31 @@ test("what is no checkout is refused, with the next step", () => {
 test("a wrong command line gets the usage or the names of the series, and no stack trace", async () => {
   const [none, unknown] = await Promise.all([
     script("export", []),
-    script("export", [".", "--upto", "unofficial-build"]),
+    script("export", [".", "--only", "unofficial-build"]),
   ])
   expect(none).toMatchObject({ code: 1, stderr: expect.stringMatching(/^Give one checkout\nUsage:/) })
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringMatching(/^No pull request.*plugin-session.*\n$/) })
 })
 
-test("--only makes a branch of one pull request, and refuses one that needs the others", async () => {
+test("--only makes a branch of one pull request", async () => {
   const folder = await fixture(parent)
-  const dependent = pullRequests.find((request) => !request.standsAlone).name
-  const needy = await script("export", [folder, "--only", dependent])
-  expect(needy).toMatchObject({ code: 1, stderr: expect.stringContaining(`Give --upto ${dependent}.`) })
   expect(await script("export", [folder, "--only", "event-lineage"])).toMatchObject({ code: 0 })
   expect(git(folder, "log", "--format=%s", "dev..event-lineage")).toBe(pullRequests[1].title)
 })
 
-test("what is for the other upstream is left out with its reason, and a module of that kind cannot be imported", async () => {
-  const folder = await fixture(parent, "2.3.0")
-  const edit = (why, only) => ({ why, only, file: "packages/core/src/job.ts", change: (text) => `${text}// ${why}\n` })
-  const request = (name, rest) => ({ name, title: name, body: name, edits: [], ...rest })
-  const only = { on: "2.2.5", because: "It has an outbox" }
-  const module = "runtime/core/src/session/lineage.ts"
-  const limited = new Project(root, { ...project.layout, only: { [module]: only } })
-  const run = (series) => exportSeries(new Checkout(folder), limited, series, { branch: "ours", dryRun: true })
-
-  const edits = [edit("old", only), edit("twin", { on: "2.2.5" }), edit("new", { on: "2.3.0" })]
-  const { commits, leftOut } = await run([request("both", { edits }), request("needless", { only })])
-  expect(commits.map(({ diff }) => diff.match(/^\+\/\/.*/gm))).toEqual([["+// new"]])
-  expect(leftOut).toEqual(
-    ["both: old", "needless, the whole pull request", module].map((what) => ({ what, because: only.because })),
-  )
-  await expect(run([request("status", { modules: ["#core/session/status-event"] })])).rejects.toThrow(
-    /lineage\.ts is imported by .*status-event\.ts, but is not for 2\.3\.0/,
+test("a module that imports a file of ours with no place in a checkout is refused, and that file is named", async () => {
+  const folder = await fixture(parent)
+  const { "runtime/host/src/session-sql.ts": _, ...described } = project.layout.described
+  const lacking = new Project(root, { ...project.layout, described })
+  await expect(exportSeries(new Checkout(folder), lacking, first, { branch: "ours" })).rejects.toThrow(
+    /session-sql\.ts has no place.*layout\.ts/,
   )
 })
 
 test("a dry run prints the diff of the real one, and writes not even an object", async () => {
   const folder = await fixture(parent)
   const before = state(folder)
-  const dry = await script("export", ["packages/core", "--dry-run", "--upto", "plugin-session"], folder)
+  const dry = await script("export", ["packages/core", "--dry-run", "--only", "plugin-session"], folder)
   expect(state(folder)).toEqual(before)
 
   await exported(folder)

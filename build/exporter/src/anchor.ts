@@ -2,10 +2,7 @@ import ts from "typescript"
 import { descendants } from "./syntax"
 
 const KINDS = {
-  array: ts.isArrayLiteralExpression,
-  call: ts.isCallExpression,
   generator: (node: ts.Node) => ts.isFunctionExpression(node) && node.asteriskToken !== undefined,
-  if: ts.isIfStatement,
   object: ts.isObjectLiteralExpression,
   typeLiteral: ts.isTypeLiteralNode,
   union: ts.isUnionTypeNode,
@@ -47,21 +44,9 @@ export class Anchor {
     return this.keep(`containing("${word}")`, (node) => descendants(node).some((each) => mentions(each, word)))
   }
 
-  /** Keeps the calls of this function. */
-  of(callee: string) {
-    return this.keep(`of("${callee}")`, (node) => ts.isCallExpression(node) && node.expression.getText() === callee)
-  }
-
   /** The value of an object literal's property. */
   get(key: string) {
     return this.next(`get("${key}")`, (node) => [valueAt(node, key) ?? []].flat())
-  }
-
-  /** The element of an array literal that is this name, such as `Session.node`. */
-  element(name: string) {
-    return this.next(`element("${name}")`, (node) =>
-      ts.isArrayLiteralExpression(node) ? node.elements.filter((each) => each.getText() === name) : [],
-    )
   }
 
   /** The one match. Otherwise it throws, with the number of matches after each step. */

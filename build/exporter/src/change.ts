@@ -1,6 +1,6 @@
 import ts from "typescript"
 import type { Anchor } from "./anchor"
-import { insertion, parse, removal, replacement, splice, type Splice } from "./syntax"
+import { insertion, parse, replacement, splice, type Splice } from "./syntax"
 
 /** Gives a file's new text, or throws an error that says why it cannot. The result need not be formatted. */
 export type Change = (text: string, path: string) => string
@@ -32,8 +32,6 @@ export const replace = (anchor: Anchor, code: (original: string) => string) =>
     return [replacement(node, key + code(node.getText()))]
   })
 
-export const remove = (anchor: Anchor) => at(anchor, (node) => [removal(node)])
-
 /** Several changes as one, for when the file is not valid between them. */
 export const together =
   (...changes: Change[]): Change =>
@@ -50,18 +48,6 @@ export const afterSection =
     const next = all.find((each) => each.start > matches[0].start && each.level <= matches[0].level)
     const head = `${text.slice(0, next?.start).trimEnd()}\n\n${markdown.trim()}\n`
     return next ? `${head}\n${text.slice(next.start)}` : head
-  }
-
-/** Adds a dependency to a package.json that lacks it. */
-export const dependency =
-  (list: "dependencies" | "devDependencies", name: string, version: string): Change =>
-  (text) => {
-    const manifest = JSON.parse(text)
-    if (manifest.dependencies?.[name] || manifest[list]?.[name]) return text
-    const entries = Object.entries(manifest[list] ?? {})
-    const next = entries.findIndex(([key]) => key > name && !key.startsWith("@"))
-    const added = Object.fromEntries(entries.toSpliced(next < 0 ? entries.length : next, 0, [name, version]))
-    return `${JSON.stringify({ ...manifest, [list]: added }, null, 2)}\n`
   }
 
 function items(node: ts.Node): ts.NodeArray<ts.Node> {

@@ -1,6 +1,5 @@
 import ts from "typescript"
 import { messageOf } from "#patcher/error"
-import { dependency } from "./change"
 import { mapSpecifiers } from "./imports"
 import { settleNames } from "./names"
 import type { Project } from "./project"
@@ -29,39 +28,16 @@ export class Draft {
     this.files.set(path, text)
   }
 
-  addModule(specifier: string) {
-    try {
-      this.bring(this.project.resolve(specifier)!)
-    } catch (error) {
-      this.problems.push(`${specifier}: ${messageOf(error)}`)
-    }
-  }
-
-  has(ours: string) {
-    return this.brought.has(ours)
-  }
-
   edit(edit: Edit) {
     const reasons: string[] = []
     for (const file of [edit.file].flat()) {
       try {
-        return this.change(file.startsWith("#") ? this.bring(this.project.resolve(file)!) : file, edit)
+        return this.change(file, edit)
       } catch (error) {
         reasons.push(`${file}: ${messageOf(error)}`)
       }
     }
     this.problems.push([edit.why, ...reasons].join("\n    "))
-  }
-
-  /** Adds the unit tests whose modules are all in the draft by now. Gives those that stay out because they lack types. */
-  addTests() {
-    const { project } = this
-    const able = project.tests().filter((test) => {
-      const needed = project.closure(test).filter((path) => !project.isTest(path) && !project.original(path))
-      return needed.length > 0 && needed.every((path) => this.has(path))
-    })
-    for (const test of able) if (project.layout.typedTests.includes(test)) this.bring(test)
-    return able.filter((test) => !this.has(test))
   }
 
   private change(path: string, edit: Edit) {
@@ -80,20 +56,16 @@ export class Draft {
 
   /** What a specifier of ours becomes in a file of the checkout. The module that it names is brought along. */
   private link(specifier: string, path: string, origin?: string) {
-    // Our unit tests use only what vitest and Bun's runner have in common.
-    if (specifier === "vitest") return "bun:test"
     const ours = this.project.resolve(specifier, origin)
-    return this.project.specifier(path, ours ? this.bring(ours, origin) : specifier)
+    return this.project.specifier(path, ours ? this.bring(ours) : specifier)
   }
 
   /** Sees to it that the checkout has a file of ours, or the module that it describes, and says where. */
-  private bring(ours: string, by?: string) {
-    const original = this.project.original(ours)
-    const path = original ?? this.project.copy(ours)
-    if (!path) throw new Error(`${ours} has no place in the layout`)
-    if (this.has(ours)) return path
-    if (this.project.leftOut(ours))
-      throw new Error(`${ours} is imported${by ? ` by ${by}` : ""}, but is not for ${this.project.upstream}`)
+  private bring(ours: string) {
+    const original = this.project.layout.described[ours]
+    const path = original ?? this.project.layout.copied[ours]
+    if (!path) throw new Error(`${ours} has no place in the layout. Add it to build/patches/layout.ts.`)
+    if (this.brought.has(ours)) return path
     this.brought.add(ours)
     const exists = this.committed(path) !== undefined
     if (original && !exists && path.startsWith("packages/"))
@@ -105,21 +77,7 @@ export class Draft {
     const renamed = rename(path, linked, this.project.layout.renamed)
     const text = renamed === linked ? linked : this.settle(path, linked, renamed)
     this.files.set(path, text)
-    this.addPackages(ours, path, this.project.isTest(ours) ? "devDependencies" : "dependencies")
     return path
-  }
-
-  /** Gives the checkout's package what a file of ours imports from that list of our own package.json. */
-  private addPackages(ours: string, path: string, list: "dependencies" | "devDependencies") {
-    const file = `${path.split("/", 2).join("/")}/package.json`
-    for (const name of this.project.specifiers(ours)) {
-      const version = this.project.manifest[list][name]
-      if (version && name !== "vitest")
-        this.edit({ why: `${path} uses ${name}`, file, change: dependency(list, name, version) })
-      const types = version && this.project.manifest.devDependencies[`@types/${name}`]
-      if (types)
-        this.edit({ why: `${name} has no types`, file, change: dependency("devDependencies", `@types/${name}`, types) })
-    }
   }
 }
 

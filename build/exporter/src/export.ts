@@ -22,8 +22,7 @@ export async function exportSeries(
   options: Options,
 ) {
   const stranger = notOpencode(checkout)
-  const upstream = project.layout.upstream(checkout.read)
-  const { steps, leftOut, untyped } = plan(checkout.read, project.on(upstream), stranger ? [] : series)
+  const steps = plan(checkout.read, project, stranger ? [] : series)
   const problems = [stranger ?? [], obstacles(checkout, options), ...steps.map((step) => step.problems)].flat()
   if (problems.length > 0)
     throw new BuildError(
@@ -45,7 +44,7 @@ export async function exportSeries(
       parent = id
     }
     if (!options.dryRun) checkout.createBranch(options.branch, parent)
-    return { upstream, commits, leftOut, untyped }
+    return commits
   } finally {
     rmSync(scratch, { recursive: true, force: true })
   }

@@ -1,5 +1,5 @@
 import ts from "typescript"
-import { descendants, insertion, parse, removal, replacement, splice, type Splice } from "./syntax"
+import { descendants, insertion, parse, replacement, splice, type Splice } from "./syntax"
 
 /** The module specifiers of a file's imports and re-exports. */
 export function specifiers(source: ts.SourceFile) {
@@ -55,25 +55,9 @@ export function dropImports(path: string, text: string, names: readonly string[]
     if (kept.length === named(each).length) return []
     if (kept.length > 0 || each.importClause?.name)
       return [replacement(named(each)[0].parent, `{ ${kept.map((element) => element.getText()).join(", ")} }`)]
-    const lineBreak = text[each.end] === "\n"
-    return [lineBreak ? { start: each.getStart(), end: each.end + 1, text: "" } : removal(each)]
+    return [{ start: each.getStart(), end: each.end + Number(text[each.end] === "\n"), text: "" }]
   })
   return splice(text, splices)
-}
-
-/** The imported names that nothing else in the file mentions. */
-export function unusedImports(path: string, text: string) {
-  const source = parse(path, text)
-  const used = source.statements
-    .filter((each) => !ts.isImportDeclaration(each))
-    .flatMap(descendants)
-    .filter(ts.isIdentifier)
-    .filter((each) => !isMemberName(each))
-  const mentioned = new Set(used.map((each) => each.text))
-  return imports(source)
-    .flatMap(bindings)
-    .map((name) => name.text)
-    .filter((name) => !mentioned.has(name))
 }
 
 const imports = (source: ts.SourceFile) => source.statements.filter(ts.isImportDeclaration)
@@ -85,12 +69,4 @@ function named(statement: ts.ImportDeclaration): readonly ts.ImportSpecifier[] {
 
 function bindings(statement: ts.ImportDeclaration) {
   return [statement.importClause?.name ?? [], named(statement).map((each) => each.name)].flat()
-}
-
-function isMemberName(name: ts.Identifier) {
-  const { parent } = name
-  return (
-    (ts.isPropertyAccessExpression(parent) && parent.name === name) ||
-    (ts.isQualifiedName(parent) && parent.right === name)
-  )
 }

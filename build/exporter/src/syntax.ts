@@ -24,9 +24,6 @@ export const insertion = (at: number, text: string): Splice => ({ start: at, end
 
 export const replacement = (node: ts.Node, text: string): Splice => ({ start: node.getStart(), end: node.end, text })
 
-/** Takes a statement away, with its comments and the line break before it. */
-export const removal = (node: ts.Node): Splice => ({ start: node.pos, end: node.end, text: "" })
-
 /** The splices must not overlap. Those at one place keep their order. */
 export function splice(text: string, splices: readonly Splice[]) {
   return splices

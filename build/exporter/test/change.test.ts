@@ -1,24 +1,22 @@
 import { format } from "prettier"
 import { expect, test } from "vitest"
-import { dependency } from "#exporter/change"
 import { settleNames } from "#exporter/names"
-import { after, afterSection, append, declaration, file, prepend, remove, replace, together } from "#exporter/source"
+import { after, afterSection, append, declaration, file, prepend, replace, together } from "#exporter/source"
 
 const pretty = (text) => format(text, { parser: "typescript", semi: false })
-const list = declaration("list").find("array")
+const list = file.find("object").get("list")
 const object = file.find("object").having("a")
 const inner = declaration("f").declaration("g")
 
 test.each([
-  ["an empty array", append(list, "x"), "const list = []", "const list = [x]"],
-  ["an array with a trailing comma", append(list, "x"), "const list = [a,]", "const list = [a, x]"],
+  ["an empty array", append(list, "x"), "f({ list: [] })", "f({ list: [x] })"],
+  ["an array with a trailing comma", append(list, "x"), "f({ list: [a,] })", "f({ list: [a, x] })"],
   [
     "an array that ends in a comment",
     append(list, "x"),
-    "const list = [a // Of a.\n]",
-    "const list = [a, // Of a.\nx]",
+    "f({ list: [a // Of a.\n] })",
+    "f({ list: [a, // Of a.\nx] })",
   ],
-  ["the middle of an array", after(list.element("a.b"), "x"), "const list = [a.b, c]", "const list = [a.b, x, c]"],
   ["the middle of an object", after(object.get("a"), "x: 2"), "f({ a: 1, b })", "f({ a: 1, x: 2, b })"],
   ["a union", append(file.find("union"), "3"), "type T = 1 | 2", "type T = 1 | 2 | 3"],
   ["a function's start", prepend(declaration("f"), "x()"), "function f() { a() }", "function f() { x(); a() }"],
@@ -32,7 +30,6 @@ test.each([
     "function f(a) { function g(b: T) { return h(function* () { const a = b; a() }) } }",
   ],
   ["a shorthand property", replace(object.get("a"), (a) => `x(${a})`), "f({ a })", "f({ a: x(a) })"],
-  ["a statement and its comment", remove(declaration("b")), "let a\n// Of b.\nlet b\nlet c", "let a\nlet c"],
 ])("an edit fits %s", async (_, change, before, expected) => {
   expect(await pretty(change(before, "a.ts"))).toBe(await pretty(expected))
 })
@@ -49,18 +46,12 @@ test("a heading inside a code block is no heading", () => {
   expect(afterSection("## A", "## New")(page)).toBe(page.replace("## B", "## New\n\n## B"))
 })
 
-test("a dependency is added once, in order", () => {
-  const once = dependency("devDependencies", "b", "1")('{ "devDependencies": { "@z/z": "1", "a": "1", "c": "1" } }')
-  expect(Object.keys(JSON.parse(once).devDependencies)).toEqual(["@z/z", "a", "b", "c"])
-  expect(dependency("devDependencies", "b", "2")(once)).toBe(once)
-})
-
 const settle = (before, after) => settleNames("a.ts", before, after, (name) => `import { ${name} } from "m"`)
 
-test("imports follow an edit: a new name is added, a type becomes a value, and what it left unused goes", () => {
-  const imports = 'import { Old, Kept } from "m"\nimport type { T } from "m"\nimport { Idle } from "n"\n'
-  expect(settle(`${imports}let a: T = Old(Kept)\n`, `${imports}let a = New(Kept.Old, T)\n`)).toBe(
-    'import { Kept, New, T } from "m"\nimport { Idle } from "n"\nlet a = New(Kept.Old, T)\n',
+test("imports follow an edit: a new name is added, and a type becomes a value", () => {
+  const imports = 'import { Kept } from "m"\nimport type { T } from "m"\nimport { Idle } from "n"\n'
+  expect(settle(`${imports}let a: T = Kept\n`, `${imports}let a = New(Kept, T)\n`)).toBe(
+    'import { Kept, New, T } from "m"\nimport { Idle } from "n"\nlet a = New(Kept, T)\n',
   )
 })
 

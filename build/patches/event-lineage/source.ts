@@ -1,12 +1,11 @@
 import { after, append, declaration, prepend, replace, together, type Source } from "#exporter/source"
-import { core, dependsOn, docs } from "../wiring"
+import { core, docs } from "../edits"
 
 const bus = declaration("configured")
 const notify = bus.declaration("notify")
 
 export const source: Source = {
   title: "feat(core): add lineage to subagent events and publish session.status",
-  standsAlone: true,
   files: new URL("files", import.meta.url),
   edits: [
     {
@@ -49,7 +48,14 @@ export const source: Source = {
         ),
       ),
     },
-    dependsOn("`session.status` is published", "session", "SessionStatusPublisher.node"),
-    docs(import.meta.url, "plugins", "### Sessions"),
+    {
+      why: "`session.status` is published",
+      file: core("session"),
+      change: append(
+        declaration("node").find("object").having("layer", "deps").get("deps"),
+        "SessionStatusPublisher.node",
+      ),
+    },
+    docs(import.meta.url, "### Sessions"),
   ],
 }

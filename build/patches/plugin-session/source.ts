@@ -1,5 +1,5 @@
 import { after, append, declaration, file, prepend, replace, type Edit, type Source } from "#exporter/source"
-import { core, docs } from "../wiring"
+import { core, docs } from "../edits"
 
 const domain = declaration("SessionDomain")
 
@@ -33,7 +33,6 @@ const row = declaration("projectFork").find("object").having("parent_id", "fork_
 
 export const source: Source = {
   title: "feat(plugin): expose session messages, fork, inbox and active",
-  standsAlone: true,
   files: new URL("files", import.meta.url),
   edits: [
     ...types("effect", {
@@ -137,6 +136,6 @@ export const source: Source = {
         }`,
       ),
     },
-    docs(import.meta.url, "plugins", "### Sessions"),
+    docs(import.meta.url, "### Sessions"),
   ],
 }

@@ -1,5 +1,4 @@
 import { Layer } from "effect"
-import { SubagentWiring } from "#core/subagent/wiring"
 
 type AnyLayer = Layer.Layer<never, unknown, unknown>
 
@@ -23,7 +22,7 @@ type Wanted =
       readonly tag: string
     }
 
-/** A change to one of the host's nodes. `wired` in build/patches/wiring.ts writes the same text into a checkout. */
+/** A change to one of the host's nodes: more dependencies, and a layer around its own. A later change is the outer one. */
 export interface Amendment {
   readonly node: unknown
   readonly deps?: readonly unknown[]
@@ -82,12 +81,8 @@ export const amend =
       for (const definition of visit(root, []))
         for (const { deps = [], layer } of all.filter(({ node }) => node === definition.name)) {
           if (!definition.implementation || !definition.dependencies) continue
-          const amended = SubagentWiring.apply(
-            { layer: definition.implementation, deps: definition.dependencies },
-            { layer, deps: (deps as Wanted[]).map(resolve) },
-          )
-          definition.implementation = amended.layer
-          definition.dependencies = [...amended.deps]
+          if (layer) definition.implementation = layer(definition.implementation)
+          definition.dependencies = [...definition.dependencies, ...(deps as Wanted[]).map(resolve)]
         }
       return compile(root, options)
     }

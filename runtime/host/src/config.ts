@@ -4,7 +4,7 @@ import { Context, type Effect } from "effect"
 import { locationNode } from "./app-node.js"
 import type { Entry } from "./config-entry.js"
 
-/** Upstream has this name only in its schema package, so the exporter imports it from there. */
+/** Upstream has this name only in its schema package. */
 export type { Entry }
 
 export interface Interface {

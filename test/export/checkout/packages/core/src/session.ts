@@ -1,10 +1,8 @@
 import { Node } from "@opencode/util/effect/app-node"
 import type { LayerNode } from "@opencode/util/effect/layer-node"
 import { Layer } from "effect"
-import { Job } from "./job.js"
 import { Bus } from "./bus.js"
 import { SessionEvent } from "./session/event.js"
-import { SessionExecution } from "./session/execution.js"
 import { SessionProjector } from "./session/projector.js"
 
 type Global = typeof Node.tags.values.global
@@ -35,8 +33,6 @@ export const node: LayerNode.Provider<Service, never, Global> = Node.makeGlobalN
   layer,
   deps: [
     Bus.node,
-    SessionExecution.node,
-    SessionProjector.node,
-    Job.node, // This remark is about jobs.
+    SessionProjector.node, // This remark is about the projector.
   ],
 })

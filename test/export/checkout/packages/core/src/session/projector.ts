@@ -1,3 +1,5 @@
+export * as SessionProjector from "./projector.js"
+
 import { makeGlobalNode } from "@opencode/util/effect/app-node"
 import { Effect, Layer } from "effect"
 import { Bus } from "../bus.js"
