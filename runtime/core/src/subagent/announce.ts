@@ -8,7 +8,6 @@ import { Bus } from "#host/bus"
 import { SessionLineage } from "../session/lineage.js"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentExecutions } from "./adapter/executions.js"
-import { SubagentForeground } from "./adapter/foreground.js"
 import { SubagentPublisher } from "./publisher.js"
 import { SubagentStatus } from "./read/status.js"
 import { RunAlerts } from "./run/alerts.js"
@@ -184,7 +183,7 @@ export const layer = Layer.effect(
         {
           childSessionID: metadata.sessionID,
           description: typeof input.description === "string" ? input.description : undefined,
-          background: input.background === true || !SubagentForeground.POSSIBLE,
+          background: input.background === true,
           reused: input.sessionID === metadata.sessionID,
         },
       )

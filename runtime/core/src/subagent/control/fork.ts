@@ -4,7 +4,6 @@ import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Equal } from "effect"
 import { Session } from "#host/session"
 import { SessionChildFork } from "../../session/child-fork.js"
-import { SubagentForeground } from "../adapter/foreground.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentSender } from "../delivery/sender.js"
@@ -106,7 +105,7 @@ export const make = Effect.gen(function* () {
     const parentID = actor.call?.sessionID ?? source.parent_id
     const { child, plan } = yield* copy(source.id, parentID, before)
     const about = { parentID, childID: child.id, agent: agent.name, description: child.title ?? "Fork" }
-    const background = input.background === true || !actor.call || !SubagentForeground.POSSIBLE
+    const background = input.background === true || !actor.call
     const text = SubagentSalvage.withQuote(plan.blocks, input.prompt, plan.damaged)
     const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, forkedFrom: source.id })
     const result = yield* launch.prompt(actor, about, { text, metadata, model, background, reused: false }).pipe(

@@ -3,7 +3,6 @@ export * as SubagentShells from "./shells.js"
 import { Effect } from "effect"
 import { Shell } from "#host/shell"
 import { SessionObserver } from "../../session/observer.js"
-import { SubagentShellOwner } from "../adapter/shell-owner.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOrphans } from "../store/orphans.js"
@@ -25,7 +24,7 @@ export const record = Effect.gen(function* () {
       const { sessionID } = info.metadata
       if (typeof sessionID !== "string" || !registry.get(sessionID)?.parentID) return
       // In a workspace the process ID may be that of another machine.
-      if (!SubagentShellOwner.IS_SERVER || location?.workspaceID) return
+      if (location?.workspaceID) return
       // The event has no process ID.
       const pid = (yield* shell.list()).find(({ id }) => id === info.id)?.pid
       if (pid === undefined) return
