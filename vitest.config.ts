@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config"
 import { BaseSequencer, type TestSpecification } from "vitest/node"
 
 // These files are short and take minutes. With no timings of an earlier run, vitest goes by size and starts them last.
-const LONG = /test\/(install|releases|prefixes|rescue|export\/alone|soak|model\/model|faults\/endings)\.test\.ts$/
+const LONG = /test\/(install|releases|rescue|export\/alone|soak|model\/model|faults\/endings)\.test\.ts$/
 
 class LongFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {

@@ -5,10 +5,9 @@ const usage = `Usage: npm run build -- [options]
   --from <file>        start from this official binary, not the pinned release
   --target <platform>  build for another platform, such as darwin-arm64
   --out <file>         write here, not to dist/opencode
-  --upto <patch>       stop the series after this patch
   --fast               leave out the bytecode: quicker to build, slower to start`
 
-const { values } = parse(usage, { from: text, target: text, out: text, upto: text, fast: flag })
+const { values } = parse(usage, { from: text, target: text, out: text, fast: flag })
 
 console.log(
   await ensureBuild({ ...values, from: values.from && typed(values.from), out: values.out && typed(values.out) }),

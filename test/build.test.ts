@@ -70,7 +70,6 @@ test("a release of another major version is refused before anything is tried on 
 
 test("a wrong option stops the build and says what is possible", async () => {
   expect(await refused(["--target", "amiga"])).toContain("darwin-arm64")
-  expect(await refused(["--upto", "nothing"])).toContain(series[0].name)
   expect(await refused(["--taget", "darwin-arm64"])).toContain("Usage:")
   expect(await refused(["--from", stockBinary(), "--target", "windows-arm64"])).toContain("not windows-arm64")
 })

@@ -2,8 +2,6 @@ import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { stockBinary } from "#build/binary"
-import { rescue } from "#demo/rescue"
-import { ownLab } from "#lab/vitest"
 import { platformName } from "#patcher/platform"
 import { readRelease } from "#patcher/release"
 import { scratch, script } from "./command"
@@ -17,16 +15,6 @@ async function build(name, args) {
   expect(result).toMatchObject({ code: 0, stderr: expect.not.stringContaining("Warning") })
   return join(folder, name)
 }
-
-test("the same patches build 2.1.2, which rescues the hung child and refuses the store of 2.2.5", async () => {
-  const binary = await build("opencode 2.1.2", ["--from", stockBinary("2.1.2")])
-  expect(await rescue(binary)).toMatchObject({ written: 40, stillHung: false })
-
-  const lab = await ownLab({ binary: stockBinary("2.2.5") })
-  await lab.root()
-  const refused = await lab.run(["run", "--standalone", "Hello"], { binary })
-  expect(refused.stderr).toContain("upgraded by a newer opencode")
-}, 300_000)
 
 // The build itself compares each asset and setting of its output with the release.
 async function crossBuild(target) {
@@ -42,7 +30,7 @@ test("windows-x64 builds from here, with our code inside", () => crossBuild("win
 
 test("darwin-arm64 builds from here, with our code inside and a signature that fits", async () => {
   const signed = { bytesAfterSegments: 0, signature: { wrongPages: 0, bytesNotCovered: 0 } }
-  expect(inspect(readFileSync(stockBinary(undefined, { target: "darwin-arm64" })))).toEqual(signed)
+  expect(inspect(readFileSync(stockBinary({ target: "darwin-arm64" })))).toEqual(signed)
   expect(inspect(readFileSync(await crossBuild("darwin-arm64")))).toEqual(signed)
 }, 300_000)
 

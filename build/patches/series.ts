@@ -13,7 +13,7 @@ import { tuiSidebar } from "./tui-sidebar/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
 import { webClient } from "./web-client/seams"
 
-/** The patches of the binary, in order. Any prefix builds. pull-requests.ts lists what of them goes upstream. */
+/** The patches of the binary, in order. pull-requests.ts lists what of them goes upstream. */
 export const series: readonly Patch[] = [
   unofficialBuild,
   pluginSession,
@@ -29,9 +29,6 @@ export const series: readonly Patch[] = [
   openAsks,
   webClient,
 ]
-
-/** The releases on which the tests run. package.json pins the one that is built by default. */
-export const testedReleases = ["2.2.5", "2.1.2"]
 
 /** Where a release lists the packages that it lends to plugins. Our imports of those get the release's own copy. */
 export const moduleTables = {

@@ -26,17 +26,10 @@ export class Bundle {
     this.chunks = new Map(chunks.map((chunk) => [chunk.name, chunk]))
   }
 
-  static #known = new WeakMap<Release, Bundle>()
-
-  /** Edits never change a bundle, so all builds from one release share what has been parsed. */
   static of(release: Release) {
-    const known = Bundle.#known.get(release)
-    if (known) return known
     const scripts = release.graph.modules.filter((module) => module.kind === "script")
     const chunks = scripts.map((module) => new Chunk(module.name, withoutPragma(textOf(module))))
-    const bundle = new Bundle(release.version, release.graph.root, chunks)
-    Bundle.#known.set(release, bundle)
-    return bundle
+    return new Bundle(release.version, release.graph.root, chunks)
   }
 
   chunkAt(path: unknown) {

@@ -10,8 +10,7 @@ type Observe = (listener: (event: Bus.Event) => Effect.Effect<void>) => Effect.E
 type Subscription = Effect.Effect<Stream.Stream<string, unknown>, never, Scope.Scope>
 
 interface Feed {
-  /** In 2.1.2 a client cannot choose event types, so there this is the subscription itself and not a function. */
-  readonly subscribe: Subscription | ((types?: readonly string[]) => Subscription)
+  readonly subscribe: (types?: readonly string[]) => Subscription
 }
 
 type MakeFeed = (observe: Observe) => Effect.Effect<Feed, never, Scope.Scope>
@@ -51,6 +50,6 @@ export const feed =
 
     return Effect.map(make(noting), ({ subscribe, ...rest }) => ({
       ...rest,
-      subscribe: typeof subscribe === "function" ? (types) => replaying(subscribe(types), types) : replaying(subscribe),
+      subscribe: (types) => replaying(subscribe(types), types),
     }))
   }
