@@ -157,9 +157,10 @@ export const layer = Layer.effect(
       const watched = [...live.values()].filter((info) => info.parentID && info.run)
       if (watched.length === 0) running.closeUnsafe()
       const { awake } = clock.now()
-      for (const info of watched)
-        if (RunAlerts.nextAt(info) <= awake && !queue.has(info.id)) feed(info.id, { type: "tick" })
-      for (const ticker of tickers) ticker()
+      const due = watched.filter((info) => RunAlerts.nextAt(info) <= awake && !queue.has(info.id))
+      const work = [...due.map((info) => () => void feed(info.id, { type: "tick" })), ...tickers]
+      // A bug that one run meets must not end the watch over the others.
+      for (const each of work) yield* SessionObserver.guard(() => Effect.sync(each))
     }).pipe(Effect.forever, Effect.forkScoped)
 
     const watch: Interface["watch"] = (watcher) => {

@@ -1,6 +1,7 @@
 export * as SubagentBacklog from "./backlog.js"
 
 import { Effect, FiberSet } from "effect"
+import { SessionObserver } from "../../session/observer.js"
 import { SubagentRetry } from "./retry.js"
 
 /**
@@ -12,7 +13,8 @@ export const make = Effect.fnUntraced(function* <A>(write: (key: string, value: 
   const waiting = new Map<string, A[]>()
 
   const catchUp = Effect.fnUntraced(function* (key: string) {
-    for (const value of waiting.get(key) ?? []) yield* SubagentRetry.persist(write(key, value))
+    for (const value of waiting.get(key) ?? [])
+      yield* SessionObserver.guard(() => SubagentRetry.persist(write(key, value)))
     waiting.delete(key)
   })
 

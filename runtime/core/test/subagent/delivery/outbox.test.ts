@@ -23,7 +23,7 @@ function world() {
   const write = (part, change) =>
     Effect.sync(() => {
       if (store[part] !== "down") change()
-      if (store[part] !== "up") throw new Error("database is locked")
+      if (store[part] !== "up") throw Object.assign(new Error("database is locked"), { name: "SQLiteError" })
     })
   const start = Effect.gen(function* () {
     const note = yield* SubagentBacklog.make((_, { undelivered }) =>

@@ -36,6 +36,16 @@ test("a silent grandchild stalls at its time-out, and its ancestors are live onl
     expect(["a", "ab", "abc"].map(registry.get)).toEqual([undefined, undefined, undefined])
   }))
 
+test("a listener that throws at each tick does not keep a child from stalling", () =>
+  withRegistry(function* (registry) {
+    registry.eachTick(() => JSON.parse("{"))
+    yield* registry.open("ab", { type: "started", at: 1 })
+    registry.feed("ab", { type: "configured", stallAfter: 500 })
+    registry.feed("ab", { type: "request", model: "lab/m" })
+    yield* TestClock.adjust(750)
+    expect(RunTree.state(registry, registry.get("ab"))).toBe("stalled")
+  }))
+
 test("the awake clock leaves out the time for which nobody wound it", () =>
   Effect.gen(function* () {
     const clock = yield* RunClock.make
