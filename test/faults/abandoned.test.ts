@@ -21,7 +21,7 @@ test("a foreground child that goes with its parent's broken step was not stopped
   step.end()
   const { ending } = await child.reaches("idle")
   await fault.mend()
-  expect(ending).toEqual({ reason: "cancelled" })
+  expect(ending).toEqual({ reason: "cancelled", cause: "parent_failed" })
 })
 
 test("one that goes with an interrupt of its parent was", async () => {

@@ -3,10 +3,13 @@ import { describe, expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { faultFiles, Faults } from "#lab/faults"
 import { sharedLab } from "#lab/vitest"
+import { supervision } from "../limits/support"
 import { allNotices } from "../notices/tree"
 import { finished, hung } from "../sessions"
 
-const lab = await sharedLab({ config: [nesting, rules("allow", "subagent_cancel")], files: faultFiles })
+// With rescue on, a step that the store fails is taken up again: see full-disk.test.ts.
+const config = [nesting, rules("allow", "subagent_cancel"), supervision({ rescue: false })]
+const lab = await sharedLab({ config, files: faultFiles })
 const faults = new Faults(lab)
 
 /** Mends the fault also when the test fails, so that it does not reach the next one. */

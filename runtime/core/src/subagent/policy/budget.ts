@@ -52,11 +52,13 @@ export function near(used: SubagentRows.Used, treeCost: number, limits: Limits):
 /** Its time counts unless it is in the queue or in an ask, or waits only for children that are. */
 export function clocked(tree: RunTree.Interface, info: RunState.Info): boolean {
   if (info.asks.length > 0 || tree.queued?.(info.id)) return false
-  return !RunQueue.waitsOnChildren(tree, info) || clockedBelow(tree, info)
+  const awaited = RunQueue.waitsOnChildren(tree, info) ? executingBelow(tree, info) : []
+  return awaited.length === 0 || awaited.some((each) => clocked(tree, each))
 }
 
-const clockedBelow = (tree: RunTree.Interface, info: RunState.Info): boolean =>
-  tree.children(info.id).some((child) => (RunState.executes(child) ? clocked(tree, child) : clockedBelow(tree, child)))
+/** On each branch below a session, the first descendant that has a run. */
+const executingBelow = (tree: RunTree.Interface, info: RunState.Info): RunState.Info[] =>
+  tree.children(info.id).flatMap((child) => (RunState.executes(child) ? [child] : executingBelow(tree, child)))
 
 const dollars = (amount: number) => `$${Number(amount.toPrecision(6))}`
 

@@ -32,15 +32,19 @@ export const layer = Layer.effectContext(
 
     const resolve = Effect.map(config.entries(), SubagentSettings.resolve)
 
+    const doomed = (sessionID: string | undefined): boolean => {
+      const info = registry.get(sessionID)
+      return info !== undefined && (info.life !== "alive" || doomed(info.parentID))
+    }
+
     /** Gives the settings as they are when it is the session's turn. */
     const turn = Effect.fnUntraced(function* (sessionID: Session.ID) {
       const settings = yield* resolve
       // A wrong value reads as no limit, which must not open the queue.
       if (!settings.problems.some((problem) => problem.refuses)) registry.limit(sessionID, settings.limits.running)
       if (!registry.queued(sessionID)) return settings
-      // It also waits out a stop: when many children are cancelled together, each frees a slot for one that is about to
-      // be cancelled.
-      yield* registry.until(() => !registry.queued(sessionID) && !registry.get(sessionID)?.holds)
+      // When many children are cancelled or deleted together, each frees a slot for one whose turn to go is next.
+      yield* registry.until(() => !registry.queued(sessionID) && !registry.get(sessionID)?.holds && !doomed(sessionID))
       return yield* resolve
     })
 

@@ -1,6 +1,6 @@
 export * as SubagentMeters from "./meters.js"
 
-import { Context, Effect, FiberMap, Layer } from "effect"
+import { Context, Effect, FiberMap, FiberSet, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import type { Session } from "#host/session"
 import { SessionObserver } from "../../session/observer.js"
@@ -15,6 +15,9 @@ import type { SubagentRows } from "../store/rows.js"
 import { SubagentSpending } from "../store/spending.js"
 import { SubagentBudget } from "./budget.js"
 import type { SubagentSettings } from "./settings.js"
+
+// In milliseconds, at the most often.
+const SAVE_EVERY = 1_000
 
 /** What a run's location gives to its meter. */
 export interface Terms {
@@ -57,6 +60,7 @@ export const layer = Layer.effect(
     const ledger = yield* SubagentLedger.Service
     const spending = yield* SubagentSpending.Service
     const stopping = yield* FiberMap.makeRuntime<never, string>()
+    const saving = yield* FiberSet.makeRuntime()
     const meters = new Map<string, Meter>()
 
     const get: Interface["get"] = (sessionID) => {
@@ -155,8 +159,12 @@ export const layer = Layer.effect(
       for (const meter of meters.values()) {
         const info = registry.get(meter.sessionID)
         if (!info || info.run?.id !== meter.runID) continue
+        const before = meter.used.duration
         catchUp(meter, info)
         const { duration } = meter.settings.limits
+        // A step can be long, and a crash in it must not give the task its time back.
+        const period = Math.max(SAVE_EVERY, (duration ?? Infinity) / 100)
+        if (Math.floor(meter.used.duration / period) > Math.floor(before / period)) saving(update(meter, {}))
         const cap = meter.reached ?? SubagentBudget.reached(meter.used, { duration })
         if (cap && info.holds === 0) halt(meter, cap)
       }

@@ -27,6 +27,8 @@ import { SubagentSilence } from "./silence.js"
 const CONTINUE =
   "Your last step did not finish, through no fault of yours. Continue from where you left off. Tool calls that have a result are done: do not run them again."
 
+const STORE_PATIENCE = "5 minutes"
+
 type Retry = SessionModelRequest.Prepared["retry"]
 
 export interface Interface {
@@ -34,7 +36,7 @@ export interface Interface {
   readonly arm: (meter: SubagentMeters.Meter) => void
   /** Wraps the hooks that decide on a retry, and ends the retries early when the child can switch to another model. */
   readonly retry: (meter: SubagentMeters.Meter, hooks: Retry) => Retry
-  /** Wraps a turn of the runner, and takes it up again after a stall, or after a failure that another model can cure. */
+  /** Wraps a turn of the runner, and takes it up again after a stall, a fault of the store, or a failure that another model can cure. */
   readonly around: (drain: SubagentRunner.Drain) => SubagentRunner.Drain
 }
 
@@ -123,7 +125,9 @@ export const layer = Layer.effect(
           const lenient = hidden(info.heard) || SubagentSilence.isKeptAlive(info, now, timeout)
           const allowed = lenient ? SubagentSilence.LENIENCE * timeout : timeout
           // A request that opencode has sent again gets the whole time, though the silence began before it.
-          if (now.awake < Math.max(info.heard.awake, info.run.vitals.step?.openedAt ?? 0) + allowed)
+          const early = now.awake < Math.max(info.heard.awake, info.run.vitals.step?.openedAt ?? 0) + allowed
+          // A restart would stop the child that a call of this step is waiting for.
+          if (early || RunState.runningTool(info.run))
             return void (info.run.stalled || registry.feed(sessionID, { type: "stalled" }))
           cancel()
           resume(Effect.succeed(allowed))
@@ -173,6 +177,24 @@ export const layer = Layer.effect(
       return true
     })
 
+    /** Returns false if the store stays down, after which the run fails as on stock. */
+    const outlastStore = Effect.fnUntraced(function* (meter: SubagentMeters.Meter) {
+      const recovered = Effect.gen(function* () {
+        if (!(yield* mayGoOn(meter))) return false
+        yield* SubagentRetry.persist(carryOn(meter, "continued after opencode's store had failed"))
+        yield* meters.update(meter, SubagentRemedy.attempted(meter.used))
+        return true
+      })
+      return Option.getOrElse(yield* Effect.timeoutOption(recovered, STORE_PATIENCE), () => false)
+    })
+
+    /** Whether the failure of a turn has been mended, so that the turn can go on. */
+    const mend = (meter: SubagentMeters.Meter, cause: Cause.Cause<unknown>) => {
+      if (Cause.hasInterrupts(cause)) return Effect.succeed(false)
+      if (SubagentRetry.isStoreFault(cause)) return outlastStore(meter)
+      return Cause.hasDies(cause) ? Effect.succeed(false) : switchModel(meter)
+    }
+
     const around: Interface["around"] = (drain) => {
       const attempt: SubagentRunner.Drain = Effect.fnUntraced(function* (input) {
         const { sessionID } = input
@@ -183,8 +205,7 @@ export const layer = Layer.effect(
           attempt({ ...input, force: true, continuation: { step: Math.max(1, meter?.used.steps ?? 1) } })
         if (typeof outcome === "number")
           return yield* Effect.andThen(meter ? restart(meter, outcome) : Effect.void, again)
-        const failed = Exit.isFailure(outcome) && outcome.cause.reasons.every(Cause.isFailReason)
-        return yield* failed && meter && (yield* switchModel(meter)) ? again() : outcome
+        return yield* Exit.isFailure(outcome) && meter && (yield* mend(meter, outcome.cause)) ? again() : outcome
       })
 
       return Effect.fnUntraced(function* (input) {

@@ -28,7 +28,7 @@ export type Input =
   | { readonly type: "stopping"; readonly stop: RunState.Stop; readonly awaited: boolean }
   | { readonly type: "released" }
   /** Its parent's run was interrupted, and takes this one with it. `tell`: the parent itself is not being stopped. */
-  | { readonly type: "abandoned"; readonly by: Subagent.Ending["by"]; readonly tell?: boolean }
+  | { readonly type: "abandoned"; readonly ending: Subagent.Ending; readonly tell?: boolean }
   /** Somebody other than the user is about to call opencode's own interrupt. */
   | { readonly type: "interrupting"; readonly by: Subagent.Ending["by"] }
   | { readonly type: "owes" }
@@ -224,8 +224,7 @@ function transition(info: RunState.Info, input: Input, now: RunState.Now): Step 
     }
     case "abandoned": {
       if (info.stop || !(info.run || info.task)) return only(info)
-      const ending = { reason: "cancelled", ...(input.by && { by: input.by }) } as const
-      return only({ ...info, stop: { ending, tell: input.tell === true, abandoned: true, spent: false } })
+      return only({ ...info, stop: { ending: input.ending, tell: input.tell === true, abandoned: true, spent: false } })
     }
     case "interrupting": {
       if (info.stop || !(info.run || info.task)) return only(info)

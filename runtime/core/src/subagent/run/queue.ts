@@ -14,7 +14,8 @@ const NOBODY: readonly string[] = []
 
 /** It can do nothing until one of its own children does. */
 export function waitsOnChildren(tree: RunTree.Interface, { id, run }: RunState.Info): boolean {
-  if (!run || run.awaitingModel) return false
+  // A stream that hangs after it has launched a child would keep that child from ever starting.
+  if (!run || (run.awaitingModel && !run.stalled)) return false
   // A plugin's tool can run a child and wait for it, of which we see only that the child has no task.
   const foreign = () => tree.children(id).some((child) => RunState.executes(child) && !child.task)
   const waits = (call: RunState.Call) =>

@@ -6,7 +6,7 @@ import type { Session } from "#host/session"
 import type { SubagentSettings } from "../policy/settings.js"
 import type { RunAlerts } from "./alerts.js"
 import type { RunEnding } from "./ending.js"
-import type { RunVitals } from "./vitals.js"
+import { RunVitals } from "./vitals.js"
 
 export interface Now {
   /** Epoch milliseconds, for what is shown or stored. It can step. */
@@ -208,12 +208,11 @@ export const wakeable = (info: Info | undefined): boolean =>
  * What the end of this session's turn is to its foreground children. An interrupt with no stop of ours is the user's.
  * A step that died of a fault is nobody's.
  */
-export const abandonment = (parent: Info | undefined) =>
-  ({
-    type: "abandoned",
-    by: parent?.stop?.ending.by ?? (parent?.life === "alive" && parent.run?.cut === false ? undefined : "user"),
-    tell: !parent?.stop && parent?.life === "alive",
-  }) as const
+export function abandonment(parent: Info | undefined) {
+  const tell = !parent?.stop && parent?.life === "alive"
+  const why = tell && parent.run?.cut === false ? { cause: "parent_failed" } : { by: parent?.stop?.ending.by ?? "user" }
+  return { type: "abandoned", ending: { reason: "cancelled", ...why }, tell } as const
+}
 
 /** The running tool that started first. */
 export const runningTool = (run: Run | undefined) =>
@@ -231,10 +230,10 @@ export const timedOut = (retry: Pick<NonNullable<Run["retry"]>, "error"> | undef
 export const stallsAt = (info: Info): number | undefined =>
   info.run?.stalled || info.run?.rescue?.armed ? undefined : silentAt(info)
 
-/** When its model will have been silent for too long. Absent unless only the model is being waited for. */
+/** When its model will have been silent for too long. Absent while it is not the model that holds the step up. */
 export function silentAt({ run, asks, heard, parentID }: Info): number | undefined {
   if (!parentID || !run?.awaitingModel || run.stallAfter === undefined || !heard) return undefined
-  return asks.length > 0 || run.calls.some((call) => call.ranAt !== undefined)
+  return asks.length > 0 || RunVitals.working(run).length > 0
     ? undefined
     : heard.awake + run.stallAfter * (run.rescue?.patience ?? 1)
 }

@@ -128,7 +128,7 @@ const moves = fc.oneof(
     { type: "drained", exit: {} },
     { type: "routed", route: "call" },
     { type: "routed", route: "notice", noticeID: "msg_1" },
-    { type: "abandoned", by: "user" },
+    { type: "abandoned", ending: { reason: "cancelled", by: "user" } },
   ),
   fc
     .tuple(fc.constantFrom("cancelled", "replaced", "limit"), fc.boolean(), fc.boolean())
