@@ -7,7 +7,7 @@ export class Node {
   /** `thinking` has a model request open, `blocked` waits for a foreground child, and `claimed` was cut off by a crash. */
   phase: "idle" | "thinking" | "asking" | "blocked" | "claimed" = "idle"
   outcome?: keyof typeof STATES
-  /** It was last launched in the background. */
+  /** It was last launched in the background, or left background work when its call returned. */
   background = false
   /** How the result of this run travels: as that of a call, as a notice that wakes the parent, or as one that waits. */
   route: "call" | "wake" | "wait" = "wait"
@@ -81,6 +81,7 @@ export class Node {
     if (!this.parent) return
     this.told[this.route === "call" ? "call" : "notice"].push(result)
     if (this.route === "call") this.parent.phase = "thinking"
+    if (this.route === "call" && outcome !== "interrupted" && this.hasBackground) this.background = true
     if (this.route === "wake") this.parent.wake()
   }
 

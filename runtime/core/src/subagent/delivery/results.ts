@@ -145,8 +145,15 @@ export const layer = Layer.effect(
       yield* outbox.forget(owed.about.childID, owed.key, last ? { owner: null } : undefined)
     })
 
+    /** A task that leaves background work answers again when that ends, and that answer has to wake the parent too. */
+    const promisesMore = (info: RunState.Info, { task, ending }: RunState.Result) =>
+      task !== undefined &&
+      (ending.reason === "completed" || ending.reason === "failed") &&
+      (info.run !== undefined || RunTree.hasBackground(registry, info))
+
     const report = Effect.fnUntraced(function* (info: RunState.Info, result: RunState.Result) {
       const returning = fork(carried(info, result))
+      const promises = promisesMore(info, result)
       if (result.unannounced && result.ending.reason !== "crash")
         yield* SubagentRetry.persist(executions.close(info.id, result))
       const row = yield* rowOf(info.id)
@@ -158,6 +165,7 @@ export const layer = Layer.effect(
       const runID = result.ending.reason === "crash" ? undefined : (result.run?.id ?? cutOff?.startedAt)
       const fields = {
         agentName: result.task && owed?.about.agent,
+        background: promises || undefined,
         runs: runID ? { [runID]: SubagentLedger.ended(result) } : undefined,
       }
       if (result.supersedes) yield* outbox.forget(info.id, result.supersedes)
