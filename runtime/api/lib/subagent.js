@@ -22,6 +22,8 @@ export const Alert = Schema.Struct({
     kind: Schema.Literals(["stalled", "looping", "slow", "retrying", "unanswered", "spending"]),
     since: Schema.String,
     detail: Schema.String,
+    told: Schema.optionalKey(Schema.Boolean),
+    givenUp: Schema.optionalKey(Schema.Boolean),
 });
 export const Problem = Schema.Struct({
     key: Schema.String,
@@ -89,6 +91,7 @@ export const Link = Schema.Struct({
 export const Snapshot = Schema.Struct({
     tree: Tree,
     sessions: Schema.Array(Status),
+    held: Schema.optionalKey(Schema.Boolean),
     problems: Schema.optionalKey(Schema.Array(Problem)),
 });
 const SessionRef = Schema.Struct({ sessionID: Schema.String });

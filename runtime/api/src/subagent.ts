@@ -23,7 +23,8 @@ export const Ending = Schema.Struct({
   by: Schema.optionalKey(Schema.Literals(["user", "agent", "plugin", "policy"])),
   /**
    * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit: its key. Otherwise
-   * `rejected` (an ask), `agent_steps` (the agent allows no more) or `removed`.
+   * `rejected` (an ask), `agent_steps` (the agent allows no more), `removed`, or `shutdown` (its server was stopped,
+   * which leaves it `claimed`).
    */
   cause: Schema.optionalKey(Schema.String),
 })
@@ -38,6 +39,10 @@ export const Alert = Schema.Struct({
   since: Schema.String,
   /** One line for a person. */
   detail: Schema.String,
+  /** Its parent has been sent a notice of it. Only `snapshot` gives this. */
+  told: Schema.optionalKey(Schema.Boolean),
+  /** Of `stalled`: no rescue is left, and its parent has been told and is not at work. Only `snapshot` gives this. */
+  givenUp: Schema.optionalKey(Schema.Boolean),
 })
 export type Alert = typeof Alert.Type
 
@@ -154,6 +159,8 @@ export type Link = typeof Link.Type
 export const Snapshot = Schema.Struct({
   tree: Tree,
   sessions: Schema.Array(Status),
+  /** The session that was asked for has ended its turn, and its run stays open for its subagents. */
+  held: Schema.optionalKey(Schema.Boolean),
   /** What is wrong with the settings. */
   problems: Schema.optionalKey(Schema.Array(Problem)),
 })

@@ -25,8 +25,11 @@ export type Tone = (typeof KINDS)[Kind]["tone"]
 /** The alerts that no state shows, most urgent first. */
 const ALERTS = ["looping", "spending", "slow"] as const
 
+/** opencode made it answer with what it had, and counts that as a success. */
+export const outOfSteps = ({ ending }: Subagent.Status) => ending?.cause === "agent_steps"
+
 export function kindOf(status: Subagent.Status): Kind {
-  if (status.state === "idle") return status.outcome ?? "idle"
+  if (status.state === "idle") return outOfSteps(status) ? "interrupted" : (status.outcome ?? "idle")
   if (status.queued) return "queued"
   if (status.state !== "running" && status.state !== "waiting") return status.state
   const open = (kind: Subagent.Alert["kind"]) => status.alerts?.some((alert) => alert.kind === kind)
@@ -57,7 +60,10 @@ export const causeOf = (status: Subagent.Status) =>
   status.alerts?.find((alert) => alert.kind !== "stalled" && alert.kind === kindOf(status))?.detail
 
 /** Words for an ending that its state alone does not explain. */
-function cutShort({ ending }: Subagent.Status) {
+function cutShort(status: Subagent.Status) {
+  const { ending } = status
+  if (outOfSteps(status)) return "ran out of its agent's steps"
+  if (ending?.cause === "shutdown") return "stopped with its server"
   if (ending?.reason === "limit") return `stopped at its limit${ending.cause ? ` of ${ending.cause}` : ""}`
   return ending?.reason === "crash" ? "cut off by a crash" : undefined
 }

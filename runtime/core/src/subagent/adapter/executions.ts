@@ -83,6 +83,15 @@ export const layer = Layer.effect(
       })
     })
 
+    // This runs before opencode interrupts its executions, whose claims then look just like those of a crash.
+    const markShutdown = Effect.fnUntraced(function* () {
+      for (const { id } of yield* ledger.owned) {
+        const info = registry.get(id)
+        if (info?.parentID && info.run) yield* ledger.note(id, { runs: { [info.run.id]: { shutdown: true } } })
+      }
+    })
+    yield* Effect.addFinalizer(() => SessionObserver.guard(markShutdown))
+
     ToolInputTap.listen(bus, (delta) => void registry.feed(delta.sessionID, SubagentEvents.output(delta.text)))
 
     const follow: Interface["follow"] = Effect.fnUntraced(function* (sessionID) {

@@ -137,7 +137,9 @@ export const layer = Layer.effect(
       if (confirmed.state !== "claimed" || confirmed.ending) return confirmed
       if ((yield* sessions.active).has(row.id)) return { ...confirmed, state: "running" as const }
       const { owner } = row.ledger
-      const dead = owner && SubagentRows.lastRun(row).recorded && !(yield* SubagentOwner.elsewhere(owner))
+      const { recorded } = SubagentRows.lastRun(row)
+      if (recorded?.shutdown) return { ...confirmed, ending: { reason: "cancelled" as const, cause: "shutdown" } }
+      const dead = owner && recorded && !(yield* SubagentOwner.elsewhere(owner))
       return dead ? { ...confirmed, ending: { reason: "crash" as const } } : confirmed
     })
 
@@ -193,12 +195,31 @@ export const layer = Layer.effect(
       return yield* Effect.forEach(rows, (row) => one(row, troubled?.has(row.id) === true))
     })
 
+    const held = (sessionID: string) => registry.get(sessionID)?.run?.lingering === true
+
+    /** Adds to each alert what has come of it. A notice wakes the parent before it counts as told. */
+    const withAnswers = (status: Subagent.Status): Subagent.Status => {
+      const { run } = registry.get(status.sessionID) ?? {}
+      if (!status.alerts || !run?.told.length) return status
+      const told = new Set(run.alerts.filter(({ episode }) => run.told.includes(episode)).map(({ kind }) => kind))
+      const { parentID } = status
+      const rests = !RunState.executes(registry.get(parentID)) || registry.queued(parentID) || held(parentID)
+      const givenUp = rests && run.rescue?.armed === false
+      const alerts = status.alerts.map((alert) =>
+        told.has(alert.kind)
+          ? { ...alert, told: true, ...(alert.kind === "stalled" && givenUp && { givenUp }) }
+          : alert,
+      )
+      return { ...status, alerts }
+    }
+
     const snapshot = Effect.fn("SubagentStatus.snapshot")(function* (sessionID: string) {
       const node = yield* lineage.get(sessionID)
       if (!node || node.deleted) return undefined
-      const records = yield* of(yield* ledger.descendants(node.rootSessionID))
+      const records = (yield* of(yield* ledger.descendants(node.rootSessionID))).map(withAnswers)
       const cost = records.reduce((sum, each) => sum + each.cost, 0)
-      return { tree: { ...RunTree.summary(registry, node.rootSessionID), cost }, sessions: records }
+      const tree = { ...RunTree.summary(registry, node.rootSessionID), cost }
+      return { tree, sessions: records, ...(held(sessionID) && { held: true }) }
     })
 
     return Service.of({ of, snapshot })

@@ -35,6 +35,8 @@ const RunRecord = Schema.Struct({
   /** A rejected ask ended it, which leaves no other trace in opencode's own rows. */
   declinedAt: Schema.optionalKey(Schema.Finite),
   rejected: Schema.optionalKey(Subagent.Rejected),
+  /** It was open when its server shut down in good order. It has no ending, so that the service can resume it. */
+  shutdown: Schema.optionalKey(Schema.Boolean),
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
 })
 export type RunRecord = typeof RunRecord.Type
@@ -61,7 +63,7 @@ export type Shell = typeof Shell.Type
 
 /** What we store about a child, beside opencode's own row. */
 export const Ledger = Schema.Struct({
-  /** It was last launched in the background. */
+  /** It was last launched in the background, or left background work when its call returned. */
   background: Schema.optionalKey(Schema.Boolean),
   /** The last tool call that prompted it. */
   launch: Schema.optionalKey(Schema.Struct({ at: Schema.Finite, toolCallID: Schema.String })),
