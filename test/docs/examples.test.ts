@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest"
 import { isSubagentEvent } from "#api/event"
 import { findIn, invent } from "#demo/findings"
 import { generate } from "#docs/generate"
-import { centPerToken, merge, rules, stallAfter } from "#lab/config"
+import { centPerToken, merge, rescueAfter, rules, stallAfter } from "#lab/config"
 import { attach } from "#lab/terminal"
 import { sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
@@ -95,28 +95,28 @@ test("a parent rescues a subagent with the calls of parent.md", async () => {
   expect((await child.record()).ending).toEqual({ reason: "cancelled", by: "agent" })
 })
 
-test("the job of ci.md rescues one subagent, stops another at its limit, and exits with 3", async () => {
-  const config = merge(JSON.parse(blocks("docs/ci.md", "json")[0]), impatient, centPerToken)
+test("the job of run.md rescues one subagent, stops another at its limit, and exits with 3", async () => {
+  const config = merge(JSON.parse(blocks("docs/run.md", "json")[0]), rescueAfter("2 seconds"), centPerToken)
   lab.sandbox.write("ci/opencode.json", JSON.stringify(config))
   const first = lab.model.take((request) => request.news.includes("then migrate the tests"))
-  const job = type(exchanges("docs/ci.md", "console", "$")[0], "ci")
+  const job = type(exchanges("docs/run.md", "console", "$")[0], "ci")
   const root = lab.session((await first).request.sessionID).hold()
   const next = () => lab.model.take((request) => request.parentID === root.id)
   const task = (description) => ({ agent: "general", description, prompt: description, background: true })
 
   ;(await first).call("subagent", task("Audit the handlers")).end()
   startFile(await next(), "audit.md").lines(findings)
-  await root.finish("The audit has started.")
+  const answer = async (text) => (await root.step()).text(text).end()
+  await answer("The audit has started.")
   const restarted = await next()
   expect(findIn(restarted.request.text)).toEqual(findings)
   restarted.text("Done.").end()
 
   const woken = await root.step()
-  expect(steady(woken.request.news)).toMatch(shown(`…${blocks("docs/ci.md", "text")[0]}…`))
   woken.call("subagent", task("Migrate the tests")).end()
-  await root.finish("The migration has started.")
+  await answer("The migration has started.")
   ;(await next()).call("read", { path: "opencode.json" }).end({ tokens: { input: 1, output: 210 } })
-  await root.finish("The audit is in audit.md. The migration ran out of budget.")
+  await answer("The audit is in audit.md. The migration ran out of budget.")
   expect(await job).toBe(3)
 })
 

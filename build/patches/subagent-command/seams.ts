@@ -30,7 +30,7 @@ export const subagentCommand: Patch = {
       ),
     },
     {
-      why: "`run` has `--wait`",
+      why: "`run` has `--wait` and `--no-wait`",
       at: literal("Run OpenCode with a message").up("object").get("params"),
       edit: addProperty("wait", call(bridge, "waitFlag")),
     },
@@ -40,12 +40,12 @@ export const subagentCommand: Patch = {
       edit: addProperty("wait", call(bridge, "waitValue", { input: site.get("thinking").child("object") })),
     },
     {
-      why: "`run` waits for its subagents, or says that it leaves them behind",
+      why: "`run` waits for its subagents, and lists those that did not succeed",
       at: promptInput.parent().callee(),
       edit: wrap(call("#bridge/run-wait", "prompt", { input: promptInput.get("format").child("object") })),
     },
     {
-      why: "With `--wait`, the end of the root's first run is not the end",
+      why: "`run` ends with the tree or with the root's turn, and not with the root's first run",
       at: promptInput.parent().callee().definition().find(member("wait")).up("call"),
       edit: wrap(call("#bridge/run-wait", "idle", { input: site.argument(0).get("sessionID").child("object") })),
     },

@@ -8,7 +8,7 @@ interface Host {
 
 export const prompt = (theirs: (input: Input) => Promise<void>, host: Host) => (input: Input) =>
   run(theirs, input, {
-    wait: host.input.wait === true,
+    wait: host.input.wait,
     owned: host.input.server.endpoint.pid !== undefined,
     command: command(),
   })

@@ -46,4 +46,4 @@ export function handlers(theirs: { readonly session: { readonly list: () => Prom
 
 export const waitFlag = () => wait
 
-export const waitValue = (host: { readonly input: { readonly wait: boolean } }) => host.input.wait
+export const waitValue = (host: { readonly input: { readonly wait?: boolean } }) => host.input.wait

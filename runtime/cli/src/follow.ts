@@ -3,9 +3,10 @@ import type { Subagent } from "#api/subagent"
 import { isLive } from "#view/family"
 import type { Context } from "./context"
 
-/** A change in a tree. It has the record of a subagent, or the new summary. */
+/** A change in a tree. It has the record of a subagent, the new summary, or the ID of a session that is deleted. */
 export interface Change {
-  readonly rootSessionID: string
+  readonly rootSessionID?: string
+  readonly deleted?: string
   readonly status?: Subagent.Status
   readonly summary?: Subagent.Tree
 }
@@ -16,6 +17,7 @@ export async function follow({ client }: Context, signal: AbortSignal | undefine
   await events.next()
   return (async function* () {
     for await (const event of { [Symbol.asyncIterator]: () => events }) {
+      if (event.type === "session.deleted") yield { deleted: event.data.sessionID }
       if (isSubagentEvent(event, "tree")) yield { rootSessionID: event.data.rootSessionID, summary: event.data }
       if (isSubagentEvent(event, "state") || isSubagentEvent(event, "alert"))
         yield { rootSessionID: event.data.rootSessionID, status: event.data }

@@ -14,7 +14,18 @@ export const connection = {
   server: text("server", "Connect to a server URL instead of the background service"),
 }
 
-export const wait = toggle("wait", "End only when all subagents have, and exit with 3 if one failed")
+/** True for `--wait`, false for `--no-wait`, and undefined for neither. */
+export const wait = Flag.Boolean("wait").pipe(
+  Flag.withDescription(
+    "Wait for every subagent and its shells, and exit with 3 if one failed. With --no-wait, wait for no subagent",
+  ),
+  Flag.atLeast(0),
+  Flag.filter(
+    (given) => new Set(given).size <= 1,
+    () => "only one of --wait and --no-wait",
+  ),
+  Flag.map((given) => given.at(0)),
+)
 
 const format = Flag.Literals("format", ["table", "json"]).pipe(
   Flag.withDescription("Output format"),

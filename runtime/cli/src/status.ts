@@ -15,7 +15,10 @@ const stateOf = (status: Subagent.Status): string => plain(describe(status, 0))
 
 /** The lines below a subagent: the cause of its state, its alerts and its orphaned shells. Its row names a stall. */
 const troubles = (status: Subagent.Status): string[] => [
-  ...[causeOf(status) ?? []].flat().map((cause) => clip(cause, 200)),
+  ...[causeOf(status) ?? []]
+    .flat()
+    .filter((cause) => !status.alerts?.some(({ detail }) => detail === cause))
+    .map((cause) => clip(cause, 200)),
   ...(status.alerts ?? [])
     .filter(({ kind }) => kind !== "stalled")
     .map((each) => plain(`${each.kind}: ${each.detail}`)),
@@ -74,8 +77,11 @@ export function changes(known: readonly Subagent.Status[] = []) {
   }
 }
 
-export const changeLine = (status: Subagent.Status): string =>
-  `${KINDS[kindOf(status)].icon} ${status.sessionID}  ${titleOf(status.description)}: ${dotted(stateOf(status), ...troubles(status))}`
+/** A subagent in one line, with any notes at its end. */
+export const noteLine = (status: Subagent.Status, notes: readonly string[], icon?: string): string =>
+  `${icon ?? KINDS[kindOf(status)].icon} ${status.sessionID}  ${titleOf(status.description)}: ${dotted(stateOf(status), ...troubles(status), ...notes)}`
+
+export const changeLine = (status: Subagent.Status): string => noteLine(status, [])
 
 /** Gives a function that prints each problem of the settings once. */
 export function warner() {

@@ -1,14 +1,18 @@
-import type { OpenCodeClient } from "@opencode/client/promise"
+import type { OpenCodeClient, SessionMessageAssistantTool } from "@opencode/client/promise"
 import type { Subagent } from "#api/subagent"
-import { isLive } from "#view/family"
-import { count } from "#view/text"
+import { clip } from "#view/clip"
+import { descendants } from "#view/family"
 import { context, type Context } from "../context"
-import { follow, hasEnded } from "../follow"
+import { follow, type Change } from "../follow"
 import { explain, json, remark } from "../output"
 import { changeLine, changes, warner } from "../status"
+import { answering, type Note } from "./asks"
+import { ending, type Seen } from "./ending"
+import { report } from "./report"
 import { span, type Span } from "./span"
 
 const SUBAGENT_FAILED = 3
+const SIGNALS = ["SIGINT", "SIGTERM"] as const
 
 /** What `opencode run` gives the function that prompts a session and prints its run. */
 export interface Input {
@@ -16,105 +20,93 @@ export interface Input {
   readonly sessionID: string
   readonly location: { readonly directory: string }
   readonly format: string
+  readonly renderTool: (call: SessionMessageAssistantTool) => Promise<void>
   readonly outlast?: Span["outlast"]
 }
 
 type Prompt = (input: Input) => Promise<void>
 
-/** Those whose last run failed or hit a limit, unless a fork of theirs, or of that fork, succeeded. */
-function unmended(sessions: readonly Subagent.Status[]): Subagent.Status[] {
-  const forks = Map.groupBy(sessions, (status) => status.forkedFrom)
-  const takenOver = ({ sessionID }: Subagent.Status): boolean =>
-    (forks.get(sessionID) ?? []).some((fork) => fork.outcome === "succeeded" || takenOver(fork))
-  return sessions.filter((each) => (each.outcome === "failed" || each.ending?.reason === "limit") && !takenOver(each))
+/** `wait` is true for `--wait`, and false for `--no-wait`. */
+type Options = Pick<Context, "command" | "owned"> & { readonly wait: boolean | undefined }
+
+/** opencode ticks off a call that has returned, though the subagent that it launched has only begun. */
+function asLaunch(call: SessionMessageAssistantTool): SessionMessageAssistantTool {
+  const { name, state } = call
+  if (name !== "subagent" || state.status !== "completed" || state.metadata?.status !== "running") return call
+  return { ...call, state: { status: "running", input: state.input, metadata: state.metadata } }
 }
 
-function leftBehind({ owned, command }: Context, { tree, sessions }: Subagent.Snapshot) {
-  const live = sessions.filter(isLive)
-  if (live.length === 0) return
-  const fate = owned ? "That work is cut off, as the private server ends." : "That work goes on in the server."
-  remark(`Warning: this run leaves ${count(live.length, "subagent")} unfinished. ${fate} --wait waits for it.`)
-  remark(`To see it, run: ${command} subagent list ${tree.rootSessionID}`)
+/** Gives the function that prints a subagent's changes. Only `--wait` adds to the JSON on stdout. */
+function progress({ format, sessionID }: Input, { wait }: Options, before: Subagent.Snapshot) {
+  const changed = changes(before.sessions)
+  return (subagent: Subagent.Status): void => {
+    if (wait === false || !changed(subagent)) return
+    if (format !== "json") return remark(changeLine(subagent))
+    if (wait) process.stdout.write(`${json({ type: "subagent", timestamp: Date.now(), sessionID, subagent })}\n`)
+  }
 }
 
-async function plain(prompt: Prompt, input: Input, context: Context) {
-  await prompt(input)
-  // A stock server has no snapshot, which must not fail the run.
-  const snapshot = await context.rpc.snapshot({ sessionID: input.sessionID }, context.here).catch(() => undefined)
-  if (!snapshot) return
-  warner()(snapshot)
-  leftBehind(context, snapshot)
+async function track(stream: AsyncIterable<Change>, seen: Seen, print: (status: Subagent.Status) => void) {
+  for await (const { rootSessionID, status, summary, deleted } of stream) {
+    if (deleted) seen.sessions.delete(deleted)
+    if (rootSessionID !== seen.tree.rootSessionID) continue
+    seen.tree = summary ?? seen.tree
+    if (!status) continue
+    seen.sessions.set(status.sessionID, status)
+    print(status)
+  }
 }
 
-async function waiting(prompt: Prompt, input: Input, context: Context, closed: AbortController) {
-  const { sessionID } = input
+async function supervised(prompt: Prompt, input: Input, options: Options, closed: AbortController) {
+  const { client, sessionID } = input
+  const made = context({ ...options, client, directory: input.location.directory })
+  const snapshot = () => made.rpc.snapshot({ sessionID }, made.here)
+  const stream = await follow(made, closed.signal)
+  // A stock server has no snapshot, and only `--wait` cannot do without one.
+  const before = await snapshot().catch((error) => (options.wait ? Promise.reject(error) : undefined))
+  if (!before) {
+    closed.abort()
+    return prompt(input)
+  }
   const warn = warner()
-  const snapshot = () => context.rpc.snapshot({ sessionID }, context.here)
-  const stream = await follow(context, closed.signal)
-  const before = await snapshot()
   warn(before)
 
-  const changed = changes(before.sessions)
-  const report = (subagent: Subagent.Status) => {
-    if (!changed(subagent)) return
-    if (input.format !== "json") return remark(changeLine(subagent))
-    process.stdout.write(`${json({ type: "subagent", timestamp: Date.now(), sessionID, subagent })}\n`)
-  }
-  const root = { idle: false }
-  const ended = Promise.withResolvers<void>()
-  const check = async () => void (root.idle && hasEnded(await snapshot()) && ended.resolve())
-  const following = (async () => {
-    // Only a tree that is idle can have ended, which saves a snapshot for each change of a large one.
-    const tree = { state: before.tree.state }
-    for await (const { rootSessionID, status, summary } of stream) {
-      if (rootSessionID !== before.tree.rootSessionID) continue
-      if (status) report(status)
-      tree.state = summary?.state ?? tree.state
-      if (tree.state === "idle") await check()
-    }
-  })()
-  following.then(ended.resolve, ended.reject)
-  // If the prompt fails before it calls `end`, nothing awaits this promise, and its rejection would go unhandled.
-  ended.promise.catch(() => {})
+  const seen: Seen = { tree: before.tree, sessions: new Map(before.sessions.map((each) => [each.sessionID, each])) }
+  const print = progress(input, options, before)
+  const tracking = track(stream, seen, print)
+  // If the prompt fails early, nothing awaits this promise, and its rejection would go unhandled.
+  tracking.catch(() => {})
 
-  const end = () => {
-    root.idle = true
-    return check().then(() => ended.promise)
+  const notes = new Map<string, Set<string>>()
+  const note: Note = (id, line) => void notes.set(id, new Set(notes.get(id)).add(clip(line, 200)))
+  const finish = (sessions: readonly Subagent.Status[]) => {
+    if (closed.signal.aborted) return
+    closed.abort()
+    const after = descendants(sessions, sessionID)
+    const { lines, failure } = report({ ...options, sessionID, before: before.sessions, after, notes })
+    if (lines.length > 0) remark(lines.join("\n"))
+    if (failure && options.wait) process.exitCode ||= SUBAGENT_FAILED
   }
-  await prompt({ ...input, ...span(input.client, sessionID, end) })
-  closed.abort()
+  // opencode exits on these signals, which leaves no time to ask the server anything.
+  const interrupted = () => finish([...seen.sessions.values()])
+  for (const signal of SIGNALS) process.prependOnceListener(signal, interrupted)
+  closed.signal.addEventListener("abort", () => SIGNALS.forEach((signal) => process.off(signal, interrupted)))
 
-  const after = await snapshot()
-  after.sessions.forEach(report)
+  const watch = { client, sessionID, wait: options.wait, seen, snapshot, note, signal: closed.signal }
+  const asking = answering(client, async () => descendants((await snapshot()).sessions, sessionID), note)
+  await prompt({ ...input, ...span(asking, sessionID, (idle) => Promise.race([ending(watch, idle), tracking])) })
+  if (closed.signal.aborted) return
+
+  const after = await snapshot().catch(() => ({ sessions: [...seen.sessions.values()], problems: [] }))
+  after.sessions.forEach(print)
   warn(after)
-  // With `--continue`, the tree also has the failures of earlier runs.
-  const old = new Map(before.sessions.map((status) => [status.sessionID, status.lastActivity]))
-  const failed = unmended(after.sessions).filter((status) => old.get(status.sessionID) !== status.lastActivity)
-  if (failed.length === 0 || process.exitCode) return
-  remark(
-    [`${count(failed.length, "subagent")} did not finish, and no fork took over:`, ...failed.map(changeLine)].join(
-      "\n",
-    ),
-  )
-  process.exitCode = SUBAGENT_FAILED
+  finish(after.sessions)
 }
 
-/** Has `opencode run` wait for its whole tree, or else say what it leaves behind. */
-export async function run(prompt: Prompt, input: Input, options: { wait: boolean; owned: boolean; command: string }) {
-  const made = context({ ...options, client: input.client, directory: input.location.directory })
-  if (!options.wait) return plain(prompt, input, made)
+/** Has `opencode run` end with its tree, and list the subagents that did not succeed. */
+export async function run(prompt: Prompt, input: Input, options: Options) {
   const closed = new AbortController()
-  // On Ctrl+C opencode interrupts the root and exits, which leaves no time to ask the server anything.
-  const stop = () => {
-    closed.abort()
-    const list = `${options.command} subagent list ${input.sessionID}`
-    if (!options.owned) remark(`Any background subagents go on in the server. To see them, run: ${list}`)
-  }
-  process.prependOnceListener("SIGINT", stop)
-  await waiting(prompt, input, made, closed)
+  await supervised(prompt, { ...input, renderTool: (call) => input.renderTool(asLaunch(call)) }, options, closed)
     .catch((error) => Promise.reject(error?.type ? new Error(explain(error, options.command)) : error))
-    .finally(() => {
-      process.off("SIGINT", stop)
-      closed.abort()
-    })
+    .finally(() => closed.abort())
 }

@@ -41,10 +41,10 @@ export interface Span {
 }
 
 /**
- * `opencode run` stops at the end of the first run. With this it goes on until `end` resolves: it prints the later runs,
- * and answers the asks of their subagents. `end` is called once the session has been idle.
+ * `opencode run` stops at the end of the first run. With this it goes on until `end` resolves, which may also be sooner:
+ * it prints the later runs, and answers the asks of their subagents. `end` is called once the prompt is admitted.
  */
-export function span(client: OpenCodeClient, sessionID: string, end: () => Promise<void>): Span {
+export function span(client: OpenCodeClient, sessionID: string, end: Span["outlast"]): Span {
   const over = Promise.withResolvers<void>()
   const { event } = client
   return {
@@ -52,6 +52,6 @@ export function span(client: OpenCodeClient, sessionID: string, end: () => Promi
       ...client,
       event: { ...event, subscribe: (options) => withhold(event.subscribe(options), sessionID, over.promise) },
     },
-    outlast: (idle) => idle.then(end).finally(over.resolve),
+    outlast: (idle) => end(idle).finally(over.resolve),
   }
 }
