@@ -2,6 +2,7 @@ import { Layer } from "effect"
 import { SubagentRestart } from "#core/subagent/adapter/restart"
 import { SubagentRunner } from "#core/subagent/adapter/runner"
 import { SubagentTasks } from "#core/subagent/adapter/tasks"
+import { SubagentWakeUps } from "#core/subagent/adapter/wake-ups"
 import { SubagentRecovery } from "#core/subagent/delivery/recovery"
 import { SubagentResults } from "#core/subagent/delivery/results"
 import { SubagentAlerts } from "#core/subagent/policy/alerts"
@@ -11,8 +12,10 @@ import { SubagentDraft } from "#core/subagent/store/draft"
 import { SubagentLedger } from "#core/subagent/store/ledger"
 import { Config } from "#host/config"
 import { Session } from "#host/session"
+import { SessionExecution } from "#host/session-execution"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionRunner } from "#host/session-runner"
+import { SessionStore } from "#host/session-store"
 import { SubagentJob } from "#host/subagent-job"
 import { amend, restart, type Amendment } from "./graph"
 
@@ -29,7 +32,7 @@ const results: Amendment[] = [
   },
   {
     node: SessionRunner.node,
-    deps: [Config.node, Session.node, RunRegistry.node],
+    deps: [Config.node, Session.node, SessionStore.node, RunRegistry.node, SubagentWakeUps.node],
     layer: (theirs) => Layer.provide(SubagentRunner.layer, theirs),
   },
 ]
@@ -43,4 +46,10 @@ const alerts: Amendment[] = [
   },
 ]
 
-export const graph = amend([...results, ...alerts])
+const wakeUps: Amendment = {
+  node: SessionExecution.node,
+  deps: [SubagentWakeUps.node],
+  layer: (theirs) => Layer.provide(SubagentWakeUps.executions, theirs),
+}
+
+export const graph = amend([...results, ...alerts, wakeUps])

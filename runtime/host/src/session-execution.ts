@@ -17,7 +17,7 @@ export interface Interface {
    * Stops the current run, and drops the one that was to follow. While a run's end is being published, it does only the
    * latter.
    */
-  readonly interrupt: (sessionID: Session.ID) => Effect.Effect<boolean>
+  readonly interrupt: (sessionID: Session.ID, options?: { readonly resume?: boolean }) => Effect.Effect<boolean>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SessionExecution") {}

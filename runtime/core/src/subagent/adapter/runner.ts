@@ -5,6 +5,7 @@ import { SessionRunner } from "#host/session-runner"
 import { SubagentHold } from "../policy/hold.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentEvents } from "./events.js"
+import { SubagentWakeUps } from "./wake-ups.js"
 
 export type Drain = SessionRunner.Interface["drain"]
 
@@ -19,13 +20,17 @@ export const layer = Layer.effect(
   Effect.gen(function* () {
     const runner = yield* SessionRunner.Service
     const registry = yield* RunRegistry.Service
+    const wakeUps = yield* SubagentWakeUps.Service
     const hold = yield* SubagentHold.make
     const turn = Option.getOrUndefined(yield* Effect.serviceOption(Guard))?.around(runner.drain) ?? runner.drain
 
+    // After a wake-up this only returns: opencode then calls it again, in the same run.
     const turns: SessionRunner.Interface["drain"] = Effect.fnUntraced(function* (input) {
+      // A turn that takes only steering input does not answer a wake-up, which may be for a queued prompt.
+      if (input.promotable !== "steer") wakeUps.pending.delete(input.sessionID)
       const result = yield* turn(input)
-      if (result._tag !== "Complete" || !(yield* hold.wait(input.sessionID))) return result
-      return yield* turns({ sessionID: input.sessionID, force: false, promotable: "input" })
+      if (result._tag !== "Complete" || (yield* hold.wait(input.sessionID)) !== "resume") return result
+      return yield* turns({ sessionID: input.sessionID, force: true, promotable: "input" })
     })
 
     // A fault in a step cuts its calls just as an interrupt does. In a fiber of their own, the turns are cut only once
