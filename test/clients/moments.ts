@@ -7,7 +7,7 @@ import { rootWith } from "../sessions"
 
 /** One tree on a real server. `at` keeps its events up to a moment, with what a pane should show then. */
 async function stage(lab, { stock, hold }, moments, stalls) {
-  const config = stock ? {} : merge(supervision({ hold_parent: hold }), stallAfter(stalls && "500 millis"))
+  const config = stock ? {} : merge(hold ? {} : supervision({ hold_parent: false }), stallAfter(stalls && "500 millis"))
   const root = await rootWith(lab, `hold-${hold}-stalls-${stalls}`, config)
   const family = [root]
   const caughtUp = (session) => (statuses(session).at(-1) === "busy") === lab.server.running.has(session.id)
@@ -16,7 +16,7 @@ async function stage(lab, { stock, hold }, moments, stalls) {
   const stopped = (session) =>
     session.events().findLast((event) => /^session\.(step|inbox)\./.test(event.type))?.data.finish === "stop"
 
-  /** Waits until a session has answered all that it was told. Under `hold_parent` its run can stay open. */
+  /** Waits until a session has answered all that it was told. Its run can be held open. */
   async function answered(session, held = hold) {
     await lab.until(`${session.id} to answer`, () => stopped(session))
     if (!held) await session.idle()
@@ -44,7 +44,7 @@ async function stage(lab, { stock, hold }, moments, stalls) {
       await answered(root)
     },
     async at(name, truth) {
-      if (truth === "done") await root.idle()
+      if (truth === "done") await root.ended()
       if (truth === "done" && !stock) await root.rested()
       await drained(lab)
       if (!stock) await lab.until("each status to follow its run", () => family.every(caughtUp))

@@ -39,7 +39,7 @@ test("on stock, herdr and Warp take the root's end for the tree's, and herdr kee
   })
 }, 120_000)
 
-test("by default no pane is worse than on stock, and one that follows the tree is always right", async () => {
+test("with hold_parent off, no pane is worse than on stock, and one that follows the tree is always right", async () => {
   expect(await mistakes(lab, { hold: false })).toMatchObject({
     herdr: just(OUTLASTS, NO_RUN),
     warp: just(OUTLASTS, NO_RUN, ASKS),
@@ -50,7 +50,7 @@ test("by default no pane is worse than on stock, and one that follows the tree i
   })
 }, 120_000)
 
-test("with hold_parent, herdr and Warp miss only work under a root with no run, and Warp a subagent's ask", async () => {
+test("by default herdr and Warp miss only work under a root with no run, and Warp a subagent's ask", async () => {
   expect(await mistakes(lab, { hold: true })).toMatchObject({
     herdr: just(NO_RUN),
     warp: just(NO_RUN, ASKS),

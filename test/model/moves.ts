@@ -9,10 +9,10 @@ import type { World } from "./world"
 const moves = {
   ...races,
 
-  /** The model ends its turn. The run goes on if input is waiting. */
+  /** The model ends its turn. The run goes on if input is waiting, and is held if a descendant runs. */
   answer(world: World, node: Node) {
     say(world, node)
-    if (world.records.get(node)!.inbox === 0) node.end("succeeded")
+    if (world.records.get(node)!.inbox === 0) node.phase = "held"
   },
 
   /** The stream is cut in the middle of an answer, which the next step completes. */
@@ -137,6 +137,7 @@ export type Move = {
 export async function play(world: World, ...[name, ...rest]: Move) {
   world.log.push([name, ...rest.map((each) => each.name ?? each)].join(" "))
   await moves[name](world, ...rest)
+  world.root.letGo()
   await world.agree()
   return world.nodes.at(-1)!
 }

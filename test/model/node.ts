@@ -4,8 +4,11 @@ import { STATES, summary } from "#soak/record"
 export class Node {
   id = ""
   children: Node[] = []
-  /** `thinking` has a model request open, `blocked` waits for a foreground child, and `claimed` was cut off by a crash. */
-  phase: "idle" | "thinking" | "asking" | "blocked" | "claimed" = "idle"
+  /**
+   * `thinking` has a model request open, `blocked` waits for a foreground child, `held` has ended its turn while a
+   * descendant runs, and `claimed` was cut off by a crash.
+   */
+  phase: "idle" | "thinking" | "asking" | "blocked" | "held" | "claimed" = "idle"
   outcome?: keyof typeof STATES
   /** It was last launched in the background, or left background work when its call returned. */
   background = false
@@ -50,6 +53,7 @@ export class Node {
   }
 
   get state() {
+    if (this.phase === "held") return "waiting"
     if (this.running) return this.phase === "asking" ? "needs_input" : "running"
     if (this.phase === "claimed") return "claimed"
     return `${this.hasBackground ? "waiting" : "idle"} ${this.outcome}`
@@ -57,6 +61,7 @@ export class Node {
 
   /** Input arrives. It joins the run, or starts one, which takes over the answers of a run that a crash cut off. */
   wake() {
+    if (this.phase === "held") this.phase = "thinking"
     if (this.running) return
     this.phase = "thinking"
     this.route = this.background ? "wake" : "wait"
@@ -85,6 +90,12 @@ export class Node {
     if (this.route === "wake") this.parent.wake()
   }
 
+  /** Ends each held run here that has nothing left to wait for, from the bottom up. */
+  letGo() {
+    for (const node of this.subtree.toReversed())
+      if (node.phase === "held" && !node.below.some((each) => each.running)) node.end("succeeded")
+  }
+
   /** Its run ends and nobody is told. A foreground child ends with it. */
   stop(outcome: keyof typeof STATES = "interrupted") {
     this.children.find((child) => child.running && child.route === "call")?.stop()
@@ -106,8 +117,9 @@ export class Node {
     if (this.background && parent.phase !== "claimed") parent.wake()
   }
 
-  /** The server dies. A service then resumes the root, and each run that was in the background. */
+  /** The server dies. A service then resumes the root unless that was held, and each run in the background. */
   restart(service: boolean) {
+    if (!this.parent && this.phase === "held") this.phase = "idle"
     const resumes = service && (!this.parent || this.route === "wake")
     if (this.phase !== "idle") this.phase = resumes ? "thinking" : "claimed"
     this.shells = []

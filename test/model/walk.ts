@@ -67,6 +67,7 @@ function* options(world: World, node: Node): Generator<Move> {
 function* races(world: World, node: Node, random: Random): Generator<Move> {
   const { parent } = node
   if (!parent || node.phase !== "thinking" || world.records.get(node)!.inbox > 0) return
+  if (node.below.some((each) => each.running)) return
   const lead = Math.round(random.between(-25, 25))
   yield ["racePrompt", node, lead]
   yield ["raceInterrupt", node, lead]
@@ -86,7 +87,7 @@ export async function walk(world: World, random: Random, { length, racing }: { l
     ])
     all.push(["restart", "serve"], ["restart", "service"])
     // A root without children shows nothing.
-    const opening = world.root.running ? "spawn" : "prompt"
+    const opening = world.root.phase === "thinking" ? "spawn" : "prompt"
     const possible = all.filter(([name]) => world.root.below.length > 0 || name === opening)
     const names = [...new Set(possible.map(([name]) => name))]
     const name = random.pick(names.flatMap((each) => Array(WEIGHTS[each]).fill(each)))
@@ -99,7 +100,7 @@ export async function walk(world: World, random: Random, { length, racing }: { l
 export async function finish(world: World) {
   const rest = async () => {
     const node = world.root.subtree.findLast(
-      (each) => (each.running && each.phase !== "blocked") || each.shells.length > 0,
+      (each) => ["thinking", "asking"].includes(each.phase) || each.shells.length > 0,
     )
     if (!node) return
     const move = node.phase === "asking" ? "allow" : "answer"

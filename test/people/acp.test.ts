@@ -47,7 +47,8 @@ test("an editor is shown a stall within a turn, and an alert that only a person 
       expect(await audit.turn).toMatchObject({ stopReason: "end_turn" })
 
       const bump = await delegate("Bump it.", { description: "Bump", background: true })
-      await bump.turn
+      // The turn is not held for the child, because an editor takes no prompt during a turn.
+      expect(await bump.turn).toMatchObject({ stopReason: "end_turn" })
       bump.step.call("shell", { command: "npm version minor" }).end()
       expect((await alert("unanswered")).update.content.text).toContain("`Bump`")
       expect(alerts().filter((each) => each.update.messageId === stall.update.messageId)).toHaveLength(1)

@@ -7,7 +7,6 @@ export type Config = Record<string, Json>
 export const isolated = (origin: string, protocol: Endpoint = "chat"): Config => ({
   plugins: ["-opencode.provider.*", "-opencode.websearch.*", "-opencode.wellknown"],
   model: modelOn(protocol),
-  experimental: { subagent_supervision: { hold_parent: false } },
   providers: Object.fromEntries(
     Object.values(endpoints).map(({ provider }) => [
       provider.id,

@@ -7,7 +7,7 @@ import { endpoints, type Endpoint } from "./protocols"
 import type { Launch, Sandbox } from "./sandbox"
 import { Session } from "./session"
 import { Journal, type Waits } from "./wait"
-import { isRunEnd, type Event, type Json } from "./wire"
+import { isRunEnd, isStepEnd, type Event, type Json } from "./wire"
 
 export interface ServeOptions extends Launch {
   /** Runs `serve --service`, which resumes unfinished work when it starts. */
@@ -30,6 +30,8 @@ export class Server {
   readonly http: Http
   /** The sessions that the event stream shows as executing. */
   readonly running = new Set<string>()
+  /** Those of them that it shows inside a step. */
+  readonly stepping = new Set<string>()
   url = ""
   private process?: ReturnType<Sandbox["spawn"]>
 
@@ -43,6 +45,8 @@ export class Server {
       // A service resumes its runs before the stream is connected, so their start may be missed.
       if (/^session\.(execution|step)\.started$/.test(event.type)) this.running.add(event.data.sessionID)
       if (isRunEnd(event)) this.running.delete(event.data.sessionID)
+      if (event.type === "session.step.started") this.stepping.add(event.data.sessionID)
+      if (isStepEnd(event) || isRunEnd(event)) this.stepping.delete(event.data.sessionID)
     })
   }
 
@@ -129,6 +133,7 @@ export class Server {
     if (child?.exitCode === null && child.signalCode === null && child.kill(signal))
       await this.around.waits.for(`the server to exit on ${signal}`, () => once(child, "exit"))
     this.running.clear()
+    this.stepping.clear()
   }
 }
 

@@ -1,10 +1,24 @@
 import { randomUUID } from "node:crypto"
+import { setTimeout } from "node:timers/promises"
 import type { Responder } from "./model"
 import type { ModelRequest } from "./request"
 import type { Server } from "./server"
 import type { Step } from "./step"
 import { detached, type WaitOptions } from "./wait"
-import { isNotice, isRunEnd, isToolEnd, namesChild, sessionOf, type Event, type Json, type Notice } from "./wire"
+import {
+  isNotice,
+  isRunEnd,
+  isStepEnd,
+  isToolEnd,
+  namesChild,
+  sessionOf,
+  type Event,
+  type Json,
+  type Notice,
+} from "./wire"
+
+/** In milliseconds. A run that is not held has mostly ended by then. */
+const HELD_POLL = 15
 
 export interface ToolResult {
   callID: string
@@ -39,12 +53,12 @@ export class Session {
     return this.model.take((request) => request.sessionID === this.id, `a model request of ${this.id}`)
   }
 
-  /** Answers the next step with `text`, and waits for the run to end. */
+  /** Answers the next step with `text`, and waits for the turn to end. */
   async finish(text = "Done.") {
     const step = await this.step()
     const since = this.server.events.mark()
     step.text(text).end()
-    await this.event(isRunEnd, { since, what: `the run of ${this.id} to end` })
+    await this.waits.for(`the turn of ${this.id} to end`, (signal) => this.turnEnd(since, signal))
     return step
   }
 
@@ -170,12 +184,19 @@ export class Session {
     return this.server.events.until((event) => sessionOf(event) === this.id && matches(event), { what, ...options })
   }
 
-  /** Resolves when the server is not running this session, and the recorded events say so too. */
-  async idle() {
-    await this.server.around.waits.for(`${this.id} to go idle`, () =>
-      this.http.post(`/experimental/session/${this.id}/wait`),
-    )
-    await this.server.until(`the run of ${this.id} to end`, () => !this.server.running.has(this.id))
+  /** Resolves when this session has nothing to do: it has no run, or its run is only held open for its subagents. */
+  idle() {
+    return this.waits.for(`${this.id} to go idle`, (signal) => Promise.race([this.stopped(signal), this.held(signal)]))
+  }
+
+  /** Resolves when the server is not running this session, held or not, and the recorded events say so too. */
+  ended() {
+    return this.waits.for(`the run of ${this.id} to end`, (signal) => this.stopped(signal))
+  }
+
+  /** Whether its turn is over, and its run stays open for its subagents. Stock opencode holds no run. */
+  async isHeld(): Promise<boolean> {
+    return (await this.snapshot().catch(() => undefined))?.held === true
   }
 
   /** The notices about children so far, from the store: delivered ones, then those in the inbox. */
@@ -228,6 +249,26 @@ export class Session {
     }
   }
 
+  private async stopped(signal: AbortSignal) {
+    const { events, running } = this.server
+    await this.http.post(`/experimental/session/${this.id}/wait`)
+    while (running.has(this.id)) await events.find(() => !running.has(this.id), events.mark(), signal)
+  }
+
+  /** No event says that a run is held, so this asks, but only while the events show the run between two steps. */
+  private async held(signal: AbortSignal) {
+    const between = () => this.server.running.has(this.id) && !this.server.stepping.has(this.id)
+    do await setTimeout(HELD_POLL, undefined, { signal })
+    while (!between() || !(await this.isHeld()) || !between())
+  }
+
+  /** Waits for the end of the turn that has a step open at `since`. Its run then ends too, or is held. */
+  private turnEnd(since: number, signal: AbortSignal) {
+    const own = (matches: (event: Event) => boolean) =>
+      this.server.events.find((event) => matches(event) && sessionOf(event) === this.id, since, signal)
+    return Promise.race([own(isRunEnd), own(isStepEnd).then(() => this.held(signal))])
+  }
+
   private open(kind: "permission" | "form") {
     return this.server.until(
       `a ${kind} request of ${this.id}`,
@@ -239,7 +280,7 @@ export class Session {
     const step = taken ?? (await this.turn(name))
     const since = this.server.events.mark()
     const [callID = ""] = step.call(name, input).end().sent.callIDs
-    const result = this.server.around.waits.for(`the result of ${name} in ${this.id}`, (signal) =>
+    const result = this.waits.for(`the result of ${name} in ${this.id}`, (signal) =>
       this.outcome(callID, since, signal),
     )
     return { callID, since, result }
@@ -266,11 +307,8 @@ export class Session {
     const scripted = step((routed) => !routed.unscripted)
     const settled = await events.find((event) => isToolEnd(event) && event.data.id === callID, since, signal)
     const after = events.all.lastIndexOf(settled)
-    // A root that only acknowledges the result is left to go idle, so that the next call starts a run of its own.
-    await Promise.race([
-      scripted,
-      events.find((event) => isRunEnd(event) && sessionOf(event) === this.id, after, signal),
-    ])
+    // A root that only acknowledges the result is left to go idle, so that the next call starts a turn of its own.
+    await Promise.race([scripted, this.turnEnd(after, signal)])
     const request = (await Promise.race([shown, undefined]))?.step.request
     const stored = settled.data.error?.message ?? settled.data.content.map((part: Json) => part.text ?? "").join("\n")
     const error = settled.type === "session.tool.failed"
@@ -283,6 +321,10 @@ export class Session {
 
   private get http() {
     return this.server.http
+  }
+
+  private get waits() {
+    return this.server.around.waits
   }
 
   private get model() {

@@ -26,6 +26,8 @@ export const isNotice = (item: Json) => ["subagent", "subagent-alert"].includes(
 
 export const isRunEnd = (event: Event) => /^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type)
 
+export const isStepEnd = (event: Event) => /^session\.step\.(ended|failed)$/.test(event.type)
+
 export const isToolEnd = (event: Event) => /^session\.tool\.(success|failed)$/.test(event.type)
 
 /** The first such event of a call names its child, or says that it has ended without one. */
