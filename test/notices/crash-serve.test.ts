@@ -25,8 +25,6 @@ const top = await lab.root()
 const manager = await top.spawn({ background: true, agent: "manager" })
 const grandchild = await halfWritten(manager)
 await manager.finish("I delegated it.")
-await top.notice(manager)
-await top.idle()
 for (const child of [grandchild, ...Object.values(trees).map(({ child }) => child)]) await saved(lab, child)
 await lab.restart()
 

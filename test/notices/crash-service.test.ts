@@ -14,7 +14,6 @@ async function family() {
   await manager.finish("I delegated it.")
   const fork = await root.launch("subagent_fork", { sessionID: child.id, prompt: "Go on.", background: true })
   await fork.step()
-  await root.notice(manager)
   await root.idle()
   return { root, child, manager, grandchild, fork }
 }
@@ -26,7 +25,7 @@ async function eachReportsOnce({ root, child, manager, grandchild, fork }) {
   expect(await allStates(root, child)).toEqual(["completed"])
   expect(await allStates(root, fork)).toEqual(["completed"])
   expect(await allStates(manager, grandchild)).toEqual(["completed"])
-  expect(await allStates(root, manager)).toEqual(["completed", "completed"])
+  expect(await allStates(root, manager)).toEqual(["completed"])
   for (const each of [child, grandchild])
     expect((await root.call("session_messages", { sessionID: each.id })).text).toMatch(work(each))
 }

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest"
-import { nesting } from "#lab/config"
+import { nesting, unheld } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { rootWith } from "../sessions"
 import { allNotices, gate } from "./tree"
 
 const lab = await sharedLab({ config: nesting, files: { "notes.txt": "Some notes" } })
@@ -152,11 +153,12 @@ test("a failure after half an answer keeps that half", async () => {
   expect(await result()).toMatch(/state="error"[^]*The first half/)
 })
 
-test("a child whose own child goes on says so, and its later result wakes the root", async () => {
-  const { root, child, result } = await background({ agent: "manager" })
+test("unheld, a child whose own child goes on says so, and its later result wakes the root", async () => {
+  const root = await rootWith(lab, "unheld", unheld)
+  const child = await root.spawn({ agent: "manager", background: true })
   const grandchild = await child.spawn({ background: true })
   await child.finish("I delegated it.")
-  expect(await result()).toContain(`- subagent ${grandchild.id}`)
+  expect((await root.notice(child)).text).toContain(`- subagent ${grandchild.id}`)
   await child.reaches("waiting")
 
   await grandchild.finish("The answer is 42.")

@@ -55,7 +55,7 @@ describe("subagent_cancel", () => {
       { sessionID: manager.id, state: "idle", outcome: "interrupted", pendingInbox: 0 },
     ])
     const woken = lab.events.since(since).filter((event) => event.type === "session.execution.started")
-    expect(new Set(woken.map((event) => event.data.sessionID))).toEqual(new Set([root.id]))
+    expect(woken).toEqual([])
     expect([...(await root.notices()), ...(await manager.notices())]).toEqual([])
     expect(root.events("permission.asked")).toHaveLength(1)
 

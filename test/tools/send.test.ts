@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest"
-import { nesting, stallAfter } from "#lab/config"
+import { nesting, stallAfter, unheld } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
 import { finished, hung, rootWith } from "../sessions"
@@ -221,12 +221,15 @@ describe("subagent_wait", () => {
     expect(records(await ok(root.call("session_timeline"))).at(-2)).toMatchObject({ status: "timed_out" })
   })
 
-  test("a child that is waiting for its own child is waited for until its last result", async () => {
-    const root = await lab.root()
+  test.each([
+    ["held", {}],
+    ["idle", unheld],
+  ])("a child that is %s while its own child works is waited for until its last result", async (name, config) => {
+    const root = await rootWith(lab, name, config)
     const manager = await root.spawn({ agent: "manager", background: true })
     const grandchild = await hung(manager)
     await manager.finish("Started it.")
-    await root.notice(manager)
+    if (config === unheld) await root.notice(manager)
     const { result } = await waiting(root, { sessionIDs: [manager.id] })
     grandchild.hanging.text("Done.").end()
     await manager.finish("The real result")

@@ -33,6 +33,9 @@ export const stallAfter = (duration: string | false): Config => ({
   experimental: { subagent_stall_timeout: duration, subagent_supervision: { rescue: false } },
 })
 
+/** Has each run end with its turn, for a test whose subject is an idle parent. */
+export const unheld: Config = { experimental: { subagent_supervision: { hold_parent: false } } }
+
 export const alertAt = (alerts: Config): Config => ({ experimental: { subagent_supervision: { alerts } } })
 
 /** Has each output token of the chat model cost a cent, and nothing else cost anything. */

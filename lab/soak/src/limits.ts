@@ -24,7 +24,7 @@ const config = [
   {
     providers: { lab: { models: { m: { cost: { input: 0, output: STEP_COST * 100_000 } } } } },
     experimental: {
-      subagent_supervision: { limits: LIMITS, rescue: { models: [modelOn("anthropic")] }, hold_parent: true },
+      subagent_supervision: { limits: LIMITS, rescue: { models: [modelOn("anthropic")] } },
     },
   },
 ]
@@ -118,7 +118,7 @@ class Tree {
   }
 }
 
-/** Plays trees under every limit but `duration`, with `rescue` and `hold_parent`, until that many children have run. */
+/** Plays trees under every limit but `duration`, with `rescue`, until that many children have run. */
 export const underLimits = (children: number, random: Random, log: (line: string) => void) =>
   Lab.with({ config, record: false }, async (lab) => {
     const trees = new Map<string, Tree>()

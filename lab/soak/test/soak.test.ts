@@ -16,7 +16,7 @@ test("a short soak under faults loses no result, and leaves no parent hanging", 
   expect(found.failures).toBeGreaterThan(0)
 })
 
-test("a short soak under limits, rescue and hold_parent breaks no limit, and loses no result", async () => {
+test("a short soak under limits and rescue breaks no limit, and loses no result", async () => {
   const found = await underLimits(20, new Random(1), () => {})
   expect(found).toMatchObject({ broken: [], lost: [], doubled: [] })
   expect(Math.min(found.queued, found.stopped, found.rescues)).toBeGreaterThan(0)

@@ -35,6 +35,11 @@ const results: Amendment[] = [
     deps: [Config.node, Session.node, SessionStore.node, RunRegistry.node, SubagentWakeUps.node],
     layer: (theirs) => Layer.provide(SubagentRunner.layer, theirs),
   },
+  {
+    node: SessionExecution.node,
+    deps: [SubagentWakeUps.node],
+    layer: (theirs) => Layer.provide(SubagentWakeUps.executions, theirs),
+  },
 ]
 
 const alerts: Amendment[] = [
@@ -46,10 +51,4 @@ const alerts: Amendment[] = [
   },
 ]
 
-const wakeUps: Amendment = {
-  node: SessionExecution.node,
-  deps: [SubagentWakeUps.node],
-  layer: (theirs) => Layer.provide(SubagentWakeUps.executions, theirs),
-}
-
-export const graph = amend([...results, ...alerts, wakeUps])
+export const graph = amend([...results, ...alerts])

@@ -26,7 +26,7 @@ async function wave(lab: Lab, root: Session, count: number) {
     },
     { since, what: `${count} notices` },
   )
-  await root.idle()
+  await root.ended()
 }
 
 const hundred = (subject: Subject) =>
