@@ -61,15 +61,37 @@ test("on Anthropic, a child that writes one file for longer than the stall time-
 })
 
 test.each([
-  ["the output limit cuts", "", "length"],
-  ["ends as invalid JSON", '" oops', "tool_calls"],
-])("on Anthropic, input that %s does not run, and is kept and named as any cut call is", async (_, rest, finish) => {
+  ["the output limit cuts", "", "length", /was cut/],
+  ["the output limit cuts after a raw tab", "\t", "length", /was cut/],
+  ["ends as invalid JSON", '" oops', "tool_calls", /^(?!.*\bcut\b).*not valid JSON/],
+  ["has a backslash that escapes nothing", 'C:\\data\\new"}', "tool_calls", /^(?!.*\bcut\b).*not valid JSON/],
+])("on Anthropic, input that %s does not run, is kept, and has its cause named", async (_, rest, finish, cause) => {
   const root = await lab.root()
   const child = await writing(root, "anthropic")
   child.hanging.moreInput(rest).end({ finish })
   await child.finish("I gave up.")
-  expect((await root.notice(child)).text).toContain('"write" on "report.md" was cut before its input was complete')
+  expect(/"write" on "report.md".*/.exec((await root.notice(child)).text)?.[0]).toMatch(cause)
   expect(lab.sandbox.read("report.md")).toBeUndefined()
   expect(count(await transcript(root, child))).toBe(40)
   expect(count((await (await fork(root, child)).finish()).request.text)).toBe(40)
+})
+
+test.each(["anthropic", "chat"])("on %s, a call with raw control characters runs as written", async (on) => {
+  const root = await lab.root()
+  const child = await hungOn(root, on)
+  child.hanging.reasoning("A table.").toolInput("write", `{\n\t"path":"${on}.tsv",\n\t"content":"a\tb\r\n`)
+  child.hanging.moreInput('\\"c\\"\\t\\\\\t\f\n"\n}').end()
+  const { request } = await child.finish("Written.")
+  expect(lab.sandbox.read(`${on}.tsv`)).toBe('a\tb\r\n"c"\t\\\t\f\n')
+  expect(request.text).not.toContain("half-written")
+  expect((await root.notice(child)).text).toMatch(/>\nWritten\.\n<\/subagent>$/)
+})
+
+test("on Responses, a patch with raw line breaks runs, and the provider gets the call back under its ID", async () => {
+  const child = await hungOn(await lab.root(), "responses")
+  const patch = "*** Begin Patch\n*** Add File: patched.tsv\n+a\tb\n*** End Patch"
+  child.hanging.reasoning("A table.").toolInput("patch", `{"patchText":"${patch}"}`).end()
+  const { request } = await child.finish()
+  expect(lab.sandbox.read("patched.tsv")).toBe("a\tb\n")
+  expect(request.body.input.find((item) => item.type === "function_call").id).toMatch(/^fc_/)
 })

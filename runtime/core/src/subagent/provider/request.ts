@@ -6,6 +6,7 @@ import { SessionModelRequest } from "#host/session-model-request"
 import { SessionStore } from "#host/session-store"
 import { SubagentStreamingSetting } from "../policy/streaming-setting.js"
 import { SubagentAffinity } from "./affinity.js"
+import { SubagentRawInput } from "./raw-input.js"
 import { SubagentReplay } from "./replay.js"
 import { SubagentRoute } from "./route.js"
 import { SubagentToolStreaming } from "./tool-streaming.js"
@@ -56,6 +57,7 @@ export const layer = Layer.effectContext(
           experiences.set(key, experience)
           SubagentRoute.amend(request, SubagentToolStreaming.ask(experience))
         }
+        SubagentRoute.amend(request, SubagentRawInput.accept)
         return prepared
       })
 

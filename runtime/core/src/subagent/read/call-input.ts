@@ -30,6 +30,16 @@ function values(json: string, allowed: number) {
   return Predicate.isObject(value) ? value : {}
 }
 
+/**
+ * Reads input that is whole, and valid but for raw control characters in its strings. A backslash that escapes nothing
+ * is not guessed at, since in `C:\data\new` it would mean that the next one is no escape either.
+ */
+export function complete(text: string): Input["values"] | undefined {
+  if (text.replace(/\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/g, "").includes("\\")) return undefined
+  const value: unknown = Option.getOrUndefined(Option.liftThrowable(JSON.parse)(mend(text)))
+  return Predicate.isObject(value) ? value : undefined
+}
+
 /** Reads raw input that may stop anywhere. What is not the start of a JSON object gives no arguments. */
 export function fromText(text: string): Input {
   const json = mend(text)

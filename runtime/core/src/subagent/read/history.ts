@@ -17,6 +17,10 @@ export const toolCalls = (message: SessionMessage.Info): SessionMessage.Assistan
 /** Whether a call's input never arrived whole, so that the call did not run. */
 export const isCut = (call: SessionMessage.AssistantTool): boolean => call.time.ran === undefined
 
+/** Whether such a call was not really cut: the model ended it, but its input is not valid JSON. */
+export const isMalformed = ({ state }: SessionMessage.AssistantTool): boolean =>
+  state.status === "error" && state.error.type === "tool.input-json"
+
 type Metadata = Readonly<Record<string, unknown>> | undefined
 
 /** How a call that returned a result was ended early, by the metadata of that result. */

@@ -50,7 +50,7 @@ function toolCall(call: SessionMessage.AssistantTool, draft: string | undefined,
     state.status === "error" ? [{ ...output(`tool error ${name}`, state.error.message), place: SLOT.error }] : []
   if (SubagentHistory.isCut(call)) {
     const input = draft || (state.status === "streaming" ? state.input : "")
-    const malformed = state.status === "error" && state.error.type === "tool.input-json"
+    const malformed = SubagentHistory.isMalformed(call)
     const fault = malformed
       ? "input is not valid JSON"
       : `half-written input, ${state.status === "streaming" ? "unfinished" : "cut"}`
