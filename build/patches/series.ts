@@ -1,4 +1,4 @@
-import { property, type Patch } from "#patcher/seam"
+import { literal, property, type Patch } from "#patcher/seam"
 import { eventLineage } from "./event-lineage/seams"
 import { openAsks } from "./open-asks/seams"
 import { pluginSession } from "./plugin-session/seams"
@@ -35,4 +35,12 @@ export const moduleTables = {
   "effect and @opencode/plugin": property("effect/Effect").up("object"),
   "solid-js and @opentui/solid": property("solid-js/store").up("object"),
   "@opentui/core": property("preserveKey").up("object").get("core").definition().child("right"),
+  "@opencode/ai#isContextOverflow": literal("model_context_window_exceeded")
+    .up("function")
+    .find("call")
+    .callee()
+    .definition()
+    .where("that knows an error with no body", (node) => JSON.stringify(node).includes("no body"))
+    .up("variable")
+    .child("id"),
 }

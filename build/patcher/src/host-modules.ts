@@ -18,6 +18,7 @@ export type HostModule =
  * Reads a table in which the release offers its own packages to plugins, so that our code can share them.
  * An entry is `"name": () => import.meta.require(chunk)`, the same with `.Member` after it, or `"name": namespace`.
  * A query that matches one such value, not a table, gives the package that is named like its label.
+ * With a label like `package#name`, it matches the variable of one export, in a package that the release does not offer.
  */
 export function hostModules(label: string, table: Query, edits: Edits): Record<string, HostModule> {
   const { bundle } = edits
@@ -42,6 +43,11 @@ export function hostModules(label: string, table: Query, edits: Edits): Record<s
     return target && { chunk: target.name, reexports: reexports(bundle, target) }
   }
 
+  const [path = "", name] = label.split("#")
+  if (name && node.type === "Identifier") {
+    const reexports = { [name]: { chunk: chunk.name, name: edits.expose(chunk, node.name) } }
+    return { [path]: { chunk: chunk.name, reexports } }
+  }
   if (node.type !== "ObjectExpression") {
     const module = read(node)
     if (!module) throw new BuildError(`it matches a ${node.type}, not a table of modules or a module`)

@@ -211,3 +211,10 @@ test("our imports reach the host's own copy of a package without loading its bar
   const mine = `import { Part } from "lib"; import { n } from "lib/Part"; import * as ui from "ui"; result = [Part.n, n, ui.n]`
   expect(execute(edits, { "mine.js": link(mine, modules, "./") })).toEqual([1, 1, 2])
 })
+
+test("our imports reach one function of a package that the host does not offer", () => {
+  const edits = editsOf({ "main.js": `import"./mine.js"`, "inner.js": `var k=(e)=>e+" is known";export{}` })
+  const modules = hostModules("lib#knows", literal(" is known").up("variable").child("id"), edits)
+  const mine = `import { knows } from "lib"; result = knows("It")`
+  expect(execute(edits, { "mine.js": link(mine, modules, "./") })).toBe("It is known")
+})

@@ -1,5 +1,6 @@
 export * as RunEnding from "./ending.js"
 
+import { isContextOverflow } from "@opencode/ai"
 import type { Subagent } from "#api/subagent"
 
 /** An error as opencode reports it. */
@@ -7,17 +8,23 @@ export interface Failure {
   readonly type: string
   readonly message: string
   readonly status?: number
+  readonly response?: { readonly body: string }
 }
 
-// Providers report a prompt that is too long as any other bad request, so only their words tell it apart.
+// Providers report a prompt that is too long as any other bad request, so only their words tell it apart. opencode knows
+// most of those. These are others, such as llama.cpp's when its context fills up during an answer.
 const OVERFLOW =
-  /context[ _](length|window|size)|(prompt|input|request) (is )?too (long|large)|too many (input )?tokens|(input|prompt) token count|reduce the length/i
+  /context[ _](length|window|size|limit)|(prompt|input|request) (is )?too (long|large)|too many input tokens|input tokens exceed/i
+
+/** A gateway may have the provider's words only in the body of its response. */
+const overflows = ({ status, message, response }: Failure) =>
+  status === 413 || OVERFLOW.test(message) || isContextOverflow(`${message}\n${response?.body ?? ""}`)
 
 const CAUSES: ReadonlyArray<readonly [string, (error: Failure) => boolean]> = [
   ["quota", (error) => error.status === 402 || /^provider\.(quota|.*(free|budget|go|chatgpt)-limit)$/.test(error.type)],
   ["auth", (error) => error.type === "provider.auth"],
   ["rate_limit", (error) => error.type === "provider.rate-limit"],
-  ["overflow", (error) => error.status === 413 || OVERFLOW.test(error.message)],
+  ["overflow", overflows],
   ["provider", (error) => /^provider\.(internal|transport|timeout|invalid-output|unknown)$/.test(error.type)],
 ]
 
