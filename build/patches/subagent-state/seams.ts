@@ -40,6 +40,15 @@ export const subagentState: Patch = {
       edit: wrap(call("#bridge/stall-config", "normalizer")),
     },
     {
+      why: "A config file whose settings for subagents would be lost is reported",
+      at: traced("Config.parseInfo"),
+      edit: wrap(
+        call("#bridge/stall-config", "loader", {
+          parse: site.find(property("allowTrailingComma")).up("call").callee(),
+        }),
+      ),
+    },
+    {
       why: "A file that sets only those keys hides no other file's `experimental` block",
       at: text("Subagent depth limit reached")
         .up("function")

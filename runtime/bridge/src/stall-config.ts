@@ -1,3 +1,4 @@
+import { SubagentConfigFile } from "#core/subagent/policy/config-file"
 import { SubagentSettings } from "#core/subagent/policy/settings"
 import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
 import type { Config } from "#host/config"
@@ -20,3 +21,8 @@ export const normalizer =
     theirs(...args)
     SubagentSettings.normalize(args[0], args[1])
   }
+
+export const loader = <Info>(
+  theirs: SubagentConfigFile.Load<Info>,
+  host: { readonly parse: SubagentConfigFile.Parse },
+): SubagentConfigFile.Load<Info> => SubagentConfigFile.reporting(theirs, (...args) => host.parse(...args))

@@ -8,6 +8,7 @@ interface Model extends Settable {
 
 interface Info {
   readonly providers?: Readonly<Record<string, Settable & { readonly models?: Readonly<Record<string, Model>> }>>
+  readonly tool_output?: { readonly max_bytes?: number; readonly max_lines?: number }
   readonly experimental?: {
     readonly subagent_depth?: number
     readonly subagent_stall_timeout?: unknown

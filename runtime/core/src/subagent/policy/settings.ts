@@ -2,13 +2,15 @@ export * as SubagentSettings from "./settings.js"
 
 import { Function, Predicate, Schema } from "effect"
 import ms from "ms"
-import type { Subagent } from "#api/subagent"
+import { Subagent } from "#api/subagent"
 import type { Config } from "#host/config"
 import { SubagentText } from "../text.js"
 
 const KEY = "subagent_supervision"
 /** Our keys in the `experimental` config. */
-const KEYS = [KEY, "subagent_stall_timeout"]
+export const KEYS = [KEY, "subagent_stall_timeout"]
+/** Under this key of our block, `SubagentConfigFile` lists what is wrong with the file itself. */
+export const FILE_PROBLEMS = "$problems"
 
 /** The field of the `experimental` config. It takes anything, so that `resolve` can say what is wrong with it. */
 export const Field = Schema.optional(Schema.Unknown).annotate({
@@ -30,6 +32,8 @@ export interface Info {
   readonly limits: Readonly<Partial<Record<Limit, number>>>
   readonly rescue?: { readonly attempts: number; readonly models: readonly string[] }
   readonly holdParent: boolean
+  /** opencode's own `tool_output`, if the user has set it. */
+  readonly room?: Partial<SubagentText.Size>
   readonly problems: readonly Subagent.Problem[]
 }
 
@@ -111,7 +115,7 @@ export const SETTINGS = new Map<string, readonly [Kind, unknown]>([
 ])
 
 const THRESHOLDS: readonly Threshold[] = ["looping", "slow", "retrying", "unanswered", "steps", "cost"]
-const LIMITS: readonly Limit[] = ["running", "duration", "steps", "cost", "tree_cost"]
+export const LIMITS: readonly Limit[] = ["running", "duration", "steps", "cost", "tree_cost"]
 const GROUPS = ["alerts", "limits", "rescue"]
 
 const within = (group: string) => [...SETTINGS.keys()].filter((path) => path.startsWith(`${group}.`))
@@ -123,12 +127,15 @@ const shown = (input: unknown) => SubagentText.excerpt(JSON.stringify(input) ?? 
 export const mismatch = (input: unknown, expected: string, example: string): string =>
   `is ${shown(input)}, but must be ${expected}, or false. Write, say, ${example}`
 
+/** The last sentence of a problem's message. */
+export const effect = (refuses: boolean): string =>
+  refuses ? "No subagent starts until this is corrected." : "It is ignored."
+
 function problem(path: string, text: string): Subagent.Problem {
   const key = SubagentText.excerpt(["experimental", KEY, path].filter(Boolean).join("."), 120)
   // A cap whose group is misspelt or left out is a mistyped cap too.
   const refuses = /^lim/i.test(path) || LIMITS.some((limit) => limit === path)
-  const effect = refuses ? "No subagent starts until this is corrected." : "It is ignored."
-  return { key, message: `${key} ${text}. ${effect}`, refuses }
+  return { key, message: `${key} ${text}. ${effect(refuses)}`, refuses }
 }
 
 /** What the files have said so far, by path. A nearer file overwrites both a value and a problem. */
@@ -165,12 +172,16 @@ function readGroup(merged: Merged, group: string, input: unknown): void {
   if (group !== "rescue") paths.forEach((path) => readSetting(merged, path, input))
 }
 
+const areProblems = Schema.is(Schema.Array(Subagent.Problem))
+
 function readBlock(merged: Merged, input: unknown): void {
   if (!Predicate.isObject(input)) {
     const text = `is ${shown(input)}, but must be an object. Write, say, { "alerts": { ${example("alerts.slow")} } }`
     return void merged.problems.set("", problem("", text))
   }
-  for (const [name, value] of Object.entries(input))
+  const { [FILE_PROBLEMS]: ofFile, ...settings } = input
+  if (areProblems(ofFile)) ofFile.forEach((each) => merged.problems.set(each.message, each))
+  for (const [name, value] of Object.entries(settings))
     (GROUPS.includes(name) ? readGroup : readSetting)(merged, name, value)
 }
 
@@ -189,12 +200,14 @@ export const resolve = Function.memoize((entries: readonly Config.Entry[]): Info
   const threshold = (path: string) => (merged.values.get(path) === false ? undefined : (set(path) ?? standard(path)))
   const attempts = merged.values.get("rescue") === false ? undefined : threshold("rescue.attempts")
   const fallbacks = merged.values.get("rescue.models")
+  const output = entries.flatMap((entry) => (entry.type === "document" && entry.info.tool_output) || []).at(-1)
   return {
     alerts: Object.fromEntries(THRESHOLDS.map((name) => [name, threshold(`alerts.${name}`)])),
     chosen: THRESHOLDS.filter((name) => set(`alerts.${name}`) !== undefined),
     limits: Object.fromEntries(LIMITS.map((name) => [name, set(`limits.${name}`)])),
     rescue: attempts ? { attempts, models: typeof fallbacks === "object" ? fallbacks : [] } : undefined,
     holdParent: merged.values.get("hold_parent") !== false,
+    ...(output && { room: { bytes: output.max_bytes, lines: output.max_lines } }),
     problems: [...merged.problems.values()],
   }
 })
