@@ -17,7 +17,14 @@ const tools: Amendment[] = [
   { node: restart, deps: [SubagentDraft.node, SubagentTasks.node] },
   {
     node: supervisor,
-    deps: [RunRegistry.node, SessionObserver.node, SubagentControl.node, SubagentStatus.node, SubagentTasks.node],
+    deps: [
+      RunRegistry.node,
+      SessionObserver.node,
+      SubagentControl.node,
+      SubagentDraft.node,
+      SubagentStatus.node,
+      SubagentTasks.node,
+    ],
     layer: (theirs) => Layer.provide(theirs, SubagentWiring.plugin(SuperviseTool.Plugin)),
   },
 ]

@@ -9,7 +9,9 @@ import { SubagentRpc } from "../plugin/subagent-rpc.js"
 import { SessionObserver } from "../session/observer.js"
 import { SubagentTasks } from "../subagent/adapter/tasks.js"
 import { SubagentControl } from "../subagent/control.js"
+import { SubagentRoom } from "../subagent/delivery/room.js"
 import { RunRegistry } from "../subagent/run/registry.js"
+import { SubagentDraft } from "../subagent/store/draft.js"
 import { SubagentStorage } from "../subagent/store/storage.js"
 import { SubagentCancelTool } from "./supervise/cancel.js"
 import { SessionContextTool } from "./supervise/context.js"
@@ -35,6 +37,7 @@ export const Plugin = {
     const registry = yield* RunRegistry.Service
     const tasks = yield* SubagentTasks.Service
     const control = yield* SubagentControl.Service
+    const drafts = yield* SubagentDraft.Service
     yield* SubagentRpc.register(ctx)
     const pager = yield* SupervisePager.make
     const definitions = yield* Effect.all([
@@ -96,6 +99,10 @@ export const Plugin = {
           if (childID && result && result.state === "cancelled")
             event.error.message = SuperviseHints.unfinished(childID, result)
           if (names.has(event.tool)) event.error.message = SuperviseOutput.shortenError(event.error.message)
+          if (event.tool !== "subagent") return
+          // opencode cuts only the result of a call that succeeded.
+          const room = registry.get(event.sessionID)?.run?.settings?.room
+          event.error.message = yield* SubagentRoom.fit(event.error.message, room, drafts.spill)
         }),
       ),
     )

@@ -20,6 +20,8 @@ export interface Notice {
   readonly text: string
   /** What a person has to know besides its state. Clients show the description of a notice, and never its text. */
   readonly caption?: string
+  /** How large the user lets a tool result be, and so this text. */
+  readonly room?: Partial<SubagentText.Size>
 }
 
 /** Keeps a child's text from opening or closing a notice. Everything else stays as it is. */
@@ -39,11 +41,12 @@ export const id = (childID: string, time: number, kind = ""): string =>
 
 /** The message that the parent gets. */
 export function message(about: About, notice: Notice) {
-  const description = SubagentText.attribute(about.description)
+  const label = SubagentText.excerpt(about.description, 200)
+  const description = SubagentText.attribute(label)
   // Clients draw a message from `subagent` as the end of that child.
   const alert = notice.state === "stalled" || notice.state === "alert"
   const source = alert ? "subagent-alert" : "subagent"
-  const shown = [alert && `Subagent alert (${notice.kind ?? notice.state})`, about.description, notice.caption]
+  const shown = [alert && `Subagent alert (${notice.kind ?? notice.state})`, label, notice.caption]
   const kind = notice.kind ? ` kind="${notice.kind}"` : ""
   return {
     sessionID: about.parentID,

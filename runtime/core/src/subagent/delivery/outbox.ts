@@ -3,6 +3,7 @@ export * as SubagentOutbox from "./outbox.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Context, Deferred, Effect, FiberSet, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
+import { Global } from "#host/global"
 import { Session } from "#host/session"
 import { SessionExecution } from "#host/session-execution"
 import { SubagentExecutions } from "../adapter/executions.js"
@@ -10,8 +11,10 @@ import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
+import { SubagentSpill } from "../store/spill.js"
 import { SubagentGather } from "./gather.js"
 import { SubagentNotice } from "./notice.js"
+import { SubagentRoom } from "./room.js"
 
 export interface Letter {
   /** The ID of its message, under which it can be sent twice and arrive once. */
@@ -109,18 +112,20 @@ export const layer = Layer.effect(
     const registry = yield* RunRegistry.Service
     const executions = yield* SubagentExecutions.Service
     const ledger = yield* SubagentLedger.Service
+    const global = yield* Global.Service
 
     return yield* make({
       note: ledger.note,
       gather: (parentID, waiting) => SubagentGather.wait(registry, parentID, waiting, registry.now().awake),
       // A parent that is gone gets nothing, and one that has a message of this ID has had the letter.
-      admit: ({ id, about, notice }) =>
-        sessions
-          .synthetic({ ...SubagentNotice.message(about, notice), id: id as SessionMessage.ID, resume: false })
-          .pipe(
-            Effect.catch(() => Effect.void),
-            Effect.asVoid,
-          ),
+      admit: Effect.fnUntraced(function* ({ id, about, notice }) {
+        const text = yield* SubagentRoom.fit(notice.text, notice.room, (all) => SubagentSpill.save(global.data, all))
+        const message = SubagentNotice.message(about, { ...notice, text })
+        yield* Effect.catch(
+          sessions.synthetic({ ...message, id: id as SessionMessage.ID, resume: false }),
+          () => Effect.void,
+        )
+      }),
       wake: Effect.fnUntraced(function* (parentID) {
         const parent = yield* Effect.orElseSucceed(sessions.get(parentID), () => undefined)
         // A run would commit a revert that the user has only staged.
@@ -135,5 +140,12 @@ export const layer = Layer.effect(
 export const node = makeGlobalNode({
   service: Service,
   layer,
-  deps: [Session.node, SessionExecution.node, RunRegistry.node, SubagentExecutions.node, SubagentLedger.node],
+  deps: [
+    Global.node,
+    Session.node,
+    SessionExecution.node,
+    RunRegistry.node,
+    SubagentExecutions.node,
+    SubagentLedger.node,
+  ],
 })

@@ -18,6 +18,8 @@ import { SubagentText } from "../text.js"
 import { SubagentTranscript } from "../read/transcript.js"
 
 const NAMED = 10
+// A provider's error can be a whole page of HTML, or quote the whole request.
+const ERROR = 2_000
 // The result of a tool call is cut short at its end, so the notes go before an answer above this size.
 const LONG: SubagentText.Size = { bytes: 20_000, lines: 1_000 }
 const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "description"]
@@ -98,8 +100,11 @@ function unredone(messages: readonly SubagentDraft.Drafted[]): string[] {
     if (left.length === 0) return []
     const named = left.filter((target) => target !== "").map((target) => SubagentText.quote(target, 120))
     const where = named.length > 0 ? ` on ${capped(named).join(", ")}` : ""
+    const unrun = SubagentHistory.isMalformed(call)
+      ? "had input that is not valid JSON"
+      : "was cut before its input was complete"
     const cause = SubagentHistory.isCut(call)
-      ? "was cut before its input was complete, and did not run"
+      ? `${unrun}, and did not run`
       : `failed: ${SubagentText.inert(SubagentText.excerpt(error, 200))}`
     return [`${SubagentTranscript.quoted(call.name)}${where} ${cause}`]
   })
@@ -187,6 +192,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const notice = (state: SubagentNotice.Notice["state"], paragraphs: readonly string[]) => ({
     state,
     ...(shown && { caption: shown }),
+    ...(run?.settings?.room && { room: run.settings.room }),
     text: SubagentNotice.escape([...paragraphs, ...capped(SubagentSender.lines(facts.messages ?? []))].join("\n\n")),
   })
   const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []
@@ -204,7 +210,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const done = progress(facts.messages ?? [])
   if (ending.reason === "failed")
     return notice("error", [
-      SubagentText.inert(error?.message ?? "Subagent failed"),
+      SubagentText.inert(SubagentText.excerpt(error?.message ?? "Subagent failed", ERROR)),
       kept,
       ...done,
       ...notes,
