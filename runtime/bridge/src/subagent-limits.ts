@@ -1,4 +1,5 @@
 import { SubagentControl } from "#core/subagent/control"
+import { SubagentUndo } from "#core/subagent/delivery/undo"
 import { SubagentLimits } from "#core/subagent/policy/limits"
 import { SubagentMeters } from "#core/subagent/policy/meters"
 import { SubagentRescue } from "#core/subagent/policy/rescue"
@@ -6,15 +7,17 @@ import { SubagentReminder } from "#core/subagent/provider/reminder"
 import { RunRegistry } from "#core/subagent/run/registry"
 import { SubagentDraft } from "#core/subagent/store/draft"
 import { SubagentSpending } from "#core/subagent/store/spending"
+import { SubagentUndone } from "#core/subagent/store/undone"
 import { Bus } from "#host/bus"
 import { Session } from "#host/session"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionProjector } from "#host/session-projector"
 import { SessionRunner } from "#host/session-runner"
-import { amend, around } from "./graph"
+import { amend, around, restart } from "./graph"
 
 export const graph = amend([
-  { node: SessionProjector.node, deps: [SubagentSpending.node] },
+  { node: SessionProjector.node, deps: [SubagentSpending.node, SubagentUndone.node] },
+  { node: restart, deps: [SubagentUndo.node] },
   {
     node: SessionModelRequest.node,
     deps: [Bus.node, Session.node, RunRegistry.node, SubagentDraft.node],

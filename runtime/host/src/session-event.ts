@@ -13,6 +13,7 @@ const named = <Definition extends { readonly type: string }>(type: Definition["t
 export const Deleted = durable<typeof Published.Deleted>("session.deleted", 2)
 export const Forked = durable<typeof Published.Forked>("session.forked", 2)
 export const Synthetic = durable<typeof Published.Synthetic>("session.synthetic", 1)
+export const RevertEvent = { Committed: durable<typeof Published.RevertEvent.Committed>("session.revert.committed", 1) }
 export const RetryScheduled = named<typeof Published.RetryScheduled>("session.retry.scheduled")
 export const Execution = {
   Started: named<typeof Published.Execution.Started>("session.execution.started"),

@@ -1,0 +1,60 @@
+import { expect, test } from "vitest"
+import { sharedLab } from "#lab/vitest"
+import { finished } from "../sessions"
+
+const lab = await sharedLab()
+
+const stage = (root, { id }) => lab.http.post(`/session/${root.id}/revert/stage`, { messageID: id })
+
+async function says(root, text) {
+  const answered = lab.model.take((request) => request.sessionID === root.id && request.news.includes(text))
+  const prompt = await root.prompt(text)
+  const { request } = (await answered).text("Noted.").end()
+  await root.idle()
+  return { ...prompt, request }
+}
+
+const moments = {
+  async "was unread"(root, child) {
+    const later = await says(root, "A later turn.")
+    await stage(root, later)
+    await child.finish("The <subagent> answer,\nin two lines.")
+    await root.notice(child)
+  },
+  async "had been read after that turn"(root, child) {
+    const later = await says(root, "A later turn.")
+    await child.finish("The <subagent> answer,\nin two lines.")
+    await root.notice(child)
+    await root.rested()
+    await stage(root, later)
+  },
+}
+
+test.each(Object.keys(moments))("an earlier child's result that %s outlives the undo of a later turn", async (when) => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  await moments[when](root, child)
+  const [before] = await root.notices()
+  await says(root, "Something else.")
+  await root.notice(child)
+  const { request } = await says(root, "And then?")
+
+  expect(request.text).not.toContain("A later turn.")
+  expect(request.text.split(before.text)).toHaveLength(2)
+  expect(await root.notices()).toEqual([{ ...before, delivered: true }])
+})
+
+test("the result of a child that the undone turn launched goes with that turn", async () => {
+  const root = await lab.root()
+  await finished(root, "The first answer.")
+  await root.idle()
+  await finished(root, "The second answer.", { background: true })
+  await root.notice()
+  await root.rested()
+  const prompts = (await root.messages()).filter(({ type }) => type === "user")
+  await stage(root, prompts.at(-1))
+  const { request } = await says(root, "Something else.")
+
+  expect(request.text).toContain("The first answer.")
+  expect(request.text).not.toContain("The second answer.")
+})
