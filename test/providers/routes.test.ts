@@ -205,3 +205,10 @@ test("an error that has another cause does not turn the option off", async () =>
   expect(await after(400, 200)).toEqual([true, false])
   expect(await after(200)).toEqual([true])
 })
+
+test("a request outside any session does not send the setting either", async () => {
+  const input = { prompt: "Outside any session.", model: { providerID: "on", id: SONNET } }
+  await expect(lab.http.post("/experimental/generate/text", input)).rejects.toThrow("Noted.")
+  const { body } = seen.find((request) => JSON.stringify(request).includes(input.prompt))
+  expect(Object.keys(body)).not.toContain("subagentToolStreaming")
+})

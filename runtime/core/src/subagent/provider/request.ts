@@ -1,6 +1,6 @@
 export * as SubagentRequest from "./request.js"
 
-import { Context, Effect, Layer, Struct } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { Config } from "#host/config"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionStore } from "#host/session-store"
@@ -13,23 +13,7 @@ import { SubagentToolStreaming } from "./tool-streaming.js"
 
 type Prepare<Event> = (input: SessionModelRequest.Input) => Effect.Effect<SessionModelRequest.Prepared<Event>>
 
-/** opencode hands each setting that it does not know to the provider's package, and some put those in the body. */
-const hideSetting: SubagentRoute.Amendment = ({ body }) => ({
-  body: {
-    ...body,
-    from: (request) => {
-      const options = request.providerOptions
-      return body.from({ ...request, providerOptions: options && Struct.omit(options, [SubagentStreamingSetting.KEY]) })
-    },
-  },
-})
-
-const hide =
-  <Event>(prepare: Prepare<Event>): Prepare<Event> =>
-  (input) =>
-    Effect.tap(prepare(input), ({ request }) => Effect.sync(() => SubagentRoute.amend(request, hideSetting)))
-
-/** Fits each model request of a subagent to its provider. A root's requests only lose our own setting. */
+/** Fits each model request of a subagent to its provider. A root's requests pass through untouched. */
 export const layer = Layer.effectContext(
   Effect.gen(function* () {
     const requests = yield* SessionModelRequest.Service
@@ -63,10 +47,9 @@ export const layer = Layer.effectContext(
 
     return Context.make(SessionModelRequest.Service, {
       ...requests,
-      primary: fit(hide(requests.primary)),
-      compaction: fit(hide(requests.compaction)),
-      generate: fit(hide(requests.generate)),
-      title: hide(requests.title),
+      primary: fit(requests.primary),
+      compaction: fit(requests.compaction),
+      generate: fit(requests.generate),
     })
   }),
 )
