@@ -16,8 +16,8 @@ test.each([true, false])("a private server lives until the tree has ended (hold_
 test.each([
   { by: "--no-wait", hold: true },
   { by: "--no-wait", hold: false },
-  { by: "SIGTERM", hold: true },
-  { by: "SIGINT", hold: false },
+  { by: "SIGTERM", hold: false },
+  { by: "SIGINT", hold: true },
 ])("a stop by $by (hold_parent $hold) is no crash, and the service resumes the child", async ({ by, hold }) => {
   const lab = await ownLab({ serve: false, config: holding(hold) })
   const signal = by.startsWith("SIG")
@@ -25,6 +25,7 @@ test.each([
   if (signal) await run.prints("Audit: running").then(() => run.process.kill(by))
   const { code, stderr } = await run.result()
   expect([code, listOf(stderr)]).toEqual([signal ? 130 : 0, expect.stringContaining(run.childID)])
+  expect(stderr).not.toMatch(/Transport|connection/)
 
   await lab.serve()
   const child = lab.session(run.childID)

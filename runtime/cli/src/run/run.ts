@@ -94,7 +94,9 @@ async function supervised(prompt: Prompt, input: Input, options: Options, closed
 
   const watch = { client, sessionID, wait: options.wait, seen, snapshot, note, signal: closed.signal }
   const asking = answering(client, async () => descendants((await snapshot()).sessions, sessionID), note)
-  await prompt({ ...input, ...span(asking, sessionID, (idle) => Promise.race([ending(watch, idle), tracking])) })
+  const spanned = span(asking, sessionID, (idle) => Promise.race([ending(watch, idle), tracking]))
+  // A signal ends a private server, and the connection that is lost with it is no error.
+  await prompt({ ...input, ...spanned }).catch((error) => closed.signal.aborted || Promise.reject(error))
   if (closed.signal.aborted) return
 
   const after = await snapshot().catch(() => ({ sessions: [...seen.sessions.values()], problems: [] }))
