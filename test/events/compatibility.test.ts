@@ -137,7 +137,9 @@ async function delegate(binary) {
         .replaceAll(/ses_\w+/g, "ID")
         .replaceAll(/\d+/g, "N"),
     ),
-    runs: [root, foreground, background].map((session) => session.events("session.execution.started").length),
+    // The root has fewer runs here, since it is held. Its model is asked as often.
+    requests: root.requests().length,
+    runs: [foreground, background].map((session) => session.events("session.execution.started").length),
     notices: (await root.notices()).length,
   }
 }

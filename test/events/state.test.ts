@@ -1,10 +1,11 @@
 import { Schema } from "effect"
 import { afterAll, expect, test } from "vitest"
 import { Subagent } from "#api/subagent"
-import { nesting } from "#lab/config"
+import { nesting, unheld } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import { isRunEnd } from "#lab/wire"
 import { definition } from "../plugins/rpc"
+import { rootWith } from "../sessions"
 import { asking, colour, drained, phases, stateChanges, settled, shows, trees } from "./stream"
 
 // Asks for permission outside any tool call, and gives up on the ask when told to.
@@ -25,8 +26,8 @@ const lab = await sharedLab({ config: [nesting, asking], files: { ".opencode/plu
 const answers = (session) => session.respond((step) => step.text("Done.").end())
 const write = (session) => session.call("write", { path: `${session.id}.txt`, content: "text" })
 
-async function family(input = {}) {
-  const root = await lab.root()
+async function family(input = {}, made = lab.root()) {
+  const root = await made
   const child = await root.spawn({ agent: "manager", ...input })
   return { root, child, grandchild: await child.spawn(input) }
 }
@@ -244,7 +245,7 @@ test.each([
   ["is interrupted", (child) => child.step().then(() => child.interrupt())],
   ["is deleted", (child) => child.step().then(() => child.remove())],
 ])("the tree is not idle between a background child that %s and its parent's waking", async (_, end) => {
-  const root = await lab.root()
+  const root = await rootWith(lab, "unheld", unheld)
   await end(await root.spawn({ background: true }))
   await lab.until("the root's second run", () => root.events("session.execution.succeeded").length === 2)
   await settled(root)
@@ -255,7 +256,7 @@ test.each([
   ["ends", (grandchild) => grandchild.finish()],
   ["is deleted", (grandchild) => grandchild.remove()],
 ])("a result climbs a tree of idle sessions without a gap when a grandchild %s", async (_, end) => {
-  const { root, child, grandchild } = await family({ background: true })
+  const { root, child, grandchild } = await family({ background: true }, rootWith(lab, "unheld", unheld))
   await child.finish("It goes on below.")
   await root.notice(child)
   await root.idle()

@@ -111,8 +111,6 @@ test("when the server dies between the cancel of a grandchild and its parent's r
   const middle = await root.spawn({ background: true, agent: "manager" })
   const grandchild = await hung(middle)
   await middle.finish("It goes on below.")
-  await root.notice(middle)
-  await root.idle()
   await during(refuseInbox(middle), async (fault) => {
     root.call("subagent_cancel", { sessionID: grandchild.id })
     await fault.bitten()

@@ -43,11 +43,11 @@ test("an editor is shown a stall within a turn, and an alert that only a person 
       expect(stall).toMatchObject({ sessionId, update: { sessionUpdate: "agent_message_chunk" } })
       expect(stall.update.content.text).toContain("**Subagent alert (stalled)** for `Audit '![x](y) red`")
       expect(stall.update.content.text).toContain(`opencode-supervise subagent show ${audit.step.request.sessionID}`)
-      audit.step.text("Audited.").end()
+      // No turn is held for a child, because an editor takes no prompt during a turn.
       expect(await audit.turn).toMatchObject({ stopReason: "end_turn" })
+      audit.step.text("Audited.").end()
 
       const bump = await delegate("Bump it.", { description: "Bump", background: true })
-      // The turn is not held for the child, because an editor takes no prompt during a turn.
       expect(await bump.turn).toMatchObject({ stopReason: "end_turn" })
       bump.step.call("shell", { command: "npm version minor" }).end()
       expect((await alert("unanswered")).update.content.text).toContain("`Bump`")

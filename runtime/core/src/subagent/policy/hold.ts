@@ -50,7 +50,8 @@ export const make = Effect.gen(function* () {
       if (wakeUps.pending.has(sessionID)) return undefined
       if (!RunTree.worksBelow(registry, sessionID) && moved(sessionID).length === 0) return undefined
       const root = registry.get(sessionID)?.parentID === undefined
-      const all = SubagentSettings.resolve(yield* config.entries()).holdParent && !(root && servesEditor())
+      if (root && servesEditor()) return undefined
+      const all = SubagentSettings.resolve(yield* config.entries()).holdParent
       const keeps = (id: string) => {
         const info = registry.get(id)
         return info !== undefined && ((info.moved && info.parentID === sessionID) || (all && RunState.working(info)))
