@@ -3,18 +3,6 @@ export * as SubagentWiring from "./wiring.js"
 import type { Plugin } from "@opencode/plugin/effect/plugin"
 import { Context, Effect, Layer, Scope } from "effect"
 
-const FLAG = "subagent_supervision"
-
-/**
- * Whether `OPENCODE_FLAGS` names our flag. The services are the whole server's, so the config of a location cannot turn
- * them on. Neither does `all`, nor a development build.
- */
-export const enabled = (flags = process.env.OPENCODE_FLAGS ?? ""): boolean =>
-  flags
-    .split(",")
-    .map((flag) => flag.trim())
-    .findLast((flag) => flag === FLAG || flag === `-${FLAG}`) === FLAG
-
 /** The built-in plugins that `plugin` has added. Each has its services already. */
 export const Plugins = Context.Reference<readonly Plugin<Scope.Scope>[]>("@opencode/SubagentWiring/Plugins", {
   defaultValue: () => [],

@@ -23,11 +23,6 @@ export interface Interface {
   readonly run: (info: RunState.Info) => void
   /** Publishes the end of a run that opencode left claimed, unless another has begun. */
   readonly close: (sessionID: Session.ID, result: Pick<RunState.Result, "ending" | "error">) => Effect.Effect<void>
-  /**
-   * From now on the caller records and delivers each result. Before this call, opencode delivers them and this module
-   * records them.
-   */
-  readonly takeOverResults: () => void
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/SubagentExecutions") {}
@@ -106,18 +101,6 @@ export const layer = Layer.effect(
       ),
     )
 
-    const results = { ours: false }
-    registry.on(
-      "result",
-      Effect.fnUntraced(function* ({ result }, { id }) {
-        if (results.ours) return
-        const runID = result.ending.reason === "crash" ? undefined : result.run?.id
-        if (runID)
-          yield* ledger.note(id, { runs: { [runID]: SubagentLedger.ended(result) }, undelivered: { [runID]: null } })
-        registry.feed(id, { type: "reported" })
-      }),
-    )
-
     const close: Interface["close"] = Effect.fnUntraced(function* (sessionID, { ending, error }) {
       if (yield* execution.isActive(sessionID)) return
       const { Succeeded, Failed, Interrupted } = SessionEvent.Execution
@@ -135,7 +118,7 @@ export const layer = Layer.effect(
         }),
       )
 
-    return Service.of({ follow, run, close, takeOverResults: () => void (results.ours = true) })
+    return Service.of({ follow, run, close })
   }),
 )
 

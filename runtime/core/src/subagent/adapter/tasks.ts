@@ -68,8 +68,6 @@ export const layer = Layer.effect(
     const handles = new Map<number, Handle>()
     const serial = { last: 0 }
 
-    executions.takeOverResults()
-
     const of = (childID: string) => [...handles.values()].filter((handle) => handle.about.childID === childID)
 
     const carry = (handle: Handle) =>
