@@ -44,6 +44,7 @@ export const Status = Schema.Struct({
     lastActivity: Schema.String,
     quietMs: Schema.optionalKey(Schema.Finite),
     pendingInbox: Schema.Finite,
+    unread: Schema.optionalKey(Schema.Boolean),
     queued: Schema.optionalKey(Schema.Finite),
     step: Schema.optionalKey(Schema.Struct({ runningMs: Schema.Finite, chars: Schema.Finite, writing: Schema.optionalKey(Schema.String) })),
     alerts: Schema.optionalKey(Schema.Array(Alert)),

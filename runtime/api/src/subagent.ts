@@ -23,8 +23,8 @@ export const Ending = Schema.Struct({
   by: Schema.optionalKey(Schema.Literals(["user", "agent", "plugin", "policy"])),
   /**
    * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit: its key. Otherwise
-   * `rejected` (an ask), `agent_steps` (the agent allows no more), `removed`, or `shutdown` (its server was stopped,
-   * which leaves it `claimed`).
+   * `rejected` (an ask), `agent_steps` (the agent allows no more), `removed`, `parent_failed` (the step that waited for
+   * it), or `shutdown` (its server was stopped, which leaves one in the background `claimed`).
    */
   cause: Schema.optionalKey(Schema.String),
 })
@@ -80,6 +80,8 @@ export const Status = Schema.Struct({
   quietMs: Schema.optionalKey(Schema.Finite),
   /** How many messages it has yet to read. */
   pendingInbox: Schema.Finite,
+  /** A result of it waits for its parent's next step. Events do not give this. */
+  unread: Schema.optionalKey(Schema.Boolean),
   /** Its place in the queue for a running slot, from 1. */
   queued: Schema.optionalKey(Schema.Finite),
   /** The open step. `writing` is `text`, `reasoning` or a tool's name. */

@@ -79,10 +79,10 @@ export interface Pulse {
 /** Shorter pauses are normal, and would only flicker. */
 const QUIET_MS = 10_000
 
-/** The state in words, then any alert that those do not name. */
+/** The state in words, then any alert that those do not name, and whether its parent has yet to read its result. */
 export function describe(status: Subagent.Status, ageMs: number, pulse?: Pulse) {
   const others = (status.alerts ?? []).map((alert) => alert.kind).filter((kind) => kind !== kindOf(status))
-  return dotted(state(status, ageMs, pulse), ...others)
+  return dotted(state(status, ageMs, pulse), ...others, status.unread && "unread")
 }
 
 /** `ageMs` is the age of the record. It is added to the record's times, so they advance without another request. */

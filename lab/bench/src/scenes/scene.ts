@@ -64,7 +64,7 @@ export async function play(lab: Lab, scene: Scene, { minute, agent = "general", 
   if (last?.open) last.text("Done.").end()
   else await child.interrupt()
   await child.idle()
-  const restarted = child.events("session.synthetic").some((event) => /^restarted/.test(event.data.description ?? ""))
+  const restarted = child.events("session.synthetic").some((event) => event.data.description?.startsWith("restarted"))
   const finished = child.events("session.execution.succeeded").length > 0
   const alerts = lab.events.all
     .filter((event) => event.type === "rpc.subagent.alert" && event.data.rootSessionID === root.id)

@@ -85,7 +85,7 @@ function Send(props: Opened) {
 
 function Fork(props: Opened) {
   const { route, tell } = usePage()
-  const stuck = props.status.state === "stalled" || props.status.ending?.reason === "crash"
+  const stuck = props.status.state === "stalled" || (props.status.state === "claimed" && !!props.status.ending)
   const submit = async (fields: FormData) => {
     const { status } = props
     const { input, there } = await prompting(status, fields)

@@ -165,6 +165,7 @@ export function after(ended: Ended): Advice {
   if (reason === "limit") return resume("If the rest is worth as much again,")
   if (cause === "rejected")
     return all("Do not have it try that again.", resume("If the task can be done without it, say so:"))
+  if (cause === "parent_failed" || cause === "shutdown") return resume("To continue it,")
   if (ended.abandoned) return all("If it was the user who interrupted you, do not restart it unless they ask.")
   return by === "user" || by === "plugin" ? all("Do not restart it unless the user asks.") : all()
 }

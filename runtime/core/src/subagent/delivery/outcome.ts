@@ -140,6 +140,8 @@ function stopped({ ending, caller, run, abandoned }: Facts["result"]): string {
     return `Subagent cancelled: the user rejected its request${summary ? ` ${SubagentText.json(summary)}` : ""}${call}.`
   }
   if (caller) return `Subagent cancelled by session ${caller}. It will not report again.`
+  if (ending.cause === "parent_failed") return "Subagent cancelled: your own step failed, which stopped it too."
+  if (ending.cause === "shutdown") return "Subagent cancelled: its server was shut down."
   if (abandoned) return "Subagent cancelled: your turn was interrupted, which stopped it too."
   if (ending.by === "user") return "Subagent cancelled: the user stopped it."
   if (ending.by === "plugin") return "Subagent cancelled: a plugin stopped it."

@@ -111,7 +111,7 @@ export const layer = Layer.effect(
     const silence = (sessionID: string) =>
       Effect.callback<number>((resume) => {
         // Judged once for each silence, since that reads the whole input of a call.
-        const hidden = Function.memoize((_: RunState.Now) => {
+        const hidden = Function.memoize((_since: RunState.Now) => {
           const info = registry.get(sessionID)
           const call = info?.run?.calls.at(-1)
           return info !== undefined && SubagentSilence.mayBeHidden(info, call && drafts.input(sessionID, call.id))

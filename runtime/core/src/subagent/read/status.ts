@@ -138,7 +138,7 @@ export const layer = Layer.effect(
       if ((yield* sessions.active).has(row.id)) return { ...confirmed, state: "running" as const }
       const { owner } = row.ledger
       const { recorded } = SubagentRows.lastRun(row)
-      if (recorded?.shutdown) return { ...confirmed, ending: { reason: "cancelled" as const, cause: "shutdown" } }
+      if (recorded?.shutdown) return { ...confirmed, ending: RunEnding.SHUTDOWN }
       const dead = owner && recorded && !(yield* SubagentOwner.elsewhere(owner))
       return dead ? { ...confirmed, ending: { reason: "crash" as const } } : confirmed
     })
@@ -192,7 +192,9 @@ export const layer = Layer.effect(
     const of: Interface["of"] = Effect.fnUntraced(function* (rows) {
       const unrecorded = rows.filter((row) => !SubagentRows.lastRun(row).recorded).map((row) => row.id)
       const troubled = unrecorded.length > 0 ? yield* ledger.troubled(unrecorded) : undefined
-      return yield* Effect.forEach(rows, (row) => one(row, troubled?.has(row.id) === true))
+      const unread = yield* ledger.unread([...new Set(rows.flatMap((row) => row.parent_id ?? []))])
+      const records = yield* Effect.forEach(rows, (row) => one(row, troubled?.has(row.id) === true))
+      return records.map((status) => (unread.has(status.sessionID) ? { ...status, unread: true } : status))
     })
 
     const held = (sessionID: string) => registry.get(sessionID)?.run?.lingering === true

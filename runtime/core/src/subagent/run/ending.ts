@@ -38,6 +38,9 @@ export const REJECTED: Subagent.Ending = { reason: "cancelled", by: "user", caus
 /** A person or a plugin deletes the session. Its parent is told, even if it was not running. */
 export const REMOVED: Subagent.Ending = { reason: "cancelled", cause: "removed" }
 
+/** Its server was asked to stop. */
+export const SHUTDOWN: Subagent.Ending = { reason: "cancelled", cause: "shutdown" }
+
 /** The agent's own `steps` ran out, and opencode made it answer. */
 export const OUT_OF_STEPS: Subagent.Ending = { reason: "completed", cause: "agent_steps" }
 

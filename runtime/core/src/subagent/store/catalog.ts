@@ -23,12 +23,23 @@ export function make(sql: SqlClient.SqlClient) {
         ${entries} where s.parent_id is null and ${isParent}
           ${projectID === undefined ? sql`` : sql`and s.project_id = ${projectID}`}`.pipe(Effect.orDie),
 
-    /** The children that some process has claimed, whether or not it still lives. */
+    /** The children whose last run may be unfinished. The service's start releases the claims that it does not resume. */
     claimed: sql<{ id: string }>`
-      select id from session_v2 where time_suspended is not null and parent_id is not null`.pipe(
+      select id from session_v2
+      where parent_id is not null and (time_suspended is not null or time_busy > coalesce(time_idle, 0))`.pipe(
       Effect.map((rows) => rows.map((row) => row.id)),
       Effect.orDie,
     ),
+
+    /** The children of these sessions that have a result waiting in their parent's inbox. */
+    unread: (parentIDs: readonly string[]) =>
+      sql<{ id: string }>`
+        select json_extract(payload, '$.metadata.childID') as id from session_inbox
+        where session_id in (select value from json_each(${JSON.stringify(parentIDs)})) and type = 'synthetic'
+          and case when json_valid(payload) then json_extract(payload, '$.metadata.source') end = 'subagent'`.pipe(
+        Effect.map((rows) => new Set(rows.map((row) => row.id))),
+        Effect.orDie,
+      ),
 
     /** The sessions of trees whose ID starts or ends with a text, newest first. The `ses_` can be left out. */
     matching: (text: string, limit: number) =>

@@ -41,7 +41,7 @@ const RunRecord = Schema.Struct({
 })
 export type RunRecord = typeof RunRecord.Type
 
-/** What a task has used, across its runs and restarts. It is stored only under a limit, or under `rescue`. */
+/** What a task has used, across its runs and restarts. It is stored only under a limit, or after a rescue. */
 const Used = Schema.Struct({
   /** The ID of the prompt that began the task. */
   prompt: Schema.String,
@@ -98,8 +98,7 @@ interface Columns {
   readonly tokens_cache_write: number
   readonly time_created: number
   readonly time_updated: number
-  /** Older releases have no such column. */
-  readonly time_busy?: number | null
+  readonly time_busy: number | null
   readonly time_idle: number | null
   readonly time_suspended: number | null
   readonly idle_outcome: Subagent.Outcome | null
@@ -143,7 +142,9 @@ export function lastRun(row: Row): LastRun {
   // Our own record holds when the clock was set back, and when opencode could not store the end.
   if (recorded?.ending) return { recorded, unfinished: false, ending: recorded.ending, endedAt: recorded.endedAt }
   if (row.time_suspended === null && Math.max(busy, latest?.startedAt ?? 0) <= (row.time_idle ?? 0)) {
-    const ending = row.idle_outcome ? RunEnding.ofOutcome(row.idle_outcome, row.failure) : undefined
+    const stored = row.idle_outcome ? RunEnding.ofOutcome(row.idle_outcome, row.failure) : undefined
+    // At a shutdown, opencode interrupts a foreground child as if the user had.
+    const ending = recorded?.shutdown && stored?.reason === "cancelled" ? RunEnding.SHUTDOWN : stored
     return { recorded, unfinished: false, ending, endedAt: row.time_idle ?? undefined }
   }
   if (recorded?.declinedAt === undefined) return { recorded, unfinished: true }
@@ -225,20 +226,13 @@ export function make(sql: SqlClient.SqlClient) {
 
     /** The descendants, oldest first, at a small part of the cost of their rows. */
     outline: (sessionID: string) =>
-      // On a release without the column `time_busy`, that name finds the null of the outer query.
       sql<Outline>`
-        select s.id, s.agent, s.time_created, s.time_suspended is not null or coalesce(
-          (select time_busy from session_v2 where rowid = s.place) > coalesce(s.time_idle, 0),
-          (select instr(value, '"owner"') from kv where key = ${SubagentStorage.PREFIX} || s.id || ${ledgerKey("")}), 0
-        ) as maybeUnfinished
-        from (
-          with recursive below as (
-            select rowid as place, id, agent, time_created, time_suspended, time_idle from session_v2
-            where parent_id = ${sessionID}
-            union select c.rowid, c.id, c.agent, c.time_created, c.time_suspended, c.time_idle
-            from session_v2 c join below on c.parent_id = below.id
-          ) select *, null as time_busy from below
-        ) s order by s.time_created, s.id`.pipe(Effect.orDie),
+        with recursive below as (
+          select id, agent, time_created, time_suspended, time_idle, time_busy from session_v2 where parent_id = ${sessionID}
+          union select c.id, c.agent, c.time_created, c.time_suspended, c.time_idle, c.time_busy
+          from session_v2 c join below on c.parent_id = below.id
+        ) select id, agent, time_created, time_suspended is not null or coalesce(time_busy, 0) > coalesce(time_idle, 0) as maybeUnfinished
+        from below order by time_created, id`.pipe(Effect.orDie),
 
     /** What the descendants of a root have cost. No cycle of parents can be reached from a root. */
     costBelow: (rootID: string) =>
