@@ -1,11 +1,12 @@
 export * as SubagentOutbox from "./outbox.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
-import { Context, Deferred, Effect, FiberSet, Layer } from "effect"
+import { Array, Context, Deferred, Effect, Exit, FiberSet, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { Global } from "#host/global"
 import { Session } from "#host/session"
 import { SessionExecution } from "#host/session-execution"
+import { SessionObserver } from "../../session/observer.js"
 import { SubagentExecutions } from "../adapter/executions.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
@@ -73,12 +74,13 @@ export const make = Effect.fnUntraced(function* (ports: Ports) {
     const queue = queues.get(parentID) ?? []
     while (queue.length > 0) {
       yield* ports.gather(parentID, queue)
-      const admitted: boolean[] = []
-      for (const letter of queue) admitted.push(yield* admit(letter))
-      const batch = queue.splice(0, admitted.length)
-      if (batch.some((letter, index) => letter.wake && admitted[index]))
-        yield* SubagentRetry.persist(ports.wake(parentID))
-      for (const [index, letter] of batch.entries()) yield* Deferred.succeed(letter.sent, admitted[index] === true)
+      // A bug that one letter meets is its sender's alone.
+      const admitted: Array<Exit.Exit<boolean>> = []
+      for (const letter of queue) admitted.push(yield* Effect.exit(admit(letter)))
+      const batch = Array.zip(queue.splice(0, admitted.length), admitted)
+      if (batch.some(([letter, exit]) => letter.wake && Exit.isSuccess(exit) && exit.value))
+        yield* SessionObserver.guard(() => SubagentRetry.persist(ports.wake(parentID)))
+      for (const [letter, exit] of batch) yield* Deferred.done(letter.sent, exit)
     }
     queues.delete(parentID)
   })

@@ -88,9 +88,13 @@ export const layer = Layer.effect(
       steps: RunState.Run["steps"],
     ) {
       if (!parentID) return undefined
+      const bare = (messages?: []) => SubagentOutcome.describe({ messages, result, background: [], tools: [] })
+      // After a bug in reading the run, the parent still learns how it ended, and that the rest is missing.
       const notice = row
-        ? yield* describe(row, result, steps)
-        : SubagentOutcome.describe({ messages: [], result, background: [], tools: [] })
+        ? yield* Effect.catchDefect(describe(row, result, steps), (defect) =>
+            Effect.as(Effect.logError("could not word a subagent's result", defect), bare()),
+          )
+        : bare([])
       const task = result.task && (yield* tasks.describe(result.task))
       const gone = { parentID, childID, agent: "subagent", description: "subagent" }
       const notified = task?.noticeID !== undefined || result.task?.route === "notice"

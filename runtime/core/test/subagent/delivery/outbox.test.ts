@@ -68,6 +68,16 @@ test("letters that are ready together wake their parent once, and one that is no
     ])
   }))
 
+test("a letter that meets a bug fails alone, and holds up no other to the same parent", () =>
+  run(function* () {
+    const { store, start } = world()
+    const outbox = yield* start
+    const letters = [letter(1, "ses_root", { current: () => JSON.parse("{") }), letter(2)]
+    const sending = Effect.forEach(letters, (each) => Effect.exit(outbox.send(each)), { concurrency: 2 })
+    const [exits] = yield* Effect.all([sending, TestClock.adjust(10)], { concurrency: 2 })
+    expect([exits.map(Exit.isSuccess), store.inbox, store.wakes]).toEqual([[false, true], ["msg_2"], ["ses_root"]])
+  }))
+
 const health = fc.constantFrom("up", "down", "unsure")
 const move = fc.oneof(
   fc.constantFrom("result", "result", "crash"),
