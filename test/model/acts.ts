@@ -61,12 +61,10 @@ export function stopping(world: World, stop: () => void) {
   thinking.filter((node) => !node.running).forEach((node) => world.take(node))
 }
 
-/** A cancel empties the inboxes of a subtree, of prompts and of notices. */
+/** A cancel drops the unread prompts of a subtree. Results stay. */
 export function dropInput(world: World, top: Node) {
   for (const node of top.subtree) {
-    const { prompts, results } = world.records.get(node)!
+    const { prompts } = world.records.get(node)!
     node.prompts = node.prompts.filter((mark) => !prompts.some((each) => each.mark === mark && each.pending))
-    for (const result of results.filter((each) => each.pending))
-      node.children.find((child) => child.id === result.childID)!.told.notice.pop()
   }
 }

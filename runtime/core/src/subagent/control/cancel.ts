@@ -125,7 +125,8 @@ export const make = Effect.gen(function* () {
     withdraw: Effect.fn("SubagentControl.withdraw")(function* (actor: Actor, sessionID: string, inboxID: string) {
       const row = yield* access.descendant(actor, sessionID)
       const found = yield* work.survey(row.id)
-      const item = found.queued.find((each) => each.id === inboxID && each.sessionID === row.id)
+      const inbox = yield* Effect.orElseSucceed(sessions.inbox(row.id), () => [])
+      const item = inbox.find((each) => each.id === inboxID)
       if (!item) return undefined
       yield* SubagentAccess.takeOver(found.claimed.filter((each) => each.id === row.id))
       const excerpt = SubagentWork.inboxExcerpt(item)

@@ -85,7 +85,8 @@ export const make = Effect.gen(function* () {
     const info = registry.get(top.id)
     const awaited = first.claimed.includes(top) || (info !== undefined && RunTree.hasBackground(registry, info))
     const aside = stop.ending.cause === "removed" && !awaited
-    yield* hold(top.id, { ...stop, aside }, awaited || aside)
+    const dropped = first.queued.filter((item) => item.type === "user").map(SubagentWork.inboxExcerpt)
+    yield* hold(top.id, { ...stop, aside, dropped }, awaited || aside)
     const held = new Set([top.id])
     const at = { seen: first, left: first, round: 0 }
     while (at.round++ < ROUNDS) {

@@ -17,6 +17,7 @@ export interface Work {
   readonly running: readonly SubagentRows.Row[]
   readonly claimed: readonly SubagentRows.Row[]
   readonly shells: ReadonlyArray<{ readonly id: string; readonly command: string } | SubagentOrphans.Orphan>
+  /** The unread input that a stop drops. */
   readonly queued: readonly SessionInbox.Info[]
 }
 
@@ -26,6 +27,10 @@ export const isEmpty = (work: Work): boolean => KINDS.every((kind) => work[kind]
 
 export const inboxExcerpt = (item: SessionInbox.Info): string =>
   item.type === "user" || item.type === "synthetic" ? SubagentText.excerpt(item.payload.text, 80) : item.type
+
+/** A child's or a command's result asks for no new work and would never come again, so it waits for the next prompt. */
+const isResult = (item: SessionInbox.Info) =>
+  item.type === "synthetic" && ["subagent", "shell"].includes(String(item.payload.metadata?.source))
 
 function except<A extends { readonly id: string }>(all: readonly A[], some: readonly A[]) {
   const ids = new Set(some.map(({ id }) => id))
@@ -94,7 +99,7 @@ export const make = Effect.gen(function* () {
         [...local, ...(yield* SubagentOrphans.find(rows, "alive"))],
         jobs.map((job) => ({ id: job.id, command: job.title })),
       )
-      return { sessions: rows, running, claimed, shells, queued: queued.flat() }
+      return { sessions: rows, running, claimed, shells, queued: queued.flat().filter((item) => !isResult(item)) }
     }),
   }
 })

@@ -27,7 +27,7 @@ const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "
 export interface Facts extends Pick<SubagentAdvice.Ended, "parentModel" | "before"> {
   /** Absent if the store could not give them. */
   readonly messages?: readonly SubagentDraft.Drafted[]
-  readonly result: Pick<RunState.Result, "ending" | "error" | "caller" | "run" | "abandoned">
+  readonly result: Pick<RunState.Result, "ending" | "error" | "caller" | "run" | "abandoned" | "dropped">
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
   readonly tools: SubagentAdvice.Tools
@@ -209,7 +209,8 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const unsure = ending.reason === "cancelled" && !ending.cause && !facts.result.abandoned
   const lead = unsure ? "Unless it was deleted, its work so far is kept" : undefined
   const kept = SubagentAdvice.all(SubagentAdvice.kept(lead), advice)(facts.tools)
-  const done = progress(facts.messages ?? [])
+  const dropped = list("Messages that the stop dropped unread:", (facts.result.dropped ?? []).map(SubagentText.json))
+  const done = [...progress(facts.messages ?? []), ...dropped]
   if (ending.reason === "failed")
     return notice("error", [
       SubagentText.inert(SubagentText.excerpt(error?.message ?? "Subagent failed", ERROR)),

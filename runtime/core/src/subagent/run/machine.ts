@@ -82,7 +82,7 @@ const freshID = (info: RunState.Info, at: number) => Math.max(at, info.serial) +
 function verdict(
   info: RunState.Info,
   end: End,
-): Pick<RunState.Result, "ending" | "error" | "caller" | "tell" | "abandoned"> {
+): Pick<RunState.Result, "ending" | "error" | "caller" | "tell" | "abandoned" | "dropped"> {
   const launched = info.task !== undefined
   switch (end.how) {
     case "succeeded": {
@@ -99,8 +99,8 @@ function verdict(
         ? { ending: RunEnding.REJECTED, tell: true }
         : { ending: { reason: "crash" }, tell: launched }
     case "interrupted": {
-      const { ending, tell, caller, abandoned } = info.stop ?? CANCELLED
-      return { ending, tell, caller, ...(abandoned && { abandoned }) }
+      const { ending, tell, caller, abandoned, dropped } = info.stop ?? CANCELLED
+      return { ending, tell, caller, dropped, ...(abandoned && { abandoned }) }
     }
   }
 }

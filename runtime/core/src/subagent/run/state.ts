@@ -108,6 +108,8 @@ export interface Stop {
   readonly aside?: boolean
   /** It goes with its parent's turn, which was interrupted. */
   readonly abandoned?: boolean
+  /** The start of each prompt that is dropped unread, from its inbox or from one below it. */
+  readonly dropped?: readonly string[]
 }
 
 /** The one ending of a run, or of a task that never got a run. */
@@ -124,6 +126,7 @@ export interface Result {
   readonly aside?: boolean
   /** It went with its parent's turn, so it waits for the next one. */
   readonly abandoned?: boolean
+  readonly dropped?: Stop["dropped"]
   /** Whether the parent is owed it. */
   readonly tell: boolean
   /** The ID of a pledged result that this one takes the place of. */
