@@ -7,6 +7,8 @@ import { locationNode } from "./app-node.js"
 export interface Interface {
   /** The running shells of this location. */
   readonly list: () => Effect.Effect<ShellSchema.Info[]>
+  /** A shell of this location, also for a while after it has ended. */
+  readonly get: (id: ShellSchema.ID) => Effect.Effect<ShellSchema.Info, { readonly _tag: "Shell.NotFoundError" }>
   readonly remove: (id: ShellSchema.ID) => Effect.Effect<void, { readonly _tag: "Shell.NotFoundError" }>
 }
 

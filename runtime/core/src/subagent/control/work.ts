@@ -97,7 +97,7 @@ export const make = Effect.gen(function* () {
       )
       const shells = union<Work["shells"][number]>(
         [...local, ...(yield* SubagentOrphans.find(rows, "alive"))],
-        jobs.map((job) => ({ id: job.id, command: job.title })),
+        [...jobs.map((job) => ({ id: job.id, command: job.title })), ...(yield* SubagentOrphans.watched(rows))],
       )
       return { sessions: rows, running, claimed, shells, queued: queued.flat().filter((item) => !isResult(item)) }
     }),

@@ -13,15 +13,31 @@ export interface Orphan {
   readonly command: string
   readonly process: SubagentProcess.Info
   readonly fate: SubagentProcess.Fate
+  /** Its server is this one, which has watched its group all along. The shell itself may have ended. */
+  readonly watched?: boolean
 }
+
+export const recorded = (rows: readonly SubagentRows.Row[]) =>
+  rows.flatMap((row) =>
+    Object.entries(row.ledger.shells ?? {}).map(([id, shell]) => ({ ...shell, id, sessionID: row.id })),
+  )
+
+/** This server's shells of which anything still runs, such as what `nohup … &` has left behind. */
+export const watched = (rows: readonly SubagentRows.Row[]): Effect.Effect<Orphan[]> =>
+  Effect.filter(
+    recorded(rows)
+      .filter(({ server }) => SubagentOwner.isSelf(server))
+      .map((shell): Orphan => ({ ...shell, fate: "alive", watched: true })),
+    ({ process }) =>
+      Effect.flatMap(SubagentProcess.fate(process), (fate) =>
+        fate === "replaced" ? Effect.succeed(false) : SubagentProcess.groupRuns(process),
+      ),
+  )
 
 /** The recorded shells of these sessions whose server has ended. */
 const outlived = (rows: readonly SubagentRows.Row[]) =>
-  Effect.filter(
-    rows.flatMap((row) =>
-      Object.entries(row.ledger.shells ?? {}).map(([id, shell]) => ({ ...shell, id, sessionID: row.id })),
-    ),
-    ({ server }) => Effect.map(SubagentOwner.elsewhere(server), (lives) => !lives && !SubagentOwner.isSelf(server)),
+  Effect.filter(recorded(rows), ({ server }) =>
+    Effect.map(SubagentOwner.elsewhere(server), (lives) => !lives && !SubagentOwner.isSelf(server)),
   )
 
 /** The orphans of these sessions that have one of these fates. */

@@ -1,9 +1,9 @@
 export * as SubagentProcess from "./process.js"
 
 import { execFile } from "node:child_process"
-import { readFile } from "node:fs/promises"
+import { readdir, readFile } from "node:fs/promises"
 import { uptime } from "node:os"
-import { Effect, Option, Predicate, Schedule, Schema } from "effect"
+import { Effect, Predicate, Schedule, Schema } from "effect"
 
 /** A process ID, with the start time that tells this process from a later one with the same ID. */
 export const Info = Schema.Struct({
@@ -33,10 +33,17 @@ const stat = (pid: number) =>
   Effect.tryPromise(() => readFile(`/proc/${pid}/stat`, "utf8")).pipe(
     Effect.map((text) => {
       const fields = text.slice(text.lastIndexOf(")") + 2).split(" ")
-      return { zombie: fields[0] === "Z", ticks: fields[19] }
+      return { pid, zombie: fields[0] === "Z", group: Number(fields[2]), ticks: fields[19] }
     }),
     Effect.orElseSucceed(() => undefined),
   )
+
+/** Every process, as Linux lists them. Elsewhere there are none. */
+const table = Effect.tryPromise(() => readdir("/proc")).pipe(
+  Effect.orElseSucceed(() => []),
+  Effect.flatMap((names) => Effect.forEach(names.map(Number).filter(Number.isInteger), stat, { concurrency: 16 })),
+  Effect.map((found) => found.filter(Predicate.isNotUndefined)),
+)
 
 /** What a program prints, which is nothing if it fails. */
 const output = (program: string, args: readonly string[]) =>
@@ -91,15 +98,42 @@ export const vanished = Effect.fnUntraced(function* ({ pid }: Info) {
   return pid > 1 && !(yield* send(pid, 0)) && !(yield* send(-pid, 0))
 })
 
-/** Ends a process and the group that it leads, unless there is any doubt that it is the one described. */
-export const end = Effect.fnUntraced(function* (info: Info) {
+/** Whether anything runs in the group that this process led. In a container, nobody may collect what has ended. */
+export const groupRuns = Effect.fnUntraced(function* ({ pid }: Info) {
   // To `kill`, the group -1 is every process.
-  if (info.pid <= 1 || (yield* fate(info)) !== "alive") return
-  if (process.platform === "win32") return void (yield* output("taskkill", ["/pid", String(info.pid), "/T", "/F"]))
+  if (pid <= 1 || process.platform === "win32" || !(yield* send(-pid, 0))) return false
+  const members = (yield* table).filter(({ group }) => group === pid)
+  return members.length === 0 ? yield* send(-pid, 0) : members.some(({ zombie }) => !zombie)
+})
+
+/** Ends the group that this process led. The caller has to know that the ID is still that group's. */
+export const endGroup = Effect.fnUntraced(function* (info: Info) {
   // No new process gets the ID of a group that still has a member.
   for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    if (!(yield* groupRuns(info))) return
     yield* send(-info.pid, signal)
-    const emptied = Effect.repeat(send(-info.pid, 0), { while: (found) => found, schedule: Schedule.spaced(POLL) })
-    if (Option.isSome(yield* Effect.timeoutOption(emptied, GRACE))) return
+    const emptied = Effect.repeat(groupRuns(info), { while: (runs) => runs, schedule: Schedule.spaced(POLL) })
+    yield* Effect.timeoutOption(emptied, GRACE)
   }
+})
+
+/** Ends a process and the group that it leads, unless there is any doubt that it is the one described. */
+export const end = Effect.fnUntraced(function* (info: Info) {
+  if (info.pid <= 1 || (yield* fate(info)) !== "alive") return
+  yield* process.platform === "win32" ? output("taskkill", ["/pid", String(info.pid), "/T", "/F"]) : endGroup(info)
+})
+
+const strings = (pid: number, file: "environ" | "cmdline") =>
+  Effect.tryPromise(() => readFile(`/proc/${pid}/${file}`, "utf8")).pipe(
+    Effect.map((text) => text.split("\0")),
+    Effect.orElseSucceed((): string[] => []),
+  )
+
+/** Linux only: the first process of each group that has one of these `NAME=value` in its environment. */
+export const marked = Effect.fnUntraced(function* (marks: ReadonlySet<string>) {
+  const found = new Map<number, { pid: number; group: number; command: string }>()
+  for (const { pid, group } of yield* table)
+    if (!found.has(group) && (yield* strings(pid, "environ")).some((entry) => marks.has(entry)))
+      found.set(group, { pid, group, command: (yield* strings(pid, "cmdline")).join(" ").trim() })
+  return [...found.values()]
 })
