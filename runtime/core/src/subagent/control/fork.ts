@@ -1,7 +1,7 @@
 export * as SubagentFork from "./fork.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
-import { Effect, Equal } from "effect"
+import { Effect, Equal, Exit } from "effect"
 import { Session } from "#host/session"
 import { SessionChildFork } from "../../session/child-fork.js"
 import { SubagentTasks } from "../adapter/tasks.js"
@@ -13,6 +13,7 @@ import { RunRegistry } from "../run/registry.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
+import { PendingForks } from "../store/pending-forks.js"
 import { SubagentText } from "../text.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor } from "./actor.js"
@@ -45,6 +46,7 @@ export const make = Effect.gen(function* () {
   const launch = yield* SubagentLaunch.make
   const models = yield* SubagentModels.make
   const salvage = yield* SubagentSalvage.make
+  const pending = yield* PendingForks.make
 
   const boundary = Effect.fnUntraced(function* (sessionID: Session.ID, id: string) {
     const messageID = id as SessionMessage.ID
@@ -103,14 +105,23 @@ export const make = Effect.gen(function* () {
     const before = input.before === undefined ? undefined : yield* boundary(source.id, input.before)
     const agent = yield* launch.authorize(actor, source)
     const parentID = actor.call?.sessionID ?? source.parent_id
-    const { child, plan } = yield* copy(source.id, parentID, before)
-    const about = { parentID, childID: child.id, agent: agent.name, description: child.title ?? "Fork" }
+    const about = ({ id, title }: Session.Info) => ({
+      parentID,
+      childID: id,
+      agent: agent.name,
+      description: title ?? "Fork",
+    })
     const background = input.background === true || !actor.call
-    const text = SubagentSalvage.withQuote(plan.blocks, input.prompt, plan.damaged)
     const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, forkedFrom: source.id })
-    const result = yield* launch.prompt(actor, about, { text, metadata, model, background, reused: false }).pipe(
-      Effect.andThen(background ? Effect.undefined : tasks.block(about)),
-      Effect.onInterrupt(() => (background ? Effect.void : Effect.asVoid(sessions.interrupt(child.id)))),
+    const started = pending.atomically({ sourceID: source.id, parentID }, copy(source.id, parentID, before), (made) => {
+      const text = SubagentSalvage.withQuote(made.plan.blocks, input.prompt, made.plan.damaged)
+      return launch.prompt(actor, about(made.child), { text, metadata, model, background, reused: false })
+    })
+    const { child, plan, result } = yield* Effect.acquireUseRelease(
+      started,
+      (made) =>
+        Effect.map(background ? Effect.undefined : tasks.block(about(made.child)), (result) => ({ ...made, result })),
+      ({ child }, exit) => (Exit.hasInterrupts(exit) && !background ? sessions.interrupt(child.id) : Effect.void),
     )
     return {
       sessionID: child.id,

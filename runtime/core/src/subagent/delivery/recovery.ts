@@ -3,12 +3,14 @@ export * as SubagentRecovery from "./recovery.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Fiber, Layer } from "effect"
 import { makeGlobalNode } from "#host/app-node"
+import { Database } from "#host/database"
 import { Session } from "#host/session"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentTasks } from "../adapter/tasks.js"
 import { SubagentHistory } from "../read/history.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
+import { PendingForks } from "../store/pending-forks.js"
 import { SubagentRetry } from "../store/retry.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentNotice } from "./notice.js"
@@ -23,7 +25,10 @@ const gaveResult = ({ state }: SessionMessage.AssistantTool) =>
     ? state.metadata?.status !== "running"
     : state.status === "error" && state.error.type === "tool.execution"
 
-/** At start-up, delivers each result that a crash caught between the end of a run and the parent's inbox. */
+/**
+ * At start-up, delivers each result that a crash caught between the end of a run and the parent's inbox. It also clears
+ * away the forks that a crash cut short.
+ */
 export const layer = Layer.effectDiscard(
   Effect.gen(function* () {
     const sessions = yield* Session.Service
@@ -31,6 +36,7 @@ export const layer = Layer.effectDiscard(
     const ledger = yield* SubagentLedger.Service
     const results = yield* SubagentResults.Service
     const outbox = yield* SubagentOutbox.Service
+    const forks = yield* PendingForks.make
 
     const returned = Effect.fnUntraced(function* (parentID: Session.ID, toolCallID: string | undefined) {
       if (toolCallID === undefined) return false
@@ -89,7 +95,7 @@ export const layer = Layer.effectDiscard(
     const all = Effect.flatMap(
       SubagentRetry.persist(ledger.owned),
       Effect.forEach((row) => SessionObserver.guard(() => recover(row))),
-    )
+    ).pipe(Effect.andThen(SessionObserver.guard(() => forks.sweep)))
     yield* Effect.timeoutOption(Fiber.join(yield* Effect.forkScoped(all, { startImmediately: true })), PATIENCE)
   }),
 )
@@ -97,5 +103,12 @@ export const layer = Layer.effectDiscard(
 export const node = makeGlobalNode({
   name: "subagent-recovery",
   layer,
-  deps: [Session.node, SubagentLedger.node, SubagentOutbox.node, SubagentResults.node, SubagentTasks.node],
+  deps: [
+    Database.node,
+    Session.node,
+    SubagentLedger.node,
+    SubagentOutbox.node,
+    SubagentResults.node,
+    SubagentTasks.node,
+  ],
 })

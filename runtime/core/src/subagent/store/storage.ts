@@ -16,6 +16,8 @@ import type { SqlClient } from "effect/sql"
 //   A large checkpoint has its pieces in `packed`: see checkpoint.ts.
 // <sessionID>/shell/<messageID>/<callID>/output
 //   The `file` that a running shell prints to. Once the shell is `killed`, the last 24,000 bytes of its output.
+// <sessionID>/fork/<random>
+//   A fork of this session that a `server` is making, until the copy has its prompt.
 //
 // A session's keys go when it is deleted, or at our next start if stock opencode deleted it.
 
