@@ -9,6 +9,7 @@ import { Global } from "#host/global"
 import { SessionObserver } from "../../session/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentHistory } from "../read/history.js"
+import { SubagentBacklog } from "./backlog.js"
 import { SubagentCheckpoint } from "./checkpoint.js"
 import { ShellOutput } from "./shell-output.js"
 import { SubagentSpill } from "./spill.js"
@@ -39,6 +40,28 @@ export function assemble(pieces: readonly SubagentCheckpoint.Piece[]): Draft {
   return new Map([...parts].map(([part, { text }]) => [part, text]))
 }
 
+// A stream can stop between the two halves of an emoji. In a call's input they may be two `\u` escapes.
+const HALF = /\p{Surrogate}/gu
+const ESCAPED_HALF = /(?<!\\)((?:\\\\)*)\\ud[89ab][\da-f]{2}(?:\\(?:u[\da-f]{0,3})?)?$/i
+
+/** Half a character would become U+FFFD in a file, and a provider refuses a request that has one. */
+function withoutHalves(part: string, text: string): string {
+  const whole = text.isWellFormed() ? text : text.replace(HALF, "")
+  return part.startsWith("tool:") && whole.slice(-12).includes("\\u") ? whole.replace(ESCAPED_HALF, "$1") : whole
+}
+
+/** What can be saved of a text that may go on: a first half at its end waits for the second. */
+const settled = (text: string) => (/[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(0, -1) : text)
+
+/** opencode stores the text of a cut step as it came. */
+function withWholeTexts(message: SessionMessage.Info): SessionMessage.Info {
+  if (message.type !== "assistant") return message
+  const content = message.content.map((part) =>
+    part.type === "tool" ? part : { ...part, text: withoutHalves(part.type, part.text) },
+  )
+  return { ...message, content }
+}
+
 /** Each part of a step, with its key in a draft. */
 export function parts(message: SessionMessage.Assistant) {
   const seen = { text: 0, reasoning: 0 }
@@ -53,6 +76,7 @@ const lacksSomething = (message: SessionMessage.Info) =>
   message.content.some((part) => (part.type === "tool" ? SubagentHistory.isCut(part) : part.text === ""))
 
 interface Step {
+  readonly sessionID: string
   readonly prefix: string
   readonly messageID: string
   readonly parts: Map<string, { text: string; unsaved: string; stored: boolean }>
@@ -89,6 +113,9 @@ export const layer = Layer.effect(
     const global = yield* Global.Service
     const storage = SubagentStorage.make(database.db.$client)
     const steps = new Map<string, Step>()
+    /** The steps that have ended, until the store has taken their drafts. */
+    const closing = new Set<Step>()
+    const all = () => [...steps.values(), ...closing]
     const folder = (sessionID: string, messageID?: string) => `${sessionID}/draft/${messageID ? `${messageID}/` : ""}`
     const key = (step: Step, checkpoint: number) => step.prefix + String(checkpoint).padStart(8, "0")
 
@@ -97,10 +124,15 @@ export const layer = Layer.effect(
         Effect.gen(function* () {
           step.due = false
           const pieces = [...step.parts]
-            .filter(([, part]) => !part.stored && part.unsaved !== "")
-            .map(([name, part]) => ({ part: name, offset: part.text.length - part.unsaved.length, text: part.unsaved }))
+            .filter(([, { stored, unsaved }]) => !stored && settled(unsaved) !== "")
+            .map(([part, { text, unsaved }]) => ({
+              part,
+              offset: text.length - unsaved.length,
+              text: settled(unsaved),
+            }))
           if (pieces.length === 0) return
-          yield* storage.put(key(step, step.checkpoints++), SubagentCheckpoint.pack(pieces))
+          yield* storage.put(key(step, step.checkpoints), SubagentCheckpoint.pack(pieces))
+          step.checkpoints++
           for (const piece of pieces) {
             const part = step.parts.get(piece.part)
             if (part) part.unsaved = part.unsaved.slice(piece.text.length)
@@ -108,8 +140,10 @@ export const layer = Layer.effect(
         }),
       )
 
-    yield* Effect.addFinalizer(() => Effect.forEach(steps.values(), (step) => SessionObserver.guard(() => save(step))))
+    yield* Effect.addFinalizer(() => Effect.forEach(all(), (step) => SessionObserver.guard(() => save(step))))
     const fork = yield* FiberSet.makeRuntime()
+    // A silent stream brings no next checkpoint, so one that the store refuses has to be tried again.
+    const write = yield* SubagentBacklog.make((_, work: Effect.Effect<void>) => work)
 
     const append = (sessionID: string, messageID: string, name: string, text: string) => {
       const step = steps.get(sessionID)
@@ -120,8 +154,7 @@ export const layer = Layer.effect(
       part.unsaved += text
       if (step.due) return
       step.due = true
-      const checkpoint = SessionObserver.guard(() => (steps.get(sessionID) === step ? save(step) : Effect.void))
-      fork(Effect.delay(checkpoint, CHECKPOINT_EVERY))
+      fork(Effect.delay(write(sessionID, save(step)), CHECKPOINT_EVERY))
     }
 
     const markStored = (sessionID: string, name: string) => {
@@ -135,17 +168,22 @@ export const layer = Layer.effect(
       if (oldestKept) yield* storage.clear(folder(sessionID), oldestKept)
     })
 
+    const forget = (step: Step) => {
+      step.parts.forEach((part) => (part.stored = true))
+      closing.delete(step)
+    }
+
     // Replaces the step's checkpoints with the parts that the store did not get. Mostly there are none of either.
-    const close = (sessionID: string, step: Step) =>
+    const close = (step: Step) =>
       Effect.gen(function* () {
         const pieces = [...step.parts]
           .filter(([, part]) => !part.stored)
-          .map(([part, { text }]) => ({ part, offset: 0, text }))
+          .map(([part, { text }]) => ({ part, offset: 0, text: settled(text) }))
         const last = key(step, step.checkpoints)
-        if (pieces.length > 0) yield* Effect.andThen(storage.put(last, { pieces }), dropOldest(sessionID))
+        if (pieces.length > 0) yield* Effect.andThen(storage.put(last, { pieces }), dropOldest(step.sessionID))
         if (step.checkpoints > 0) yield* storage.clear(step.prefix, last)
-        step.parts.forEach((part) => (part.stored = true))
-      }).pipe(step.lock.withPermit, Effect.ensuring(Effect.sync(() => steps.delete(sessionID))))
+        forget(step)
+      }).pipe(step.lock.withPermit)
 
     yield* ShellOutput.record((sessionID) => Boolean(registry.get(sessionID)?.parentID))
 
@@ -157,12 +195,15 @@ export const layer = Layer.effect(
       if (!registry.get(sessionID)?.parentID || steps.get(sessionID)?.messageID === messageID) return
       const prefix = folder(sessionID, messageID)
       const lock = Semaphore.makeUnsafe(1)
-      steps.set(sessionID, { prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
+      steps.set(sessionID, { sessionID, prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
     }
 
     const end = ({ data: { sessionID } }: { readonly data: { readonly sessionID: string } }) => {
       const step = steps.get(sessionID)
-      return step && close(sessionID, step)
+      if (!step) return undefined
+      steps.delete(sessionID)
+      closing.add(step)
+      return write(sessionID, close(step))
     }
 
     yield* observer.each({
@@ -184,7 +225,10 @@ export const layer = Layer.effect(
       "session.execution.succeeded": end,
       "session.execution.failed": end,
       "session.execution.interrupted": end,
-      "session.deleted": ({ data }) => void steps.delete(data.sessionID),
+      "session.deleted": ({ data }) => {
+        for (const step of all()) if (step.sessionID === data.sessionID) forget(step)
+        steps.delete(data.sessionID)
+      },
     })
 
     const stored = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
@@ -195,14 +239,19 @@ export const layer = Layer.effect(
 
     const attach: Interface["attach"] = Effect.fnUntraced(function* (sessionID, load) {
       // A step can end, and another begin, while the messages load.
-      const before = steps.get(sessionID)
+      const before = all()
       const loaded = yield* load
-      const open = [before, steps.get(sessionID)]
-      const drafted = yield* Effect.forEach(loaded.messages, (message): Effect.Effect<Drafted> => {
+      const open = [...before, ...all()].filter((step) => step.sessionID === sessionID)
+      const drafted = yield* Effect.forEach(loaded.messages.map(withWholeTexts), (message): Effect.Effect<Drafted> => {
         if (!lacksSomething(message)) return Effect.succeed({ message })
-        const step = open.find((each) => each?.messageID === message.id)
-        if (!step) return Effect.map(stored(sessionID, message.id), (draft) => ({ message, draft }))
-        return Effect.succeed({ message, draft: new Map([...step.parts].map(([name, part]) => [name, part.text])) })
+        const step = open.find((each) => each.messageID === message.id)
+        const texts = step
+          ? Effect.succeed(new Map([...step.parts].map(([name, part]) => [name, part.text])))
+          : stored(sessionID, message.id)
+        return Effect.map(texts, (found) => ({
+          message,
+          draft: new Map([...found].map(([name, text]) => [name, withoutHalves(name, text)])),
+        }))
       })
       return { ...loaded, drafted }
     })

@@ -1,10 +1,12 @@
 export * as ShellOutput from "./shell-output.js"
 
 import { open, type FileHandle } from "node:fs/promises"
+import { StringDecoder } from "node:string_decoder"
 import { Effect, Schema, Semaphore } from "effect"
 import { Database } from "#host/database"
 import { SessionObserver } from "../../session/observer.js"
 import { SubagentText } from "../text.js"
+import { SubagentBacklog } from "./backlog.js"
 import { SubagentStorage } from "./storage.js"
 
 // This is less than a page, because the end of a growing file moves, and so must never be split between two pages.
@@ -38,7 +40,8 @@ const tail = (handle: FileHandle) =>
     // The extra bytes hold what is left of a character that the start cuts, and `fit` drops them.
     const length = Math.min(size, TAIL.bytes + 4)
     const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, size - length)
-    const read = buffer.toString("utf8", 0, bytesRead)
+    // The decoder holds back a character that the end cuts.
+    const read = new StringDecoder().write(buffer.subarray(0, bytesRead))
     const text = SubagentText.fit(read, TAIL, "end")
     return { text, partial: text.length < read.length }
   })
@@ -103,17 +106,20 @@ export const record = Effect.fnUntraced(function* (isSubagent: (sessionID: strin
   const database = yield* Database.Service
   const storage = SubagentStorage.make(database.db.$client)
   const shells = new Map<unknown, Shell>()
+  const write = yield* SubagentBacklog.make((key, value: typeof Stored.Type | undefined) =>
+    value ? storage.put(key, value) : storage.clear(key),
+  )
 
   const begin = Effect.fnUntraced(function* (shell: Shell, key: string) {
     if (shell.call) return
     shell.call = { key, handle: yield* acquire(shell.file) }
-    yield* storage.put(key, { file: shell.file })
+    yield* write(key, { file: shell.file })
   })
 
   const end = Effect.fnUntraced(function* ({ call }: Shell, killed: boolean) {
     if (!call) return
-    const keep = Effect.flatMap(tail(call.handle), (killed) => storage.put(call.key, { killed }))
-    yield* Effect.ensuring(killed ? keep : storage.clear(call.key), release(call.handle))
+    const keep = Effect.flatMap(tail(call.handle), (killed) => write(call.key, { killed }))
+    yield* Effect.ensuring(killed ? keep : write(call.key, undefined), release(call.handle))
   })
 
   const forget = (id: unknown, killed: boolean) => {
