@@ -14,7 +14,7 @@ export default Plugin.define({
 
     async function salvage(sessionID: string) {
       const { parts } = await subagents.recover({ sessionID })
-      const files = parts.filter((part) => part.kind === "file")
+      const files = parts.filter((part) => part.kind === "file" && !part.stale)
       if (files.length === 0) return
       await mkdir(folder, { recursive: true })
       // A model chose `file.path`, so it is never written to.

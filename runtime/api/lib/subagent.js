@@ -146,6 +146,7 @@ export const Part = Schema.Struct({
     tool: Schema.optionalKey(Schema.String),
     path: Schema.optionalKey(Schema.String),
     content: Schema.String,
+    stale: Schema.optionalKey(Schema.Boolean),
 });
 export const Recovered = Schema.Struct({ parts: Schema.Array(Part) });
 export const Delivery = Schema.Literals(["steer", "queue", "interrupt"]);

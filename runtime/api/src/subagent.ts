@@ -257,6 +257,8 @@ export const Part = Schema.Struct({
   /** As the model wrote it. Show it, but do not write to it unchecked. */
   path: Schema.optionalKey(Schema.String),
   content: Schema.String,
+  /** The subagent wrote this file whole later, so this is not its latest version. */
+  stale: Schema.optionalKey(Schema.Boolean),
 })
 export type Part = typeof Part.Type
 

@@ -67,7 +67,7 @@ export const verbs = {
       id,
       out: text("out", "Write it to this new file").pipe(Flag.withAlias("o")),
       part: Flag.Int("part").pipe(
-        Flag.withDescription("Which part, from 1 (default: the last file, or else the text)"),
+        Flag.withDescription("Which part, from 1 (default: the fullest try at the last file, or else the text)"),
         Flag.optional,
       ),
       format,

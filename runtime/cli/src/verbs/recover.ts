@@ -1,15 +1,15 @@
 import { fstatSync } from "node:fs"
-import { writeFile } from "node:fs/promises"
+import { open, rm } from "node:fs/promises"
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
 import { quote } from "#view/clip"
-import { joined, usual } from "#view/draft"
+import { joined, STALE, usual } from "#view/draft"
 import { count, plain } from "#view/text"
 import type { Context, Input } from "../context"
 import { findSubagent } from "../find"
 import { answer, inert, json, print, remark, write } from "../output"
 
-function about({ kind, tool, path, content }: Subagent.Part): string {
+function about({ kind, tool, path, content, stale }: Subagent.Part): string {
   const file = path === undefined ? "" : ` ${quote(path, 120)}`
   const what = {
     text: "text",
@@ -18,7 +18,7 @@ function about({ kind, tool, path, content }: Subagent.Part): string {
     fragment: `a fragment from ${plain(tool ?? "")}${file}, which is not a whole file`,
     input: `the raw input of ${quote(tool ?? "")}`,
   }
-  return `${what[kind]}, ${count(Buffer.byteLength(content), "byte")}`
+  return `${what[kind]}, ${count(Buffer.byteLength(content), "byte")}${stale ? ` (${STALE})` : ""}`
 }
 
 const CAUSES: Partial<Record<string, string>> = {
@@ -26,8 +26,20 @@ const CAUSES: Partial<Record<string, string>> = {
   ENOENT: "its folder does not exist",
 }
 
+/** Half a file would pass for the draft, and would block its name for the next try. */
+async function create(file: string, content: string) {
+  const handle = await open(file, "wx")
+  await handle
+    .writeFile(content)
+    .finally(() => handle.close())
+    .catch(async (error) => {
+      await rm(file, { force: true })
+      throw error
+    })
+}
+
 const save = (file: string, content: string) =>
-  writeFile(file, content, { flag: "wx" }).catch((error) => {
+  create(file, content).catch((error) => {
     throw new Error(`Cannot write ${file}: ${CAUSES[error.code] ?? error.message}. Give --out another name.`)
   })
 
@@ -53,6 +65,10 @@ export async function recover(context: Context, input: Input<"recover">) {
   if (!part) throw new Error([`There is no part ${number}. Give --part one of these:`, ...menu].join("\n"))
   if (input.format === "json" && out === undefined)
     return print([json({ parts: number === undefined ? parts : chosen }, 2)])
+  if (part.stale && number === undefined)
+    throw new Error(
+      ["Its draft is older than the finished file. To get it all the same, give --part:", ...menu].join("\n"),
+    )
 
   if (out === undefined) await emit(part.content)
   if (out !== undefined) {

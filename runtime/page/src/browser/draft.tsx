@@ -1,7 +1,7 @@
 /** @jsxImportSource solid-js */
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { joined, usual } from "#view/draft"
+import { joined, STALE, usual } from "#view/draft"
 import { dotted } from "#view/text"
 import { Scroller, Text } from "./parts"
 import { createReading } from "./reading"
@@ -32,6 +32,7 @@ const about = (part: Subagent.Part) =>
     line(part.path ?? part.tool ?? "", 120),
     KINDS[part.kind],
     `${part.content.length.toLocaleString("en")} characters`,
+    part.stale && STALE,
   )
 
 /** The model chose the path. Only its last name is used, and only for what is a whole file. */

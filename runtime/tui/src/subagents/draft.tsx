@@ -4,6 +4,7 @@ import { useTerminalDimensions } from "@opentui/solid"
 import { createEffect, createMemo, createSignal, Index, on, onCleanup, Show } from "solid-js"
 import { Subagent } from "#api/subagent"
 import { clip, quote } from "#view/clip"
+import { fullest, STALE } from "#view/draft"
 import { count, dotted, lines } from "#view/text"
 import type { Feed } from "./feed"
 import { hints } from "./keys"
@@ -21,6 +22,7 @@ const heading = (part: Subagent.Part) =>
     clip(`${part.tool ?? part.kind} ${part.path ?? ""}`, 60),
     part.kind === "fragment" && "a fragment",
     count(part.content.trimEnd().split("\n").length, "line"),
+    part.stale && STALE,
   )
 
 /** The last piece of work of a subagent that is writing a call, or that did not get to its end. */
@@ -43,7 +45,8 @@ function createDraft(props: Props & { readonly feed: Feed }) {
           .recover({ sessionID }, { location, signal: closed.signal })
           .catch(() => undefined)
         if (closed.signal.aborted) return
-        if (draft) setPart(draft.parts.findLast((each) => each.kind !== "reasoning"))
+        const last = draft?.parts.findLast((each) => each.kind !== "reasoning")
+        if (draft) setPart(last && fullest(draft.parts, last))
         if (!draft || current === "writing") setTimeout(load, PAUSE_MS).unref()
       }
       onCleanup(() => closed.abort())
@@ -60,7 +63,12 @@ export function Opened(props: Props & { readonly feed: Feed }) {
   const text = () => props.context.theme.text
   // Wrapped here, so that the end of one long line is on screen too.
   const tail = (content: string) =>
-    lines(content.trimEnd().slice(-4000))
+    lines(
+      content
+        .trimEnd()
+        .slice(-4000)
+        .replace(/^\p{Surrogate}/u, ""),
+    )
       .flatMap((line) => line.match(new RegExp(`.{1,${Math.max(10, terminal().width - 8)}}`, "gu")) ?? [""])
       .slice(-Math.max(1, Math.floor(terminal().height / 5)))
   return (

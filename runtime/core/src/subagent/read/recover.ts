@@ -2,12 +2,16 @@ export * as SubagentRecover from "./recover.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect } from "effect"
+import { resolve } from "node:path"
 import type { Subagent } from "#api/subagent"
 import { Session } from "#host/session"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentCallInput } from "./call-input.js"
 import { SubagentFiles } from "./files.js"
 import { SubagentHistory } from "./history.js"
+
+// The TUI and the page read a growing draft again and again, so the search behind it cannot cover a long history.
+const MESSAGES_BEHIND = 100
 
 /** The new files of a patch, which is how GPT models write a whole file. Each of their lines is behind a `+`. */
 const added = (patch: string) =>
@@ -49,26 +53,47 @@ export function unfinished({ message, draft }: SubagentDraft.Drafted): Subagent.
 
 const isWork = (part: Subagent.Part) => part.kind !== "reasoning"
 
+/** The paths of the files that a step wrote whole. */
+const writtenWhole = (message: SessionMessage.Info) =>
+  SubagentHistory.toolCalls(message)
+    .filter((call) => call.state.status === "completed")
+    .flatMap((call) => ofCall(call, undefined))
+    .flatMap((part) => (part.kind === "file" && part.path) || [])
+
+/** Whether a later try at a file has nothing that an earlier one lacks. */
+const repeats = (later: Subagent.Part, earlier: Subagent.Part) =>
+  later.kind === earlier.kind &&
+  later.path !== undefined &&
+  later.path === earlier.path &&
+  later.stale === earlier.stale &&
+  earlier.content.startsWith(later.content)
+
 /**
- * Gives the latest work that a session left half-written. opencode tries a cut step again, and the second try may have
- * got less far, so unfinished steps that follow each other count as one. Reasoning alone does not hide earlier work.
+ * Gives the latest work that a session left half-written. A cut step is tried again, and the second try may have got
+ * less far. So unfinished steps that follow each other count as one, and a file that was never finished counts even
+ * from behind a finished step. Reasoning alone does not hide earlier work.
  */
 export const make = Effect.gen(function* () {
   const sessions = yield* Session.Service
   const drafts = yield* SubagentDraft.Service
 
   return Effect.fn("SubagentRecover.latest")(function* (sessionID: Session.ID) {
+    const { directory } = (yield* sessions.get(sessionID)).location
+    const written = new Set<string>()
+    const marked = (part: Subagent.Part): Subagent.Part =>
+      part.path && written.has(resolve(directory, part.path)) ? { ...part, stale: true } : part
     const parts: Subagent.Part[] = []
-    const at: { before?: SessionMessage.ID; more: boolean } = { more: true }
-    while (at.more) {
+    const at: { before?: SessionMessage.ID; more: boolean; behind: number } = { more: true, behind: 0 }
+    while (at.more && at.behind < MESSAGES_BEHIND) {
       const page = yield* drafts.attach(sessionID, SubagentHistory.page(sessions, { sessionID, before: at.before }))
       for (const step of page.drafted.toReversed()) {
-        const left = unfinished(step)
-        if (!left && parts.some(isWork)) return parts
-        parts.unshift(...(left ?? []))
+        const left = unfinished(step)?.map(marked)
+        if (at.behind > 0 || (!left && parts.some(isWork))) at.behind++
+        parts.unshift(...(left ?? []).filter((part) => at.behind === 0 || (part.kind === "file" && !part.stale)))
+        for (const path of writtenWhole(step.message)) written.add(resolve(directory, path))
       }
       Object.assign(at, { before: page.messages[0]?.id, more: page.more })
     }
-    return parts
+    return parts.filter((part, index) => !parts.slice(0, index).some((earlier) => repeats(part, earlier)))
   })
 })
