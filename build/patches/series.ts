@@ -1,9 +1,9 @@
 import { literal, property, type Patch } from "#patcher/seam"
 import { eventLineage } from "./event-lineage/seams"
+import { layerGraph } from "./layer-graph/seams"
 import { openAsks } from "./open-asks/seams"
 import { pluginSession } from "./plugin-session/seams"
 import { subagentCommand } from "./subagent-command/seams"
-import { subagentLimits } from "./subagent-limits/seams"
 import { subagentNotices } from "./subagent-notices/seams"
 import { subagentPage } from "./subagent-page/seams"
 import { subagentRequests } from "./subagent-requests/seams"
@@ -16,13 +16,13 @@ import { webClient } from "./web-client/seams"
 /** The patches of the binary, in order. pull-requests.ts lists what of them goes upstream. */
 export const series: readonly Patch[] = [
   unofficialBuild,
+  layerGraph,
   pluginSession,
   eventLineage,
   subagentState,
   subagentNotices,
   superviseTools,
   subagentRequests,
-  subagentLimits,
   tuiSidebar,
   subagentCommand,
   subagentPage,

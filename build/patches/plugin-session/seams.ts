@@ -1,5 +1,5 @@
 import { before, call, member, property, site, spread, wrap, type Patch } from "#patcher/seam"
-import { graph, traced } from "../anchors"
+import { traced } from "../anchors"
 
 const adapted = site.get("switchAgent")
 
@@ -16,7 +16,6 @@ export const pluginSession: Patch = {
         }),
       ),
     },
-    graph("A fork can be made as a child", "#bridge/plugin-session"),
     {
       why: "Effect plugins get the new session calls",
       at: traced("PluginHost.make"),

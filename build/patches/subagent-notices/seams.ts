@@ -1,5 +1,4 @@
 import { after, call, literal, site, type Patch } from "#patcher/seam"
-import { graph } from "../anchors"
 
 /** The function that makes the ACP agent's register of open sessions. */
 const acpSessions = literal("ACP selection event stream failed").up("function").up("function").up("call")
@@ -7,7 +6,6 @@ const acpSessions = literal("ACP selection event stream failed").up("function").
 export const subagentNotices: Patch = {
   name: "subagent-notices",
   seams: [
-    graph("Each result and each stall is reported", "#bridge/subagent-notices"),
     {
       why: "An editor shows alerts",
       at: acpSessions.uses().up("call"),

@@ -1,5 +1,5 @@
 import { addProperty, after, call, literal, property, site, text, wrap, type Patch } from "#patcher/seam"
-import { graph, traced } from "../anchors"
+import { traced } from "../anchors"
 
 const handler = site.up("function")
 const publisher = handler.up("function")
@@ -7,7 +7,6 @@ const publisher = handler.up("function")
 export const subagentState: Patch = {
   name: "subagent-state",
   seams: [
-    graph("The state of subagents is kept and announced", "#bridge/subagent-state"),
     {
       why: "Our plugins are built in, and so each location serves the `subagent` RPC",
       at: traced("PluginInternal.list"),

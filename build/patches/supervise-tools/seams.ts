@@ -1,10 +1,9 @@
 import { call, literal, spread, wrap, type Patch } from "#patcher/seam"
-import { graph, traced } from "../anchors"
+import { traced } from "../anchors"
 
 export const superviseTools: Patch = {
   name: "supervise-tools",
   seams: [
-    graph("Each location has the control service, and the tools as a built-in plugin", "#bridge/supervise-tools"),
     {
       why: "A plugin's fork keeps a subagent's draft, and its interrupt is recorded as its own",
       at: traced("PluginHost.make"),

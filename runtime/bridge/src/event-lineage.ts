@@ -8,7 +8,7 @@ import { Database } from "#host/database"
 import { Session } from "#host/session"
 import { SessionEvent } from "#host/session-event"
 import { SessionProjector } from "#host/session-projector"
-import { amend } from "./graph"
+import type { Amendment } from "./graph"
 
 /** In source the bus calls the lineage service. Here the first listener and the first projector do. */
 const attached = Layer.effectDiscard(
@@ -48,7 +48,7 @@ const status = makeGlobalNode({
   deps: [Bus.node, SessionLineage.node, SessionObserver.node],
 })
 
-export const graph = amend([
+export const amendments: readonly Amendment[] = [
   { node: SessionProjector.node, deps: [SessionLineage.node] },
   { node: Session.node, deps: [status] },
-])
+]

@@ -45,18 +45,14 @@ export const around = (ours: AnyLayer) => (theirs: AnyLayer) => Layer.provide(ou
 const definitionOf = (node: HostNode): Definition =>
   (node as Record<symbol, Definition>)[Object.getOwnPropertySymbols(node)[0] as symbol] as Definition
 
-// One for all patches, so that a node of ours which two of them use is made once.
+// opencode compiles a graph for the server and one for each location, and a node of ours is made once for all.
 const made = new Map<Wanted, HostNode>()
-// The last patch's wrapper of the function is called first, and applies them all, in the order of the series.
-const patches = new Set<readonly Amendment[]>()
 const seen = new WeakSet<HostNode>()
 
 /** Wraps the function that compiles a layer graph, and amends each node the first time that a graph has it. */
 export const amend =
   (amendments: readonly Amendment[]) =>
   (compile: Compile, host: Host): Compile => {
-    patches.add(amendments)
-
     const visit = (node: HostNode, fresh: Definition[]): Definition[] => {
       if (seen.has(node)) return fresh
       seen.add(node)
@@ -77,9 +73,8 @@ export const amend =
     }
 
     return (root, options) => {
-      const all = [...patches].flat()
       for (const definition of visit(root, []))
-        for (const { deps = [], layer } of all.filter(({ node }) => node === definition.name)) {
+        for (const { deps = [], layer } of amendments.filter(({ node }) => node === definition.name)) {
           if (!definition.implementation || !definition.dependencies) continue
           if (layer) definition.implementation = layer(definition.implementation)
           definition.dependencies = [...definition.dependencies, ...(deps as Wanted[]).map(resolve)]

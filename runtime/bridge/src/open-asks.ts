@@ -1,6 +1,8 @@
 import { ClientAsks } from "#clients/asks"
 import { RunRegistry } from "#core/subagent/run/registry"
 import { Permission } from "#host/permission"
-import { amend } from "./graph"
+import type { Amendment } from "./graph"
 
-export const graph = amend([{ node: Permission.node, deps: [RunRegistry.node], layer: ClientAsks.around }])
+export const amendments: readonly Amendment[] = [
+  { node: Permission.node, deps: [RunRegistry.node], layer: ClientAsks.around },
+]

@@ -2,7 +2,7 @@ import { Effect, Layer } from "effect"
 import { PluginSessionDomain } from "#core/plugin/session-domain"
 import { Session } from "#host/session"
 import { layer } from "./child-fork"
-import { amend } from "./graph"
+import type { Amendment } from "./graph"
 
 interface Domain {
   readonly interrupt: (input: { readonly sessionID: Session.ID }) => Effect.Effect<unknown, unknown>
@@ -10,7 +10,7 @@ interface Domain {
 
 export type MakeHost = (...args: unknown[]) => Effect.Effect<{ readonly session: Domain }, unknown, unknown>
 
-export const graph = amend([{ node: Session.node, layer: (stock) => Layer.provide(layer, stock) }])
+export const amendments: readonly Amendment[] = [{ node: Session.node, layer: (stock) => Layer.provide(layer, stock) }]
 
 export const pluginHost =
   (make: MakeHost): MakeHost =>

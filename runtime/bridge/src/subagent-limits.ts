@@ -13,9 +13,9 @@ import { Session } from "#host/session"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionProjector } from "#host/session-projector"
 import { SessionRunner } from "#host/session-runner"
-import { amend, around, restart } from "./graph"
+import { around, restart, type Amendment } from "./graph"
 
-export const graph = amend([
+export const amendments: readonly Amendment[] = [
   { node: SessionProjector.node, deps: [SubagentSpending.node, SubagentUndone.node] },
   { node: restart, deps: [SubagentUndo.node] },
   {
@@ -36,4 +36,4 @@ export const graph = amend([
     layer: around(SubagentLimits.layer),
   },
   { node: SessionRunner.node, deps: [SubagentRescue.guard] },
-])
+]

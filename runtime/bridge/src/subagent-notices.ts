@@ -17,7 +17,7 @@ import { SessionModelRequest } from "#host/session-model-request"
 import { SessionRunner } from "#host/session-runner"
 import { SessionStore } from "#host/session-store"
 import { SubagentJob } from "#host/subagent-job"
-import { amend, restart, type Amendment } from "./graph"
+import { restart, type Amendment } from "./graph"
 
 const results: Amendment[] = [
   {
@@ -51,4 +51,4 @@ const alerts: Amendment[] = [
   },
 ]
 
-export const graph = amend([...results, ...alerts])
+export const amendments: readonly Amendment[] = [...results, ...alerts]

@@ -4,11 +4,11 @@ import { SubagentRequest } from "#core/subagent/provider/request"
 import { Config } from "#host/config"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionStore } from "#host/session-store"
-import { amend, around } from "./graph"
+import { around, type Amendment } from "./graph"
 
-export const graph = amend([
+export const amendments: readonly Amendment[] = [
   { node: SessionModelRequest.node, deps: [Config.node, SessionStore.node], layer: around(SubagentRequest.layer) },
-])
+]
 
 type Load = (model: { readonly settings?: Readonly<Record<string, unknown>> }, ...rest: unknown[]) => unknown
 

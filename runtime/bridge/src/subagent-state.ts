@@ -8,10 +8,10 @@ import { ToolInputTap } from "#core/subagent/adapter/tool-input"
 import { SubagentWiring } from "#core/subagent/wiring"
 import type { Bus } from "#host/bus"
 import { Job } from "#host/job"
-import { amend, restart, type Amendment } from "./graph"
+import { restart, type Amendment } from "./graph"
 import { supervisor } from "./plugins"
 
-const state: Amendment[] = [
+export const amendments: readonly Amendment[] = [
   { node: Job.node, deps: [RunRegistry.node], layer: (theirs) => Layer.provide(SubagentJobs.layer, theirs) },
   { node: restart, deps: [SubagentAnnouncer.node] },
   {
@@ -20,8 +20,6 @@ const state: Amendment[] = [
     layer: (theirs) => Layer.provide(theirs, SubagentWiring.plugin(SubagentStatePlugin.Plugin)),
   },
 ]
-
-export const graph = amend(state)
 
 export const toolInputDelta = (host: {
   readonly bus: Bus.Interface

@@ -9,7 +9,7 @@ import { SubagentDraft } from "#core/subagent/store/draft"
 import { SubagentLedger } from "#core/subagent/store/ledger"
 import { SubagentWiring } from "#core/subagent/wiring"
 import { SuperviseTool } from "#core/tool/supervise"
-import { amend, restart, type Amendment } from "./graph"
+import { restart, type Amendment } from "./graph"
 import type { MakeHost } from "./plugin-session"
 import { supervisor } from "./plugins"
 
@@ -29,10 +29,10 @@ const tools: Amendment[] = [
   },
 ]
 
-export const graph = amend([
+export const amendments: readonly Amendment[] = [
   ...tools,
   { node: "@opencode/Plugin", deps: [RunRegistry.node, SubagentDraft.node, SubagentLedger.node] },
-])
+]
 
 export const pluginHost =
   (make: MakeHost): MakeHost =>
