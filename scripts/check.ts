@@ -6,7 +6,7 @@ import { BuildError, messageOf } from "#patcher/error"
 import { patchRelease } from "#patcher/patch"
 import { platformName } from "#patcher/platform"
 import { readRelease } from "#patcher/release"
-import { moduleTables, series } from "#build/patches/series"
+import { moduleTables, series } from "#patches/series"
 import { parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run check -- [official binary] [options]

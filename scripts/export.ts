@@ -3,9 +3,9 @@ import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
 import { Project } from "#exporter/project"
 import { BuildError } from "#patcher/error"
-import { layout } from "#build/patches/layout"
-import { pullRequests } from "#build/patches/pull-requests"
-import { steps } from "#build/patches/steps"
+import { layout } from "#patches/layout"
+import { pullRequests } from "#patches/pull-requests"
+import { steps } from "#patches/steps"
 import { flag, parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run export -- <opencode checkout> [options]

@@ -24,7 +24,7 @@ function userCache() {
 /** A cheap fingerprint of the binary and the package. When it changes, the build decides whether it has work to do. */
 function state() {
   // An install replaces every file, so one stands for all. A linked checkout, which has a lockfile, is edited in place.
-  const edited = existsSync(join(project, "package-lock.json")) ? ["runtime", "build"] : []
+  const edited = existsSync(join(project, "package-lock.json")) ? ["packages", "patches"] : []
   const below = (folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name))
   const files = [binary, join(project, "package.json"), ...edited.flatMap((folder) => below(join(project, folder)))]
   return files.map((file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs).join()

@@ -14,7 +14,7 @@ import { ensureBuild, pinnedRelease, stockBinary, vet } from "#build/binary"
 import { built } from "#lab/binary"
 import { ownLab } from "#lab/vitest"
 import { revision } from "#bridge/stock/version"
-import { series } from "#build/patches/series"
+import { series } from "#patches/series"
 import { scratch, script } from "./command"
 
 const folder = scratch()

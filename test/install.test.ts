@@ -35,7 +35,7 @@ async function install(prefix, line) {
 
 function exported(prefix) {
   const installed = join(folder, prefix, "lib", "node_modules", "opencode-supervise")
-  const files = tree(join(installed, "runtime", "api")).filter((file) => /\.[jt]s$/.test(file))
+  const files = tree(join(installed, "packages", "api")).filter((file) => /\.[jt]s$/.test(file))
   return [join(installed, "package.json"), ...files.toSorted()].map((file) => readFileSync(file, "utf8"))
 }
 
@@ -155,7 +155,7 @@ test("a plugin's project imports the installed package, and compiles the example
     stdout: "alert,linked,state,tree\n",
   })
 
-  cpSync(join(installed, "examples"), cwd, { recursive: true })
+  cpSync(join(installed, "docs", "examples"), cwd, { recursive: true })
   cpSync(join(project, "test", "plugins", "typed.ts"), join(cwd, "typed.ts"))
   const options = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node"]
   const tsc = join(project, "node_modules", "typescript", "bin", "tsc")

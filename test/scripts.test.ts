@@ -51,7 +51,7 @@ test("`npm start` from another project works in that project, and its shell has 
 
 test("the installed command calls the build after an install, and after an edit of a linked checkout", async () => {
   const write = (file, text = "") => writeFileSync(join(folder, file), text)
-  for (const name of ["runtime", "build"]) mkdirSync(join(folder, name))
+  for (const name of ["packages", "patches"]) mkdirSync(join(folder, name))
   cpSync(join(project, "scripts"), join(folder, "scripts"), { recursive: true })
   write("scripts/run.js", `console.log("building")`)
   const args = [join(folder, "scripts", "opencode-supervise.cjs"), "--binary-path"]
@@ -66,7 +66,7 @@ test("the installed command calls the build after an install, and after an edit 
   expect(await buildsAfter("unrelated")).toBe(false)
   expect(await buildsAfter("package.json")).toBe(true)
   write("package-lock.json")
-  expect(await buildsAfter("build/binary.ts")).toBe(true)
+  expect(await buildsAfter("patches/series.ts")).toBe(true)
   expect(await buildsAfter("unrelated")).toBe(false)
-  expect(await buildsAfter("build/binary.ts")).toBe(true)
+  expect(await buildsAfter("patches/series.ts")).toBe(true)
 })

@@ -42,7 +42,7 @@ test("the README or CONTRIBUTING.md links to every page", () => {
 })
 
 test("every page that the source cites exists", () => {
-  const sources = ["build", "examples", "lab", "runtime", "scripts"]
+  const sources = ["docs/examples", "packages", "patches", "scripts"]
     .flatMap((folder) => readdirSync(join(project, folder), { recursive: true }).map((name) => join(folder, name)))
     .filter((file) => /\.(tsx?|c?js)$/.test(file))
   const cited = matches(sources.map(read), /(?<![\w/])(docs\/[\w/-]+\.md(#[\w-]+)?)/g)
@@ -54,7 +54,7 @@ test("every npm script and source path that the manual names exists", () => {
   const texts = pages.flatMap(inCode)
   const { scripts } = JSON.parse(read("package.json"))
   expect(matches(texts, /npm run ([\w-]+)/g).filter((name) => !(name in scripts))).toEqual([])
-  const paths = matches(texts, /^((?:build|lab|runtime|scripts|test)\/[\w./-]+)$/g)
+  const paths = matches(texts, /^((?:packages|patches|scripts|test)\/[\w./-]+)$/g)
   expect(paths.filter((path) => !exists(path))).toEqual([])
 })
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
-import { pullRequests } from "#build/patches/pull-requests"
+import { pullRequests } from "#patches/pull-requests"
 import { scratch } from "../command"
 import { fixture, git, project, releases, typecheck } from "./fixture"
 

@@ -15,7 +15,7 @@ import { format } from "prettier"
 import { project as root } from "#build/binary"
 import { mapSpecifiers } from "#exporter/imports"
 import { Project } from "#exporter/project"
-import { layout } from "#build/patches/layout"
+import { layout } from "#patches/layout"
 import { run } from "../command"
 
 export const project = new Project(root, layout)
@@ -86,7 +86,7 @@ export function typecheck(folder, release, include) {
       schemas.map((name) => [`@opencode/schema/${name.slice(0, -3)}`, [`./packages/schema/src/${name}`]]),
     ),
   }
-  write(folder, "packages/drizzle-orm.ts", project.read("runtime/host/src/drizzle.ts"))
+  write(folder, "packages/drizzle-orm.ts", project.read("packages/host/src/drizzle.ts"))
   const config = {
     extends: join(root, "tsconfig.json"),
     compilerOptions: { paths },

@@ -5,7 +5,7 @@ import { project as root } from "#build/binary"
 import { Checkout } from "#exporter/checkout"
 import { exportSeries } from "#exporter/export"
 import { Project } from "#exporter/project"
-import { pullRequests } from "#build/patches/pull-requests"
+import { pullRequests } from "#patches/pull-requests"
 import { scratch, script } from "../command"
 import { commit, fixture, git, project, state, write } from "./fixture"
 
@@ -100,7 +100,7 @@ test("--only makes a branch of one pull request", async () => {
 
 test("a module that imports a file of ours with no place in a checkout is refused, and that file is named", async () => {
   const folder = await fixture(parent)
-  const { "runtime/host/src/session-sql.ts": _, ...described } = project.layout.described
+  const { "packages/host/src/session-sql.ts": _, ...described } = project.layout.described
   const lacking = new Project(root, { ...project.layout, described })
   await expect(exportSeries(new Checkout(folder), lacking, first, { branch: "ours" })).rejects.toThrow(
     /session-sql\.ts has no place.*layout\.ts/,

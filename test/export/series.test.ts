@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import { specifiers } from "#exporter/imports"
 import { parse } from "#exporter/syntax"
-import { pullRequests } from "#build/patches/pull-requests"
+import { pullRequests } from "#patches/pull-requests"
 import { scratch, script } from "../command"
 import { fixture, git, project, releases, state, typecheck } from "./fixture"
 
@@ -94,7 +94,7 @@ test("each text follows upstream's template and says what was not run", () => {
     "How did you verify your code works?",
   ]
   for (const { name } of pullRequests) {
-    const text = project.read(`build/patches/${name}/PR.md`)
+    const text = project.read(`patches/${name}/PR.md`)
     expect(text.match(/(?<=^### ).*/gm)).toEqual([...template, "Screenshots / recordings", "Checklist"])
     expect(text).toContain("Not run:")
   }

@@ -33,7 +33,7 @@ async function network() {
 function light(url, sessionID) {
   // The official binary doubles as a Bun.
   const env = { BUN_BE_BUN: "1", HOME: lab.sandbox.home, OPENCODE_PASSWORD: lab.sandbox.password }
-  const script = ["examples/status-light.ts", url, sessionID]
+  const script = ["docs/examples/status-light.ts", url, sessionID]
   const pane = spawn(stock(), script, { cwd: project, env, stdio: ["ignore", "pipe", "ignore"] })
   onTestFinished(() => void pane.kill())
   let output = ""
@@ -85,7 +85,7 @@ test("the status light is right through a retry, an allowed call, an ask and two
 test("the salvage plugin saves a stalled child's half-written file, and a copy finishes it", async () => {
   const salvaging = await ownLab({
     config: stallAfter("3 seconds"),
-    files: { ...packageFiles, ".opencode/plugins/salvage.ts": read("examples/salvage.ts") },
+    files: { ...packageFiles, ".opencode/plugins/salvage.ts": read("docs/examples/salvage.ts") },
   })
   const root = await salvaging.root()
   const child = await root.spawn({ background: true })

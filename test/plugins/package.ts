@@ -4,7 +4,7 @@ import { project } from "#build/binary"
 
 export const read = (file) => readFileSync(join(project, file), "utf8")
 
-const lib = readdirSync(join(project, "runtime/api/lib")).map((name) => `runtime/api/lib/${name}`)
+const lib = readdirSync(join(project, "packages/api/lib")).map((name) => `packages/api/lib/${name}`)
 
 /** The lab's `files` that let its plugins import this package. There is no `effect`, since opencode lends its own. */
 export const packageFiles = Object.fromEntries(

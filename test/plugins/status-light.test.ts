@@ -13,7 +13,7 @@ test("the status light sends a password that is not ASCII as UTF-8, as the page 
   await once(server, "listening")
   // The official binary doubles as a Bun.
   const env = { BUN_BE_BUN: "1", HOME: home, OPENCODE_PASSWORD: "Größe" }
-  const args = ["examples/status-light.ts", `http://127.0.0.1:${server.address().port}`, "ses_1"]
+  const args = ["docs/examples/status-light.ts", `http://127.0.0.1:${server.address().port}`, "ses_1"]
   const light = spawn(stock(), args, { cwd: project, env, stdio: "ignore" })
   onTestFinished(() => {
     light.kill()

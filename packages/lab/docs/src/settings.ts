@@ -1,0 +1,20 @@
+import { SubagentSettings } from "#core/subagent/policy/settings"
+import { commentsOf } from "./comments"
+import { code, table } from "./markdown"
+
+const comment = commentsOf(new URL("../../../supervisor/src/subagent/policy/settings.ts", import.meta.url))
+
+function defaultOf(key: string, example: unknown) {
+  if (key === "rescue.models") return "None"
+  return key.startsWith("limits.") ? "Off" : code(JSON.stringify(example))
+}
+
+export const settingTable = () =>
+  table(
+    ["Key", "Default", "What it sets"],
+    [...SubagentSettings.SETTINGS].map(([key, [, example]]) => [
+      code(key),
+      defaultOf(key, example),
+      comment(`SETTINGS.${key}`),
+    ]),
+  )

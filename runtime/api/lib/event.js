@@ -1,2 +1,0 @@
-// Generated from ../src/event.ts by `npx vitest run runtime/api --update`.
-export const isSubagentEvent = (event, name) => event.type === `rpc.subagent.${name}`;

@@ -1,4 +1,0 @@
-// Generated from ../src/plugin.ts by `npx vitest run runtime/api --update`.
-export function supervised(ctx) {
-    return "inbox" in ctx.session && "fork" in ctx.session && "message" in ctx.session;
-}

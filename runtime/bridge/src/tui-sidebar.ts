@@ -1,7 +1,0 @@
-import { runningLabel } from "#tui/subagents/label"
-import Subagents from "../../tui/src/subagents/plugin"
-
-export const plugin = () => Subagents
-
-export const label = (_stock: string, host: { readonly entry: { readonly sessionID: string } }) =>
-  runningLabel(host.entry.sessionID)
