@@ -16,6 +16,8 @@ export const WAIT_SECONDS = 45
 /** How long the model has for an answer. It needs a few seconds on an idle core. */
 const ANSWER_SECONDS = 240
 
+const TRIES = 4
+
 const FILE = "sea.txt"
 const TASK = `Write two sentences about the sea to the file ${FILE}.`
 
@@ -45,8 +47,22 @@ export interface Finding extends Trial {
 }
 
 /** Has a child on the real model write a file, breaks that call, and sees what opencode does by itself. */
-export function play(trial: Trial, binary: string, parts: Parts): Promise<Finding> {
-  const front = trial.protocol === "chat" ? parts.engine : parts.gateway
+export async function play(trial: Trial, binary: string, parts: Parts): Promise<Finding> {
+  // The prompt names the sandbox's random path, and on a few of those the model answers without a call.
+  const answered: Exchange[] = []
+  for (let tries = 0; tries < TRIES; tries++) {
+    const finding = await attempt(trial, binary, parts)
+    if (finding) return finding
+    answered.push(...frontOf(trial, parts).breaker.exchanges)
+  }
+  throw new Error(`In ${TRIES} tries, the model made no call that could be broken. It answered:\n${answers(answered)}`)
+}
+
+const frontOf = ({ protocol }: Trial, parts: Parts) => (protocol === "chat" ? parts.engine : parts.gateway)
+
+/** Undefined if no call was broken, and so nothing was measured. */
+function attempt(trial: Trial, binary: string, parts: Parts): Promise<Finding | undefined> {
+  const front = frontOf(trial, parts)
   const faulty = parts[trial.at].breaker
   const config = [settings(trial, front.origin, parts.key), trial.build === "ours" ? shortened : {}]
 
@@ -72,10 +88,7 @@ export function play(trial: Trial, binary: string, parts: Parts): Promise<Findin
     void child.result.catch(() => {}).then(() => (call.over = child.events().some(isRunEnd)))
     await within(ANSWER_SECONDS, () => faulty.broken || call.over)
     const streamed = faulty.broken?.input
-    if (!streamed)
-      throw new Error(
-        `The model made no call that could be broken. Run this again. It answered:\n${answers(front.breaker.exchanges)}`,
-      )
+    if (!streamed) return undefined
 
     await within(WAIT_SECONDS, () => after.next || call.over)
     const kept = found(streamed, await read())
