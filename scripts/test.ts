@@ -18,21 +18,27 @@ async function check(title: string, script: string, ...args: string[]) {
   return code === 0 ? [] : [title]
 }
 
+/** The tests that need no binary and no server. */
+const UNITS = ["packages/api/", "packages/clients/", "packages/supervisor/"]
+
 const usage = `Usage: npm test -- [arguments of vitest, such as a file]
 Builds, and runs the linter, the format check, the type check and the tests.
+With --quick, as in \`npm run test:quick\`, it builds nothing and runs only the tests that need no server.
 The browser tests need Chromium or Chrome: an installed one, or the one that LAB_CHROMIUM names. Run as root on
 Debian with no arguments, this installs it.`
 
 helpIfAsked(usage)
-if (process.argv.length === 2) ensureChromium()
+const quick = process.argv.includes("--quick")
+const chosen = process.argv.slice(2).flatMap((argument) => (argument === "--quick" ? UNITS : argument))
+if (chosen.length === 0) ensureChromium()
 const checks = Promise.all([
   check("Lint", "oxlint/bin/oxlint", "--deny-warnings"),
   check("Format", "prettier/bin/prettier.cjs", "--check", "."),
   check("Types", "typescript/bin/tsc"),
 ])
-await ensureBuild()
+if (!quick) await ensureBuild()
 const failed = (await checks).flat()
-const [code] = await once(start("inherit", "vitest/vitest.mjs", "run", ...process.argv.slice(2)), "close")
+const [code] = await once(start("inherit", "vitest/vitest.mjs", "run", ...chosen), "close")
 if (code !== 0) failed.push("Tests")
 
 if (failed.length > 0) {
