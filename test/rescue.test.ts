@@ -67,7 +67,7 @@ test("the demo names the protocols when it is given another", async () => {
 test.each([
   [
     [],
-    /Anthropic's Messages[^]*not told, child still hung, 0 of 40.*\n.*told, child stopped, 40 of 40.*\n.* 0 extra requests.*40 of 40/,
+    /Anthropic's Messages[^]*not told, child still hung, 0 of 40.*\n.* 0 extra requests.*40 of 40.*\n.*told, child stopped, 40 of 40/,
   ],
   [["--protocol", "gemini"], /told, child stopped, 0 of 40.*\nGemini sends a call only when it is whole/],
 ])("`npm run demo` with %j prints both counts", async (args, result) => {

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest"
-import { asAnthropic, rescueAfter } from "#lab/config"
+import { rescueAfter } from "#lab/config"
 import { modelOn, PROTOCOLS } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
 import { hung, rootWith } from "../sessions"
 import { base, busy, rootUnder, runEnds, supervision } from "./support"
 
-const lab = await sharedLab({ config: [...base, asAnthropic] })
+const lab = await sharedLab({ config: base })
 
 const stalling = (rescue = {}, more = {}) => rootUnder(lab, { rescue, ...more }, rescueAfter("1 second"))
 const falling = (models, more = {}, ...config) => rootUnder(lab, { rescue: { models }, ...more }, ...config)

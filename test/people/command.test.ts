@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest"
 import { stock } from "#lab/binary"
-import { asAnthropic } from "#lab/config"
 import { importChild } from "#lab/import"
 import { modelOn } from "#lab/protocols"
 import { Terminal } from "#lab/terminal"
@@ -20,7 +19,7 @@ const drafted = (on, child, text) =>
   )
 
 test("after a SIGKILL, with no server, recover writes the half-written file on each protocol that streams it", async () => {
-  const own = await ownLab({ config: asAnthropic })
+  const own = await ownLab()
   const children = []
   for (const protocol of ["chat", "anthropic", "responses"]) {
     const child = await hung(await own.root({ protocol }))

@@ -1,6 +1,6 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { asAnthropic, rules } from "#lab/config"
+import { rules } from "#lab/config"
 import { endpoints, PROTOCOLS } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
 import { checkpointed } from "../notices/crash"
@@ -8,7 +8,7 @@ import { fork, hungOn } from "./cuts"
 
 // Each case is a child that is cut somewhere in a step and then continued. The mocks refuse what the providers refuse.
 const seed = Number(process.env.SEED ?? 1)
-const lab = await sharedLab({ service: true, config: [asAnthropic, rules("allow", "subagent_cancel")] })
+const lab = await sharedLab({ service: true, config: rules("allow", "subagent_cancel") })
 
 /** What a step streams, in order. A cut point is the name of the last piece that gets out. */
 const PIECES = {

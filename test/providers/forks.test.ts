@@ -1,10 +1,10 @@
 import { expect, test } from "vitest"
-import { asAnthropic, nesting } from "#lab/config"
+import { nesting } from "#lab/config"
 import { PROTOCOLS } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
 import { fork, hungOn, transcript } from "./cuts"
 
-const lab = await sharedLab({ config: [asAnthropic, nesting, { experimental: { subagent_depth: 2 } }] })
+const lab = await sharedLab({ config: [nesting, { experimental: { subagent_depth: 2 } }] })
 
 test.each(PROTOCOLS)(
   "on %s, a child whose finished step holds only reasoning can be forked and continued",

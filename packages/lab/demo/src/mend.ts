@@ -1,19 +1,15 @@
+import { rescueAfter } from "#lab/config"
 import { Lab, type LabOptions } from "#lab/lab"
 import { modelOn, type ProtocolName } from "#lab/protocols"
 import { invent, REPORT, TOTAL } from "./findings"
 import type { Narrator } from "./parent"
-import { arriving, hang, stage, writer } from "./rescue"
+import { arriving, hang, stage, STALL_SECONDS, writer } from "./rescue"
 
 const TASK = `Have a subagent audit the request handlers and write its findings to ${REPORT}.`
-const SETTINGS = { rescue: { attempts: 2 } }
 
-export const mending: LabOptions = {
-  ...stage,
-  config: [...[stage.config ?? []].flat(), { experimental: { subagent_supervision: SETTINGS } }],
-  serve: false,
-}
+export const mending: LabOptions = { ...stage, config: rescueAfter(`${STALL_SECONDS} seconds`), serve: false }
 
-/** Plays the incident with `rescue` set, in a lab of its own. */
+/** Plays the incident with the default settings, in a lab of its own. */
 export const mend = (binary: string, protocol: ProtocolName, narrate?: Narrator) =>
   Lab.with({ ...mending, binary }, (lab) => playHeadless(lab, protocol, narrate))
 

@@ -1,4 +1,4 @@
-import { asAnthropic, stallAfter } from "#lab/config"
+import { stallAfter } from "#lab/config"
 import { Lab, type LabOptions } from "#lab/lab"
 import { justAnswer, type Responder } from "#lab/model"
 import type { ProtocolName } from "#lab/protocols"
@@ -13,7 +13,7 @@ const NUDGE = "How is the audit going?"
 
 /** The default time-out is five minutes. */
 export const STALL_SECONDS = 2
-export const stage: LabOptions = { config: [stallAfter(`${STALL_SECONDS} seconds`), asAnthropic], backoff: true }
+export const stage: LabOptions = { config: stallAfter(`${STALL_SECONDS} seconds`), backoff: true }
 
 /** How many findings reach opencode from inside a call that is never finished. Gemini sends a call only when whole. */
 export const arriving = (protocol: ProtocolName) => (protocol === "gemini" ? 0 : TOTAL)

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { setTimeout } from "node:timers/promises"
-import { asAnthropic, stallAfter } from "#lab/config"
+import { stallAfter } from "#lab/config"
 import { Lab } from "#lab/lab"
 import type { ProtocolName } from "#lab/protocols"
 import type { Session } from "#lab/session"
@@ -20,7 +20,7 @@ const AFTERWARDS = "The scripted model has no more to say. Click a subagent to o
  */
 export async function demoInTui(binary: string, pause: number, protocol: ProtocolName = "anthropic") {
   // The child must not stall before the parent has ended its first turn.
-  const config = [stallAfter(`${STALL_SECONDS + (2 * pause) / 1000} seconds`), asAnthropic]
+  const config = stallAfter(`${STALL_SECONDS + (2 * pause) / 1000} seconds`)
   const ending = await Lab.with({ ...stage, config, protocol, binary, timeout: PATIENCE }, async (lab) => {
     const root = await lab.root({ title: "Audit (scripted model)" })
     const tui = spawn(binary, ["--server", lab.server.url, "--session", root.id], {

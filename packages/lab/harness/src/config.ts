@@ -47,11 +47,6 @@ export const centPerToken: Config = {
   },
 }
 
-/** Has subagents stream their tool input on the Anthropic mock, as they do by default on Anthropic's own host. */
-export const asAnthropic: Config = {
-  providers: { [endpoints.anthropic.provider.id]: { settings: { subagentToolStreaming: true } } },
-}
-
 export const rules = (effect: "allow" | "ask" | "deny", ...actions: string[]): Config => ({
   permissions: actions.map((action) => ({ action, resource: "*", effect })),
 })
