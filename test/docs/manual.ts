@@ -8,6 +8,7 @@ export const read = (file) => readFileSync(join(project, file), "utf8")
 /** Every page of the manual, by its path in the project. */
 export const pages = [
   "README.md",
+  "CHANGELOG.md",
   "CONTRIBUTING.md",
   ...readdirSync(join(project, "docs"), { recursive: true })
     .filter((name) => name.endsWith(".md"))
