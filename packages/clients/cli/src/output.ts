@@ -1,5 +1,8 @@
 import { EOL } from "node:os"
 import { styleText } from "node:util"
+import { inertLines } from "#api/escape"
+
+export { inertLines as inert }
 
 const STYLES = { error: "red", warning: "yellow", info: "cyan", success: "green", muted: "dim", title: "bold" } as const
 
@@ -11,15 +14,8 @@ export function paint(style: Style, text: string): string {
   return colours && text !== "" ? styleText(STYLES[style], text) : text
 }
 
-const code = (character: string, digits: number) => character.charCodeAt(0).toString(16).padStart(digits, "0")
-
-/** Somebody else's lines, with each character that a terminal would obey spelt out. */
-export const inert = (text: string): string =>
-  text.replace(/(?!\r\n|[\n\t])\p{Cc}/gu, (found) => `\\x${code(found, 2)}`)
-
 /** `JSON.stringify` leaves the control characters above 127 as they are, and some terminals obey those. */
-export const json = (value: unknown, indent?: number): string =>
-  JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u2028\u2029]/g, (found) => `\\u${code(found, 4)}`)
+export const json = (value: unknown, indent?: number): string => inertLines(JSON.stringify(value, null, indent))
 
 /** Whoever read our output has gone, as `head` does. That is no error. */
 export class ClosedError extends Error {}
@@ -46,7 +42,7 @@ export const answer = (format: string, data: unknown, lines: () => readonly stri
 
 /** For stderr: what is not the answer. */
 export function remark(text: string): void {
-  process.stderr.write(inert(text) + EOL)
+  process.stderr.write(inertLines(text) + EOL)
 }
 
 /** The message for a person, whether the error is ours, the RPC's or the client's. */

@@ -1,18 +1,4 @@
-import stripAnsi from "strip-ansi"
-
-/** Titles, errors and prompts come from a model. None may move the cursor, break the line or turn the text round. */
-export const plain = (text: string) =>
-  stripAnsi(text)
-    .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ")
-    .trim()
-
-/** The same for a text of many lines, which keep their indentation. */
-export const lines = (text: string) =>
-  text.split(/\r\n|[\n\r\u2028\u2029]/).map((line) =>
-    stripAnsi(line)
-      .replaceAll("\t", "  ")
-      .replace(/[\p{Cc}\p{Bidi_Control}]/gu, ""),
-  )
+export { plain, plainLines as lines } from "#api/escape"
 
 export const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? "" : "s"}`
 

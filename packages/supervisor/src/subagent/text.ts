@@ -1,6 +1,9 @@
 export * as SubagentText from "./text.js"
 
 import { Duration } from "effect"
+import { inert } from "#api/escape"
+
+export { inert }
 
 const splitsCharacter = (text: string, index: number) => (text.codePointAt(index - 1) ?? 0) > 0xffff
 
@@ -10,19 +13,6 @@ export const head = (text: string, length: number): string =>
 
 export const excerpt = (text: string, length: number): string =>
   text.length <= length ? text : `${head(text, length - 1)}…`
-
-// These characters can break a line, drive a terminal or reverse the text after them.
-const ACTIVE = /[\p{Control}\p{Bidi_Control}\u2028\u2029]/gu
-
-/** Makes untrusted text safe to put in one of our lines, by escaping each such character as JSON would. */
-export const inert = (text: string): string =>
-  text.replace(ACTIVE, (found) =>
-    found < " " ? JSON.stringify(found).slice(1, -1) : `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  )
-
-/** The same, for the value of an attribute in one of our tags. */
-export const attribute = (text: string): string =>
-  inert(text).replaceAll('"', "&quot;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
 
 /** JSON on one line. `JSON.stringify` alone leaves some line breaks and control characters as they are. */
 export const json = (value: unknown): string => inert(JSON.stringify(value))

@@ -60,7 +60,7 @@ test("JSON has no character that acts, and reads back the same", () => {
   fc.assert(
     fc.property(text, (words) => {
       const value = acting.join(words)
-      const written = [SubagentText.json(value), SubagentText.inert(value), SubagentText.attribute(value)]
+      const written = [SubagentText.json(value), SubagentText.inert(value)]
       expect(acting.filter((character) => written.join().includes(character))).toEqual([])
       expect(JSON.parse(SubagentText.json(value))).toBe(value)
     }),

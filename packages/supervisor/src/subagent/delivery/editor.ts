@@ -1,7 +1,7 @@
 export * as SubagentEditorAlerts from "./editor.js"
 
-import { stripVTControlCharacters } from "node:util"
 import { Effect, Option, Schema, Stream } from "effect"
+import { plain } from "#api/escape"
 import { Subagent } from "#api/subagent"
 import { SubagentText } from "../text.js"
 
@@ -29,10 +29,7 @@ export interface Agent {
 const decode = Schema.decodeUnknownOption(Subagent.Status)
 
 /** Editors render Markdown. In a code span, a child's text is neither a link nor an image. */
-const code = (text: string) =>
-  `\`${SubagentText.excerpt(stripVTControlCharacters(text), 500)
-    .replaceAll("`", "'")
-    .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ")}\``
+const code = (text: string) => `\`${SubagentText.excerpt(plain(text), 500).replaceAll("`", "'")}\``
 
 const idOf = (status: Subagent.Status, alert: Subagent.Alert) => `${status.sessionID}:${alert.kind}:${alert.since}`
 

@@ -27,6 +27,9 @@ export interface Notice {
 /** Keeps a child's text from opening or closing a notice. Everything else stays as it is. */
 export const escape = (text: string): string => text.replace(/<(\/?subagent)/gi, "&lt;$1")
 
+const attribute = (text: string) =>
+  SubagentText.inert(text).replaceAll('"', "&quot;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
+
 /** For a child that no tool call is describing. */
 export const about = (row: SubagentRows.Row, parentID: Session.ID): About => ({
   parentID,
@@ -42,7 +45,7 @@ export const id = (childID: string, time: number, kind = ""): string =>
 /** The message that the parent gets. */
 export function message(about: About, notice: Notice) {
   const label = SubagentText.excerpt(about.description, 200)
-  const description = SubagentText.attribute(label)
+  const description = attribute(label)
   // Clients draw a message from `subagent` as the end of that child.
   const alert = notice.state === "stalled" || notice.state === "alert"
   const source = alert ? "subagent-alert" : "subagent"
