@@ -55,11 +55,15 @@ test.each([
   expect(await problemsOf(lab, (await project(text)).root)).toBeUndefined()
 })
 
-test("a child keeps its limit when the file breaks under it, and mending the file lets others start", async () => {
+test.each([
+  ["the file breaks", BROKEN],
+  ["its value is mistyped", file().replace(/"steps": ?2/, '"steps": "2x"')],
+  ["its key is mistyped", file().replace('"steps"', '"step"')],
+])("a child keeps its limit when %s under it, and mending the file lets others start", async (_, text) => {
   const { root, path } = await project(file())
   const child = await hung(root)
   // Not any update of the config will do: opencode can also read the file while it is empty.
-  lab.sandbox.write(path, BROKEN)
+  lab.sandbox.write(path, text)
   await lab.poll("the broken file to be read", () => problemsOf(lab, root))
   child.respond((step) => busy(step))
   busy(child.hanging)

@@ -3,6 +3,7 @@ export * as SubagentConfigFile from "./config-file.js"
 import { Effect, Predicate, Struct } from "effect"
 import type { Subagent } from "#api/subagent"
 import { SubagentText } from "../text.js"
+import { SubagentSetting } from "./setting.js"
 import { SubagentSettings } from "./settings.js"
 import { SubagentStreamingSetting } from "./streaming-setting.js"
 
@@ -19,10 +20,8 @@ const OURS = new RegExp(`sub[-_]?agents?[-_.]?(superv|stall)|${SubagentStreaming
 
 const record = (value: unknown) => (Predicate.isObject(value) ? value : {})
 
-function problem(key: string, text: string, lost: string): Subagent.Problem {
-  const refuses = /\blimits\b/i.test(lost)
-  return { key, message: `${text} ${SubagentSettings.effect(refuses)}`, refuses }
-}
+const problem = (key: string, fault: string, lost: string) =>
+  SubagentSetting.problem(key, fault, /\blimits\b/i.test(lost))
 
 /** The problem of a file that opencode skipped, if it has any of our settings. */
 function skipped(text: string, source: string, offset: number | undefined): Subagent.Problem[] {
@@ -33,7 +32,7 @@ function skipped(text: string, source: string, offset: number | undefined): Suba
   const place = `at line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`
   const syntax = offset === undefined ? "is not a valid config, as the log explains" : `has a syntax error ${place}`
   const fault = letters === text ? syntax : "is not saved as UTF-8"
-  return [problem(source, `${SubagentText.inert(source)} ${fault}, so opencode skips all of it.`, letters)]
+  return [problem(source, `${source} ${fault}, so opencode skips all of it`, letters)]
 }
 
 /** Our keys that are misspelt, outside `experimental`, or in a block that a second `experimental` replaces. */
@@ -47,7 +46,7 @@ function misplaced(text: string, source: string, parse: Parse): Subagent.Problem
       .filter(([name]) => OURS.test(name))
       .map(([name, value]) => {
         const key = SubagentText.inert(SubagentText.excerpt(prefix + name, 120))
-        return problem(key, `${key} in ${SubagentText.inert(source)} ${fault}.`, JSON.stringify([name, value]))
+        return problem(key, `${key} in ${source} ${fault}`, JSON.stringify([name, value]))
       })
   const others = top.filter(([key]) => !key.startsWith("experimental "))
   const unknown = `is not a setting. Write ${SubagentSettings.KEYS.join(" and ")} inside "experimental", and ${SubagentStreamingSetting.KEY} inside a provider's "settings"`
@@ -71,9 +70,7 @@ export const reporting = <Info>(load: Load<Info>, parse: Parse): Load<Info> =>
     const problems = info ? misplaced(text, source, parse) : skipped(text, source, errors[0]?.offset)
     if (problems.length === 0) return info
     const experimental = record(input.experimental)
-    const block = record(experimental.subagent_supervision)
-    // The limits that can be read from a skipped file still hold for the subagents that are running.
-    const kept = info ? block : { limits: Struct.pick(record(block.limits), SubagentSettings.LIMITS) }
+    const kept = info ? record(experimental.subagent_supervision) : {}
     const ours = { subagent_supervision: { ...kept, [SubagentSettings.FILE_PROBLEMS]: problems } }
     const document = info ? { ...input, experimental: { ...experimental, ...ours } } : { experimental: ours }
     return yield* load(JSON.stringify(document), source)

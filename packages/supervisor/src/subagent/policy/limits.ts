@@ -1,6 +1,6 @@
 export * as SubagentLimits from "./limits.js"
 
-import { Context, Effect, Layer } from "effect"
+import { Context, Effect, Layer, Struct } from "effect"
 import { Config } from "#host/config"
 import { Bus } from "#host/bus"
 import type { Session } from "#host/session"
@@ -14,6 +14,15 @@ import { SubagentBudget } from "./budget.js"
 import { SubagentMeters } from "./meters.js"
 import { SubagentRescue } from "./rescue.js"
 import { SubagentSettings } from "./settings.js"
+
+/** A mistyped cap reads as no cap, or as a farther file's. Until it is corrected, a run's caps can only go down. */
+function keepingCaps(settings: SubagentSettings.Info, before?: SubagentSettings.Info): SubagentSettings.Info {
+  if (!before || !settings.problems.some((problem) => problem.refuses)) return settings
+  const lowered = SubagentSettings.LIMITS.filter(
+    (name) => (settings.limits[name] ?? Infinity) < (before.limits[name] ?? Infinity),
+  )
+  return { ...settings, limits: { ...before.limits, ...Struct.pick(settings.limits, lowered) } }
+}
 
 /**
  * The gate before each model request of a subagent. It waits there for a slot, and goes no further at a limit. Its
@@ -50,7 +59,7 @@ export const layer = Layer.effectContext(
 
     /** Returns when the request may go out, with what the child is to be told in it. */
     const pass = Effect.fnUntraced(function* (sessionID: Session.ID) {
-      const settings = yield* turn(sessionID)
+      const settings = keepingCaps(yield* turn(sessionID), meters.get(sessionID)?.settings)
       const { parentID, run } = registry.get(sessionID) ?? {}
       if (!parentID || !run) return undefined
       // Commands, plugins and people can start a child without the tools, which would have refused.

@@ -1,10 +1,10 @@
 export * as SubagentSettings from "./settings.js"
 
 import { Function, Predicate, Schema } from "effect"
-import ms from "ms"
 import { Subagent } from "#api/subagent"
 import type { Config } from "#host/config"
 import { SubagentText } from "../text.js"
+import { SubagentSetting } from "./setting.js"
 
 const KEY = "subagent_supervision"
 /** Our keys in the `experimental` config. */
@@ -37,152 +37,106 @@ export interface Info {
   readonly problems: readonly Subagent.Problem[]
 }
 
-type Value = number | boolean | readonly string[]
+const { Millis, Numeric, On } = SubagentSetting
 
-interface Kind {
-  readonly expected: string
-  readonly read: (input: unknown) => Value | undefined
-}
-
-// `{env:NAME}` in a config file always gives a string.
-const numeric = (expected: string, valid: (value: number) => boolean): Kind => ({
-  expected,
-  read: (input) => {
-    const value = typeof input === "string" && /^\s*\d*\.?\d+\s*$/.test(input) ? Number(input) : input
-    return typeof value === "number" && Number.isFinite(value) && valid(value) ? value : undefined
-  },
+const Count = Numeric.check(Schema.isInt(), Schema.isGreaterThan(0)).annotate({ expected: "a whole number above zero" })
+const Attempts = Numeric.check(Schema.isGreaterThanOrEqualTo(0), Schema.isInt()).annotate({
+  expected: "a whole number",
 })
-
-const count = numeric("a whole number above zero", (value) => Number.isInteger(value) && value > 0)
-const dollars = numeric("a number of dollars above zero", (value) => value > 0)
-const repeats = numeric(
-  `a whole number from 2 to ${LOOP_WINDOW}`,
-  (value) => Number.isInteger(value) && value >= 2 && value <= LOOP_WINDOW,
-)
-
-/** A duration as people type it, in milliseconds. */
-export function millis(input: unknown): number | undefined {
-  const text = typeof input === "string" ? input.normalize("NFKC").trim() : ""
-  // The library takes a bare number for milliseconds, which nobody means.
-  const value = /[a-z]$/i.test(text) ? ms(text as ms.StringValue) : 0
-  return value > 0 ? value : undefined
-}
-
-export const DURATION = "a duration above zero, with one unit"
-
-const duration: Kind = { expected: DURATION, read: millis }
-const models: Kind = {
+const Dollars = Numeric.check(Schema.isGreaterThan(0)).annotate({ expected: "a number of dollars above zero" })
+const Repeats = Count.check(Schema.isBetween({ minimum: 2, maximum: LOOP_WINDOW })).annotate({
+  expected: `a whole number from 2 to ${LOOP_WINDOW}`,
+})
+const Models = Schema.ArrayEnsure(Schema.String.check(Schema.isPattern(/^[^/\s]+\/\S+$/))).annotate({
   expected: 'a list of "provider/model" names',
-  read: (input) => {
-    const names = [input].flat()
-    return names.every((name) => typeof name === "string" && /^[^/\s]+\/\S+$/.test(name))
-      ? names.map(String)
-      : undefined
-  },
-}
-const flag: Kind = { expected: "true", read: (input) => input === true || undefined }
+})
+const Switch = On.annotate({ expected: "true" })
+const Group = Schema.Record(Schema.String, Schema.Unknown).annotate({ expected: "an object" })
+const GroupOrOn = Schema.Union([Group, On]).annotate({ expected: "an object" })
+
+type Setting = readonly [schema: Schema.Decoder<unknown>, example: unknown]
 
 /** Every setting, with an example. It is the default too, except for a limit and `rescue.models`. */
-export const SETTINGS = new Map<string, readonly [Kind, unknown]>([
+export const SETTINGS = new Map<string, Setting>([
   /** How many of the last 20 calls must have the same tool, input and result. */
-  ["alerts.looping", [repeats, 5]],
+  ["alerts.looping", [Repeats, 5]],
   /** How long one step, with its tool calls, may take. */
-  ["alerts.slow", [duration, "10 minutes"]],
+  ["alerts.slow", [Millis, "10 minutes"]],
   /** How long provider errors may go on. */
-  ["alerts.retrying", [duration, "3 minutes"]],
+  ["alerts.retrying", [Millis, "3 minutes"]],
   /** How long an ask may stay open. */
-  ["alerts.unanswered", [duration, "5 minutes"]],
+  ["alerts.unanswered", [Millis, "5 minutes"]],
   /** The steps after which a run is `spending`, and again at each doubling. */
-  ["alerts.steps", [count, 150]],
+  ["alerts.steps", [Count, 150]],
   /** The same in dollars. */
-  ["alerts.cost", [dollars, 5]],
+  ["alerts.cost", [Dollars, 5]],
   /** How many subagents of one root work at once. */
-  ["limits.running", [count, 8]],
+  ["limits.running", [Count, 8]],
   /** The time of one task, without time in the queue or in an ask. */
-  ["limits.duration", [duration, "30 minutes"]],
+  ["limits.duration", [Millis, "30 minutes"]],
   /** The steps of one task. */
-  ["limits.steps", [count, 300]],
+  ["limits.steps", [Count, 300]],
   /** The dollars of one task, without its own subagents'. */
-  ["limits.cost", [dollars, 10]],
+  ["limits.cost", [Dollars, 10]],
   /** The dollars of all subagents of one root, deleted ones included. */
-  ["limits.tree_cost", [dollars, 50]],
+  ["limits.tree_cost", [Dollars, 50]],
   /** How often a task is rescued automatically. */
-  ["rescue.attempts", [numeric("a whole number", (value) => Number.isInteger(value) && value >= 0), 2]],
+  ["rescue.attempts", [Attempts, 2]],
   /** A list of `provider/model` names to fall back on, in order. */
-  ["rescue.models", [models, ["provider/model"]]],
+  ["rescue.models", [Models, ["provider/model"]]],
   /** Whether a parent's run stays open while its subagents work. */
-  ["hold_parent", [flag, true]],
+  ["hold_parent", [Switch, true]],
+])
+
+const GROUPS = new Map<string, Setting>([
+  ["alerts", [GroupOrOn, { slow: "10 minutes" }]],
+  ["limits", [Group, { cost: 10 }]],
+  ["rescue", [GroupOrOn, { attempts: 2 }]],
 ])
 
 const THRESHOLDS: readonly Threshold[] = ["looping", "slow", "retrying", "unanswered", "steps", "cost"]
 export const LIMITS: readonly Limit[] = ["running", "duration", "steps", "cost", "tree_cost"]
-const GROUPS = ["alerts", "limits", "rescue"]
 
-const within = (group: string) => [...SETTINGS.keys()].filter((path) => path.startsWith(`${group}.`))
-const leaf = (path: string) => path.slice(path.indexOf(".") + 1)
-const example = (path: string) => `"${leaf(path)}": ${JSON.stringify(SETTINGS.get(path)?.[1])}`
-const shown = (input: unknown) => SubagentText.excerpt(JSON.stringify(input) ?? "nothing", 60)
+const within = (group: string) => [...SETTINGS].filter(([path]) => path.startsWith(`${group}.`))
+const example = ([path, [, value]]: [string, Setting]) => `"${path.split(".").at(-1)}": ${JSON.stringify(value)}`
 
-/** The part of a problem's message that follows its key. */
-export const mismatch = (input: unknown, expected: string, example: string): string =>
-  `is ${shown(input)}, but must be ${expected}, or false. Write, say, ${example}`
+type Written = readonly [path: string, input: unknown]
 
-/** The last sentence of a problem's message. */
-export const effect = (refuses: boolean): string =>
-  refuses ? "No subagent starts until this is corrected." : "It is ignored."
+/** What one key of a block says, by path. A switch on `alerts` or `limits` stands for the same on each of its keys. */
+function flatten([name, input]: Written): Written[] {
+  const [schema] = GROUPS.get(name) ?? []
+  const group = schema && SubagentSetting.value(schema, [input])
+  const fields = Object.entries(Predicate.isObject(group) ? group : {})
+  const switched = Predicate.isBoolean(group) && name !== "rescue" ? within(name) : []
+  return [
+    [name, input],
+    ...fields.map(([field, value]): Written => [`${name}.${field}`, value]),
+    ...switched.map(([path]): Written => [path, group]),
+  ]
+}
 
-function problem(path: string, text: string): Subagent.Problem {
-  const key = SubagentText.excerpt(["experimental", KEY, path].filter(Boolean).join("."), 120)
+/** `true` gives an alert its default. */
+const isDefault = (path: string, input: unknown) => path.startsWith("alerts.") && SubagentSetting.value(On, [input])
+
+function problemsOf([path, input]: Written): readonly Subagent.Problem[] {
+  if (path === FILE_PROBLEMS || isDefault(path, input)) return []
+  const key = SubagentText.excerpt(`experimental.${KEY}.${path}`, 120)
   // A cap whose group is misspelt or left out is a mistyped cap too.
   const refuses = /^lim/i.test(path) || LIMITS.some((limit) => limit === path)
-  return { key, message: `${key} ${text}. ${effect(refuses)}`, refuses }
+  const setting = SETTINGS.get(path) ?? GROUPS.get(path)
+  if (setting) return SubagentSetting.check(key, setting[0], input, example([path, setting]), refuses)
+  const siblings = within(path.split(".")[0] ?? "")
+  const known = siblings.length > 0 ? siblings.map(example) : [...[...GROUPS].map(example), '"hold_parent": true']
+  return [SubagentSetting.problem(key, `${key} is not a setting. Write, say, ${known.join(", ")}`, refuses)]
 }
 
-/** What the files have said so far, by path. A nearer file overwrites both a value and a problem. */
-interface Merged {
-  readonly values: Map<string, Value>
-  readonly problems: Map<string, Subagent.Problem>
-}
+const hasProblems = Schema.is(Schema.Struct({ [FILE_PROBLEMS]: Schema.Array(Subagent.Problem) }))
 
-function readSetting(merged: Merged, path: string, input: unknown): void {
-  const kind = SETTINGS.get(path)?.[0]
-  const [group = ""] = path.split(".")
-  if (!kind) {
-    const known = GROUPS.includes(group) ? within(group).map(example) : [`"limits": { ${example("limits.cost")} }`]
-    const keys = GROUPS.includes(group) ? "" : "The keys are alerts, limits, rescue and hold_parent. "
-    return void merged.problems.set(path, problem(path, `is not a setting. ${keys}Write, say, ${known.join(", ")}`))
-  }
-  const value = input === false || (input === true && group === "alerts") ? input : kind.read(input)
-  if (value === undefined)
-    return void merged.problems.set(path, problem(path, mismatch(input, kind.expected, example(path))))
-  merged.values.set(path, value)
-  merged.problems.delete(path)
-}
-
-function readGroup(merged: Merged, group: string, input: unknown): void {
-  const paths = within(group)
-  if (!Predicate.isObject(input) && input !== false && (input !== true || group === "limits")) {
-    const text = mismatch(input, "an object", `"${group}": { ${example(paths[0] ?? "")} }`)
-    return void merged.problems.set(group, problem(group, text))
-  }
-  merged.problems.delete(group)
-  merged.values.set(group, input !== false)
-  if (Predicate.isObject(input))
-    return Object.entries(input).forEach(([name, value]) => readSetting(merged, `${group}.${name}`, value))
-  if (group !== "rescue") paths.forEach((path) => readSetting(merged, path, input))
-}
-
-const areProblems = Schema.is(Schema.Array(Subagent.Problem))
-
-function readBlock(merged: Merged, input: unknown): void {
-  if (!Predicate.isObject(input)) {
-    const text = `is ${shown(input)}, but must be an object. Write, say, { "alerts": { ${example("alerts.slow")} } }`
-    return void merged.problems.set("", problem("", text))
-  }
-  const { [FILE_PROBLEMS]: ofFile, ...settings } = input
-  if (areProblems(ofFile)) ofFile.forEach((each) => merged.problems.set(each.message, each))
-  for (const [name, value] of Object.entries(settings))
-    (GROUPS.includes(name) ? readGroup : readSetting)(merged, name, value)
+/** No nearer file overrides these. */
+function problemsOfFile(block: unknown): readonly Subagent.Problem[] {
+  if (block === undefined || Predicate.isObject(block)) return hasProblems(block) ? block[FILE_PROBLEMS] : []
+  const key = `experimental.${KEY}`
+  return [SubagentSetting.problem(key, `${key} must be an object. Write, say, { "alerts": { "slow": "10 minutes" } }`)]
 }
 
 /**
@@ -190,25 +144,30 @@ function readBlock(merged: Merged, input: unknown): void {
  * opencode gives the same list of entries until its config changes, so each list is read once.
  */
 export const resolve = Function.memoize((entries: readonly Config.Entry[]): Info => {
-  const merged: Merged = { values: new Map(), problems: new Map() }
-  for (const entry of entries) {
-    const block = entry.type === "document" ? entry.info.experimental?.[KEY] : undefined
-    if (block !== undefined) readBlock(merged, block)
+  const documents = entries.flatMap((entry) => (entry.type === "document" ? [entry.info] : []))
+  const blocks = documents.map((info) => info.experimental?.[KEY])
+  const written = blocks.filter(Predicate.isObject).flatMap(Object.entries).flatMap(flatten)
+  const value = (path: string) => {
+    const [schema = Schema.Never] = SETTINGS.get(path) ?? GROUPS.get(path) ?? []
+    const inputs = written.filter(([each]) => each === path).map(([, input]) => input)
+    return SubagentSetting.value(schema, inputs.slice(inputs.findLastIndex((input) => isDefault(path, input)) + 1))
   }
-  const set = (path: string) => [merged.values.get(path)].find(Predicate.isNumber)
-  const standard = (path: string) => Number(SETTINGS.get(path)?.[0].read(SETTINGS.get(path)?.[1]))
-  const threshold = (path: string) => (merged.values.get(path) === false ? undefined : (set(path) ?? standard(path)))
-  const attempts = merged.values.get("rescue") === false ? undefined : threshold("rescue.attempts")
-  const fallbacks = merged.values.get("rescue.models")
-  const output = entries.flatMap((entry) => (entry.type === "document" && entry.info.tool_output) || []).at(-1)
+  const set = (path: string) => [value(path)].find(Predicate.isNumber)
+  const orDefault = (path: string) => {
+    const [schema = Schema.Never, standard] = SETTINGS.get(path) ?? []
+    return [value(path) ?? SubagentSetting.value(schema, [standard])].find(Predicate.isNumber)
+  }
+  const attempts = value("rescue") !== false && orDefault("rescue.attempts")
+  const models = value("rescue.models")
+  const output = documents.findLast((info) => info.tool_output)?.tool_output
   return {
-    alerts: Object.fromEntries(THRESHOLDS.map((name) => [name, threshold(`alerts.${name}`)])),
+    alerts: Object.fromEntries(THRESHOLDS.map((name) => [name, orDefault(`alerts.${name}`)])),
     chosen: THRESHOLDS.filter((name) => set(`alerts.${name}`) !== undefined),
     limits: Object.fromEntries(LIMITS.map((name) => [name, set(`limits.${name}`)])),
-    rescue: attempts ? { attempts, models: typeof fallbacks === "object" ? fallbacks : [] } : undefined,
-    holdParent: merged.values.get("hold_parent") !== false,
+    rescue: attempts ? { attempts, models: Array.isArray(models) ? models : [] } : undefined,
+    holdParent: value("hold_parent") !== false,
     ...(output && { room: { bytes: output.max_bytes, lines: output.max_lines } }),
-    problems: [...merged.problems.values()],
+    problems: [...blocks.flatMap(problemsOfFile), ...[...new Map(written)].flatMap(problemsOf)],
   }
 })
 

@@ -1,11 +1,11 @@
 export * as SubagentStreamingSetting from "./streaming-setting.js"
 
 import type { Model } from "@opencode/schema/model"
-import { Predicate } from "effect"
+import { Predicate, Schema, SchemaGetter } from "effect"
 import type { Subagent } from "#api/subagent"
 import type { Config } from "#host/config"
 import { SubagentText } from "../text.js"
-import { SubagentSettings } from "./settings.js"
+import { SubagentSetting } from "./setting.js"
 
 /** The key in the `settings` of a provider, a model or a variant that says whether a subagent asks to stream tool input. */
 export const KEY = "subagentToolStreaming"
@@ -33,12 +33,17 @@ function written(entries: readonly Config.Entry[]) {
   return new Map(places.filter(([, value]) => Predicate.isNotNullish(value)))
 }
 
-/** `{env:NAME}` in a config gives a string. A wrong value is undefined. */
-function read(value: unknown): boolean | undefined {
-  const word = JSON.stringify(value) ?? ""
-  if (/^"?(true|on|yes|1)"?$/i.test(word)) return true
-  return /^"?(false|off|no|0)"?$/i.test(word) ? false : undefined
-}
+const word = <const T extends boolean>(pattern: RegExp, meaning: T) =>
+  Schema.String.check(Schema.isPattern(pattern)).pipe(
+    Schema.decodeTo(Schema.Literal(meaning), { decode: SchemaGetter.succeed(meaning), encode: SchemaGetter.String() }),
+  )
+
+const Switch = Schema.Union([
+  SubagentSetting.On,
+  Schema.BooleanFromBit,
+  word(/^(true|on|yes|1)$/i, true),
+  word(/^(false|off|no|0)$/i, false),
+]).annotate({ expected: "true" })
 
 /**
  * Whether a subagent on this model asks. A provider's setting is about its Claudes alone, and a model's own setting
@@ -46,14 +51,12 @@ function read(value: unknown): boolean | undefined {
  */
 export function resolve(entries: readonly Config.Entry[], ref: Model.Ref, upstreamID: string): boolean {
   const values = written(entries)
-  const at = (modelID?: string, variant?: string) => read(values.get(path(ref.providerID, modelID, variant)))
+  const at = (modelID?: string, variant?: string) =>
+    SubagentSetting.value(Switch, [values.get(path(ref.providerID, modelID, variant))])
   return at(ref.id, ref.variant) ?? at(ref.id) ?? (at() !== false && CLAUDE.test(`${ref.id} ${upstreamID}`))
 }
 
 export const problems = (entries: readonly Config.Entry[]): Subagent.Problem[] =>
-  [...written(entries)].flatMap(([place, value]) => {
-    if (read(value) !== undefined) return []
-    const key = SubagentText.excerpt(place, 200)
-    const message = `${key} ${SubagentSettings.mismatch(value, "true", `"${KEY}": true`)}. It is ignored.`
-    return [{ key, message, refuses: false }]
-  })
+  [...written(entries)].flatMap(([place, input]) =>
+    SubagentSetting.check(SubagentText.excerpt(place, 200), Switch, input, `"${KEY}": true`),
+  )

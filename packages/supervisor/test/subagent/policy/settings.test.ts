@@ -36,6 +36,28 @@ test("a whole group can be turned off, or on with its defaults", () => {
   expect(resolve({ rescue: { attempts: 0 } }).rescue).toBeUndefined()
 })
 
+test("a switch may be a string, as it is from an environment variable", () => {
+  const off = { rescue: "false", hold_parent: "false" }
+  expect(resolve(off)).toMatchObject({ rescue: undefined, holdParent: false, problems: [] })
+  expect(resolve(off, { rescue: "true", hold_parent: "true" })).toEqual(resolve())
+})
+
+test.each([
+  [{ limits: { steps: 1.5 } }, "a whole number above zero"],
+  [{ limits: { cost: "0x10" } }, "dollars"],
+  [{ limits: { duration: 5 } }, "a duration"],
+  [{ limits: true }, "an object"],
+  [{ alerts: [] }, "an object"],
+  [{ alerts: { looping: 1 } }, "from 2 to 20"],
+  [{ rescue: { attempts: "" } }, "a whole number"],
+  [{ rescue: { models: [1] } }, 'provider/model" names'],
+  [{ hold_parent: "" }, "must be true"],
+  [5, "an object"],
+])("%j changes nothing, and its problem asks for %s", (block, expected) => {
+  expect(resolve(block)).toEqual({ ...resolve(), problems: [expect.anything()] })
+  expect(resolve(block).problems[0].message).toContain(expected)
+})
+
 test.each([
   ["5 minutes", 300_000],
   ["5\u00a0minutes", 300_000],
