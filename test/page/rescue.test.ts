@@ -72,6 +72,20 @@ test("a failure needs the person also in a session that is older than ten others
   expect(await rowsOf(page, "Needs you")).toEqual([expect.stringMatching(/Migrate\s+failed/)])
 })
 
+test("a failure's advice fits its cause, and a message is not offered first where it would fail again", async () => {
+  const root = await lab.root()
+  const shown = async (...failure) => {
+    const child = await hung(root)
+    child.hanging.fail(...failure)
+    await root.notice(child)
+    const page = await browser.visit(at(child))
+    const advice = await page.locator("main .note > span").innerText()
+    return { advice, first: await page.locator("main .bar > button.primary").allInnerTexts() }
+  }
+  expect(await shown(401)).toEqual({ advice: expect.stringMatching(/\bkey\b/), first: ["Message…"] })
+  expect(await shown(413)).toEqual({ advice: expect.stringContaining("larger context"), first: [] })
+})
+
 test("the keyboard alone reaches a child, saves its draft, messages it and stops it, in the dark too", async () => {
   const root = await stalling()
   const child = await writing(root, "Audit", "audit.md", findings)

@@ -6,7 +6,7 @@ const source = new URL("../src/", import.meta.url)
 const compilerOptions = { module: ts.ModuleKind.ESNext, target: ts.ScriptTarget.ES2022, removeComments: true }
 
 /** The supervisor and the clients share these modules, which the package does not export. */
-const INTERNAL = ["escape.ts"]
+const INTERNAL = ["advice.ts", "escape.ts"]
 const exported = readdirSync(source).filter((name) => !INTERNAL.includes(name))
 
 // Node loads no TypeScript from a package, and an install may not run our scripts, so the JavaScript is committed.

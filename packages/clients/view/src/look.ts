@@ -1,3 +1,4 @@
+import { causeOfEnding, isCause, remedy, type Remedy } from "#api/advice"
 import type { Subagent } from "#api/subagent"
 import { dotted, duration } from "./text"
 
@@ -58,6 +59,14 @@ export const causeOf = (status: Subagent.Status) =>
   status.needsInput?.summary ??
   (status.state === "retrying" ? status.retry?.error : status.error) ??
   status.alerts?.find((alert) => alert.kind !== "stalled" && alert.kind === kindOf(status))?.detail
+
+/** What to do about its state, or about the way that it ended. */
+export function remedyOf(status: Subagent.Status): Remedy {
+  const { state, ending } = status
+  const ended = ending && (state === "idle" || state === "claimed") && causeOfEnding({ ...status, ending })
+  const cause = ended || kindOf(status)
+  return isCause(cause) ? remedy(cause) : {}
+}
 
 /** Words for an ending that its state alone does not explain. */
 function cutShort(status: Subagent.Status) {

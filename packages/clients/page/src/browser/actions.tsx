@@ -4,7 +4,7 @@ import { Dynamic } from "solid-js/web"
 import type { Subagent } from "#api/subagent"
 import { BY, deliveries, forkedReport, listed, report, sentReport, stoppedReport, stopWarning } from "#view/actions"
 import { descendants, isLive, unfinished } from "#view/family"
-import { kindOf } from "#view/look"
+import { remedyOf } from "#view/look"
 import { count } from "#view/text"
 import { usePage } from "./context"
 import { Dialog } from "./dialog"
@@ -175,9 +175,8 @@ export function Actions(props: Props) {
   const { forest } = usePage()
   const [opened, setOpened] = createSignal<typeof Send>()
   const advised = () => {
-    const kind = kindOf(props.status)
-    if (kind === "stalled" || kind === "claimed") return Fork
-    return kind === "looping" || kind === "failed" ? Send : undefined
+    const { action } = remedyOf(props.status)
+    return action && { fork: Fork, send: Send }[action]
   }
   const offline = () => forest.connection() === "lost" || forest.connection() === "signed_out"
   const Opener = (button: { readonly opens: typeof Send; readonly children: string }) => (

@@ -1,7 +1,7 @@
 /** @jsxImportSource solid-js */
 import { createMemo, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { costOf, tally, totalCost } from "#view/look"
+import { costOf, remedyOf, tally, totalCost } from "#view/look"
 import { count, dollars, dotted } from "#view/text"
 import { webClient } from "../address"
 import { Actions } from "./actions"
@@ -11,7 +11,7 @@ import type { Tree } from "./forest"
 import { Icon, Link, State, toneOf } from "./parts"
 import { Timeline } from "./timeline"
 import { Transcript } from "./transcript"
-import { adviceOf, line, reasons, titleOf } from "./words"
+import { line, reasons, titleOf } from "./words"
 
 const Problems = (props: { readonly tree: Tree }) => (
   <Index each={props.tree.problems}>
@@ -75,11 +75,11 @@ function Child(props: { readonly tree: Tree; readonly status: Subagent.Status })
         </p>
       </header>
       <Problems tree={props.tree} />
-      <Show when={reasons(props.status).length > 0 || adviceOf(props.status)}>
+      <Show when={reasons(props.status).length > 0 || remedyOf(props.status).person}>
         <div class={`note on-${toneOf(props.status)}`}>
           <Index each={reasons(props.status)}>{(reason) => <strong>{reason()}</strong>}</Index>
           <span>
-            {adviceOf(props.status)}{" "}
+            {remedyOf(props.status).person}{" "}
             <Show when={props.status.needsInput}>
               <a href={webClient(props.tree.rootID)}>Answer in the web client</a>
             </Show>

@@ -1,5 +1,5 @@
 import type { Subagent } from "#api/subagent"
-import { causeOf, describe, kindOf, type Kind } from "#view/look"
+import { causeOf, describe } from "#view/look"
 import { plain } from "#view/text"
 
 /** One line of bounded length, whatever a model wrote. */
@@ -30,16 +30,3 @@ export function reasons(status: Subagent.Status) {
   )
   return [...new Set([causeOf(status), ...seen])].flatMap((each) => (each ? [line(each, 1000)] : []))
 }
-
-const ADVICE: Partial<Record<Kind, string>> = {
-  needs_input: "It waits until you answer.",
-  stalled: "Fork it, and a copy goes on from what it has written. If its model is only thinking, it may still go on.",
-  looping: "Send it a message that says what to try instead, or stop it.",
-  claimed: "Its process has ended, or another one runs it. Fork it, and a copy goes on from what it has written.",
-  failed: "Send it a message to try again, on another model if need be.",
-  retrying: "It tries again by itself. If this goes on, fork it onto another model.",
-  spending: "Read what it is doing, and stop it if that is not worth the cost.",
-  slow: "Read what it is doing. You can interrupt it with a message.",
-}
-
-export const adviceOf = (status: Subagent.Status) => ADVICE[kindOf(status)]

@@ -1,11 +1,13 @@
 export * as SubagentAdvice from "./advice.js"
 
+import { causeOfEnding, INTERRUPT_CALL, REMEDIES, remedy, type LastRun } from "#api/advice"
 import type { Subagent } from "#api/subagent"
 import { SubagentText } from "../text.js"
 
 /**
- * This module holds all that a parent is told to do next. A piece of advice is a function of the tools that the parent
- * was last offered, so it never names one that the parent lacks. It is empty if the parent can do nothing.
+ * This module fits the remedies of `#api/advice`, and the next step after a launch or a refusal, to a parent's tools. A
+ * piece of advice is a function of the tools that the parent was last offered, so it never names one that the parent
+ * lacks. It is empty if the parent can do nothing.
  */
 export type Advice = (tools: Tools) => string
 
@@ -47,7 +49,6 @@ export const choice =
 
 /** An interrupt needs the permission to cancel. */
 export const INTERRUPT: Tools = ["subagent_send", "subagent_cancel"]
-const interrupt = 'subagent_send with delivery "interrupt"'
 
 /** For a child that is silent. `through` is the parent's own child, if the silent one is further down. */
 export const stalled = (through?: string): Advice =>
@@ -58,7 +59,7 @@ export const stalled = (through?: string): Advice =>
       using("subagent_wait", "subagent_wait to give it more time"),
       through
         ? using("subagent_cancel", "subagent_cancel to stop it")
-        : using(INTERRUPT, `${interrupt} to restart its step`),
+        : using(INTERRUPT, `${INTERRUPT_CALL} to restart its step`),
       using("subagent_fork", "subagent_fork to finish from its work"),
     ),
   )
@@ -69,26 +70,10 @@ const orCancel = using("subagent_cancel", "To stop it, call subagent_cancel.")
 export function alerted(kind: Subagent.Alert["kind"], facts: { through?: string; inCall?: boolean } = {}): Advice {
   // Only its own parent can prompt a child.
   const send = (text: string, needs = INTERRUPT) => (facts.through ? orCancel : first(using(needs, text), orCancel))
-  switch (kind) {
-    case "stalled":
-      return stalled(facts.through)
-    case "looping":
-      return send(`Call ${interrupt}, and tell it why this call cannot work and what to do instead.`)
-    case "slow":
-      return facts.inCall
-        ? send(
-            `Unless it should take this long, call ${interrupt}, which ends the call, and say how to go on without it.`,
-          )
-        : send(`Unless it should take this long, call ${interrupt}, and tell it to go on in smaller steps.`)
-    case "retrying":
-      return send(`opencode keeps trying. If you cannot wait, call ${interrupt} and a model of another provider.`)
-    case "unanswered":
-      return all("Only the user can answer this. Tell them that it waits.")
-    case "spending":
-      return send("Unless the task is worth more, call subagent_send and tell it to finish with what it has.", [
-        "subagent_send",
-      ])
-  }
+  if (kind === "stalled") return stalled(facts.through)
+  const { say = "", interrupt, steer } = remedy(kind === "slow" && facts.inCall ? "slow_call" : kind)
+  if (steer) return send(steer, ["subagent_send"])
+  return interrupt ? send(interrupt) : all(say)
 }
 
 const READ = using("session_messages", "Read it with session_messages.")
@@ -102,12 +87,7 @@ const resume = (lead: string, how = ""): Advice =>
   )
 
 /** What is known of a child whose run has ended. */
-export interface Ended {
-  readonly ending: Subagent.Ending
-  /** The child was stopped along with its parent's step, which the user or a provider's error cut short. */
-  readonly abandoned?: boolean
-  /** opencode's type of the error. */
-  readonly errorType?: string
+export interface Ended extends LastRun {
   readonly model?: string
   /** The parent's model. It is known to work, or the parent could not read the advice. */
   readonly parentModel?: string
@@ -118,56 +98,24 @@ export interface Ended {
 const otherModel = ({ model, parentModel }: Ended, lead: string): Advice | string =>
   parentModel && model && parentModel !== model ? resume(lead, `model ${SubagentText.json(parentModel)}`) : ""
 
-const needsPerson = (ended: Ended, mend: string): Advice =>
-  all(
-    `It fails again on this model until the user ${mend}, which only they can do: tell them.`,
-    first(otherModel(ended, "To go on now,"), resume("Once they have, or have named another model,")),
-  )
-
 function overflowed({ before }: Ended): Advice {
   const cut = before
     ? `before ${SubagentText.json(before)}`
     : "before set to a message ID from the first half of its transcript"
   const fork = `Call subagent_fork with ${cut}. The copy has room, but knows nothing from that message on: say what is done, and have it keep its outputs small.`
-  return all(
-    "Its context is too long for its model, so a follow-up fails the same way.",
-    first(
-      before === null ? "" : using("subagent_fork", fork),
-      using("subagent", "Call subagent for a new one, with a short prompt that says what is left to do."),
-    ),
+  return first(
+    before === null ? "" : using("subagent_fork", fork),
+    using("subagent", "Call subagent for a new one, with a short prompt that says what is left to do."),
   )
-}
-
-function failed(ended: Ended): Advice {
-  const { cause } = ended.ending
-  if (cause === "quota") return needsPerson(ended, "adds credit or raises the quota")
-  if (cause === "auth") return needsPerson(ended, "signs in again or mends the key")
-  if (cause === "overflow") return overflowed(ended)
-  if (ended.errorType === "provider.no-route") return needsPerson(ended, "makes it available")
-  if (cause === "rate_limit" || cause === "provider")
-    return first(otherModel(ended, "Its provider may still be failing. To go on now,"), resume("To try again,"))
-  if (ended.errorType === "provider.content-filter")
-    return all(
-      "The provider blocked it, and may do so again: tell the user.",
-      resume("If the task can be put another way,"),
-    )
-  if (ended.errorType === "output-limit") return resume("To have it go on in smaller pieces,")
-  return resume("To continue it,")
 }
 
 /** The next step after a run. It is empty after a clean one, and never invites a restart of what somebody stopped. */
 export function after(ended: Ended): Advice {
-  const { reason, by, cause } = ended.ending
-  if (reason === "failed") return failed(ended)
-  if (reason === "crash") return resume("To continue it,")
-  if (reason === "completed") return cause ? resume("To give it more steps,") : all()
-  if (cause === "tree_cost") return all("No subagent starts until the user raises that setting: tell them.")
-  if (reason === "limit") return resume("If the rest is worth as much again,")
-  if (cause === "rejected")
-    return all("Do not have it try that again.", resume("If the task can be done without it, say so:"))
-  if (cause === "parent_failed" || cause === "shutdown") return resume("To continue it,")
-  if (ended.abandoned) return all("If it was the user who interrupted you, do not restart it unless they ask.")
-  return by === "user" || by === "plugin" ? all("Do not restart it unless the user asks.") : all()
+  const cause = causeOfEnding(ended)
+  if (!cause) return all()
+  const { say = "", switchModel = "", resume: lead = "" } = remedy(cause)
+  if (cause === "overflow") return all(say, overflowed(ended))
+  return all(say, first(switchModel && otherModel(ended, switchModel), lead && resume(lead)))
 }
 
 /** Says that the work of a run which did not complete is kept. */
@@ -192,13 +140,12 @@ export function hint(status: Subagent.Status, reader: Reader, before?: Ended["be
   const own = status.parentID === reader.sessionID
   const tools = own ? reader.tools : reader.tools.filter((tool) => tool !== "subagent_send" && tool !== "subagent")
   const { state, ending, errorType, model } = status
-  if (state === "needs_input") return "Only the user can answer this."
+  if (state === "needs_input") return REMEDIES.needs_input.say
   const through = own ? undefined : status.parentID
   if (state === "stalled") return stalled(through)(tools)
   const alert = status.alerts?.[0]
   if (alert) return alerted(alert.kind, { through, inCall: !!status.tool })(tools) || undefined
-  if (state === "claimed" && !ending)
-    return all("Another opencode process may be running it.", READ, resume("If none is,"))(tools)
+  if (state === "claimed" && !ending) return all(REMEDIES.claimed.say, READ, resume(REMEDIES.claimed.resume))(tools)
   if (!ending || (state !== "idle" && state !== "claimed")) return undefined
   const next = after({ ending, errorType, model, parentModel: reader.model, before })
   return all(status.orphanedShells ? ORPHANED : "", next)(tools) || undefined
