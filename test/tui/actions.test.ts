@@ -116,7 +116,7 @@ test("Esc says what it left working, and the palette stops the whole tree", asyn
   await press(ctrl("p"), "Commands")
   await press("Stop all sub", /Stop all subagents.*ctrl\+x z/)
   expect(await press(KEYS.enter, "Stop the whole tree?")).toMatch(/"The root"[^]*"Manage"[^]*"Work"/)
-  await press(KEYS.enter, "Stopped 1 subagent")
+  await press(KEYS.enter, "Stopped 2 subagents")
   await tui.hides("still working")
   expect(await root.rested()).toMatchObject([{ state: "idle" }, { ending: { reason: "cancelled", by: "user" } }])
 })
