@@ -46,7 +46,7 @@ describe.concurrent("a child that loops", () => {
     const { tree, sessions } = await root.snapshot()
     expect(tree.alerts).toBe(1)
     expect(sessions[0].alerts).toEqual([
-      { kind: "looping", since: expect.any(String), detail: expect.stringMatching(/^read .* 11 times.*$/) },
+      { kind: "looping", since: expect.any(String), detail: expect.stringMatching(/^read .* 11 times.*$/), told: true },
     ])
     expect((await root.messages()).find((each) => each.id === notice.id).metadata.source).toBe("subagent-alert")
     ;(await follow(root, child, notice)).text("Done.").end()

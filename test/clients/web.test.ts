@@ -41,11 +41,10 @@ test("with the client unpatched, no notice says that a child finished unless it 
   await ended("Goes", (child) => lab.http.rpc("subagent", "remove", { sessionIDs: [child.id], by: "user" }))
   await ended("Brief", (child) => child.hanging.text("Half.").end(), { agent: "brief" })
   await ended("Runs away", (child) => child.respond(busy) && busy(child.hanging))
-  const delegates = async (child) => {
-    child.hanging.call("subagent", task("Look.", { background: true })).end()
-    await child.finish("Delegated.")
-  }
-  await ended("Delegates", delegates, { agent: "manager" })
+  await ended("Serves", async (child) => {
+    child.hanging.call("shell", { command: "sleep 600", background: true }).end()
+    await child.finish("The server is up.")
+  })
 
   const page = await unpatched(root, tall)
   await notices(page).nth(6).waitFor()
@@ -56,7 +55,7 @@ test("with the client unpatched, no notice says that a child finished unless it 
     "General cancelled · Goes · Deleted",
     "Brief finished · Brief · Cut short: it ran out of steps",
     "General cancelled · Runs away · Stopped at limits.steps",
-    "Manager finished · Delegates · Only its turn: its background work goes on",
+    "General finished · Serves · Only its turn: its background work goes on",
   ])
 })
 
