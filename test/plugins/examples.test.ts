@@ -67,7 +67,7 @@ test("the status light is right through a retry, an allowed call, an ask and two
   await grandchild.finish()
   await child.finish()
   await pane.shows("done")
-  expect(await root.notices(child)).toHaveLength(2)
+  expect(await root.notices(child)).toHaveLength(1)
 
   link.cut()
   await pane.shows("offline")

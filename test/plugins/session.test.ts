@@ -87,7 +87,10 @@ describe.each(flavours)("a plugin in the %s flavour", (flavour) => {
   test("sees the active sessions and an inbox as HTTP does, and withdraws and steers input", async () => {
     const { parent, busy, step, queued } = await busyChild()
     const sessionID = busy.id
-    expect(await expectSame("active", () => client.session.active())).toEqual({ [sessionID]: { type: "running" } })
+    expect(await expectSame("active", () => client.session.active())).toEqual({
+      [parent.id]: { type: "running" },
+      [sessionID]: { type: "running" },
+    })
     expect(ids(await expectSame("inbox.list", client.session.inbox.list, { sessionID }))).toEqual(ids(queued))
 
     expect(await plugin.attempt("inbox.cancel", { sessionID, inboxID: queued[0].id })).toEqual({})
