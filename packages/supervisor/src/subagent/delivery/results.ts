@@ -121,17 +121,23 @@ export const layer = Layer.effect(
         ? registry.get(parentID)?.run?.calls.find((call) => call.awaits === childID)?.id
         : undefined
 
-    /** Whether a blocked call takes the result to the parent. It does not if it is interrupted, or cannot be stored. */
+    /**
+     * Whether a blocked call takes the result to the parent. It does not if it is interrupted, or cannot be stored.
+     * `missed` means that the parent's turn goes on without it, and so may be over before a notice arrives.
+     */
     const carried = Effect.fnUntraced(function* (info: RunState.Info, result: RunState.Result) {
-      if (result.abandoned) return false
+      const call = { returned: false, missed: false }
+      if (result.abandoned) return call
       const callID = blockedCall(result, info.id, info.parentID)
-      if (!callID) return result.task?.route === "call" && RunState.executes(registry.get(info.parentID))
-      const call = { returned: false }
+      if (!callID)
+        return { ...call, returned: result.task?.route === "call" && RunState.executes(registry.get(info.parentID)) }
       yield* registry.until((change) => {
-        if (change?.input.type === "call-ended" && change.input.id === callID) call.returned = change.input.returned
+        const input = change?.input
+        if (input?.type === "call-ended" && input.id === callID) call.returned = input.returned
+        call.missed = input?.type === "rescued" || (input?.type === "step-ended" && input.finished)
         return !registry.get(info.parentID)?.run?.calls.some(({ id }) => id === callID)
       })
-      return call.returned
+      return call
     })
 
     const deliver = Effect.fnUntraced(function* (
@@ -177,8 +183,8 @@ export const layer = Layer.effect(
       else yield* ledger.note(info.id, { ...fields, undelivered: { [runID ?? result.id]: null } })
       if (owed && result.task) yield* tasks.finish(result.task, owed.notice)
       return Effect.gen(function* () {
-        const returned = yield* Fiber.join(returning)
-        if (owed && result.tell) yield* deliver(owed, result, returned)
+        const { returned, missed } = yield* Fiber.join(returning)
+        if (owed && result.tell) yield* deliver({ ...owed, wake: owed.wake || missed }, result, returned)
         if (result.task) yield* tasks.retire(result.task)
       })
     })

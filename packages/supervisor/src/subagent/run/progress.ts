@@ -83,14 +83,15 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
       return { awaitingModel: true, retry: undefined }
     case "rescued": {
       const rescue = run.rescue && { ...run.rescue, done: [...run.rescue.done, input.done] }
-      return { rescue, awaitingModel: false, retry: undefined }
+      return { rescue, awaitingModel: false, retry: undefined, calls: [] }
     }
     case "part-started":
       return { retry: undefined }
     case "streamed":
       return { awaitingModel: false }
     case "step-ended":
-      return input.finished ? { awaitingModel: false, retry: undefined } : { awaitingModel: false }
+      // No call outlasts its step. If opencode could not store the end of one, it goes on without announcing that end.
+      return { awaitingModel: false, calls: [], ...(input.finished && { retry: undefined }) }
     case "retry":
       return {
         awaitingModel: false,
