@@ -26,6 +26,21 @@ test("a child that the user stopped is said to be so, with what it had done and 
   expect(text + (await statusOf(root, child)).hint).not.toMatch(/subagent_send|subagent_fork|continue it/)
 })
 
+test("a call whose input is whole but invalid is not called half-written, in the result or in a fork's prompt", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  ;(await child.step()).toolInput("write", '{"path":"report.md","content":"Findings" oops}').end()
+  await child.step()
+  await lab.http.rpc("subagent", "cancel", { sessionIDs: [child.id] })
+  const { text } = await root.notice(child)
+  expect(text).toMatch(/report\.md.*not valid JSON.*8 characters/)
+  expect(text).not.toContain("half-written")
+  const { sessionID } = await lab.http.rpc("subagent", "fork", { sessionID: child.id, prompt: "Go on." })
+  const { request } = await lab.session(sessionID).finish()
+  expect(request.text).toMatch(/not valid JSON, never ran/)
+  expect(request.text).not.toContain("half-written input")
+})
+
 test("a parent that the user interrupted is not woken, and hears once in its next turn of its foreground child", async () => {
   const root = await lab.root()
   const manager = await root.spawn({ agent: "manager" })

@@ -35,7 +35,8 @@ function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Bloc
     const text = draft.get(key)
     if (!text || part.type === "reasoning") return []
     if (part.type === "text") return part.text === "" ? [{ label: "assistant text | unfinished", text }] : []
-    const label = `tool call ${SubagentTranscript.quoted(part.name)} | half-written input, never ran`
+    const fault = SubagentHistory.isMalformed(part) ? "input is not valid JSON" : "half-written input"
+    const label = `tool call ${SubagentTranscript.quoted(part.name)} | ${fault}, never ran`
     return SubagentHistory.isCut(part) ? [{ label, text }] : []
   })
 }
