@@ -36,6 +36,13 @@ test("a gateway that refuses the option is asked again without it, and the child
   expect(child.events("session.retry.scheduled")).toEqual([])
 })
 
+test("a server error that meets three children at once is not taken for a refusal", async () => {
+  const root = await rootWith(lab, "outage", {})
+  const children = [await hungOn(root, "anthropic"), await hungOn(root, "anthropic"), await hungOn(root, "anthropic")]
+  for (const child of children) child.hanging.fail(500)
+  for (const child of children) expect((await child.finish()).request.body.tools[0].eager_input_streaming).toBe(true)
+})
+
 test("with the setting off, Claude holds the items back", async () => {
   const config = { providers: { "lab-anthropic": { settings: { subagentToolStreaming: false } } } }
   const root = await rootWith(lab, "off", config)

@@ -5,6 +5,7 @@ import { Config } from "#host/config"
 import { SessionModelRequest } from "#host/session-model-request"
 import { SessionStore } from "#host/session-store"
 import { SubagentStreamingSetting } from "../policy/streaming-setting.js"
+import { RunRegistry } from "../run/registry.js"
 import { SubagentAffinity } from "./affinity.js"
 import { SubagentRawInput } from "./raw-input.js"
 import { SubagentReplay } from "./replay.js"
@@ -19,6 +20,7 @@ export const layer = Layer.effectContext(
     const requests = yield* SessionModelRequest.Service
     const config = yield* Config.Service
     const store = yield* SessionStore.Service
+    const registry = yield* RunRegistry.Service
     /** By endpoint and model. */
     const experiences = new Map<string, SubagentToolStreaming.Experience>()
 
@@ -37,9 +39,10 @@ export const layer = Layer.effectContext(
         const { id, route } = request.model
         if (SubagentStreamingSetting.resolve(yield* config.entries(), input.model.ref, id)) {
           const key = `${route.endpoint.baseURL} ${route.id} ${id}`
-          const experience = experiences.get(key) ?? { serverErrors: 0 }
+          const experience = experiences.get(key) ?? { refusesUntil: 0 }
           experiences.set(key, experience)
-          SubagentRoute.amend(request, SubagentToolStreaming.ask(experience))
+          const attempt = registry.get(input.session.id)?.run?.retry?.attempt ?? 1
+          SubagentRoute.amend(request, SubagentToolStreaming.ask(experience, attempt))
         }
         SubagentRoute.amend(request, SubagentRawInput.accept)
         return prepared

@@ -12,8 +12,10 @@ const FIELD = "eager_input_streaming"
 const BETA = "fine-grained-tool-streaming-2025-05-14"
 const HEADER = "x-anthropic-beta"
 
-/** How many server errors in a row make the option a suspect. One or two are more likely an outage. */
+/** How many server errors in a row, for one child, make the option a suspect. Fewer are more likely an outage. */
 const SUSPECT_AFTER = 3
+/** How long a refusal that does not name the option is believed, in milliseconds. It may have been a passing fault. */
+const DOUBTED_AFTER = 10 * 60_000
 
 interface Outgoing {
   readonly body: Record<string, unknown>
@@ -74,17 +76,17 @@ const namesOption = ({ reason }: AIError) =>
 
 /** What one model at one endpoint has made of the option so far. */
 export interface Experience {
-  verdict?: "takes" | "refuses"
-  serverErrors: number
+  takes?: boolean
+  /** It is not asked before this time, in epoch milliseconds. */
+  refusesUntil: number
 }
 
 /** Whether the option may be why a request failed. Many gateways hide the reason, and some crash on an unknown field. */
-function isSuspect(error: AIError, experience: Experience): boolean {
+function isSuspect(error: AIError, experience: Experience, attempt: number): boolean {
   const { reason } = error
   if (namesOption(error)) return true
   if (reason._tag === "InvalidRequest") return reason.classification === undefined
-  if (experience.verdict || ![500, 502].includes(reason.http?.status ?? 0)) return false
-  return ++experience.serverErrors >= SUSPECT_AFTER
+  return !experience.takes && [500, 502].includes(reason.http?.status ?? 0) && attempt >= SUSPECT_AFTER
 }
 
 /** Runs `then` when the model begins to answer. A gateway can start the step before it has asked the model. */
@@ -103,17 +105,18 @@ function whenBegun(then: Effect.Effect<unknown>) {
 
 /**
  * Asks for tool input as it is written. A request that fails before its answer begins, perhaps for that, is sent again
- * without the option. If that one is answered, the endpoint is not asked again.
+ * without the option. If that one is answered, the endpoint is not asked again. `attempt` counts opencode's tries of
+ * this request, from 1.
  */
 export const ask =
-  (experience: Experience): SubagentRoute.Amendment =>
+  (experience: Experience, attempt: number): SubagentRoute.Amendment =>
   (route) => {
     /** For each prepared request that asks, how to prepare it without asking. */
     const plain = new WeakMap<object, Effect.Effect<unknown, AIError>>()
     return {
       prepareTransport: (body, request, options) => {
         const without = Effect.suspend(() => route.prepareTransport(body, request, options))
-        const asked = experience.verdict === "refuses" ? undefined : asking(route, { body, request })
+        const asked = Date.now() < experience.refusesUntil ? undefined : asking(route, { body, request })
         if (!asked) return without
         return Effect.tap(route.prepareTransport(asked.body, asked.request, options), (prepared) =>
           Effect.sync(() => plain.set(prepared, without)),
@@ -126,14 +129,14 @@ export const ask =
         const refused = (error: AIError) =>
           Effect.suspend(() => {
             // An endpoint that has taken the option before had another reason, unless it says otherwise.
-            if (experience.verdict && !namesOption(error)) return Effect.void
-            experience.verdict = "refuses"
+            if (experience.takes && !namesOption(error)) return Effect.void
+            experience.refusesUntil = namesOption(error) ? Infinity : Date.now() + DOUBTED_AFTER
             const name = `${request.model.provider}/${request.model.id}`
             return Effect.logWarning(`${name} does not stream tool input, so a cut call of a subagent on it is lost`)
           })
-        const first = whenBegun(Effect.sync(() => (experience.verdict ??= "takes")))
+        const first = whenBegun(Effect.sync(() => (experience.takes = true)))
         return Stream.catch(first.watch(send(prepared)), (error) =>
-          first.begun || !isSuspect(error, experience)
+          first.begun || !isSuspect(error, experience, attempt)
             ? Stream.fail(error)
             : whenBegun(refused(error)).watch(Stream.unwrap(Effect.map(without, send))),
         )
