@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto"
 import { describe, expect, test } from "vitest"
 import { findIn, invent, REPORT, TOTAL } from "#demo/findings"
 import { writer } from "#demo/rescue"
-import { merge, rescueAfter } from "#lab/config"
+import { merge, rescueAfter, rules } from "#lab/config"
 import { endpoints, modelOn } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
@@ -149,6 +149,16 @@ describe.concurrent("a silence that may be work", () => {
     expect(await root.notices()).toEqual([])
   })
 
+  test("is restarted also when it follows an ask that was rejected with a message", async () => {
+    const { root } = await project("1 second", rules("ask", "edit"))
+    const child = await hung(root)
+    child.hanging.call("write", { path: "a.txt", content: "a" }).end()
+    await (await child.ask()).reject("Not that file.")
+    await child.step()
+    await child.finish()
+    expect(await rescues(child)).toBe(1)
+  })
+
   test("does not end its parent's wait", async () => {
     const { root } = await project("3 seconds")
     const child = await hung(root)
@@ -178,6 +188,18 @@ describe.concurrent("a provider that accepts requests and sends no headers", () 
     const troubles = child.states().filter((state) => state === "stalled" || state === "retrying")
     expect(troubles.slice(troubles.indexOf("stalled"))).toEqual(["stalled"])
     expect([child.requests().length, await rescues(child)]).toEqual([4, 0])
+  })
+
+  test("keeps its attempts if the retries before a time-out had another cause", async () => {
+    const { root } = await project("2 seconds", chatSettings({ headerTimeout: 4000 }))
+    const child = await root.spawn({ background: true })
+    for (const status of [429, 529]) (await child.step()).fail(status)
+    await child.step()
+    // Two requests time out, and the third gets through.
+    await child.step()
+    await child.finish()
+    await root.notice(child)
+    expect((await root.notices()).map(({ state }) => state)).toEqual(["completed"])
   })
 
   test("wakes nobody if a retry gets through", async () => {

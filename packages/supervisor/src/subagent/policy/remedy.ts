@@ -1,7 +1,7 @@
 export * as SubagentRemedy from "./remedy.js"
 
 import { RunEnding } from "../run/ending.js"
-import { RunState } from "../run/state.js"
+import type { RunState } from "../run/state.js"
 import type { SubagentRows } from "../store/rows.js"
 import type { SubagentSettings } from "./settings.js"
 
@@ -20,8 +20,8 @@ export const hasAttempt = (settings: Settings, used: SubagentRows.Used): boolean
  * own retries are the attempts. `retry` is the one that the request belongs to.
  */
 export function covers(settings: Settings, used: SubagentRows.Used, retry: RunState.Run["retry"]): boolean {
-  // opencode counts the first request as attempt 1, and the retry that is about to go out has not failed yet.
-  const failed = retry && RunState.timedOut(retry) ? retry.attempt - 2 : 0
+  // The first request that timed out was no attempt to mend anything.
+  const failed = Math.max(0, (retry?.timeouts ?? 0) - 1)
   return hasAttempt(settings, { ...used, rescues: used.rescues + failed })
 }
 

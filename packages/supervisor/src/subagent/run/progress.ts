@@ -71,13 +71,16 @@ export const start = (id: number): RunState.Run => ({
 const withCall = (run: RunState.Run, id: string, facts: Partial<RunState.Call>) =>
   run.calls.map((call) => (call.id === id ? { ...call, ...facts } : call))
 
+const isTimeout = ({ type, message }: RunEnding.Failure) =>
+  /^provider\.(transport|timeout)$/.test(type) && /timed out/i.test(message)
+
 function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunState.Now): Partial<RunState.Run> {
   switch (input.type) {
     case "request":
-      return { worked: true, awaitingModel: true, model: input.model, cutCall: false }
+      return { worked: true, awaitingModel: true, model: input.model, cutCall: false, rejected: undefined }
     case "step-started": {
       const steps = { first: run.steps?.first ?? input.messageID, last: input.messageID }
-      return { worked: true, steps, model: input.model, rejected: undefined }
+      return { worked: true, steps, model: input.model }
     }
     case "compacting":
       return { awaitingModel: true, retry: undefined }
@@ -92,11 +95,11 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
     case "step-ended":
       // No call outlasts its step. If opencode could not store the end of one, it goes on without announcing that end.
       return { awaitingModel: false, calls: [], ...(input.finished && { retry: undefined }) }
-    case "retry":
-      return {
-        awaitingModel: false,
-        retry: { attempt: input.attempt, error: input.error, dueAt: now.awake + input.inMs },
-      }
+    case "retry": {
+      const { attempt, error, inMs } = input
+      const timeouts = isTimeout(error) ? (run.retry?.timeouts ?? 0) + 1 : 0
+      return { awaitingModel: false, retry: { attempt, error, dueAt: now.awake + inMs, timeouts } }
+    }
     case "call-started":
       return { retry: undefined, calls: [...run.calls, { id: input.id, name: input.name }] }
     case "call-ran":
@@ -132,8 +135,8 @@ function asks(info: RunState.Info, input: Input, now: RunState.Now): RunState.In
 
 /** opencode does these by itself when it gives up on a silent request and sends it again, so the silence goes on. */
 function keepsSilence(run: RunState.Run, input: Input): boolean {
-  if (input.type === "retry") return RunState.timedOut(input)
-  if (input.type === "request" || (input.type === "step-ended" && !input.finished)) return RunState.timedOut(run.retry)
+  if (input.type === "retry") return isTimeout(input.error)
+  if (input.type === "request" || (input.type === "step-ended" && !input.finished)) return Boolean(run.retry?.timeouts)
   return input.type === "step-started" || input.type === "streamed"
 }
 

@@ -51,8 +51,14 @@ export interface Run {
   readonly worked: boolean
   /** A request is out, and its stream has not ended. */
   readonly awaitingModel: boolean
-  /** `dueAt` is on the awake clock. */
-  readonly retry?: { readonly attempt: number; readonly error: RunEnding.Failure; readonly dueAt: number }
+  readonly retry?: {
+    readonly attempt: number
+    readonly error: RunEnding.Failure
+    /** On the awake clock. */
+    readonly dueAt: number
+    /** How many requests in a row opencode has given up on because nothing came. */
+    readonly timeouts: number
+  }
   /** In milliseconds. Absent when stalls are not detected. */
   readonly stallAfter?: number
   readonly stalled: boolean
@@ -222,12 +228,6 @@ export const runningTool = (run: Run | undefined) =>
   run?.calls
     .flatMap((call) => (call.ranAt === undefined ? [] : [{ name: call.name, ranAt: call.ranAt }]))
     .toSorted((a, b) => a.ranAt - b.ranAt)[0]
-
-/** opencode gave up on its last request because nothing came, and tries again. */
-export const timedOut = (retry: Pick<NonNullable<Run["retry"]>, "error"> | undefined): boolean =>
-  retry !== undefined &&
-  /^provider\.(transport|timeout)$/.test(retry.error.type) &&
-  /timed out/i.test(retry.error.message)
 
 /** When it turns stalled if nothing happens. While a rescue is to come, that decides it. */
 export const stallsAt = (info: Info): number | undefined =>
