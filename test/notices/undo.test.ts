@@ -58,3 +58,23 @@ test("the result of a child that the undone turn launched goes with that turn", 
   expect(request.text).toContain("The first answer.")
   expect(request.text).not.toContain("The second answer.")
 })
+
+test("so does the answer to a follow-up that the undone turn gave to an earlier child", async () => {
+  const root = await lab.root()
+  const child = await finished(root, "The first answer.", { background: true })
+  await root.notice(child)
+  await root.rested()
+  await root.call("subagent_send", { sessionID: child.id, prompt: "Once more." })
+  await child.finish("The second answer.")
+  await root.notice(child, { nth: 2 })
+  await root.rested()
+  await stage(
+    root,
+    (await root.messages()).findLast(({ type }) => type === "user"),
+  )
+  await says(root, "Something else.")
+  const { request } = await says(root, "And then?")
+
+  expect(request.text).toContain("The first answer.")
+  expect(request.text).not.toContain("The second answer.")
+})

@@ -18,8 +18,8 @@ interface Doomed {
 }
 
 /**
- * An undo deletes all that came after a prompt, read or not. That includes results of children which the undone turns
- * did not launch, so each of those goes back into its child's ledger as undelivered, in the undo's own transaction.
+ * An undo deletes all that came after a prompt, read or not. That includes results of tasks which the undone turns
+ * did not give, so each of those goes back into its child's ledger as undelivered, in the undo's own transaction.
  * This must be built before opencode's projectors.
  */
 export const layer = Layer.effectDiscard(
@@ -28,7 +28,7 @@ export const layer = Layer.effectDiscard(
     const sql = (yield* Database.Service).db.$client
     const storage = SubagentStorage.make(sql)
 
-    // A copy that a person made was launched by no turn.
+    // A result goes with the undone turns if a tool call of theirs began a run of that child before it.
     const doomed = (parentID: string, messageID: string) => sql<Doomed>`
       with first as (select seq, time_created from session_message where id = ${messageID}), notices as (
         select id, data, m.time_created as time from session_message m, first
@@ -38,8 +38,11 @@ export const layer = Layer.effectDiscard(
       ) select n.id, child.id as childID, json_extract(data, '$.metadata.state') as state, json_extract(data, '$.text') as text, time
       from (select * from notices where json_valid(data)) n, first
       join session_v2 child on child.id = json_extract(data, '$.metadata.childID') and child.parent_id = ${parentID}
-      where json_extract(data, '$.metadata.source') = 'subagent' and (child.time_created < first.time_created or not exists (
-        select 1 from kv where key = ${SubagentStorage.PREFIX} || child.id || ${SubagentRows.ledgerKey("")} and instr(value, '"launch":')))
+      where json_extract(data, '$.metadata.source') = 'subagent' and not exists (
+        select 1 from kv, json_each(kv.value, '$.runs') run
+        where kv.key = ${SubagentStorage.PREFIX} || child.id || ${SubagentRows.ledgerKey("")}
+          and cast(run.key as integer) between first.time_created and n.time
+          and json_extract(run.value, '$.toolCallID') is not null)
       order by time`
 
     const keep = Effect.fnUntraced(function* (parentID: string, messageID: string) {
