@@ -2,36 +2,24 @@ export * as SubagentRestart from "./restart.js"
 
 import { Context, Effect, Layer } from "effect"
 import { Job } from "#host/job"
-import { Session } from "#host/session"
 import { SessionStore } from "#host/session-store"
-import { SessionObserver } from "../../session/observer.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
 import { SubagentTasks } from "./tasks.js"
-import { SubagentSalvage } from "../read/salvage.js"
 
 /** The jobs and the store as the start of the background service is to see them, when it resumes unfinished work. */
 export const layer = Layer.effectContext(
   Effect.gen(function* () {
     const jobs = yield* Job.Service
     const store = yield* SessionStore.Service
-    const sessions = yield* Session.Service
     const ledger = yield* SubagentLedger.Service
     const tasks = yield* SubagentTasks.Service
-    const salvage = yield* SubagentSalvage.make
 
     // What another server on this store is still running is not ours to resume or release.
     const runElsewhere = ledger.owned.pipe(
       Effect.flatMap((rows) => Effect.filter(rows, (row) => SubagentOwner.elsewhere(row.ledger.owner))),
       Effect.map((rows) => rows.map((row) => row.id)),
     )
-
-    const remind = Effect.fnUntraced(function* (sessionID: Session.ID) {
-      const blocks = yield* salvage.forResume(sessionID)
-      if (blocks.length === 0) return
-      const text = SubagentSalvage.withQuote(blocks, "Continue from there.")
-      yield* sessions.synthetic({ sessionID, text, description: "Unfinished step", resume: false })
-    })
 
     const restartJobs = Job.Service.of({
       ...jobs,
@@ -44,7 +32,6 @@ export const layer = Layer.effectContext(
       start: Effect.fnUntraced(function* (input) {
         const { recovery } = input
         if (recovery?.kind !== "subagent") return yield* jobs.start(input)
-        yield* SessionObserver.guard(() => remind(recovery.childSessionID))
         return yield* tasks.start(SubagentTasks.aboutOf(recovery), input.notificationID)
       }),
       // The restart waits here to report a child that it resumed. The outbox does that, so it finds no job.
