@@ -121,8 +121,9 @@ const isDefault = (path: string, input: unknown) => path.startsWith("alerts.") &
 function problemsOf([path, input]: Written): readonly Subagent.Problem[] {
   if (path === FILE_PROBLEMS || isDefault(path, input)) return []
   const key = SubagentText.excerpt(`experimental.${KEY}.${path}`, 120)
-  // A cap whose group is misspelt or left out is a mistyped cap too.
-  const refuses = /^lim/i.test(path) || LIMITS.some((limit) => limit === path)
+  // A cap whose group is misspelt or left out is a mistyped cap too. Two alerts have the names of caps.
+  const holdsCap = !/^al/i.test(path) && LIMITS.some((limit) => Predicate.hasProperty(input, limit))
+  const refuses = /^lim/i.test(path) || holdsCap || LIMITS.some((limit) => limit === path)
   const setting = SETTINGS.get(path) ?? GROUPS.get(path)
   if (setting) return SubagentSetting.check(key, setting[0], input, example([path, setting]), refuses)
   const siblings = within(path.split(".")[0] ?? "")

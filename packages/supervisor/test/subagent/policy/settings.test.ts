@@ -84,6 +84,8 @@ test.each([
   [{ limits: 5 }, "limits", true],
   [{ limit: { cost: 5 } }, "limit", true],
   [{ tree_cost: 5 }, "tree_cost", true],
+  [{ lmits: { cost: 5 } }, "lmits", true],
+  [{ alert: { cost: 5 } }, "alert", false],
   [{ alerts: { looping: 21 } }, "alerts.looping", false],
   [{ rescue: { models: ["gpt"] } }, "rescue.models", false],
   [{ hold_parent: "yes" }, "hold_parent", false],
