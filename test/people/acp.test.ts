@@ -2,7 +2,7 @@ import { spawn } from "node:child_process"
 import { Readable, Writable } from "node:stream"
 import { client, methods, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk"
 import { expect, onTestFinished, test } from "vitest"
-import { stallAfter } from "#lab/config"
+import { nesting, stallAfter } from "#lab/config"
 import { ownLab } from "#lab/vitest"
 
 const META = "opencode/subagent-alert"
@@ -11,6 +11,7 @@ test("an editor is shown a stall within a turn, and an alert that only a person 
   const lab = await ownLab({
     serve: false,
     config: [
+      nesting,
       stallAfter("3 seconds"),
       { experimental: { subagent_supervision: { alerts: { unanswered: "1 second" } } } },
       { permissions: [{ action: "shell", resource: "npm *", effect: "ask" }] },
@@ -52,5 +53,12 @@ test("an editor is shown a stall within a turn, and an alert that only a person 
       bump.step.call("shell", { command: "npm version minor" }).end()
       expect((await alert("unanswered")).update.content.text).toContain("`Bump`")
       expect(alerts().filter((each) => each.update.messageId === stall.update.messageId)).toHaveLength(1)
+
+      // Nor is it held through a subagent that it waits for.
+      const manager = await delegate("Manage it.", { description: "Manage", agent: "manager" })
+      manager.step.call("subagent", { agent: "general", description: "Leaf", prompt: "Do it.", background: true }).end()
+      const next = await lab.model.take((request) => request.sessionID === manager.step.request.sessionID)
+      next.text("It goes on.").end()
+      expect(await manager.turn).toMatchObject({ stopReason: "end_turn" })
     })
 })

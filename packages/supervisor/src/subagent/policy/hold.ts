@@ -26,8 +26,6 @@ export const make = Effect.gen(function* () {
   const registry = yield* RunRegistry.Service
   const wakeUps = yield* SubagentWakeUps.Service
   const moved = (sessionID: string) => registry.children(sessionID).filter((child) => child.moved)
-  const below = (sessionID: string): RunState.Info[] =>
-    registry.children(sessionID).flatMap((child) => [child, ...below(child.id)])
   const linger = (sessionID: string, lingering: boolean) =>
     Effect.sync(() => registry.feed(sessionID, { type: "lingering", lingering }))
 
@@ -51,12 +49,13 @@ export const make = Effect.gen(function* () {
       if (!RunTree.worksBelow(registry, sessionID) && moved(sessionID).length === 0) return undefined
       const root = registry.get(sessionID)?.parentID === undefined
       if (root && servesEditor()) return undefined
-      const all = SubagentSettings.resolve(yield* config.entries()).holdParent
+      // A held subagent would keep open the turn that waits for it.
+      const all = SubagentSettings.resolve(yield* config.entries()).holdParent && !servesEditor()
       const keeps = (id: string) => {
         const info = registry.get(id)
         return info !== undefined && ((info.moved && info.parentID === sessionID) || (all && RunState.working(info)))
       }
-      const keepers = () => below(sessionID).filter(({ id }) => keeps(id))
+      const keepers = () => RunTree.below(registry, sessionID).filter(({ id }) => keeps(id))
       if (keepers().length === 0) return undefined
 
       const over = linger(sessionID, true).pipe(Effect.andThen(outlast(keepers, keeps)), Effect.as(undefined))

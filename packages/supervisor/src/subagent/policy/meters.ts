@@ -104,15 +104,10 @@ export const layer = Layer.effect(
       return meter
     })
 
-    const rootOf = (sessionID: Session.ID): Session.ID => {
-      const parentID = registry.get(sessionID)?.parentID
-      return parentID ? rootOf(parentID) : sessionID
-    }
-
     /** The children of the root that run, or have a descendant that does. */
     const branches = ({ sessionID }: Meter) =>
       registry
-        .children(rootOf(sessionID))
+        .children(RunTree.rootOf(registry, sessionID))
         .filter((child) => RunState.executes(child) || RunTree.worksBelow(registry, child.id))
         .map((child) => child.id)
 

@@ -1,7 +1,7 @@
 export * as RunQueue from "./queue.js"
 
 import { RunState } from "./state.js"
-import type { RunTree } from "./tree.js"
+import { RunTree } from "./tree.js"
 
 /** The slots of one root. Sets keep the order in which their members came. */
 interface Line {
@@ -34,13 +34,7 @@ const needsSlot = (tree: RunTree.Interface, info: RunState.Info) =>
 export function make(tree: RunTree.Interface) {
   const lines = new Map<string, Line>()
 
-  const rootOf = (sessionID: string): string => {
-    const parentID = tree.get(sessionID)?.parentID
-    return parentID ? rootOf(parentID) : sessionID
-  }
-  const lineOf = (sessionID: string) => (lines.size === 0 ? undefined : lines.get(rootOf(sessionID)))
-  const below = (sessionID: string): RunState.Info[] =>
-    tree.children(sessionID).flatMap((child) => [child, ...below(child.id)])
+  const lineOf = (sessionID: string) => (lines.size === 0 ? undefined : lines.get(RunTree.rootOf(tree, sessionID)))
 
   const enrol = (line: Line, info: RunState.Info | undefined) => {
     if (!info) return
@@ -73,13 +67,13 @@ export function make(tree: RunTree.Interface) {
     limit(sessionID: string, limit: number | undefined): readonly string[] {
       const known = lineOf(sessionID)
       if (known?.limit === limit || !tree.get(sessionID)) return NOBODY
-      const rootID = rootOf(sessionID)
+      const rootID = RunTree.rootOf(tree, sessionID)
       if (limit === undefined) {
         lines.delete(rootID)
         return [...(known?.waiting ?? [])]
       }
       if (known) return admit(Object.assign(known, { limit }))
-      const members = below(rootID)
+      const members = RunTree.below(tree, rootID)
         .filter((info) => needsSlot(tree, info))
         .toSorted((a, b) => (a.run?.id ?? Number.MAX_VALUE) - (b.run?.id ?? Number.MAX_VALUE))
       const ids = (worked: boolean) =>

@@ -11,6 +11,15 @@ export interface Interface {
   readonly queued?: (sessionID: string) => boolean
 }
 
+/** All live descendants of a session. */
+export const below = (tree: Interface, sessionID: string): RunState.Info[] =>
+  tree.children(sessionID).flatMap((child) => [child, ...below(tree, child.id)])
+
+export function rootOf(tree: Interface, sessionID: string): string {
+  const parentID = tree.get(sessionID)?.parentID
+  return parentID ? rootOf(tree, parentID) : sessionID
+}
+
 /** Work that outlasts its own run. */
 export const hasBackground = (tree: Interface, info: RunState.Info): boolean =>
   info.jobs.length > 0 || tree.children(info.id).some((child) => RunState.working(child) || hasBackground(tree, child))
