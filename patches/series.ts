@@ -1,6 +1,7 @@
 import { literal, property, type Patch } from "#patcher/seam"
 import { eventLineage } from "./event-lineage/seams"
 import { layerGraph } from "./layer-graph/seams"
+import { miniTurn } from "./mini-turn/seams"
 import { openAsks } from "./open-asks/seams"
 import { pluginSession } from "./plugin-session/seams"
 import { subagentCommand } from "./subagent-command/seams"
@@ -25,6 +26,7 @@ export const series: readonly Patch[] = [
   subagentRequests,
   tuiSidebar,
   subagentCommand,
+  miniTurn,
   subagentPage,
   openAsks,
   webClient,
