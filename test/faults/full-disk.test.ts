@@ -38,3 +38,30 @@ test("an answer whose end meets a locked store reaches the parent, as a success"
   await child.finish(" That is all.")
   expect((await child.result).text).toMatch(/state="completed"[^]*The answer\. That is all\./)
 })
+
+test.each([true, false])("a child whose prompt meets a full disk starts later, background: %s", async (background) => {
+  const root = await lab.root()
+  const fault = await faults.refuseWrites("session_message", "instr(new.data, 'Start late.') and new.type = 'user'")
+  const child = await root.spawn({ background, prompt: "Start late." })
+  // This is more than the attempts of a task.
+  await fault.bitten(4).finally(() => fault.mend())
+
+  expect((await child.finish("The answer.")).request.text).toMatch(/Start late\.\s*$/)
+  const { text } = await (background ? root.notice(child) : child.result)
+  expect(text).toMatch(/state="completed"[^>]*>\nThe answer\.\n<\/subagent>/)
+})
+
+test("a child whose answer is stored is not asked again because the store failed just after", async () => {
+  const root = await lab.root()
+  const child = await hung(root, { background: false })
+  await child.hanging.text("The answer.").received()
+  // opencode looks into the inbox after each step.
+  const fault = await faults.hide("session_inbox")
+  child.hanging.end()
+  await child.event("session.step.ended")
+  await lab.poll("a look into the inbox to fail", () => faults.failures().at(-1)?.includes("session_inbox"))
+  await fault.mend()
+
+  expect((await child.result).text).toMatch(/state="completed">\nThe answer\.\n<\/subagent>/)
+  expect(child.requests()).toHaveLength(1)
+})

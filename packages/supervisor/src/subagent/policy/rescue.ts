@@ -11,6 +11,7 @@ import { SessionEvent } from "#host/session-event"
 import type { SessionModelRequest } from "#host/session-model-request"
 import { SubagentRunner } from "../adapter/runner.js"
 import { SubagentModels } from "../control/models.js"
+import { SubagentHistory } from "../read/history.js"
 import { SubagentSalvage } from "../read/salvage.js"
 import { RunEnding } from "../run/ending.js"
 import { RunRegistry } from "../run/registry.js"
@@ -27,9 +28,17 @@ import { SubagentSilence } from "./silence.js"
 const CONTINUE =
   "Your last step did not finish, through no fault of yours. Continue from where you left off. Tool calls that have a result are done: do not run them again."
 
-const STORE_PATIENCE = "5 minutes"
+const STORE_PATIENCE_MS = 300_000
+const STORE_PAUSE = "500 millis"
 
 type Retry = SessionModelRequest.Prepared["retry"]
+type Turn = Parameters<SubagentRunner.Drain>[0]
+
+interface Attempt {
+  readonly turn: Turn
+  /** The awake time from which the store has kept this turn from going on. */
+  readonly since?: number
+}
 
 export interface Interface {
   /** Called before each request. It decides whether a silence in that request is rescued, or reported as a stall. */
@@ -177,35 +186,64 @@ export const layer = Layer.effect(
       return true
     })
 
-    /** Returns false if the store stays down, after which the run fails as on stock. */
-    const outlastStore = Effect.fnUntraced(function* (meter: SubagentMeters.Meter) {
-      const recovered = Effect.gen(function* () {
-        if (!(yield* mayGoOn(meter))) return false
-        yield* SubagentRetry.persist(carryOn(meter, "continued after opencode's store had failed"))
-        yield* meters.update(meter, SubagentRemedy.attempted(meter.used))
-        return true
-      })
-      return Option.getOrElse(yield* Effect.timeoutOption(recovered, STORE_PATIENCE), () => false)
+    // It goes on at its current step, so a prompt that is queued behind the turn goes on waiting.
+    const continued = (turn: Turn): Turn => ({
+      ...turn,
+      force: true,
+      continuation: { step: Math.max(1, meters.get(turn.sessionID)?.used.steps ?? 1) },
     })
 
-    /** Whether the failure of a turn has been mended, so that the turn can go on. */
-    const mend = (meter: SubagentMeters.Meter, cause: Cause.Cause<unknown>) => {
-      if (Cause.hasInterrupts(cause)) return Effect.succeed(false)
-      if (SubagentRetry.isStoreFault(cause)) return outlastStore(meter)
-      return Cause.hasDies(cause) ? Effect.succeed(false) : switchModel(meter)
-    }
+    /**
+     * The turn to take up if the store failed it before the task's first request, or after its answer. No step was cut
+     * then, so the model is told nothing and no attempt is used.
+     */
+    const uncut = Effect.fnUntraced(function* (turn: Turn): Effect.fn.Return<Turn | undefined> {
+      const { run, task } = registry.get(turn.sessionID) ?? {}
+      if (!run?.worked) return run && task && { ...turn, force: true }
+      const newest = sessions.messages({ sessionID: turn.sessionID, order: "desc", limit: 1 })
+      const [last] = yield* SubagentRetry.persist(Effect.orElseSucceed(newest, () => []))
+      if (last?.type !== "assistant" || last.id !== run.steps?.last || last.finish !== "stop") return undefined
+      if (!SubagentHistory.isWhole(last) || SubagentHistory.toolCalls(last).length > 0) return undefined
+      return { ...turn, force: false, continuation: undefined, stepped: true }
+    })
+
+    /** Gives nothing if the store stays down, after which the run fails as on stock. `since` is when it first failed. */
+    const outlastStore = Effect.fnUntraced(
+      function* (turn: Turn, since: number) {
+        const same = registry.now().awake - since < STORE_PATIENCE_MS ? yield* uncut(turn) : undefined
+        if (same) return yield* Effect.as(Effect.sleep(STORE_PAUSE), { turn: same, since })
+        const meter = meters.get(turn.sessionID)
+        if (!meter || !(yield* mayGoOn(meter))) return undefined
+        yield* SubagentRetry.persist(carryOn(meter, "continued after opencode's store had failed"))
+        yield* meters.update(meter, SubagentRemedy.attempted(meter.used))
+        return { turn: continued(turn) }
+      },
+      Effect.timeoutOption(STORE_PATIENCE_MS),
+      Effect.map(Option.getOrUndefined),
+    )
+
+    /** How a turn that has failed goes on, if the failure can be mended. */
+    const mend = Effect.fnUntraced(function* (
+      { turn, since = registry.now().awake }: Attempt,
+      cause: Cause.Cause<unknown>,
+    ): Effect.fn.Return<Attempt | undefined> {
+      if (Cause.hasInterrupts(cause)) return undefined
+      if (SubagentRetry.isStoreFault(cause)) return yield* outlastStore(turn, since)
+      const meter = meters.get(turn.sessionID)
+      return meter && !Cause.hasDies(cause) && (yield* switchModel(meter)) ? { turn: continued(turn) } : undefined
+    })
 
     const around: Interface["around"] = (drain) => {
-      const attempt: SubagentRunner.Drain = Effect.fnUntraced(function* (input) {
-        const { sessionID } = input
-        const outcome = yield* Effect.raceFirst(Effect.exit(drain(input)), hang(sessionID))
-        const meter = meters.get(sessionID)
-        // The retry continues the turn at its current step, so a prompt that is queued behind the turn goes on waiting.
-        const again = () =>
-          attempt({ ...input, force: true, continuation: { step: Math.max(1, meter?.used.steps ?? 1) } })
-        if (typeof outcome === "number")
-          return yield* Effect.andThen(meter ? restart(meter, outcome) : Effect.void, again)
-        return yield* Exit.isFailure(outcome) && meter && (yield* mend(meter, outcome.cause)) ? again() : outcome
+      const attempt: (current: Attempt) => ReturnType<SubagentRunner.Drain> = Effect.fnUntraced(function* (current) {
+        const { turn } = current
+        const outcome = yield* Effect.raceFirst(Effect.exit(drain(turn)), hang(turn.sessionID))
+        if (typeof outcome === "number") {
+          const meter = meters.get(turn.sessionID)
+          if (meter) yield* restart(meter, outcome)
+          return yield* attempt({ turn: continued(turn) })
+        }
+        const next = Exit.isFailure(outcome) ? yield* mend(current, outcome.cause) : undefined
+        return yield* next ? attempt(next) : outcome
       })
 
       return Effect.fnUntraced(function* (input) {
@@ -213,7 +251,7 @@ export const layer = Layer.effect(
         if (!info?.parentID || !(info.run?.rescue ?? SubagentSettings.resolve(yield* config.entries()).rescue))
           return yield* drain(input)
         if (!info.run?.rescue) registry.feed(input.sessionID, { type: "guarded", armed: false, patience: 1 })
-        return yield* attempt(input)
+        return yield* attempt({ turn: input })
       })
     }
 
