@@ -10,10 +10,10 @@ import { parse, text } from "./arguments"
 
 const usage = `Usage: npm run soak -- [options]
   --runs <n>        child runs with follow-ups (default: 5000)
-  --kills <n>       SIGKILLs of the server (default: 50)
+  --kills <n>       SIGKILLs of the server, with a SIGTERM for every third (default: 50)
   --faults <n>      faults of the store, the process and the clock (default: 250)
   --fault-runs <n>  child runs among which those fall (default: 20 for each)
-  --limits <n>      children under limits, rescue and hold_parent (default: 1000)
+  --limits <n>      children under limits, with stalls and failing models (default: 1000)
   --seed <n>        make the choices of an earlier soak again`
 
 const { values } = parse(usage, { runs: text, kills: text, faults: text, "fault-runs": text, limits: text, seed: text })
@@ -51,7 +51,9 @@ if (sizes.runs > 0) {
 
 if (sizes.kills > 0) {
   const found = await kills(sizes.kills, random.split("kills"), console.error)
-  console.log(`${sizes.kills} SIGKILLs, over ${found.runs} child runs`)
+  console.log(
+    `${sizes.kills - found.shutdowns} SIGKILLs and ${found.shutdowns} SIGTERMs, over ${found.runs} child runs`,
+  )
   console.log(`  pieces of text and tool input streamed more than ${GRACE_MS} ms before a kill: ${found.pieces}`)
   console.log(`  age of the oldest piece that did not survive: ${found.oldestMissingMs} ms`)
   report("lost pieces", found.lostPieces)
@@ -64,6 +66,7 @@ if (sizes.faults > 0) {
   console.log(`${sizes.faults} faults, over ${found.runs} child runs`)
   for (const [kind, count] of found.kinds) console.log(`  ${kind}: ${count}`)
   console.log(`  statements that they made fail: ${found.failures}; child runs: ${found.failedRuns}`)
+  console.log(`  rescues: ${found.rescues}`)
   report("lost results", found.lost)
   report("doubled results", found.doubled)
   report("parents left hanging", found.hanging)

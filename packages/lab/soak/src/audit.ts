@@ -1,5 +1,5 @@
 import type { Session } from "#lab/session"
-import { read, STATES, summary } from "./record"
+import { read, STATES, summary, type Result } from "./record"
 
 export interface Audit {
   runs: number
@@ -9,27 +9,43 @@ export interface Audit {
   doubled: string[]
 }
 
-/** Pairs each finished run in the store with a result in its parent. */
+/** Pairs each finished run in the store, at any depth, with a result in its parent. */
 export async function audit(roots: readonly Session[]): Promise<Audit> {
   const found: Audit = { runs: 0, lost: [], doubled: [] }
-  for (const root of roots) {
-    await root.rested()
-    const { results } = await read(root)
-    for (const child of await root.children()) {
+
+  async function below(parent: Session, results: readonly Result[]) {
+    for (const child of await parent.children()) {
+      const stored = await read(child)
       const own = results.filter(({ childID }) => childID === child.id)
       const told = own.map((each) => summary(each.state, each.answers))
-      for (const run of (await read(child)).runs) {
+      for (const run of stored.runs) {
         const expected = summary(STATES[run.outcome], run.answers)
         const index = told.indexOf(expected)
+        // A parent that is stopped with its child is not told of that. It keeps every result that it had not read yet.
+        const owed = run.outcome !== "interrupted" || roots.includes(parent)
         found.runs++
-        if (index < 0) found.lost.push(`${child.id} ${expected}`)
-        else told.splice(index, 1)
+        if (index >= 0) told.splice(index, 1)
+        else if (owed) found.lost.push(`${child.id} ${expected}`)
       }
-      // `tree_cost` also stops a child with no run: one that was just launched, or whose own children still work.
-      const capped = own.filter(({ text }) => text.includes("tree_cost")).length === 1
-      if (capped && told.join() === "cancelled") continue
-      found.doubled.push(...told.map((result) => `${child.id} ${result}`))
+      const capped = told.join() === "cancelled" && (await cappedBetweenRuns(child, own))
+      if (!capped) found.doubled.push(...told.map((result) => `${child.id} ${result}`))
+      await below(child, stored.results)
     }
   }
+
+  for (const root of roots) {
+    await root.rested()
+    await below(root, (await read(root)).results)
+  }
   return found
+}
+
+/**
+ * The one right result that has no run. When the user interrupts a held child, its own children go on, and its result
+ * names them and promises another. If `tree_cost` is reached before they wake it, that notice takes the promised one's place.
+ */
+async function cappedBetweenRuns(child: Session, results: readonly Result[]) {
+  const [promising, last] = results.slice(-2)
+  if (!promising || !last?.text.includes("tree_cost") || promising.text.includes("tree_cost")) return false
+  return (await child.children()).some(({ id }) => promising.text.includes(id))
 }

@@ -1,9 +1,10 @@
 import { setTimeout } from "node:timers/promises"
 import { faultFiles, Faults } from "#lab/faults"
-import { Lab } from "#lab/lab"
+import type { Lab } from "#lab/lab"
 import { justAnswer } from "#lab/model"
 import type { Session } from "#lab/session"
 import type { Step } from "#lab/step"
+import { withEvidence } from "./evidence"
 import { MISHAPS } from "./mishaps"
 import type { Random } from "./random"
 import { marker, read, unattended } from "./record"
@@ -24,7 +25,7 @@ interface Size {
 
 /** Plays at least `size.runs` child runs with `size.faults` faults among them, and then counts their results. */
 export function underFaults(size: Size, random: Random, progress: (line: string) => void) {
-  return Lab.with({ ...unattended, files: faultFiles }, async (lab) => {
+  return withEvidence({ ...unattended, files: faultFiles }, async (lab) => {
     const faults = new Faults(lab)
     const witness = new Witness(lab)
     const parents = new Parents(lab, witness)
@@ -51,7 +52,8 @@ export function underFaults(size: Size, random: Random, progress: (line: string)
     const { doubled } = await parents.audit()
     const failedRuns = [...witness.runs.values()].flat().filter((run) => run.outcome !== "succeeded").length
     const { hanging } = parents
-    return { runs: witness.count, failedRuns, kinds, failures: faults.failures().length, lost, doubled, hanging }
+    const { count: runs, rescues } = witness
+    return { runs, failedRuns, rescues, kinds, failures: faults.failures().length, lost, doubled, hanging }
   })
 }
 

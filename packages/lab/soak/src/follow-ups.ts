@@ -1,6 +1,6 @@
 import { median } from "#bench/statistics"
-import { Lab } from "#lab/lab"
 import { audit } from "./audit"
+import { withEvidence } from "./evidence"
 import type { Random } from "./random"
 import { unattended } from "./record"
 import { Traffic } from "./traffic"
@@ -13,7 +13,7 @@ const PARENTS = 3
 
 /** Plays at least `runs` child runs on one server, and then counts their results. */
 export function followUps(runs: number, random: Random, progress: (line: string) => void) {
-  return Lab.with(unattended, async (lab) => {
+  return withEvidence(unattended, async (lab) => {
     const traffic = new Traffic(lab)
     const ticker = setInterval(() => progress(`${traffic.counts.runs} of ${runs} runs`), 30_000)
     const wanted = () => traffic.counts.runs < runs

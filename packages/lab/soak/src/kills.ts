@@ -1,29 +1,31 @@
 import { once } from "node:events"
 import { setTimeout } from "node:timers/promises"
-import { Lab } from "#lab/lab"
+import type { Lab } from "#lab/lab"
 import type { Session } from "#lab/session"
 import { audit } from "./audit"
+import { withEvidence } from "./evidence"
 import type { Random } from "./random"
 import { unattended } from "./record"
 import { Traffic } from "./traffic"
 
 // Two parents play while one child streams text and another a tool input, a numbered piece every 50 ms. The server gets
-// SIGKILL after two to four seconds, and comes back as `serve` or `serve --service`. A piece ages from when the model
-// sent it, so a server that is starved of CPU for a second or more can fail this.
+// SIGKILL after two to four seconds, or every third time SIGTERM, and comes back as `serve` or `serve --service`. A piece
+// ages from when the model sent it, so a server that is starved of CPU for a second or more can fail this.
 
 /** What was streamed longer ago than this must survive a crash. */
 export const GRACE_MS = 2_000
 const PIECE_EVERY_MS = 50
+const SHUTDOWN_EVERY = 3
 
 /** Kills one server `count` times under load, and counts what each restart cannot give back. */
 export function kills(count: number, random: Random, progress: (line: string) => void) {
-  return Lab.with(unattended, async (lab) => {
+  return withEvidence(unattended, async (lab) => {
     const traffic = new Traffic(lab)
     const pieces: Piece[] = []
     const lost: string[] = []
     for (let kill = 1; kill <= count; kill++) {
       const earlier = traffic.roots.length
-      pieces.push(...(await crash(traffic, random.split(kill))))
+      pieces.push(...(await crash(traffic, random.split(kill), kill % SHUTDOWN_EVERY === 0)))
       const roots = traffic.roots.slice(earlier)
       for (const root of roots) await continueOrphans(root)
       lost.push(...(await audit(roots)).lost)
@@ -34,6 +36,7 @@ export function kills(count: number, random: Random, progress: (line: string) =>
     const missing = pieces.filter((piece) => !piece.kept)
     return {
       ...total,
+      shutdowns: Math.floor(count / SHUTDOWN_EVERY),
       lost: [...new Set([...lost, ...total.lost])],
       pieces: pieces.filter(({ age }) => age > GRACE_MS).length,
       lostPieces: missing.filter(({ age }) => age > GRACE_MS).map(({ name, age }) => `${name}, ${age} ms old`),
@@ -50,7 +53,7 @@ interface Piece {
   kept: boolean
 }
 
-async function crash(traffic: Traffic, random: Random): Promise<Piece[]> {
+async function crash(traffic: Traffic, random: Random, shutdown: boolean): Promise<Piece[]> {
   const { lab } = traffic
   const root = await lab.root()
   traffic.roots.push(root)
@@ -61,6 +64,7 @@ async function crash(traffic: Traffic, random: Random): Promise<Piece[]> {
 
   const killedAt = Date.now()
   killed.abort()
+  if (shutdown) await lab.server.stop()
   await lab.restart({ service: random.chance(0.5) })
   await root.rested()
   const pieces: Piece[] = []

@@ -1,17 +1,20 @@
 import { setTimeout } from "node:timers/promises"
-import { nesting, stallAfter } from "#lab/config"
-import { Lab } from "#lab/lab"
+import { nesting, rescueAfter } from "#lab/config"
+import type { Lab } from "#lab/lab"
 import { justAnswer } from "#lab/model"
 import { modelOn } from "#lab/protocols"
 import type { Session } from "#lab/session"
 import type { Step } from "#lab/step"
-import { isRunEnd, type Json } from "#lab/wire"
+import { isRunEnd, isStepEnd, type Json } from "#lab/wire"
 import { audit } from "./audit"
+import { withEvidence } from "./evidence"
 import type { Random } from "./random"
 import { marker } from "./record"
 
-const LIMITS = { running: 3, steps: 4, tree_cost: 0.25 }
+const LIMITS = { running: 3, steps: 4, tree_cost: 0.15 }
 const STEP_COST = 0.01
+// Costs are sums of fractions, which can fall just short of the true amount.
+const EPSILON = 1e-9
 const CHILDREN = 10
 const MEDDLES = 4
 const TREES_AT_ONCE = 3
@@ -20,7 +23,7 @@ const ROLES = ["answer", "answer", "delegate", "delegate later", "run away", "st
 
 const config = [
   nesting,
-  stallAfter("1 second"),
+  rescueAfter("1 second"),
   {
     providers: { lab: { models: { m: { cost: { input: 0, output: STEP_COST * 100_000 } } } } },
     experimental: {
@@ -43,6 +46,7 @@ class Tree {
   private readonly steps = new Map<string, number>()
   /** The sessions that the user has meddled with. A follow-up renews their limit of steps, and they cause no meddling. */
   private readonly meddled = new Set<string>()
+  private readonly forked = new Set<string>()
   private readonly meddling = { now: false, left: MEDDLES }
 
   constructor(
@@ -70,10 +74,27 @@ class Tree {
     this.check(tree.active === 0, "the root's run ended before its tree")
     const records: Json[] = await this.root.rested()
     const cost = records.reduce((sum, record) => sum + record.cost, 0)
-    // A step is paid for when it ends. That of a session which waits for its child is open, and holds no slot.
-    const unpaid = LIMITS.running + records.filter((record) => record.subtree).length
-    this.check(cost < LIMITS.tree_cost + unpaid * STEP_COST, `the tree cost ${cost}`)
+    const unpaid = LIMITS.running + this.waitingAtCap(records)
+    this.check(cost + EPSILON < LIMITS.tree_cost + unpaid * STEP_COST, `the tree cost ${cost}`)
     return records
+  }
+
+  /**
+   * How many steps waited for a child in the foreground and were paid for after the tree had reached its cap. A step is
+   * paid for when it ends, and one that waits holds no slot, so these come on top of the steps that `running` allows.
+   */
+  private waitingAtCap(records: Json[]) {
+    const members = new Set(records.map((record) => record.sessionID))
+    const waiting = new Set<string>()
+    const paid = { cost: 0, late: 0 }
+    for (const event of this.lab.events.all.filter(({ data }) => members.has(data.sessionID))) {
+      const { assistantMessageID, input, cost } = event.data
+      if (event.type === "session.tool.called" && input.background === false) waiting.add(assistantMessageID)
+      if (!isStepEnd(event) || !cost) continue
+      if (paid.cost + EPSILON >= LIMITS.tree_cost && waiting.has(assistantMessageID)) paid.late++
+      paid.cost += cost
+    }
+    return paid.late
   }
 
   async respond(step: Step) {
@@ -96,6 +117,11 @@ class Tree {
     return step.call("subagent", task("answer", role === "delegate later")).end()
   }
 
+  /** A child that has been forked is not rescued, since its copy does the work. So the user stops it when it stalls. */
+  async stalled(sessionID: string) {
+    if (this.forked.has(sessionID)) await this.lab.session(sessionID).interrupt()
+  }
+
   /** While one child's step is open, the user interrupts, prompts or forks another. */
   private async meddle(sessionID: string) {
     if (this.meddling.now || this.meddling.left === 0 || this.meddled.has(sessionID) || this.random.chance(0.7)) return
@@ -107,6 +133,7 @@ class Tree {
     if (other) this.meddled.add(other.id)
     if (act === "interrupt") await other?.interrupt()
     if (act === "prompt") await other?.prompt("Go on.")
+    if (act === "fork" && other) this.forked.add(other.id)
     // It is refused at `tree_cost`, and for a child that has no history yet.
     if (act === "fork" && other)
       await this.lab.http.rpc("subagent", "fork", { sessionID: other.id, prompt: "Again." }).catch(() => {})
@@ -120,7 +147,7 @@ class Tree {
 
 /** Plays trees under every limit but `duration`, with `rescue`, until that many children have run. */
 export const underLimits = (children: number, random: Random, log: (line: string) => void) =>
-  Lab.with({ config, record: false }, async (lab) => {
+  withEvidence({ config, record: false }, async (lab) => {
     const trees = new Map<string, Tree>()
     const parents = new Map<string, string>()
     const rootOf = (id: string): string => (parents.has(id) ? rootOf(parents.get(id) ?? id) : id)
@@ -129,6 +156,8 @@ export const underLimits = (children: number, random: Random, log: (line: string
     lab.events.on(({ type, data }) => {
       if (type === "rpc.subagent.state" && data.queued) seen.queued++
       if (type === "rpc.subagent.state" && data.ending?.reason === "limit") seen.stopped++
+      if (type === "rpc.subagent.alert" && data.state === "stalled")
+        void trees.get(data.rootSessionID)?.stalled(data.sessionID)
       if (type === "session.synthetic" && /^(restarted|continued)/.test(data.description)) seen.rescues++
     })
     lab.model.respond((step) => {

@@ -1,11 +1,11 @@
-import { nesting, rules, stallAfter } from "#lab/config"
+import { nesting, rules } from "#lab/config"
 import type { LabOptions } from "#lab/lab"
 import type { Session } from "#lab/session"
 import type { Json } from "#lab/wire"
 
-/** Only a `write` asks, and nothing stalls, so that a step can be held for any time. */
+/** Only a `write` asks. The supervision has no settings, so rescue and the held run are on. */
 export const unattended: LabOptions = {
-  config: [nesting, stallAfter(false), rules("allow", "subagent_cancel", "subagent_remove"), rules("ask", "edit")],
+  config: [nesting, rules("allow", "subagent_cancel", "subagent_remove"), rules("ask", "edit")],
   record: false,
 }
 

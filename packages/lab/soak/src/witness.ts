@@ -14,6 +14,8 @@ export class Witness {
   readonly runs = new Map<string, Run[]>()
   readonly children = new Map<string, string[]>()
   count = 0
+  /** How often a child went on after a fault of the store had failed its step. */
+  rescues = 0
 
   constructor(lab: Lab) {
     lab.events.on((event) => {
@@ -29,6 +31,7 @@ export class Witness {
       }
       const run = runs?.at(-1)
       if (run && event.type === "session.text.delta") run.text += delta
+      if (run && event.type === "session.synthetic" && event.data.description?.startsWith("continued")) this.rescues++
       if (run && isRunEnd(event)) run.outcome = event.type.split(".").at(-1)
     })
   }
