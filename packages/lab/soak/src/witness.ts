@@ -32,7 +32,8 @@ export class Witness {
       const run = runs?.at(-1)
       if (run && event.type === "session.text.delta") run.text += delta
       if (run && event.type === "session.synthetic" && event.data.description?.startsWith("continued")) this.rescues++
-      if (run && isRunEnd(event)) run.outcome = event.type.split(".").at(-1)
+      // A run whose start could not be stored announces only its failure, which is not that of the run before.
+      if (run && isRunEnd(event)) run.outcome ??= event.type.split(".").at(-1)
     })
   }
 
