@@ -65,3 +65,18 @@ test("a child whose answer is stored is not asked again because the store failed
   expect((await child.result).text).toMatch(/state="completed">\nThe answer\.\n<\/subagent>/)
   expect(child.requests()).toHaveLength(1)
 })
+
+test("a rescued answer has its first half, also if no checkpoint of that half was stored", async () => {
+  const root = await lab.root()
+  const child = await hung(root, { background: false })
+  const checkpoints = await faults.refuseWrites("kv", `instr(new.key, '${child.id}/draft/')`)
+  await child.hanging.text("The first half.").received()
+  const [{ data }] = child.events("session.step.started")
+  const message = await faults.refuseWrites("session_message", `new.id = '${data.assistantMessageID}'`)
+  child.hanging.end()
+  await child.event("session.synthetic").finally(() => message.mend())
+
+  await child.finish(" The second half.")
+  const { text } = await child.result.finally(() => checkpoints.mend())
+  expect(text).toContain("The first half. The second half.")
+})

@@ -191,19 +191,22 @@ export const layer = Layer.effect(
       append(delta.sessionID, delta.assistantMessageID, `tool:${delta.id}`, delta.text),
     )
 
-    const begin = (sessionID: string, messageID: string) => {
-      if (!registry.get(sessionID)?.parentID || steps.get(sessionID)?.messageID === messageID) return
-      const prefix = folder(sessionID, messageID)
-      const lock = Semaphore.makeUnsafe(1)
-      steps.set(sessionID, { sessionID, prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
-    }
-
     const end = ({ data: { sessionID } }: { readonly data: { readonly sessionID: string } }) => {
       const step = steps.get(sessionID)
       if (!step) return undefined
       steps.delete(sessionID)
       closing.add(step)
       return write(sessionID, close(step))
+    }
+
+    const begin = (sessionID: string, messageID: string) => {
+      if (!registry.get(sessionID)?.parentID || steps.get(sessionID)?.messageID === messageID) return undefined
+      // The step before is still open if opencode could not store its end.
+      const ended = end({ data: { sessionID } })
+      const prefix = folder(sessionID, messageID)
+      const lock = Semaphore.makeUnsafe(1)
+      steps.set(sessionID, { sessionID, prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
+      return ended
     }
 
     yield* observer.each({
