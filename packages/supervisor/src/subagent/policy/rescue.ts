@@ -1,6 +1,6 @@
 export * as SubagentRescue from "./rescue.js"
 
-import { Cause, Context, Effect, Exit, Function, Layer, Option } from "effect"
+import { Cause, Context, Effect, Exit, Layer, Option } from "effect"
 import { makeLocationNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Config } from "#host/config"
@@ -15,7 +15,6 @@ import { SubagentHistory } from "../read/history.js"
 import { SubagentSalvage } from "../read/salvage.js"
 import { RunEnding } from "../run/ending.js"
 import { RunRegistry } from "../run/registry.js"
-import { RunState } from "../run/state.js"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentForks } from "../store/forks.js"
 import { SubagentRetry } from "../store/retry.js"
@@ -45,7 +44,10 @@ export interface Interface {
   readonly arm: (meter: SubagentMeters.Meter) => void
   /** Wraps the hooks that decide on a retry, and ends the retries early when the child can switch to another model. */
   readonly retry: (meter: SubagentMeters.Meter, hooks: Retry) => Retry
-  /** Wraps a turn of the runner, and takes it up again after a stall, a fault of the store, or a failure that another model can cure. */
+  /**
+   * Wraps a turn of the runner, and takes it up again after a stall, a fault of the store, or a failure that another
+   * model can cure.
+   */
   readonly around: (drain: SubagentRunner.Drain) => SubagentRunner.Drain
 }
 
@@ -60,7 +62,7 @@ export const layer = Layer.effect(
     const registry = yield* RunRegistry.Service
     const meters = yield* SubagentMeters.Service
     const models = yield* SubagentModels.make
-    const drafts = yield* SubagentDraft.Service
+    const silence = yield* SubagentSilence.make
     const salvage = yield* SubagentSalvage.make
     const forked = yield* SubagentForks.make
 
@@ -113,38 +115,7 @@ export const layer = Layer.effect(
     const disarm = ({ sessionID, used }: SubagentMeters.Meter) =>
       registry.feed(sessionID, { type: "guarded", armed: false, patience: SubagentRemedy.patience(used) })
 
-    /**
-     * Waits until an armed run is to be restarted, and gives how long its model has been silent. A silence that may be
-     * work is shown as a stall meanwhile.
-     */
-    const silence = (sessionID: string) =>
-      Effect.callback<number>((resume) => {
-        // Judged once for each silence, since that reads the whole input of a call.
-        const hidden = Function.memoize((_since: RunState.Now) => {
-          const info = registry.get(sessionID)
-          const call = info?.run?.calls.at(-1)
-          return info !== undefined && SubagentSilence.mayBeHidden(info, call && drafts.input(sessionID, call.id))
-        })
-        const cancel = registry.eachTick(() => {
-          const info = registry.get(sessionID)
-          const now = registry.now()
-          const due = info?.run?.rescue?.armed && !registry.queued(sessionID) ? RunState.silentAt(info) : undefined
-          if (!info?.heard || !info.run || due === undefined || due > now.awake) return
-          const timeout = due - info.heard.awake
-          const lenient = hidden(info.heard) || SubagentSilence.isKeptAlive(info, now, timeout)
-          const allowed = lenient ? SubagentSilence.LENIENCE * timeout : timeout
-          // A request that opencode has sent again gets the whole time, though the silence began before it.
-          const early = now.awake < Math.max(info.heard.awake, info.run.vitals.step?.openedAt ?? 0) + allowed
-          // A restart would stop the child that a call of this step is waiting for.
-          if (early || RunState.runningTool(info.run))
-            return void (info.run.stalled || registry.feed(sessionID, { type: "stalled" }))
-          cancel()
-          resume(Effect.succeed(allowed))
-        })
-        return Effect.sync(cancel)
-      })
-
-    /** The same for a run that may be rescued. The silence of any other is left to be reported as a stall. */
+    /** Waits for a silence that is to be rescued. Any other is left to be reported as a stall. */
     const hang = Effect.fnUntraced(function* (sessionID: string) {
       while (true) {
         const quietMs = yield* silence(sessionID)
@@ -157,15 +128,18 @@ export const layer = Layer.effect(
       }
     })
 
-    const carryOn = Effect.fnUntraced(function* ({ sessionID }: SubagentMeters.Meter, done: string) {
-      const blocks = yield* salvage.forResume(sessionID)
-      const text = SubagentSalvage.withQuote(
-        blocks,
-        blocks.length > 0 ? `${CONTINUE} ${SubagentSalvage.REDO}` : CONTINUE,
-      )
-      yield* bus.publish(SessionEvent.Synthetic, { sessionID, text, description: done })
-      registry.feed(sessionID, { type: "rescued", done })
-    })
+    const carryOn = Effect.fnUntraced(
+      function* ({ sessionID }: SubagentMeters.Meter, done: string) {
+        const blocks = yield* salvage.forResume(sessionID)
+        const text = SubagentSalvage.withQuote(
+          blocks,
+          blocks.length > 0 ? `${CONTINUE} ${SubagentSalvage.REDO}` : CONTINUE,
+        )
+        yield* bus.publish(SessionEvent.Synthetic, { sessionID, text, description: done })
+        registry.feed(sessionID, { type: "rescued", done })
+      },
+      (work) => SubagentRetry.persist(work),
+    )
 
     const restart = Effect.fnUntraced(function* (meter: SubagentMeters.Meter, quietMs: number) {
       // The stalled request is counted as a step here, since opencode may record nothing of one that is interrupted
@@ -214,7 +188,7 @@ export const layer = Layer.effect(
         if (same) return yield* Effect.as(Effect.sleep(STORE_PAUSE), { turn: same, since })
         const meter = meters.get(turn.sessionID)
         if (!meter || !(yield* mayGoOn(meter))) return undefined
-        yield* SubagentRetry.persist(carryOn(meter, "continued after opencode's store had failed"))
+        yield* carryOn(meter, "continued after opencode's store had failed")
         yield* meters.update(meter, SubagentRemedy.attempted(meter.used))
         return { turn: continued(turn) }
       },

@@ -1,13 +1,16 @@
 export * as SubagentSilence from "./silence.js"
 
+import { Effect, Function } from "effect"
 import { SubagentWholeCalls } from "../provider/whole-calls.js"
-import type { RunState } from "../run/state.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
+import { SubagentDraft } from "../store/draft.js"
 
 // A restart throws away what a silent model may be working on, and pays for it twice. So a stream that broke off is
 // told from one that has a reason to be quiet.
 
 /** How many time-outs a silence that may be work is left alone. */
-export const LENIENCE = 3
+const LENIENCE = 3
 
 /** Whether raw JSON stops in the middle of a string. */
 const endsInString = (json: string) => json.replace(/\\.|[^"]/gs, "").length % 2 === 1
@@ -16,7 +19,7 @@ const endsInString = (json: string) => json.replace(/\\.|[^"]/gs, "").length % 2
  * Whether the model may be at work on something that its provider does not show. `input` is what has arrived of the
  * call that it is writing.
  */
-export function mayBeHidden({ run, written }: RunState.Info, input: string | undefined): boolean {
+function mayBeHidden({ run, written }: RunState.Info, input: string | undefined): boolean {
   const step = run?.vitals.step
   // It may still be reading its prompt, or thinking.
   if (!step || written === step.writtenBefore || step.writing === "reasoning") return true
@@ -26,5 +29,40 @@ export function mayBeHidden({ run, written }: RunState.Info, input: string | und
 }
 
 /** Whether keep-alives have come since the model last wrote, and within the last `timeout` milliseconds. */
-export const isKeptAlive = ({ run, heard }: RunState.Info, now: RunState.Now, timeout: number): boolean =>
+const isKeptAlive = ({ run, heard }: RunState.Info, now: RunState.Now, timeout: number): boolean =>
   (run?.connectedAt ?? 0) > Math.max(heard?.awake ?? 0, now.awake - timeout)
+
+/**
+ * Makes the function that waits until an armed run is to be restarted, and gives how long its model has been silent. A
+ * silence that may be work is shown as a stall meanwhile.
+ */
+export const make = Effect.zipWith(
+  RunRegistry.Service,
+  SubagentDraft.Service,
+  (registry, drafts) => (sessionID: string) =>
+    Effect.callback<number>((resume) => {
+      // Judged once for each silence, since that reads the whole input of a call.
+      const hidden = Function.memoize((_since: RunState.Now) => {
+        const info = registry.get(sessionID)
+        const call = info?.run?.calls.at(-1)
+        return info !== undefined && mayBeHidden(info, call && drafts.input(sessionID, call.id))
+      })
+      const cancel = registry.eachTick(() => {
+        const info = registry.get(sessionID)
+        const now = registry.now()
+        const due = info?.run?.rescue?.armed && !registry.queued(sessionID) ? RunState.silentAt(info) : undefined
+        if (!info?.heard || !info.run || due === undefined || due > now.awake) return
+        const timeout = due - info.heard.awake
+        const lenient = hidden(info.heard) || isKeptAlive(info, now, timeout)
+        const allowed = lenient ? LENIENCE * timeout : timeout
+        // A request that opencode has sent again gets the whole time, though the silence began before it.
+        const early = now.awake < Math.max(info.heard.awake, info.run.vitals.step?.openedAt ?? 0) + allowed
+        // A restart would stop the child that a call of this step is waiting for.
+        if (early || RunState.runningTool(info.run))
+          return void (info.run.stalled || registry.feed(sessionID, { type: "stalled" }))
+        cancel()
+        resume(Effect.succeed(allowed))
+      })
+      return Effect.sync(cancel)
+    }),
+)
