@@ -1,5 +1,4 @@
 import { SessionID } from "@opencode/schema/session-id"
-import { SessionMessage } from "@opencode/schema/session-message"
 import fc from "fast-check"
 import { expect, test } from "vitest"
 import { RunEnding } from "../../../src/subagent/run/ending.js"
@@ -82,7 +81,7 @@ test("a shutdown is an ending only if a person rejected an ask in that step", ()
     asked("p", "a"),
     { type: "answered", requestID: "p", rejected: true },
   ]
-  const step: Input = { type: "step-started", messageID: SessionMessage.ID.make("msg_1"), model: "lab/m" }
+  const step: Input = { type: "request", model: "lab/m" }
   expect(play(...rejected, ended("shutdown")).info.last?.ending).toEqual(RunEnding.REJECTED)
   expect(play(...rejected, step, ended("shutdown")).info.last?.ending).toEqual({ reason: "crash" })
 })
