@@ -13,6 +13,8 @@ describe.each(Object.keys(endpoints))("on %s", (protocol) => {
   test("a child reasons, makes parallel calls and answers, and its history is accepted", async () => {
     const root = await lab.root({ protocol })
     const child = await root.spawn({ prompt: "Read both files." })
+    // This one refuses to stream tool input, and is asked for that once.
+    if (protocol === "gateway") expect((await lab.model.rejected()).message).toContain("eager_input_streaming")
     const first = await child.step()
     expect(first.request).toMatchObject({ protocol, parentID: root.id, tools: expect.arrayContaining(["read"]) })
     expect(first.request.news).toContain("Read both files.")
