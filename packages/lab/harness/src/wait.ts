@@ -1,6 +1,6 @@
 /** Gives every wait of one lab a deadline and a failure that says what did not happen. */
 export class Waits {
-  private readonly timers = new Set<NodeJS.Timeout>()
+  private readonly open = new Set<AbortController>()
   private closed = false
 
   constructor(
@@ -19,12 +19,12 @@ export class Waits {
         () => reject(Object.assign(error, { message: error.message + this.diagnose() })),
         timeout,
       )
-      this.timers.add(timer)
+      this.open.add(over)
       over.signal.addEventListener("abort", () => {
         clearTimeout(timer)
-        this.timers.delete(timer)
+        this.open.delete(over)
       })
-      start(over.signal).then(resolve, reject)
+      start(over.signal).then(resolve, (cause) => this.closed || reject(cause))
     })
     return detached(result.finally(() => over.abort()))
   }
@@ -32,7 +32,7 @@ export class Waits {
   /** Abandons the open waits, so that none keeps the process alive. */
   close() {
     this.closed = true
-    this.timers.forEach(clearTimeout)
+    this.open.forEach((over) => over.abort())
   }
 }
 
