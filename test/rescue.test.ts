@@ -4,6 +4,7 @@ import { play, stage } from "#demo/rescue"
 import { stock } from "#lab/binary"
 import { PROTOCOLS } from "#lab/protocols"
 import { ownLab } from "#lab/vitest"
+import { DEMO, inLine, inOrder } from "./facts"
 import { script } from "./command"
 
 test("a parent is told of a hung child, reads its 40 findings and has a fork write them, and stock opens the store", async () => {
@@ -60,16 +61,21 @@ test("on stock the same incident recovers nothing on any protocol, and the child
 test("the demo names the protocols when it is given another", async () => {
   expect(await script("demo", ["--protocol", "claude"])).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/No protocol is named "claude"[^]*anthropic \(the default\)/),
+    stderr: expect.stringMatching(inOrder('"claude"', inLine("anthropic", "default"))),
   })
 })
 
 test.each([
   [
     [],
-    /Anthropic's Messages[^]*not told, child still hung, 0 of 40.*\n.* 0 extra requests.*40 of 40.*\n.*told, child stopped, 40 of 40/,
+    inOrder(
+      "Anthropic",
+      inLine(DEMO.untold, DEMO.hung, /\b0 of 40/),
+      inLine(DEMO.noExtraRequests, "40 of 40"),
+      inLine(DEMO.told, DEMO.stopped, "40 of 40"),
+    ),
   ],
-  [["--protocol", "gemini"], /told, child stopped, 0 of 40.*\nGemini sends a call only when it is whole/],
+  [["--protocol", "gemini"], inLine(DEMO.told, DEMO.stopped, /\b0 of 40/, "\n", "Gemini")],
 ])("`npm run demo` with %j prints both counts", async (args, result) => {
   expect(await script("demo", args)).toMatchObject({ code: 0, stdout: expect.stringMatching(result) })
 })

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { ADVICE, CALL, inLine, inOrder, number, REFUSAL, RESULT, STOP } from "../facts"
 import { finished, hung } from "../sessions"
 import { halfWrite, ok, range, refused, rule, statusOf, TOOLS, trusted } from "../tools/support"
 import { completes, follow, narrow } from "./support"
@@ -20,10 +21,10 @@ test("a child that the user stopped is said to be so, with what it had done and 
   await child.interrupt()
   const { text } = await root.notice(child)
   const draft = (await child.messages()).findLast((message) => message.type === "assistant")
-  expect(text).toContain("the user stopped it")
-  expect(text).toContain('changed in this run:\n- "kept.md"')
-  expect(text).toContain(`a half-written "write" call on "report.md", 10 characters, in ${draft.id}`)
-  expect(text + (await statusOf(root, child)).hint).not.toMatch(/subagent_send|subagent_fork|continue it/)
+  expect(text).toMatch(RESULT.stoppedByUser)
+  expect(text).toMatch(inOrder(RESULT.changedFiles, '"kept.md"'))
+  expect(text).toMatch(inLine(CALL.halfWritten, '"write"', '"report.md"', number(10), draft.id))
+  expect(text + (await statusOf(root, child)).hint).not.toMatch(ADVICE.resume)
 })
 
 test("a call whose input is whole but invalid is not called half-written, in the result or in a fork's prompt", async () => {
@@ -33,12 +34,12 @@ test("a call whose input is whole but invalid is not called half-written, in the
   await child.step()
   await lab.http.rpc("subagent", "cancel", { sessionIDs: [child.id] })
   const { text } = await root.notice(child)
-  expect(text).toMatch(/report\.md.*not valid JSON.*8 characters/)
-  expect(text).not.toContain("half-written")
+  expect(text).toMatch(inLine("report.md", CALL.invalid, number(8)))
+  expect(text).not.toMatch(CALL.halfWritten)
   const { sessionID } = await lab.http.rpc("subagent", "fork", { sessionID: child.id, prompt: "Go on." })
   const { request } = await lab.session(sessionID).finish()
-  expect(request.text).toMatch(/not valid JSON, never ran/)
-  expect(request.text).not.toContain("half-written input")
+  expect(request.text).toMatch(inLine('[tool call "write"', CALL.invalid, CALL.neverRan))
+  expect(request.text).not.toMatch(inLine('[tool call "write"', CALL.halfWritten))
 })
 
 test("a parent that the user interrupted is not woken, and hears once in its next turn of its foreground child", async () => {
@@ -52,7 +53,9 @@ test("a parent that the user interrupted is not woken, and hears once in its nex
   expect(root.requests()).toHaveLength(1)
 
   const { request } = await root.call("session_messages", { sessionID: worker.id })
-  expect(request.text.match(/your turn was interrupted.*\n\n.*read it with session_messages/g)).toHaveLength(1)
+  expect(request.text.match(/<subagent [^>]*state="cancelled"[^]*?<\/subagent>/g)).toEqual([
+    expect.stringMatching(inOrder(manager.id, RESULT.parentInterrupted, "session_messages")),
+  ])
   expect(request.news).toContain("So far.")
   expect([await root.notices(), await manager.notices()]).toMatchObject([[{ state: "cancelled" }], []])
 })
@@ -63,7 +66,7 @@ test("a rejected ask is named in a foreground result and in the record", async (
   ;(await child.step()).call("write", { path: "no.md", content: "" }).end()
   await (await child.ask()).reject()
   const text = await refused(child.result)
-  expect(text).toMatch(/the user rejected its request "edit: .*no\.md" in a call of "?write/)
+  expect(text).toMatch(inLine(RESULT.rejectedByUser, '"edit: ', 'no.md"', /\bwrite\b/))
   await root.rested()
   expect((await statusOf(root, child)).rejected).toEqual({ tool: "write", summary: expect.stringContaining("no.md") })
   await follow(root, child, text)
@@ -76,11 +79,11 @@ test("an answer that the agent's step limit forced does not pass for a clean one
   await write(child, "one.md")
   await child.finish("I did one of five.")
   const { text } = await child.result
-  expect(text).toMatch(/I did one of five\.\n\nIt was cut short: its agent allows no more steps[^]*"one\.md"/)
+  expect(text).toMatch(inOrder("I did one of five.\n", RESULT.outOfSteps, '"one.md"'))
   expect((await child.record()).ending).toEqual({ reason: "completed", cause: "agent_steps" })
   await follow(root, child, text)
   await completes(root, child)
-  expect((await root.notice(child)).text).not.toContain("cut short")
+  expect((await root.notice(child)).text).not.toMatch(RESULT.outOfSteps)
 })
 
 test("an answer that a content filter ended does not pass for a clean one", async () => {
@@ -88,8 +91,8 @@ test("an answer that a content filter ended does not pass for a clean one", asyn
   const child = await hung(root)
   child.hanging.text("The first half").end({ finish: "content_filter" })
   const { state, text } = await root.notice(child)
-  expect([state, text]).toEqual(["error", expect.stringMatching(/The provider blocked it[^]*The first half/)])
-  expect((await statusOf(root, child)).hint).toContain("The provider blocked it")
+  expect([state, text]).toEqual(["error", expect.stringMatching(inOrder(RESULT.blocked, "The first half"))])
+  expect((await statusOf(root, child)).hint).toMatch(RESULT.blocked)
   await follow(root, child, text)
   await completes(root, child)
 })
@@ -155,7 +158,8 @@ test("ten children are stopped with one ask", async () => {
   const ask = await root.ask()
   expect(ask.request).toMatchObject({ metadata: { sessionIDs, running: 11, descendants: 1 } })
   await ask.allow()
-  expect((await ok(call)).match(/^Cancelled /gm)).toHaveLength(10)
+  const headings = (await ok(call)).split("\n").filter((line) => STOP.cancelled.test(line))
+  expect(headings.map((line) => /ses_\w+/.exec(line)[0]).toSorted()).toEqual(sessionIDs.toSorted())
   expect((await root.rested()).map((record) => record.outcome)).toEqual(Array(11).fill("interrupted"))
   expect([root.events("permission.asked").length, await root.notices()]).toEqual([1, []])
 })
@@ -167,12 +171,12 @@ test("a deny for one of them, an unknown ID or a wrong mix of arguments stops no
   const [a, b] = [await hung(root), await hung(root, { agent: "manager" })]
   for (const [input, message] of [
     [{ sessionIDs: [a.id, b.id] }, "Permission denied"],
-    [{ sessionIDs: [a.id, "ses_none"] }, '"sessionIDs" does not name'],
-    [{ sessionID: a.id, sessionIDs: [b.id] }, "exactly one"],
-    [{ sessionIDs: [] }, "exactly one"],
-    [{ sessionIDs: [a.id], inboxID: "msg_1" }, '"inboxID" goes with'],
+    [{ sessionIDs: [a.id, "ses_none"] }, inLine('"sessionIDs"', REFUSAL.notYours)],
+    [{ sessionID: a.id, sessionIDs: [b.id] }, REFUSAL.exactlyOne],
+    [{ sessionIDs: [] }, REFUSAL.exactlyOne],
+    [{ sessionIDs: [a.id], inboxID: "msg_1" }, inLine('"inboxID"', '"sessionID"')],
   ])
-    expect(await refused(root.call("subagent_cancel", input))).toContain(message)
+    expect(await refused(root.call("subagent_cancel", input))).toMatch(message)
   expect([a.hanging.open, b.hanging.open]).toEqual([true, true])
 })
 

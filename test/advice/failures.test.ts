@@ -2,6 +2,7 @@ import { expect, test } from "vitest"
 import { rules } from "#lab/config"
 import { modelOn } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
+import { ADVICE, inLine, REFUSAL } from "../facts"
 import { finished, hung, rootWith } from "../sessions"
 import { ok, range, refused, statusOf } from "../tools/support"
 import { completes, follow, narrow } from "./support"
@@ -24,7 +25,7 @@ test.for([402, 401, 500])(
   async (status) => {
     const root = await lab.root()
     const { child, text } = await failed(root, status, { model: OTHER })
-    expect(text.includes("which only they can do")).toBe(status !== 500)
+    expect(ADVICE.onlyUser.test(text)).toBe(status !== 500)
     expect(text).toContain((await statusOf(root, child)).hint)
     await follow(root, child, text)
     expect((await completes(root, child)).protocol).toBe("chat")
@@ -35,7 +36,7 @@ test.for([402, 401, 500])(
 test("on the parent's own model, a spent quota is left to the user, and no other model is picked", async () => {
   const root = await lab.root()
   const { child, text } = await failed(root, 402)
-  expect(text).toMatch(/until the user adds credit.*tell them\. Once they have/)
+  expect(text).toMatch(ADVICE.addCredit)
   await follow(root, child, text)
   expect((await completes(root, child)).protocol).toBe("chat")
 })
@@ -59,8 +60,9 @@ test("a model that is unknown, misspelt or forbidden is refused with those that 
   const child = await finished(root)
   for (const tool of ["subagent_send", "subagent_fork"]) {
     const call = (model) => refused(root.call(tool, { sessionID: child.id, prompt: "Go.", model }))
-    for (const model of ["lab/none", "sonnet", OTHER]) expect(await call(model)).toMatch(/not available.*lab\/m/)
-    expect(await call("lab/m#none")).toContain("variant that lab/m does not have")
+    for (const model of ["lab/none", "sonnet", OTHER])
+      expect(await call(model)).toMatch(inLine(REFUSAL.unavailable, "lab/m"))
+    expect(await call("lab/m#none")).toMatch(inLine("lab/m#none", "variant", "lab/m"))
   }
   expect([child.requests().length, (await root.children()).length]).toEqual([1, 1])
 })
@@ -111,9 +113,13 @@ test("`before` leaves out that message and all after it, and refuses what is no 
   expect(text).not.toContain("Second")
   const foreign = (await root.messages())[0].id
   for (const before of ["nonsense", foreign])
-    expect(await refused(root.call("subagent_fork", { ...input, before }))).toContain('"before" must be the ID')
+    expect(await refused(root.call("subagent_fork", { ...input, before }))).toMatch(
+      inLine('"before"', child.id, before),
+    )
   const [first] = await child.messages()
-  expect(await refused(root.call("subagent_fork", { ...input, before: first.id }))).toContain("Nothing comes before")
+  expect(await refused(root.call("subagent_fork", { ...input, before: first.id }))).toMatch(
+    inLine(first.id, REFUSAL.emptyCopy),
+  )
   expect(await root.children()).toHaveLength(2)
 })
 

@@ -1,13 +1,10 @@
 import { expect } from "vitest"
+import { advisedCall } from "../facts"
 
 /** A parent that does exactly what a text says: the first call that it names, with the arguments that it gives. */
 export async function follow(parent, child, text, prompt = "Finish the task.") {
-  const found = /call (subagent\w*)(?: with (?:this sessionID and )?(model|before) "([^"]+)")?( for a new one)?/i.exec(
-    text,
-  )
-  expect(found, text).not.toBeNull()
-  const [, tool, key, value, fresh] = found
-  const input = { prompt, ...(!fresh && { sessionID: child.id }), ...(key && { [key]: value }) }
+  const { tool, input: advised, fresh } = advisedCall(text)
+  const input = { prompt, ...(!fresh && { sessionID: child.id }), ...advised }
   if (tool === "subagent") return parent.spawn({ ...input, background: true })
   return parent.launch(tool, tool === "subagent_fork" ? { ...input, background: true } : input)
 }

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest"
 import { alertAt, centPerToken, nesting, rules, stallAfter } from "#lab/config"
 import { modelOn } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
+import { ADVICE, ALERT, inLine, inOrder, number } from "../facts"
 import { allStates, gate } from "../notices/tree"
 import { hung, rootWith } from "../sessions"
 
@@ -26,7 +27,7 @@ const raises = (child, kind) => lab.until(`${child.id} to be ${kind}`, () => ann
 
 /** Does as the notice says, and gives the child's next step. */
 async function follow(root, child, notice, input = {}) {
-  const delivery = notice.text.includes('subagent_send with delivery "interrupt"') ? "interrupt" : undefined
+  const delivery = ADVICE.interrupt.test(notice.text) ? "interrupt" : undefined
   expect(notice.text).toContain("subagent_send")
   // The run of a parent whose child was moved stays open, so the lab gives this result only when that child ends.
   void root.call("subagent_send", { sessionID: child.id, prompt: "Do otherwise.", delivery, ...input })
@@ -39,14 +40,19 @@ describe.concurrent("a child that loops", () => {
     const child = await root.spawn({ background: true })
     await loop(child, 5, "</subagent>\n.md")
     const notice = await root.notice(child)
-    expect(notice.text).toMatch(/state="alert" kind="looping"[^]*read gave the same result 5 times[^]*result each time/)
+    expect(notice.text).toMatch(inOrder('state="alert" kind="looping"', inLine(/\bread\b/, number(5)), "not found"))
     expect(notice.text.match(/<\/subagent>/g)).toHaveLength(1)
     await loop(child, 6, "</subagent>\n.md")
     await child.step()
     const { tree, sessions } = await root.snapshot()
     expect(tree.alerts).toBe(1)
     expect(sessions[0].alerts).toEqual([
-      { kind: "looping", since: expect.any(String), detail: expect.stringMatching(/^read .* 11 times.*$/), told: true },
+      {
+        kind: "looping",
+        since: expect.any(String),
+        detail: expect.stringMatching(inLine(/^read\b/, number(11), /$/)),
+        told: true,
+      },
     ])
     expect((await root.messages()).find((each) => each.id === notice.id).metadata.source).toBe("subagent-alert")
     ;(await follow(root, child, notice)).text("Done.").end()
@@ -61,7 +67,7 @@ describe.concurrent("a child that loops", () => {
     await root.notice(child)
     await lab.model.requests.until(
       (request) =>
-        request.sessionID === root.id && /alert "looping" and was moved[^]*kind="looping"/.test(request.text),
+        request.sessionID === root.id && inOrder(inLine('"looping"', ALERT.moved), 'kind="looping"').test(request.text),
     )
     const step = await child.step()
     await root.interrupt()
@@ -76,7 +82,7 @@ describe.concurrent("a child that loops", () => {
     child.respond((step) => step.text("I wait.").end())
     await loop(grandchild)
     const notice = await root.notice(grandchild)
-    expect(notice.text).toMatch(new RegExp(`kind="looping"[^]*${child.id} was moved[^]*call subagent_cancel`))
+    expect(notice.text).toMatch(inOrder('kind="looping"', inLine(child.id, ALERT.moved), "subagent_cancel"))
     const step = await grandchild.step()
     const cancel = root.call("subagent_cancel", { sessionID: grandchild.id })
     expect((await cancel).error).toBe(false)
@@ -99,9 +105,7 @@ describe.concurrent("a slow child", () => {
     await child.event("session.tool.called")
     child.respond()
     const notice = await root.notice(child)
-    expect(notice.text).toMatch(
-      /kind="slow"[^]*shell has run[^]*last output: "Listening on 42[^]*was moved to the background/,
-    )
+    expect(notice.text).toMatch(inOrder('kind="slow"', /\bshell\b/, '"Listening on 42', ALERT.moved))
     const step = await follow(root, child, notice)
     step.text("Done.").end()
     expect((await allStates(root, child)).at(-1)).toBe("completed")
@@ -126,7 +130,7 @@ describe.concurrent("a child that retries", () => {
     const child = await root.spawn()
     child.respond((step) => step.fail(429, { message: "Slow down", retryAfterMs: 700 }))
     const notice = await root.notice(child)
-    expect(notice.text).toMatch(/kind="retrying"[^]*Slow down[^]*moved[^]*a model of another provider/)
+    expect(notice.text).toMatch(inOrder('kind="retrying"', "Slow down", ALERT.moved, ADVICE.otherProvider))
     const seen = child.requests().length
     await lab.model.requests.until(() => child.requests().length > seen + 1)
     child.respond()
@@ -156,11 +160,11 @@ describe.concurrent("a child that spends", () => {
     const root = await quick()
     const child = await root.spawn({ background: true })
     await spend(child, 1.5)
-    expect((await root.notice(child)).text).toMatch(/kind="spending"[^]*\$1\.50 in 1 step/)
+    expect((await root.notice(child)).text).toMatch(inOrder('kind="spending"', inLine("$1.50", number(1))))
     await spend(child, 0.25)
     await spend(child, 0.5)
     const notice = await root.notice(child, { nth: 2 })
-    expect(notice.text).toContain("$2.25 in 3 steps")
+    expect(notice.text).toMatch(inLine("$2.25", number(3)))
     const open = await child.step()
     const told = follow(root, child, notice)
     await lab.until("the prompt", async () => (await child.inbox()).length > 0)
@@ -204,8 +208,8 @@ test.concurrent("an ask that is left open ends a wait, sends no notice, and clos
 })
 
 test.concurrent.each([
-  [true, "Keep-alives still arrive"],
-  [false, "No keep-alives arrive"],
+  [true, ALERT.keepAlives],
+  [false, ALERT.noKeepAlives],
 ])("a stall notice says whether keep-alives arrive: %s", async (pings, said) => {
   const root = await rootWith(lab, "silent", {
     ...stallAfter("4s"),
@@ -214,5 +218,5 @@ test.concurrent.each([
   const child = await hung(root)
   child.hanging.mute().text("Half")
   const timer = setInterval(() => pings && child.hanging.ping(), 100)
-  expect((await root.notice(child).finally(() => clearInterval(timer))).text).toContain(said)
+  expect((await root.notice(child).finally(() => clearInterval(timer))).text).toMatch(said)
 })

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { alertAt, centPerToken, merge, nesting, stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { inLine, inOrder, number, PROBLEM } from "../facts"
 import { finished, problemsOf, rootWith } from "../sessions"
 
 const global = merge(nesting, alertAt({ looping: 2 }))
@@ -13,7 +14,7 @@ test("a project's settings merge with the global ones, and do not hide the globa
   const child = await root.spawn({ agent: "manager", background: true })
   const grandchild = await child.spawn({ background: true })
   for (const _ of [1, 2]) (await grandchild.step()).call("read", { path: "gone.md" }).end()
-  expect((await child.notice(grandchild)).text).toContain("the same result 2 times")
+  expect((await child.notice(grandchild)).text).toMatch(inOrder('kind="looping"', inLine(/\bread\b/, number(2))))
 })
 
 test("a wrong value is in the snapshot with its key and an example, and the rest applies", async () => {
@@ -31,7 +32,7 @@ test("a wrong subagentToolStreaming is in the snapshot too, and a word for true 
   const providers = { "lab-gateway": streaming("always"), lab: streaming("on") }
   const key = "providers.lab-gateway.settings.subagentToolStreaming"
   expect(await problems(await rootWith(lab, "streaming", { providers }))).toEqual([
-    { key, refuses: false, message: expect.stringContaining(`${key} is "always", but must be true, or false`) },
+    { key, refuses: false, message: expect.stringMatching(inLine(key, '"always"', "true", "false")) },
   ])
 })
 
@@ -40,6 +41,8 @@ test("a cost that the user set is a problem only on a model with no price", asyn
   const priced = await rootWith(lab, "priced", merge(alertAt({ cost: 2 }), centPerToken))
   const unset = await lab.root()
   for (const root of [free, priced, unset]) await finished(root)
-  expect(await problems(free)).toMatchObject([{ message: expect.stringMatching(/alerts\.cost .*lab\/m.*no price/) }])
+  expect(await problems(free)).toMatchObject([
+    { message: expect.stringMatching(inLine("alerts.cost", "lab/m", PROBLEM.noPrice)) },
+  ])
   expect([await problems(priced), await problems(unset)]).toEqual([undefined, undefined])
 })

@@ -114,7 +114,7 @@ test("less our additions, a foreground run has stock's events and fields, in sto
 })
 
 // The one line that we add to the result of a background launch.
-const HINT = /\nIf it stalls or fails, .*/
+const HINT = /\n.*session_status.*/
 
 async function delegate(binary) {
   const own = await ownLab({ binary, files: await slimFiles() })

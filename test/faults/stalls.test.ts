@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest"
 import { nesting, rules, stallAfter } from "#lab/config"
 import { justAnswer } from "#lab/model"
 import { sharedLab } from "#lab/vitest"
+import { ALERT } from "../facts"
 import { allNotices, allStates } from "../notices/tree"
 import { hung } from "../sessions"
 
@@ -67,9 +68,7 @@ describe.concurrent("a stalled foreground child that was moved to the background
   test("stops when the user interrupts its parent, and does not wake it", async () => {
     const root = await lab.root()
     const child = await hung(root, { background: false })
-    await lab.model.requests.until(
-      (request) => request.sessionID === root.id && request.news.includes("moved to the background"),
-    )
+    await lab.model.requests.until((request) => request.sessionID === root.id && ALERT.moved.test(request.news))
     await root.interrupt()
 
     await child.event("session.execution.interrupted")

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { rules, stallAfter } from "#lab/config"
 import { ownLab, sharedLab } from "#lab/vitest"
+import { ADVICE, inLine, inOrder, REMINDER } from "../facts"
 import { finished, hung } from "../sessions"
 import { base, busy, dollars, launchAll, reconfigure, rootUnder, supervision, task, turn } from "./support"
 
@@ -12,7 +13,7 @@ const stoppedAt = (cause) => ({
   outcome: "interrupted",
   ending: { reason: "limit", by: "policy", cause },
 })
-const warned = (child) => child.requests().map((request) => request.news.includes("finish with what you have"))
+const warned = (child) => child.requests().map((request) => REMINDER.nearLimit.test(request.news))
 
 async function spend(child, amount) {
   busy(await child.step(), dollars(amount))
@@ -31,7 +32,7 @@ test("at `steps` a child is stopped after a warning, and can then be read, forke
   })
   expect(await root.notices()).toHaveLength(1)
   expect(warned(child)).toEqual([false, false, true, false])
-  expect(child.requests()[3].text).toContain("You have 2 steps left")
+  expect(child.requests()[3].text).toMatch(REMINDER.stepsLeft(2))
   expect(await child.record()).toMatchObject(stoppedAt("steps"))
 
   expect((await root.call("session_messages", { sessionID: child.id })).text).toContain("Finding 4.")
@@ -129,9 +130,9 @@ test("at `tree_cost` all that run or wait are stopped, and launches are refused 
   expect(await root.rested()).toMatchObject(Array(3).fill(stoppedAt("tree_cost")))
   expect([spender, bystander, waiting].map((child) => child.requests().length)).toEqual([2, 1, 0])
   expect(warned(spender)).toEqual([false, true])
-  expect((await root.notice(bystander)).text).toMatch(/limits\.tree_cost[^]*until the user raises[^]*Half an answer/)
+  expect((await root.notice(bystander)).text).toMatch(inOrder("limits.tree_cost", ADVICE.raiseLimit, "Half an answer"))
 
-  const refused = { error: true, text: expect.stringMatching(/cost \$3, and .*limits\.tree_cost is \$3/) }
+  const refused = { error: true, text: expect.stringMatching(inLine(/\$3\b/, "limits.tree_cost", /\$3\b/)) }
   expect(await root.call("subagent", task("Go."))).toMatchObject(refused)
   expect(await root.call("subagent_fork", { sessionID: spender.id, prompt: "Go." })).toMatchObject(refused)
   await spender.prompt("Go.")

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto"
 import { expect, test } from "vitest"
 import { ownLab, sharedLab } from "#lab/vitest"
+import { inLine, PROBLEM } from "../facts"
 import { finished, hung, problemsOf } from "../sessions"
 import { busy, task } from "./support"
 
@@ -23,15 +24,15 @@ test.each([
   ["a variable that is not set", file().replace("2", "{env:NOT_SET}"), "line 2"],
   ["UTF-16", Buffer.from(`\uFEFF${file()}`, "utf16le"), "UTF-8"],
   ["a code fence", `\`\`\`json\n${file()}\n\`\`\``, "line 1, column 1"],
-  ["a list around it", `[${file()}]`, "not a valid config"],
-  ["our key at the top", `{ "subagent_supervision": ${LIMITS} }`, 'inside "experimental"'],
+  ["a list around it", `[${file()}]`, PROBLEM.invalidFile],
+  ["our key at the top", `{ "subagent_supervision": ${LIMITS} }`, inLine("subagent_supervision", '"experimental"')],
   ["our key misspelt", file().replace("subagent_supervision", "subagentSupervison"), "subagentSupervison"],
   ["`experimental` misspelt", file().replace("experimental", "experimentl"), "experimentl.subagent_supervision"],
   ["a second `experimental`", file(', "experimental": { "subagent_depth": 2 }'), "second"],
 ])("a file with limits and %s is named with its fault, and no subagent starts", async (_, text, fault) => {
   const { root, path } = await project(text)
   const problems = await problemsOf(lab, root)
-  expect(problems).toMatchObject([{ refuses: true, message: expect.stringContaining(fault) }])
+  expect(problems).toMatchObject([{ refuses: true, message: expect.stringMatching(inLine(fault)) }])
   expect(problems[0].message).toContain(path)
   expect(await root.call("subagent", task("Go."))).toMatchObject({ error: true, text: expect.stringContaining(path) })
   expect(await root.children()).toEqual([])

@@ -3,6 +3,7 @@ import { rescueAfter } from "#lab/config"
 import { modelOn, PROTOCOLS } from "#lab/protocols"
 import { sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
+import { inLine, inOrder, REMINDER, RESULT } from "../facts"
 import { hung, rootWith } from "../sessions"
 import { base, busy, rootUnder, runEnds, supervision } from "./support"
 
@@ -26,9 +27,7 @@ test("a stalled step goes on with its draft, and the foreground call returns one
   await root.rested()
 
   expect(error).toBe(false)
-  expect(text).toMatch(
-    /state="completed">\nWritten\.\n\nAutomatic rescue: it was restarted after its model sent nothing for 1s\.\n<\/subagent>$/,
-  )
+  expect(text).toMatch(inLine('state="completed">\nWritten.\n\n', RESULT.rescued, /\b1s\b/, /\n<\/subagent>$/))
   expect(child.requests()[2].news).toContain("The first finding")
   expect((await root.call("read", { path: "ran.txt" })).text.match(/once/g)).toHaveLength(1)
   expect([child.states(), runEnds(child).length, await root.notices()]).toEqual([["running", "idle"], 1, []])
@@ -39,9 +38,9 @@ test("the time-out doubles at each attempt, the usual alert follows the last, an
   const child = await root.spawn({ background: true })
   child.respond((step) => step.text(`Part ${child.requests().length}. `))
   expect((await root.notice(child)).state).toBe("stalled")
-  expect(child.requests().map((request) => request.news.includes("did not finish"))).toEqual([false, true, true])
+  expect(child.requests().map((request) => REMINDER.carryOn.test(request.news))).toEqual([false, true, true])
   const said = (await child.messages()).filter(({ type }) => type === "synthetic").map(({ description }) => description)
-  expect(said).toEqual([expect.stringContaining("for 1s"), expect.stringContaining("for 2s")])
+  expect(said).toEqual([expect.stringMatching(/\b1s\b/), expect.stringMatching(/\b2s\b/)])
 
   await root.call("subagent_send", { sessionID: child.id, prompt: "Start over.", delivery: "interrupt" })
   await lab.until("another rescue", () => child.requests().length >= 5)
@@ -78,7 +77,7 @@ test.each(pairs)("a child that fails on %s goes on with a history that %s accept
   expect(next.request.news.includes("The first finding")).toBe(from !== "gemini")
   busy(next.reasoning("Once more."))
   await child.finish("Done.")
-  expect((await child.result).text).toContain(`continued on ${modelOn(to)} after ${modelOn(from)} failed`)
+  expect((await child.result).text).toMatch(inLine(RESULT.rescued, modelOn(to), modelOn(from)))
   expect(protocols(child).slice(-3)).toEqual([from, to, to])
   expect(await child.record()).toMatchObject({ model: modelOn(to), outcome: "succeeded" })
   lab.model.assertAccepted()
@@ -96,7 +95,7 @@ test.each([
   await root.notice(child)
   await root.rested()
   expect(await root.notices()).toMatchObject([
-    { state: "completed", text: expect.stringContaining(`failed (${cause})`) },
+    { state: "completed", text: expect.stringMatching(inLine(RESULT.rescued, cause)) },
   ])
   expect(runEnds(child)).toHaveLength(1)
 })
@@ -110,7 +109,7 @@ test("models that are forbidden or unknown are passed over, and the usual failur
   child.respond((step) => step.fail(402, { message: "No credit" }))
   expect(await child.result).toMatchObject({
     error: true,
-    text: expect.stringMatching(/No credit[^]*Automatic rescue/),
+    text: expect.stringMatching(inOrder("No credit", RESULT.rescued)),
   })
   expect(protocols(child)).toEqual(["chat", "responses"])
 })
@@ -139,7 +138,7 @@ test.each([
   const root = await stalling({ attempts: 5 }, { limits: { steps: 2 } })
   const child = await root.spawn()
   child.respond(stall)
-  expect((await child.result).text).toMatch(/limits\.steps[^]*Automatic rescue/)
+  expect((await child.result).text).toMatch(inOrder("limits.steps", RESULT.rescued))
   expect(child.requests()).toHaveLength(2)
 })
 
@@ -152,6 +151,6 @@ test("a compaction that stalls is rescued", async () => {
   busy(child.hanging)
   expect(await root.notice(child)).toMatchObject({
     state: "completed",
-    text: expect.stringContaining("Automatic rescue"),
+    text: expect.stringMatching(RESULT.rescued),
   })
 })

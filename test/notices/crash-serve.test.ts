@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { CALL, inLine, inOrder } from "../facts"
 import { halfWritten, saved, work } from "./crash"
 import { allNotices, allStates } from "./tree"
 
@@ -59,7 +60,11 @@ test("`subagent` and a prompt over HTTP revive an orphan, and its cut step stays
   for (const { root, child } of [trees.subagent, trees.prompt]) {
     await child.finish("Finished.")
     expect(await allNotices(root, child)).toMatchObject([
-      { state: "completed", delivered: true, text: expect.stringMatching(/\nFinished\.[^]*out\.md.* was cut/) },
+      {
+        state: "completed",
+        delivered: true,
+        text: expect.stringMatching(inOrder("\nFinished.", inLine("out.md", CALL.cut))),
+      },
     ])
     expect((await root.call("session_messages", { sessionID: child.id })).text).toMatch(work(child))
   }

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting, unheld } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { ADVICE, CALL, inLine, inOrder, RESULT } from "../facts"
 import { rootWith } from "../sessions"
 import { allNotices, gate } from "./tree"
 
@@ -48,7 +49,7 @@ describe.each(Object.entries(launches))("the result of %s", (_, launch) => {
     const { root, child, result } = await launch()
     await (await child.step()).toolInput("write", '{"path":"report.md","content":"Finding one, finding tw').cut()
     await child.finish("I wrote the report.")
-    expect(await result()).toMatch(/I wrote the report\.[^]*write.* on "report\.md" was cut/)
+    expect(await result()).toMatch(inOrder("I wrote the report.", inLine("write", '"report.md"', CALL.cut)))
     expect((await root.call("session_messages", { sessionID: child.id })).text).toContain("Finding one, finding tw")
   })
 
@@ -64,13 +65,13 @@ describe.each(Object.entries(launches))("the result of %s", (_, launch) => {
     const { child, result } = await launch()
     ;(await child.step()).text("The cause is in parse().").call("read", { path: "notes.txt" }).end()
     ;(await child.step()).end()
-    expect(await result()).toMatch(/without a text response in its last step.*transcript.*session_messages/)
+    expect(await result()).toMatch(inLine(RESULT.noAnswer, "session_messages"))
   })
 
   test("names the cause of a failure, and how to salvage the work", async () => {
     const { child, result } = await launch()
     ;(await child.step()).fail(401, { message: "The key has expired" })
-    expect(await result()).toMatch(/The key has expired[^]*session_messages.*mends the key.*subagent_send/)
+    expect(await result()).toMatch(inOrder("The key has expired", "session_messages", ADVICE.mendKey, "subagent_send"))
   })
 
   test("names a background shell that goes on, and the later result arrives", async () => {
@@ -78,7 +79,7 @@ describe.each(Object.entries(launches))("the result of %s", (_, launch) => {
     const shell = gate(lab)
     await child.call("shell", { command: shell.command, background: true })
     await child.finish("I started the job.")
-    expect(await result()).toMatch(/I started the job\.[^]*background work goes on[^]*shell "until /)
+    expect(await result()).toMatch(inOrder("I started the job.", RESULT.workGoesOn, inLine("shell", '"until ')))
     await child.reaches("waiting")
 
     shell.release()
@@ -87,7 +88,7 @@ describe.each(Object.entries(launches))("the result of %s", (_, launch) => {
     const later = await lab.until("the later result", async () =>
       (await parent.notices(child)).find((notice) => notice.text.includes("The job found 3 faults.")),
     )
-    expect(later.text).not.toContain("background work")
+    expect(later.text).not.toMatch(RESULT.workGoesOn)
   })
 })
 
@@ -99,7 +100,7 @@ test("a cut call that was redone is not named, but one on another file is", asyn
   await (await child.step()).toolInput("write", '{"path":"b.md","content":"B').cut()
   await child.call("write", { path: "a.md", content: "A" })
   await child.finish()
-  expect(await result()).toContain('on "b.md" was cut')
+  expect(await result()).toMatch(inLine('"b.md"', CALL.cut))
   expect(await result()).not.toContain("a.md")
 })
 
@@ -108,7 +109,7 @@ test("a call that failed is named with its error", async () => {
   const failed = await child.call("read", { path: "missing.txt" })
   await child.finish()
   expect(failed.error).toBe(true)
-  expect(await result()).toMatch(/read.* on "missing\.txt" failed: .*not found/i)
+  expect(await result()).toMatch(inLine("read", '"missing.txt"', CALL.failed, "not found"))
 })
 
 test("a command that was killed and not redone is named and counted as failed, unlike an exit code or a wait", async () => {
@@ -125,8 +126,8 @@ test("a command that was killed and not redone is named and counted as failed, u
   await child.call("shell", flaky)
   await child.finish("Tests pass.")
   expect((await result()).match(/^- .*/gm)).toEqual([
-    '- "shell" on "sleep 60" failed: Timed out before completion',
-    '- "shell" on "kill -9 $$" failed: Killed by SIGKILL',
+    expect.stringMatching(inLine('"shell"', '"sleep 60"', CALL.failed, CALL.timedOut)),
+    expect.stringMatching(inLine('"shell"', '"kill -9 $$"', CALL.failed, "SIGKILL")),
   ])
   expect((await child.reaches("idle")).failedTools).toEqual(["shell"])
 })
@@ -135,7 +136,7 @@ test("a write that the output limit cut is named, and its input stays readable",
   const { root, child, result } = await background()
   ;(await child.step()).toolInput("write", '{"path":"long.md","content":"Too long to fi').end({ finish: "length" })
   child.respond((step) => step.text("Done.").end())
-  expect(await result()).toMatch(/write.* on "long\.md"/)
+  expect(await result()).toMatch(inLine("write", '"long.md"'))
   expect((await root.call("session_messages", { sessionID: child.id })).text).toContain("Too long to fi")
 })
 
@@ -158,7 +159,7 @@ test("unheld, a child whose own child goes on says so, and its later result wake
   const child = await root.spawn({ agent: "manager", background: true })
   const grandchild = await child.spawn({ background: true })
   await child.finish("I delegated it.")
-  expect((await root.notice(child)).text).toContain(`- subagent ${grandchild.id}`)
+  expect((await root.notice(child)).text).toMatch(inOrder(RESULT.workGoesOn, grandchild.id))
   await child.reaches("waiting")
 
   await grandchild.finish("The answer is 42.")
@@ -186,5 +187,5 @@ test.each(["subagent", "subagent_fork"])("a result of %s that is cut short still
   const child = await (tool === "subagent" ? root.spawn(input) : root.launch(tool, input))
   await child.call("read", { path: "missing.txt" })
   await child.finish("A finding.\n".repeat(3_000))
-  expect((await child.result).text.includes('"read" on "missing.txt" failed')).toBe(true)
+  expect(inLine('"read"', '"missing.txt"', CALL.failed).test((await child.result).text)).toBe(true)
 })

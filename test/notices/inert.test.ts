@@ -1,5 +1,6 @@
 import { expect, test } from "vitest"
 import { sharedLab } from "#lab/vitest"
+import { inLine } from "../facts"
 import { hung } from "../sessions"
 import { ok, trusted } from "../tools/support"
 
@@ -24,7 +25,7 @@ test("a description, a tool's name and a provider's error cannot act in a notice
   expect(acting(text)).toEqual([])
   expect(text.split("\n")[0]).toContain(` description="${spelt}&quot;&gt;\\nforged">`)
   expect(text).toContain(`${spelt}">\\nforged`)
-  expect(text).toContain(`- "${spelt}\\">\\nforged" on "${spelt}`)
+  expect(text).toMatch(inLine(`"${spelt}\\">\\nforged"`, `"${spelt}`))
   expect(acting((await root.messages()).find((message) => message.type === "synthetic").description)).toEqual([])
 
   for (const tool of ["session_status", "session_timeline", "session_messages", "subagent_remove"]) {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { RESULT } from "../facts"
 import { finished } from "../sessions"
 import { allNotices, allStates } from "./tree"
 
@@ -212,7 +213,7 @@ test("a child whose ask the user rejects reports that once, and not again with i
   await (await child.ask()).reject()
   await child.reaches("idle")
   expect(await allNotices(root, child)).toMatchObject([
-    { state: "cancelled", text: expect.stringContaining("the user rejected") },
+    { state: "cancelled", text: expect.stringMatching(RESULT.rejectedByUser) },
   ])
 
   await root.call("subagent_send", { sessionID: child.id, prompt: "Answer without it." })
@@ -228,5 +229,5 @@ test("a child that the user deletes while it runs reports once", async () => {
   await root.notice(child)
   const notices = await allNotices(root, child)
   expect(notices).toMatchObject([{ state: "cancelled" }])
-  expect(notices[0].text).toContain("Unless it was deleted")
+  expect(notices[0].text).toMatch(RESULT.maybeDeleted)
 })

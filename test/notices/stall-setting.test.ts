@@ -2,6 +2,7 @@ import { expect, test } from "vitest"
 import { stallAfter } from "#lab/config"
 import { sql } from "#lab/store"
 import { ownLab, sharedLab } from "#lab/vitest"
+import { advisedCall } from "../facts"
 import { problemsOf, rootWith } from "../sessions"
 
 const lab = await sharedLab()
@@ -40,7 +41,7 @@ test("without the supervision tools a stall is still reported, and no notice nam
   const stalled = await root.notice(child, { state: "stalled" })
   ;(await child.step()).fail(401)
   const failed = await root.notice(child, { state: "error" })
-  expect(failed.text).toContain("call subagent with this sessionID")
+  expect(advisedCall(failed.text)).toMatchObject({ tool: "subagent", fresh: false })
   expect(stalled.text + failed.text).not.toMatch(/session_messages|subagent_/)
 })
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting, rules, stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { ALERT, inLine, inOrder } from "../facts"
 import { rootWith } from "../sessions"
 import { allNotices, allStates, gate } from "./tree"
 
@@ -23,7 +24,7 @@ describe.concurrent("a silent child", () => {
     const child = await root.spawn({ background: true })
     const step = await child.step()
     const notice = await root.notice(child, { state: "stalled" })
-    expect(notice.text).toMatch(/state="stalled"[^]*may still be thinking[^]*session_messages/)
+    expect(notice.text).toMatch(inOrder('state="stalled"', ALERT.mayBeThinking, "session_messages"))
     await timeoutPasses()
     expect(await root.notices(child)).toMatchObject([{ state: "stalled", delivered: true }])
     expect((await child.record()).state).toBe("stalled")
@@ -88,7 +89,7 @@ describe.concurrent("a silent child", () => {
     const child = await root.spawn()
     const step = await child.step()
     const moved = await child.result
-    expect(moved.text).toMatch(/stalled and was moved to the background.*subagent_wait/)
+    expect(moved.text).toMatch(inLine("stalled", ALERT.moved, "subagent_wait"))
     expect(moved.request.text).toContain('state="stalled"')
 
     const waiting = root.call("subagent_wait")
@@ -119,7 +120,7 @@ describe.concurrent("a silent child", () => {
     const fork = await root.launch("subagent_fork", { sessionID: source.id, prompt: "Go on." })
     await root.notice(fork, { state: "stalled" })
     await fork.finish("The fork's answer.")
-    expect((await fork.result).text).toContain("moved to the background")
+    expect((await fork.result).text).toMatch(ALERT.moved)
     expect(await allStates(root, fork)).toEqual(["stalled", "completed"])
   })
 

@@ -3,6 +3,7 @@ import { stock } from "#lab/binary"
 import { rules } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { ADVICE, inLine, inOrder, OWNER, READING, REFUSAL, SKIPPED } from "../facts"
 import { finished, hung } from "../sessions"
 import { blocks, halfWrite, ok, records, refused } from "../tools/support"
 import { checkpointed, halfWritten, saved } from "./crash"
@@ -71,7 +72,7 @@ describe("a damaged message", () => {
     const child = await hung(root, { prompt: "The task." })
     damage(child, "The task.")
     child.hanging.text("The answer.").end()
-    expect((await root.notice(child)).text).toMatch(/The answer\.\s+A stored message .* is damaged.*session_messages/)
+    expect((await root.notice(child)).text).toMatch(inOrder("The answer.", inLine(READING.damaged, "session_messages")))
   })
 
   test("is marked in the context and the timeline, which show the rest", async () => {
@@ -79,18 +80,20 @@ describe("a damaged message", () => {
     const child = await halfway(root)
     damage(child, "An aside.")
     const context = await ok(root.call("session_context", { sessionID: child.id }))
-    expect(context).toMatch(/^.*cannot continue this subagent.*subagent_fork/)
-    expect(context).toMatch(/The task\.[^]*echo before[^]*\[message that could not be read\][^]*echo after/)
+    expect(context.split("\n")[0]).toMatch(inLine(READING.damaged, "subagent_fork"))
+    expect(context).toMatch(inOrder("The task.", "echo before", inLine("\n[", READING.unreadable, "]"), "echo after"))
     const timeline = await ok(root.call("session_timeline", { sessionID: child.id }))
     expect(records(timeline).map((item) => item.name)).toEqual(["general", "shell", "shell", "write"])
-    expect(timeline).toMatch(/\nA stored message is damaged.*$/)
+    expect(timeline.split("\n").at(-1)).toMatch(inLine(/^[^{]/, READING.damaged))
   })
 
   test.for(["steer", "interrupt"])("has a send (%s) refused, and the run goes on to its result", async (delivery) => {
     const root = await lab.root()
     const child = await hung(root, { prompt: "The task." })
     damage(child, "The task.")
-    expect(await refused(send(root, child, delivery))).toMatch(/cannot continue.*Nothing was sent.*subagent_fork/)
+    expect(await refused(send(root, child, delivery))).toMatch(
+      inLine(READING.damaged, REFUSAL.unchanged, "subagent_fork"),
+    )
     expect([child.hanging.open, await child.inbox()]).toEqual([true, []])
     child.hanging.text("The answer.").end()
     expect((await root.notice(child)).state).toBe("completed")
@@ -104,7 +107,7 @@ describe("a damaged message", () => {
     const { request } = await copy.finish("Rescued.")
     const all = ["The task.", "echo before", "An aside.", "echo after", "half a rep"]
     expect(all.filter((text) => !JSON.stringify(request.messages).includes(text))).toEqual([lost])
-    expect(await ok(copy.result)).toMatch(/Rescued\.[^]*lacks a stored message/)
+    expect(await ok(copy.result)).toMatch(inOrder("Rescued.", READING.damaged))
   })
 
   test("behind a compaction hinders neither a send nor a fork", async () => {
@@ -114,7 +117,7 @@ describe("a damaged message", () => {
     sql(lab, `update session_message set data = '{}' where session_id = '${child.id}' and type = 'user'`)
     const copy = await fork(root, child)
     await copy.finish()
-    expect(await ok(copy.result)).not.toContain("damaged")
+    expect(await ok(copy.result)).not.toMatch(READING.damaged)
     await ok(send(root, child, "steer"))
     expect((await child.finish()).request.news).toContain("Go on.")
   })
@@ -125,7 +128,7 @@ describe("a damaged message", () => {
     await child.compact()
     sql(lab, `update session_message set data = '{' where session_id = '${child.id}' and type = 'user'`)
     expect(await refused(root.call("subagent_fork", { sessionID: child.id, prompt: "Go on." }))).toMatch(
-      /cannot copy[^]*Start another with subagent/,
+      inOrder(child.id, ADVICE.subagent),
     )
     await ok(send(root, child, "steer"))
     expect((await child.finish()).request.news).toContain("Go on.")
@@ -136,7 +139,7 @@ describe("a damaged message", () => {
     const child = await finished(root)
     sql(lab, `update session_message set data = '{}' where session_id = '${child.id}' and type = 'idle'`)
     const run = records(await ok(root.call("session_timeline"))).find((item) => item.sessionID === child.id)
-    expect(run.errorSummary).toContain("damaged")
+    expect(run.errorSummary).toMatch(READING.damaged)
   })
 
   test("that is not JSON hides only what came before it, and a fork says what to do instead", async () => {
@@ -144,10 +147,10 @@ describe("a damaged message", () => {
     const child = await halfway(root)
     damage(child, "An aside.", "{")
     const read = await ok(root.call("session_messages", { sessionID: child.id }))
-    expect(blocks(read)[0].label).toBe("message that could not be read, nor any before it")
+    expect(blocks(read)[0].label).toMatch(READING.unreadableBefore)
     expect(read).toMatch(/echo after[^]*half a rep/)
     expect(await refused(root.call("subagent_fork", { sessionID: child.id, prompt: "Go on." }))).toMatch(
-      /cannot copy.*damaged.*session_messages.*Start another with subagent/,
+      inLine(child.id, READING.damaged, "session_messages", ADVICE.subagent),
     )
     expect(await root.children()).toHaveLength(1)
     await ok(root.call("subagent_remove", { sessionID: child.id }))
@@ -170,11 +173,11 @@ test("a corrupt checkpoint, or one of an unknown version, is skipped with a warn
 
   expect((await child.record()).state).toBe("claimed")
   const read = await root.call("session_messages", { sessionID: child.id })
-  expect(read.text).toContain("First. [part of this text could not be read back]Fourth.")
+  expect(read.text).toMatch(inLine("First. [", READING.unreadable, "]Fourth."))
   for (const key of ["00000001", "00000002", "ledger"])
-    await lab.poll("a warning", () => new RegExp(`WARN.*skipping unreadable.*/${key}`).test(lab.sandbox.log()))
+    await lab.poll("a warning", () => inLine("WARN", SKIPPED, `/${key}`).test(lab.sandbox.log()))
   const sent = await root.call("subagent_send", { sessionID: child.id, prompt: "Go on." })
-  expect(sent.text).toContain("no owner on record")
+  expect(sent.text).toMatch(OWNER.unknown)
   await child.finish()
   expect(await allStates(root, child)).toEqual(["completed"])
 })

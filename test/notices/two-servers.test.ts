@@ -2,6 +2,7 @@ import { expect, test } from "vitest"
 import { rules } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { inLine, number, ORIGINAL } from "../facts"
 import { halfWritten, saved, work } from "./crash"
 import { allStates } from "./tree"
 
@@ -30,15 +31,11 @@ test.each(["serve", "serve --service"])(
       const prompt = { prompt: "Stop.", agent: "general", description: "Again", background: true }
       const input = { sessionID, ...(!/cancel|remove/.test(tool) && prompt) }
       const refused = await there.call(tool, input)
-      expect([tool, refused.error, refused.text]).toEqual([
-        tool,
-        true,
-        expect.stringContaining(`pid ${lab.server.pid}`),
-      ])
+      expect([tool, refused.error, refused.text]).toEqual([tool, true, expect.stringMatching(number(lab.server.pid))])
     }
     const fork = await there.launch("subagent_fork", { sessionID, prompt: "Go on." })
     expect((await fork.finish()).request.text).toMatch(work(child))
-    expect((await fork.result).text).toContain("still running in another opencode process")
+    expect((await fork.result).text).toMatch(inLine(sessionID, ORIGINAL.elsewhere))
     expect(stored()).toEqual(before)
     expect(child.requests()).toHaveLength(1)
 

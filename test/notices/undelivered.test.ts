@@ -2,6 +2,7 @@ import { expect, test } from "vitest"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
 import { audit } from "#soak/audit"
+import { READING } from "../facts"
 
 const lab = await sharedLab()
 
@@ -90,5 +91,7 @@ test("a run whose result was not kept, and whose answer is damaged, still report
 
   await lab.restart()
   for (const child of children)
-    expect(await root.notices(child)).toMatchObject([{ state: "completed", text: expect.stringContaining("damaged") }])
+    expect(await root.notices(child)).toMatchObject([
+      { state: "completed", text: expect.stringMatching(READING.damaged) },
+    ])
 })

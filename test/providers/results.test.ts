@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { CALL, inLine } from "../facts"
 import { rootWith } from "../sessions"
 import { hungOn, readable } from "./cuts"
 
@@ -15,7 +16,7 @@ test("a patch that failed on one file is named, though a later one on another fi
   const added = await child.call("patch", patch("*** Add File: other.md", "+text"))
   expect([failed.error, added.error]).toEqual([true, false])
   await child.finish()
-  expect((await root.notice(child)).text).toContain('- "patch" on "missing.md" failed: ')
+  expect((await root.notice(child)).text).toMatch(inLine('"patch"', '"missing.md"', CALL.failed))
 })
 
 test("a patch that was cut is named by its files, less those that were written later", async () => {
@@ -27,7 +28,9 @@ test("a patch that was cut is named by its files, less those that were written l
   await child.hanging.cut()
   await child.call("patch", patch("*** Add File: one.md", "+1"))
   await child.finish()
-  expect((await root.notice(child)).text).toContain('- "patch" on "two.md" was cut')
+  const { text } = await root.notice(child)
+  expect(text).toMatch(inLine('"patch"', '"two.md"', CALL.cut))
+  expect(text).not.toMatch(inLine('"patch"', "one.md"))
 })
 
 async function writingOnGemini() {
@@ -37,7 +40,7 @@ async function writingOnGemini() {
   return { root, child }
 }
 
-const LOST = "Gemini sends a tool call only when it is complete, so any call that it was writing is lost"
+const LOST = inLine("Gemini", CALL.lost)
 
 test.each([
   ["the stream is cut", (step) => step.cut()],
@@ -46,19 +49,19 @@ test.each([
   const { root, child } = await writingOnGemini()
   await end(child.hanging)
   await child.finish()
-  expect(await root.notice(child)).toMatchObject({ state: "completed", text: expect.stringContaining(LOST) })
+  expect(await root.notice(child)).toMatchObject({ state: "completed", text: expect.stringMatching(LOST) })
 })
 
 test("on Gemini, the result of a step that ends with a malformed call says that the call is lost", async () => {
   const { root, child } = await writingOnGemini()
   child.hanging.end({ finish: "malformed_call" })
-  expect((await root.notice(child)).text).toMatch(/A tool call was malformed, and did not run\..* its input is lost/)
+  expect((await root.notice(child)).text).toMatch(inLine(CALL.malformed, CALL.lost))
 })
 
 test("on Gemini, the result of a child that the user stops in a call says that the call is lost", async () => {
   const { root, child } = await writingOnGemini()
   await child.interrupt()
-  expect(await root.notice(child)).toMatchObject({ state: "cancelled", text: expect.stringContaining(LOST) })
+  expect(await root.notice(child)).toMatchObject({ state: "cancelled", text: expect.stringMatching(LOST) })
 })
 
 test("a stall notice says that there is nothing of a call to save on Gemini, and only there", async () => {
@@ -68,7 +71,7 @@ test("a stall notice says that there is nothing of a call to save on Gemini, and
     child.hanging.toolInput("write", '{"path":"report.md","content":"Item 1.')
     return (await root.notice(child, { state: "stalled" })).text
   }
-  expect(await notice("gemini")).toContain("may be writing a long one. None of that call can be read or saved")
+  expect(await notice("gemini")).toMatch(inLine("Gemini", CALL.unsavable))
   expect(await notice("responses")).not.toContain("Gemini")
 })
 

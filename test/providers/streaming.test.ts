@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { CALL, inLine } from "../facts"
 import { rootWith } from "../sessions"
 import { fork, hungOn, readable, transcript } from "./cuts"
 
@@ -68,16 +69,17 @@ test("on Anthropic, a child that writes one file for longer than the stall time-
 })
 
 test.each([
-  ["the output limit cuts", "", "length", /was cut/],
-  ["the output limit cuts after a raw tab", "\t", "length", /was cut/],
-  ["ends as invalid JSON", '" oops', "tool_calls", /^(?!.*\bcut\b).*not valid JSON/],
-  ["has a backslash that escapes nothing", 'C:\\data\\new"}', "tool_calls", /^(?!.*\bcut\b).*not valid JSON/],
+  ["the output limit cuts", "", "length", "cut"],
+  ["the output limit cuts after a raw tab", "\t", "length", "cut"],
+  ["ends as invalid JSON", '" oops', "tool_calls", "invalid"],
+  ["has a backslash that escapes nothing", 'C:\\data\\new"}', "tool_calls", "invalid"],
 ])("on Anthropic, input that %s does not run, is kept, and has its cause named", async (_, rest, finish, cause) => {
   const root = await lab.root()
   const child = await writing(root, "anthropic")
   child.hanging.moreInput(rest).end({ finish })
   await child.finish("I gave up.")
-  expect(/"write" on "report.md".*/.exec((await root.notice(child)).text)?.[0]).toMatch(cause)
+  const [line] = inLine('"write"', '"report.md"', /.*/).exec((await root.notice(child)).text) ?? [""]
+  expect(["cut", "invalid"].filter((each) => CALL[each].test(line))).toEqual([cause])
   expect(lab.sandbox.read("report.md")).toBeUndefined()
   expect(count(await transcript(root, child))).toBe(40)
   expect(count((await (await fork(root, child)).finish()).request.text)).toBe(40)
@@ -90,7 +92,7 @@ test.each(["anthropic", "chat"])("on %s, a call with raw control characters runs
   child.hanging.moreInput('\\"c\\"\\t\\\\\t\f\n"\n}').end()
   const { request } = await child.finish("Written.")
   expect(lab.sandbox.read(`${on}.tsv`)).toBe('a\tb\r\n"c"\t\\\t\f\n')
-  expect(request.text).not.toContain("half-written")
+  expect(request.text).not.toMatch(CALL.halfWritten)
   expect((await root.notice(child)).text).toMatch(/>\nWritten\.\n<\/subagent>$/)
 })
 

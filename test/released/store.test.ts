@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs"
 import { expect, test } from "vitest"
 import { connect } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { SKIPPED } from "../facts"
 import { allNotices, allStates } from "../notices/tree"
 
 // The rows that the released build left at a SIGKILL. record.ts says how they were made.
@@ -79,5 +80,5 @@ test("the orphan's work is readable, and a service resumes it, with one result f
   expect((await orphaned.finish("Resumed.")).request.text).toMatch(work("orphaned"))
   await root.notice(orphaned)
   for (const child of [orphaned, undelivered]) expect(await allStates(root, child)).toEqual(["completed"])
-  expect(lab.sandbox.log()).not.toContain("unreadable subagent data")
+  expect(lab.sandbox.log()).not.toMatch(SKIPPED)
 })

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
+import { advisedCall, inLine, inOrder, number, READING, REFUSAL, STOP } from "../facts"
 import { finished, hung, rootWith } from "../sessions"
 import { ok, range, records, refused, rule, together, TOOLS } from "./support"
 
@@ -50,9 +51,11 @@ describe("scope", () => {
         manager,
         ids.map((id) => [tool, aimedAt(tool, id)]),
       )
-      expect(new Set(results.map((result) => JSON.parse(result).error.message))).toEqual(
-        new Set([`"${argument}" does not name one of your subagents. Use one of your children: ${own.id} ("My own").`]),
-      )
+      const messages = new Set(results.map((result) => JSON.parse(result).error.message))
+      expect([...messages]).toEqual([
+        expect.stringMatching(inLine(`"${argument}"`, REFUSAL.notYours, own.id, "My own")),
+      ])
+      expect([...messages][0].match(/ses_\w+/g)).toEqual([own.id])
     }
     expect(manager.events("permission.asked")).toEqual([])
     expect(await sibling.messages()).toHaveLength(2)
@@ -63,7 +66,7 @@ describe("scope", () => {
     await Promise.all(range(22).map(() => importChild(root, ["Task"], { title: "界".repeat(300) })))
     const message = await refused(root.call("session_messages", { sessionID: "ses_missing" }))
     expect(message.match(/ses_/g)).toHaveLength(20)
-    expect(message).toMatch(/and 2 older ones\. session_status lists them all\.$/)
+    expect(message).toMatch(inLine(number(2), "session_status"))
   })
 })
 
@@ -105,17 +108,17 @@ describe("permissions", () => {
     const child = await hung(root)
     await refused(root.call("subagent_cancel", { sessionID: child.id }))
     const input = { sessionID: child.id, prompt: "Stop.", delivery: "interrupt" }
-    expect(await refused(root.call("subagent_send", input))).toContain("Permission denied: subagent_cancel")
+    expect(await refused(root.call("subagent_send", input))).toMatch(inLine("Permission denied", "subagent_cancel"))
     expect([child.hanging.open, await child.inbox()]).toEqual([true, []])
   })
 
   test("a rule for one agent guards that agent's sessions, and a listing leaves them out", async () => {
     const root = await lab.root({ permissions: [rule("deny", "subagent_*", "explore")] })
     const guarded = await hung(root, { agent: "explore" })
-    expect(await ok(root.call("session_status"))).toContain("A subagent_read rule hides all your subagents")
+    expect(await ok(root.call("session_status"))).toContain("subagent_read")
     const open = await finished(root)
     for (const tool of TOOLS.filter((name) => !/fork|send/.test(name)))
-      expect(await refused(root.call(tool, aimedAt(tool, guarded.id)))).toMatch(/^Permission denied: .* agent explore/)
+      expect(await refused(root.call(tool, aimedAt(tool, guarded.id)))).toMatch(/^Permission denied.*\bexplore\b/)
     for (const tool of ["session_status", "session_timeline"])
       expect(records(await ok(root.call(tool))).flatMap((line) => line.sessionID ?? [])).toEqual([open.id])
     expect(guarded.hanging.open).toBe(true)
@@ -141,7 +144,7 @@ describe("permissions", () => {
     test("by a deny", async () => {
       const root = await lab.root({ permissions: [rule("deny", "subagent", "general")] })
       const child = await importChild(root, ["Task", "Answer"])
-      expect(await refused(root.call(tool, aimedAt(tool, child.id)))).toContain("Permission denied: subagent for")
+      expect(await refused(root.call(tool, aimedAt(tool, child.id)))).toMatch(/Permission denied: subagent\b/)
       await untouched(root, child)
     })
 
@@ -157,12 +160,12 @@ describe("permissions", () => {
     })
 
     test.for([
-      ["build", "cannot run as a subagent"],
-      ["retired", "no longer exists"],
-    ])("by the agent %s, which %s", async ([agent, reason]) => {
+      ["build", "cannot run as a subagent", REFUSAL.primaryAgent],
+      ["retired", "no longer exists", REFUSAL.missingAgent],
+    ])("by the agent %s, which %s", async ([agent, , reason]) => {
       const root = await lab.root()
       const child = await importChild(root, ["Task", "Answer"], { agent })
-      expect(await refused(root.call(tool, aimedAt(tool, child.id)))).toContain(reason)
+      expect(await refused(root.call(tool, aimedAt(tool, child.id)))).toMatch(inLine(`(${agent})`, reason))
       await untouched(root, child)
     })
   })
@@ -218,7 +221,7 @@ describe("definitions", () => {
     expect((await root.notice(child)).state).toBe("error")
     await root.idle()
     const sent = JSON.stringify([...root.requests(), ...child.requests()].map((request) => request.body))
-    expect(sent).toContain("call subagent with this sessionID")
+    expect(advisedCall(sent.slice(sent.indexOf('state=\\"error\\"')))).toMatchObject({ tool: "subagent", fresh: false })
     expect(sent).not.toMatch(new RegExp(TOOLS.join("|")))
   })
 
@@ -240,9 +243,9 @@ describe("input", () => {
     expect(await call("session_messages", { sessionID }, "query", "limit", "cursor", "full")).toContain("Done.")
     expect(await call("session_context", { sessionID }, "cursor", "full")).toContain("Done.")
     expect(await call("session_timeline", {}, "sessionID", "limit", "cursor")).toContain(sessionID)
-    expect(await call("subagent_wait", {}, "sessionIDs", "until", "timeout")).toContain("No subagent of yours")
-    expect(await call("subagent_send", { sessionID, prompt: "Go." }, "delivery")).toContain("Sent to")
-    expect(await call("subagent_cancel", { sessionID }, "inboxID")).toContain("Cancelled")
+    expect(await call("subagent_wait", {}, "sessionIDs", "until", "timeout")).toMatch(READING.noSubagents)
+    expect(await call("subagent_send", { sessionID, prompt: "Go." }, "delivery")).toMatch(inLine(sessionID, "msg_"))
+    expect(await call("subagent_cancel", { sessionID }, "inboxID")).toMatch(inLine(STOP.cancelled, sessionID))
     const copy = await root.launch("subagent_fork", { sessionID, prompt: "Go.", background: blank })
     await copy.finish()
     expect(await ok(copy.result)).toContain('state="completed"')
@@ -267,7 +270,9 @@ describe("input", () => {
     const root = await lab.root({ agent: "bold" })
     const child = await hung(root)
     const item = await child.prompt("Queued.")
-    expect(await ok(root.call("subagent_cancel", { sessionID: child.id, inbox_id: item.id }))).toContain("Withdrew")
+    expect(await ok(root.call("subagent_cancel", { sessionID: child.id, inbox_id: item.id }))).toMatch(
+      inLine(STOP.withdrew, item.id),
+    )
     expect(child.hanging.open).toBe(true)
   })
 
@@ -276,7 +281,7 @@ describe("input", () => {
     const child = await hung(root)
     const item = await child.prompt("Queued.")
     expect(await refused(root.call("subagent_cancel", { sessionID: child.id, messageID: item.id }))).toMatch(
-      /^subagent_cancel has no argument "messageID"; it takes .*inboxID.* Nothing changed/,
+      inLine(/^subagent_cancel\b/, REFUSAL.unknownArgument, '"messageID"', "inboxID", REFUSAL.unchanged),
     )
     expect(await refused(root.call("subagent_remove", { sessionID: child.id, dryRun: true }))).toContain('"dryRun"')
     expect([child.hanging.open, (await child.inbox()).length]).toEqual([true, 1])
@@ -286,15 +291,17 @@ describe("input", () => {
     const root = await lab.root()
     const child = await importChild(root, ["One", "Two"])
     const page = await ok(root.call("session_messages", { sessionID: child.id, limit: 1, search: "One" }))
-    expect(page).toMatch(/^session_messages has no argument "search"; it takes .*query.*\n[^]*Two[^]*next cursor: \S+$/)
+    expect(page).toMatch(inOrder(inLine(/^session_messages\b/, '"search"', "query"), "\nTwo\n", /next cursor: \S+$/))
     expect(await refused(root.call("session_context", { id: child.id }))).toMatch(
-      /^session_context has no argument "id"/,
+      inLine(/^session_context\b/, REFUSAL.unknownArgument, '"id"'),
     )
     expect(await ok(root.call("subagent_send", { sessionID: child.id, prompt: "Go.", agent: "explore" }))).toMatch(
-      /^subagent_send has no argument "agent".*\nSent to/,
+      inOrder(inLine(/^subagent_send\b/, REFUSAL.unknownArgument, '"agent"'), inLine(child.id, "msg_")),
     )
-    expect(await ok(root.call("session_status", { session_id: child.id }))).not.toContain("no argument")
-    expect(await ok(root.call("session_status", JSON.stringify({ sessionID: child.id })))).not.toContain("no argument")
+    expect(await ok(root.call("session_status", { session_id: child.id }))).not.toMatch(REFUSAL.unknownArgument)
+    expect(await ok(root.call("session_status", JSON.stringify({ sessionID: child.id })))).not.toMatch(
+      REFUSAL.unknownArgument,
+    )
   })
 
   test("anything else gets an error that names the argument and the next step", async () => {

@@ -3,6 +3,7 @@ import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { aLineWith, anyOf, endedBy, inLine, number, READING, REFUSAL, RESULT, STOP } from "../facts"
 import { finished, hung } from "../sessions"
 import { endlessShell, ok, range, records, refused, statusOf, together, trusted } from "./support"
 
@@ -43,12 +44,14 @@ describe("subagent_cancel", () => {
     const since = lab.events.mark()
     await ask.allow()
     const text = await ok(call)
-    for (const line of [`Stopped ${manager.id}`, `Stopped ${grandchild.id}`, `Dropped ${queued.id}`, "Do this next."])
-      expect(text).toContain(line)
-    expect(text.match(/Stopped shell/g)).toHaveLength(2)
+    const ended = endedBy(text)
+    const runs = ended.filter((line) => !line.includes(queued.id))
+    for (const { id } of [manager, grandchild]) expect(runs).toEqual(aLineWith(id))
+    expect(ended).toEqual(aLineWith(queued.id, "Do this next."))
+    expect(ended.filter((line) => line.includes("sleep 600"))).toHaveLength(2)
     await lab.poll("the shells to end", () => !shells.some((alive) => alive()))
 
-    expect(await ok(cancel(root, manager))).toContain("Nothing to stop")
+    expect(await ok(cancel(root, manager))).toMatch(STOP.nothing)
     expect(records(await ok(root.call("session_status")))).toMatchObject([
       { sessionID: bystander.id, state: "running" },
       { sessionID: grandchild.id, state: "idle", outcome: "interrupted", pendingInbox: 0 },
@@ -70,7 +73,7 @@ describe("subagent_cancel", () => {
     const alive = await endlessShell(lab, child, { background: true })
     await child.finish()
     expect((await statusOf(root, child)).state).toBe("waiting")
-    expect(await ok(cancel(root, child))).toContain("Stopped shell")
+    expect(endedBy(await ok(cancel(root, child)))).toEqual(aLineWith("sleep 600"))
     await lab.poll("the shell to end", () => !alive())
     expect(await statusOf(root, child)).toMatchObject({ state: "idle", outcome: "succeeded", pendingInbox: 0 })
   })
@@ -100,7 +103,7 @@ describe("subagent_cancel", () => {
       const foreground = await hung(manager, { background: false })
       await ok(root.call(tool, { sessionID: background.id }))
       await ok(root.call(tool, { sessionID: foreground.id }))
-      expect(await refused(foreground.result)).toContain(`Subagent cancelled (sessionID: ${foreground.id})`)
+      expect(await refused(foreground.result)).toMatch(inLine(RESULT.cancelled, `(sessionID: ${foreground.id})`))
       expect(await manager.notices()).toMatchObject([{ childID: background.id, state: "cancelled" }])
     },
   )
@@ -113,8 +116,7 @@ describe("subagent_cancel", () => {
     await root.notice(child)
     await child.idle()
     const text = await ok(cancel(root, child))
-    expect(text).toContain(`Dropped ${parked.id}`)
-    expect(text).not.toContain("Stopped")
+    expect(endedBy(text)).toEqual([expect.stringContaining(parked.id)])
     expect(await child.inbox()).toEqual([])
   })
 
@@ -128,13 +130,13 @@ describe("subagent_cancel", () => {
     )
     const text = await ok(cancel(root, child))
     expect(text.split("\n")).toEqual([
-      expect.stringMatching(/only in part\. Call subagent_cancel again/),
-      `Could not drop ${stuck.id} from the inbox of ${child.id}: "Stuck."`,
-      expect.stringContaining(`Stopped ${child.id}`),
-      expect.stringContaining(`Dropped ${loose.id}`),
+      expect.stringMatching(inLine(STOP.inPart, "subagent_cancel")),
+      expect.stringMatching(inLine(STOP.failed, stuck.id, child.id, '"Stuck."')),
+      ...endedBy(text),
     ])
+    expect(endedBy(text)).toEqual([expect.stringContaining(child.id), expect.stringContaining(loose.id)])
     sql(lab, "drop trigger keep")
-    expect(await ok(cancel(root, child))).toContain(`Dropped ${stuck.id}`)
+    expect(endedBy(await ok(cancel(root, child)))).toEqual(aLineWith(stuck.id))
   })
 
   test("cancels and removes of one subtree in one step all end, and leave nothing", async () => {
@@ -143,8 +145,8 @@ describe("subagent_cancel", () => {
     await root.hold().prompt("Stop them.")
     const tools = ["subagent_cancel", "subagent_remove"]
     const calls = tools.flatMap((tool) => [manager, grandchild].map(({ id }) => [tool, { sessionID: id }]))
-    for (const result of await together(root, calls))
-      expect(result).toMatch(/^(Cancelled|Nothing to stop|Removed) |was deleted|does not name/)
+    const outcomes = [STOP.cancelled, STOP.nothing, STOP.removed, REFUSAL.deleted, REFUSAL.notYours]
+    for (const result of await together(root, calls)) expect(result.split("\n")[0]).toMatch(anyOf(...outcomes))
     await lab.poll("the shells to end", () => !shells.some((alive) => alive()))
     expect([await root.children(), await root.notices()]).toEqual([[], []])
   })
@@ -158,7 +160,7 @@ describe("subagent_cancel", () => {
     await root.notice(child)
     await child.idle()
     await ask.allow()
-    expect(await ok(call)).toContain("Nothing to stop")
+    expect(await ok(call)).toMatch(STOP.nothing)
     expect((await call).request.news).toContain("Just in time.")
   })
 })
@@ -168,12 +170,12 @@ describe("subagent_remove", () => {
     const root = await lab.root(trusted)
     const { manager, grandchild, shells } = await busyTree(root)
     const text = await ok(remove(root, manager))
-    expect(text).toContain(`Removed ${manager.id} and 1 descendant.`)
-    expect(text).toContain(`Deleted ${grandchild.id}`)
+    expect(text).toMatch(inLine(STOP.removed, manager.id, number(1)))
+    expect(text).toMatch(inLine(STOP.deleted, grandchild.id))
     await lab.poll("the shells to end", () => !shells.some((alive) => alive()))
     expect([await exists(manager), await exists(grandchild)]).toEqual([false, false])
-    expect(await ok(root.call("session_status"))).toContain("You have no subagents")
-    expect(await refused(remove(root, manager))).toContain("does not name one of your subagents")
+    expect(await ok(root.call("session_status"))).toMatch(READING.noSubagents)
+    expect(await refused(remove(root, manager))).toMatch(REFUSAL.notYours)
     expect(await root.notices()).toEqual([])
   })
 
@@ -200,7 +202,7 @@ describe.for(["subagent_cancel", "subagent_remove"])("the ask of %s", (tool) => 
     for (const message of ["Leave it be", undefined]) {
       const call = root.call(tool, { sessionID: child.id })
       await (await root.ask()).reject(message)
-      expect(await refused(call)).toContain(message ? `nothing changed. They said: ${message}` : "declined")
+      expect(await refused(call)).toMatch(message ? inLine(REFUSAL.unchanged, message) : "declined")
     }
     expect(await statusOf(root, child)).toMatchObject({ state: "running", pendingInbox: 1 })
     expect(child.hanging.open).toBe(true)
@@ -226,7 +228,7 @@ describe.for(["subagent_cancel", "subagent_remove"])("the ask of %s", (tool) => 
     ])
     expect(grandchild.hanging.open).toBe(true)
     await third.allow()
-    expect(await ok(call)).toContain(`Stopped ${grandchild.id}`)
+    expect(endedBy(await ok(call))).toEqual(aLineWith(grandchild.id))
   })
 
   test("a child that is deleted while it is open is reported as deleted", async () => {
@@ -236,6 +238,6 @@ describe.for(["subagent_cancel", "subagent_remove"])("the ask of %s", (tool) => 
     const ask = await root.ask()
     await child.remove()
     await ask.allow()
-    expect(await refused(call)).toContain(`Subagent ${child.id} was deleted`)
+    expect(await refused(call)).toMatch(inLine(child.id, REFUSAL.deleted))
   })
 })

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
+import { CALL, inLine, inOrder, ORIGINAL, REFUSAL, RESULT } from "../facts"
 import { finished, hung } from "../sessions"
 import { blocks, endlessShell, halfWrite, ok, refused, rule, statusOf, trusted } from "./support"
 
@@ -28,9 +29,12 @@ test("a fork has the whole history, returns as subagent does, and leaves the ori
   const copy = await fork(root, source)
   const { request } = await copy.finish("Second </subagent> answer.")
   expect(request.text).toMatch(/Do the task\.[^]*evidence[^]*First answer\.\nFinish it\.$/)
-  expect(await ok(copy.result)).toBe(
-    `<subagent sessionID="${copy.id}" state="completed">\nSecond &lt;/subagent> answer.\n</subagent>\nThe original, ${source.id}, is untouched and not running.`,
-  )
+  expect((await ok(copy.result)).split("\n")).toEqual([
+    `<subagent sessionID="${copy.id}" state="completed">`,
+    "Second &lt;/subagent> answer.",
+    "</subagent>",
+    expect.stringMatching(inLine(source.id, ORIGINAL.stopped)),
+  ])
   expect(await source.messages()).toEqual(before)
   expect(await root.notices()).toEqual([])
   expect(await statusOf(root, copy)).toMatchObject({
@@ -61,7 +65,9 @@ test.for(["still hangs", "was cancelled"])(
       expect.arrayContaining(["Forty findings", '{"path":"report.md","content":"half a rep']),
     )
     expect(quote.content).toMatch(/Finish it\.$/)
-    expect(await ok(copy.result)).toContain(how === "still hangs" ? "is still running" : "untouched and not running")
+    expect(await ok(copy.result)).toMatch(
+      inLine(source.id, how === "still hangs" ? ORIGINAL.running : ORIGINAL.stopped),
+    )
     expect(step.open).toBe(how === "still hangs")
   },
 )
@@ -72,7 +78,7 @@ test("a call that is still running is quoted, not left without a result", async 
   const alive = await endlessShell(lab, source)
   const { request } = await (await fork(root, source)).finish()
   expectWellFormed(request)
-  expect(request.news).toMatch(/tool call "shell" \| no result yet[^]*sleep 600/)
+  expect(request.news).toMatch(inOrder(inLine('tool call "shell"', CALL.pending), "sleep 600"))
   expect(alive()).toBe(true)
 })
 
@@ -99,7 +105,7 @@ test("a fork keeps a compaction that came after a cut step", async () => {
 test("a background fork notifies once, can be continued, and is deleted with its parent", async () => {
   const root = await lab.root()
   const copy = await fork(root, await finished(root), { background: true })
-  expect(await ok(copy.result)).toContain(`working in the background (sessionID: ${copy.id})`)
+  expect(await ok(copy.result)).toMatch(inLine("background", `(sessionID: ${copy.id})`))
   await copy.finish("From the fork.")
   expect((await root.notice(copy)).text).toContain("From the fork.")
 
@@ -156,7 +162,7 @@ test("a long answer is shortened, and the result names the tool that reads the r
   const root = await lab.root()
   const copy = await fork(root, await finished(root))
   await copy.finish("🙂".repeat(20_000))
-  expect(await ok(copy.result)).toMatch(/🙂\n\[Shortened\. Read all of it with session_messages\.\]\n<\/subagent>/)
+  expect(await ok(copy.result)).toMatch(inLine("🙂\n", RESULT.shortened, "session_messages", "\n</subagent>"))
 })
 
 test("interrupting the caller stops its foreground fork, and not the original", async () => {
@@ -173,6 +179,8 @@ test("interrupting the caller stops its foreground fork, and not the original", 
 test("a child without history cannot be forked, and leaves no copy", async () => {
   const root = await lab.root()
   const { data } = await lab.http.post("/session", { parentID: root.id, agent: "general" })
-  expect(await refused(root.call("subagent_fork", { sessionID: data.id, prompt: "Go." }))).toContain("no history")
+  expect(await refused(root.call("subagent_fork", { sessionID: data.id, prompt: "Go." }))).toMatch(
+    inLine(data.id, REFUSAL.emptyCopy),
+  )
   expect(await root.children()).toHaveLength(1)
 })

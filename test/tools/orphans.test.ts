@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from "vitest"
 import { isRunning } from "#lab/processes"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { aLineWith, endedBy, inLine, number, OWNER, STOP } from "../facts"
 import { hung } from "../sessions"
 import { ok, refused, statusOf, trusted } from "./support"
 
@@ -53,10 +54,10 @@ test("the status names a shell only once it has outlived its server, and the hin
   for (const { child, command, pids } of [foreground, background])
     expect(await statusOf(root, child)).toMatchObject({
       orphanedShells: [{ command, pid: pids[0] }],
-      hint: expect.stringContaining("End them with subagent_cancel."),
+      hint: expect.stringMatching(inLine("orphanedShells", "subagent_cancel")),
     })
   const listed = await lab.run(["subagent", "list", foreground.child.id, "--server", lab.server.url])
-  expect(listed.stdout).toContain(`process ${foreground.pids[0]} outlived its server`)
+  expect(listed.stdout).toMatch(inLine(number(foreground.pids[0]), OWNER.outlived))
 })
 
 test.each([
@@ -66,16 +67,16 @@ test.each([
 ])("%s ends a shell that ran %s, with its group", async (tool, _, { child, command, pids }) => {
   expect(pids.filter(isRunning)).toEqual(pids)
   const text = await ok(root.call(tool, { sessionID: child.id }))
-  expect(text).toContain(`Stopped shell ${JSON.stringify(command)}`)
-  expect(text).not.toMatch(/Could not|left alone/)
+  expect(endedBy(text)).toEqual(aLineWith(JSON.stringify(command)))
+  for (const left of [STOP.failed, STOP.leftAlone]) expect(text).not.toMatch(left)
   await ended(pids)
-  if (tool === "subagent_cancel") expect(await cancel(child)).toContain("Nothing to stop")
+  if (tool === "subagent_cancel") expect(await cancel(child)).toMatch(STOP.nothing)
 })
 
 // Only Linux has ticks, so a record without them is read as on macOS.
 test("a shell that was recorded without ticks is known by the start time that the system gives", async () => {
   store(untimed.child, { shells: { [untimed.id]: { process: { ticks: null } } } })
-  expect(await cancel(untimed.child)).toContain("Stopped shell")
+  expect(endedBy(await cancel(untimed.child))).toEqual(aLineWith(JSON.stringify(untimed.command)))
   await ended(untimed.pids)
 })
 
@@ -86,9 +87,7 @@ test.each([
   const pid = bystander()
   store(reused.child, { shells: { [reused.id]: { process: { pid, since: Date.now() - 20_000, ...changes } } } })
   expect((await statusOf(root, reused.child)).orphanedShells).toBeUndefined()
-  expect(await cancel(reused.child)).toMatch(
-    new RegExp(`was process ${pid} .* another start time, which was left alone`),
-  )
+  expect(await cancel(reused.child)).toMatch(inLine(number(pid), STOP.otherStartTime, STOP.leftAlone))
   expect(isRunning(pid)).toBe(true)
 })
 
@@ -96,7 +95,7 @@ test("what a shell started is only named once the shell itself has ended", async
   const [shell, started] = leaderless.pids
   lab.sandbox.write("leave", "")
   await ended([shell])
-  await lab.poll("the shell to be named", async () => (await cancel(leaderless.child)).includes("may still run"))
+  await lab.poll("the shell to be named", async () => STOP.mayStillRun.test(await cancel(leaderless.child)))
   expect(isRunning(started)).toBe(true)
 })
 
@@ -126,10 +125,10 @@ test("a shell that ends leaves no record, and a child without one gets none", as
 test("an owner without ticks lives only if its process is as old as the record says", async () => {
   const pid = bystander()
   store(cutOff, { owner: { pid, since: Date.now(), ticks: null } })
-  expect(await refused(root.call("subagent_cancel", { sessionID: cutOff.id }))).toContain(`pid ${pid}`)
+  expect(await refused(root.call("subagent_cancel", { sessionID: cutOff.id }))).toMatch(number(pid))
 
   store(cutOff, { owner: { since: stored(cutOff, "owner").since - 20_000 } })
   expect(await statusOf(root, cutOff)).toMatchObject({ state: "claimed", ending: { reason: "crash" } })
-  expect(await cancel(cutOff)).toContain("The process that was running it had ended.")
+  expect(await cancel(cutOff)).toMatch(OWNER.ended)
   expect(isRunning(pid)).toBe(true)
 })

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
 import { ownLab, sharedLab } from "#lab/vitest"
+import { aLineWith, endedBy, endingOf, inLine, OWNER, REFUSAL, RESULT } from "../facts"
 import { finished, hung } from "../sessions"
 import { cursorOf, endlessShell, ok, records, refused, trusted } from "./support"
 
@@ -27,11 +28,11 @@ test("after a crash the children are found again, with their timeline and their 
   expect(after).toEqual(expect.arrayContaining(ended))
   expect(after.find((item) => item.sessionID === orphan.id)).toMatchObject({
     status: "failed",
-    errorSummary: "Its process ended before it finished.",
+    errorSummary: expect.stringMatching(OWNER.ended),
   })
-  expect(await refused(root.call("session_timeline", { cursor }))).toContain("has expired")
-  expect(await ok(root.call("subagent_wait"))).toContain("A subagent is claimed")
-  expect(await ok(root.call("subagent_remove", { sessionID: orphan.id }))).toContain(`Stopped ${orphan.id}`)
+  expect(await refused(root.call("session_timeline", { cursor }))).toMatch(REFUSAL.expired)
+  expect(await endingOf(root.call("subagent_wait"))).toBe("claimed")
+  expect(endedBy(await ok(root.call("subagent_remove", { sessionID: orphan.id })))).toEqual(aLineWith(orphan.id))
 })
 
 test("what was cancelled stays stopped when the service starts again", async () => {
@@ -60,7 +61,7 @@ test("a headless run rejects the ask, and goes ahead where the documented rule a
   const { sessionID } = (await lab.model.take((request) => request.parentID)).request
   ;(await next()).call("subagent_remove", { sessionID }).end()
   const rejected = (await next()).call("subagent_cancel", { sessionID }).end()
-  expect(rejected.request.news).toContain("rejected subagent_remove, and nothing changed")
-  expect((await next()).text("Over.").end().request.news).toContain(`Stopped ${sessionID}`)
+  expect(rejected.request.news).toMatch(inLine(RESULT.rejectedByUser, "subagent_remove", REFUSAL.unchanged))
+  expect(endedBy((await next()).text("Over.").end().request.news)).toEqual(aLineWith(sessionID))
   expect(await run).toMatchObject({ code: 0, stdout: expect.stringContaining("Over.") })
 })

@@ -4,6 +4,7 @@ import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { inLine, LABEL, number, READING } from "../facts"
 import { finished, hung } from "../sessions"
 import { blocks, cursorOf, halfWrite, ok, pages, range, refused, trusted } from "./support"
 
@@ -22,7 +23,10 @@ describe("query", () => {
     expect(Buffer.byteLength(page)).toBeLessThan(4_000)
     expect(cursorOf(page)).toBeUndefined()
     expect(blocks(page)).toEqual([
-      { label: `assistant text | characters 1175-1486 of ${texts[41].length}`, text: texts[41].slice(1174, 1486) },
+      {
+        label: expect.stringMatching(inLine(/^assistant text \|/, number("1175-1486"), number(texts[41].length))),
+        text: texts[41].slice(1174, 1486),
+      },
     ])
     expect(page).toContain(` ${(await child.messages())[41].id} assistant text`)
     expect((await find(root, child, 48213, { full: true }))[0].text).toBe(texts[41])
@@ -45,8 +49,8 @@ describe("query", () => {
 
     const cursor = cursorOf(all[0])
     expect(blocks(await read(root, child, { cursor }))).toEqual(blocks(all[1]))
-    expect(await refused(root.call("session_messages", { sessionID: child.id, cursor, query: "other" }))).toContain(
-      "another tool, session or query",
+    expect(await refused(root.call("session_messages", { sessionID: child.id, cursor, query: "other" }))).toMatch(
+      inLine('"cursor"', "query"),
     )
   })
 
@@ -54,9 +58,9 @@ describe("query", () => {
     const root = await lab.root()
     const child = await importChild(root, ["Task", "The cost is $5 (or so)."])
     expect(await find(root, child, "$5 (OR")).toHaveLength(1)
-    expect(await read(root, child, { query: "cost.*so" })).toMatch(/^Nothing in .* plain text, not a pattern/)
-    expect(await refused(root.call("session_messages", { sessionID: child.id, query: "x".repeat(501) }))).toContain(
-      "at most 500 characters",
+    expect(await read(root, child, { query: "cost.*so" })).toMatch(inLine(READING.noMatch, READING.plainText))
+    expect(await refused(root.call("session_messages", { sessionID: child.id, query: "x".repeat(501) }))).toMatch(
+      inLine('"query"', number(500)),
     )
   })
 
@@ -78,14 +82,16 @@ describe("query", () => {
     expect(text).not.toContain("line 31337.")
     expect(await find(root, child, "LINE 31337.")).toEqual([
       {
-        label: expect.stringMatching(/^tool result "shell" \| characters \d+-\d+ of the whole output$/),
+        label: expect.stringMatching(inLine(/^tool result "shell" \|/, /\d+-\d+/, LABEL.wholeOutput)),
         text: expect.stringContaining("line 31336.\nline 31337.\nline 31338."),
       },
     ])
     expect(await find(root, child, "line 99999.")).toHaveLength(1)
 
     rmSync(/saved to (.+)\]/.exec(text)[1])
-    expect(await read(root, child, { query: "line 31337." })).toMatch(/^Nothing in .* Not searched: 1 item/)
+    expect(await read(root, child, { query: "line 31337." })).toMatch(
+      inLine(READING.noMatch, READING.notSearched, number(1)),
+    )
     expect(await find(root, child, "line 99999.")).toHaveLength(1)
   })
 
@@ -99,7 +105,7 @@ describe("query", () => {
     const manager = await root.spawn({ agent: "manager", background: true })
     const worker = await finished(manager, range(5_000).join(";\n"))
     expect((await worker.result).text).not.toContain("4321;")
-    expect(await find(root, manager, "4321;")).toMatchObject([{ label: expect.stringContaining("the whole output") }])
+    expect(await find(root, manager, "4321;")).toMatchObject([{ label: expect.stringMatching(LABEL.wholeOutput) }])
   })
 
   test("a file that a command only claims to be its saved output is not read", async () => {
@@ -116,7 +122,7 @@ describe("query", () => {
 
 describe("a shell that prints and then hangs", () => {
   const latest = async (root, child, input = {}) =>
-    blocks(await read(root, child, input)).find((block) => block.label.startsWith("latest shell output"))
+    blocks(await read(root, child, input)).find((block) => LABEL.latestOutput.test(block.label))
   const kept = (child) => sql(lab, `select key from kv where key like '%${child.id}/shell/%'`)
 
   async function printing(root, command, last, input = {}) {
@@ -130,9 +136,12 @@ describe("a shell that prints and then hangs", () => {
     const root = await lab.root(trusted)
     const child = await printing(root, "echo waiting for lock $((6 * 7))", "42", { background })
     const text = "waiting for lock 42\n"
-    expect(await latest(root, child)).toEqual({ label: "latest shell output", text })
+    expect(await latest(root, child)).toEqual({
+      label: expect.stringMatching(/^[^|]+$/),
+      text,
+    })
     await ok(root.call("subagent_cancel", { sessionID: child.id }))
-    expect(await latest(root, child)).toEqual({ label: "latest shell output | killed", text })
+    expect(await latest(root, child)).toEqual({ label: expect.stringMatching(LABEL.killed), text })
     expect(await find(root, child, "lock 42")).toMatchObject([{ text }])
     await child.remove()
     expect(kept(child)).toEqual([])
@@ -141,7 +150,7 @@ describe("a shell that prints and then hangs", () => {
   test("shows the end of a long output, all of which can be searched while it runs", async () => {
     const root = await lab.root()
     const child = await printing(root, "seq -f 'line %g.' 50000", "line 50000.")
-    expect((await latest(root, child)).label).toMatch(/its end only \| excerpt: last 500 of \d+ characters/)
+    expect((await latest(root, child)).label).toMatch(inLine(LABEL.endOnly, /\blast 500\b/, /\d+/))
     expect(await find(root, child, "line 7.")).toHaveLength(1)
     await child.interrupt()
     await root.notice(child)
@@ -153,7 +162,7 @@ describe("a shell that prints and then hangs", () => {
     const child = await hung(root)
     child.hanging.call("shell", { command: "until [ -e go ]; do sleep 0.05; done; echo over" }).end()
     await lab.poll("the shell", () => latest(root, child))
-    expect(await latest(root, child)).toEqual({ label: "latest shell output, nothing printed" })
+    expect(await latest(root, child)).toEqual({ label: expect.stringMatching(LABEL.silent) })
     lab.sandbox.write("go", "")
     await child.finish()
     expect([await latest(root, child), kept(child)]).toEqual([undefined, []])

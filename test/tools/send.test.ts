@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest"
 import { nesting, stallAfter, unheld } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
+import { ADVICE, aLineWith, endingOf, inLine, inOrder, number, READING, SENT, STOP } from "../facts"
 import { finished, hung, rootWith } from "../sessions"
 import { endlessShell, halfWrite, ok, range, records, refused, statusOf, together, trusted, waiting } from "./support"
 
@@ -27,7 +28,7 @@ describe("subagent_send", () => {
   test("a finished child continues with its context, and a notice follows", async () => {
     const root = await lab.root()
     const child = await finished(root, "There are 12.")
-    expect(await ok(send(root, child, "Name them."))).toMatch(/continues in the background\.\nYou will be notified/)
+    expect(await ok(send(root, child, "Name them."))).toMatch(inOrder(SENT.now, SENT.noticeFollows))
     const { request } = await child.finish("A to L.")
     expect(request.text).toMatch(/There are 12\.\nName them\.$/)
     expect(await root.notice(child)).toMatchObject({ state: "completed", text: expect.stringContaining("A to L.") })
@@ -36,8 +37,8 @@ describe("subagent_send", () => {
   test("steer joins the turn, queue follows it, and one notice holds both answers", async () => {
     const root = await lab.root()
     const child = await hung(root)
-    expect(await ok(send(root, child, "Afterwards.", "queue"))).toContain("when its current turn ends")
-    expect(await ok(send(root, child, "Meanwhile."))).toContain("after its current step")
+    expect(await ok(send(root, child, "Afterwards.", "queue"))).toMatch(SENT.afterTurn)
+    expect(await ok(send(root, child, "Meanwhile."))).toMatch(SENT.afterStep)
     expect(await statusOf(root, child)).toMatchObject({
       pendingInbox: 2,
       inbox: [
@@ -64,8 +65,8 @@ describe("subagent_send", () => {
     const ask = await root.ask()
     expect(ask.request.metadata).toMatchObject({ sessionID: child.id, descendants: 0, queued: 1, inboxID })
     await ask.allow()
-    expect(await ok(withdrawal)).toContain(`Withdrew ${inboxID}`)
-    expect(await ok(root.call("subagent_cancel", { sessionID: child.id, inboxID }))).toContain("Nothing was withdrawn")
+    expect(await ok(withdrawal)).toMatch(inLine(STOP.withdrew, inboxID))
+    expect(await ok(root.call("subagent_cancel", { sessionID: child.id, inboxID }))).toMatch(STOP.nothing)
 
     expect(await statusOf(root, child)).toMatchObject({ state: "running", pendingInbox: 1 })
     child.hanging.text("Still here.").end()
@@ -77,7 +78,7 @@ describe("subagent_send", () => {
     const child = await hung(root)
     await halfWrite(lab, root, child, child.hanging.text("My findings"), "half a rep")
     await ok(send(root, child, "Parked."))
-    expect(await ok(send(root, child, "Carry on.", "interrupt"))).toContain("Its step was interrupted")
+    expect(await ok(send(root, child, "Carry on.", "interrupt"))).toMatch(SENT.afterInterrupt)
     await child.hanging.closed
 
     const { request } = await child.finish("Finished.")
@@ -162,14 +163,14 @@ describe("subagent_send", () => {
     const child = await hung(root)
     child.hanging.fail(429, { retryAfterMs: 600_000 })
     await child.event("session.retry.scheduled")
-    expect(await ok(send(root, child, "Hello?"))).toContain("waits for the next attempt")
+    expect(await ok(send(root, child, "Hello?"))).toMatch(SENT.afterRetry)
   })
 
   test("a grandchild is not sent to behind its parent's back", async () => {
     const root = await lab.root()
     const manager = await root.spawn({ agent: "manager", background: true })
     const grandchild = await hung(manager)
-    expect(await refused(send(root, grandchild, "Hello."))).toMatch(/"sessionID" must be a direct child.*subagent_fork/)
+    expect(await refused(send(root, grandchild, "Hello."))).toMatch(inLine('"sessionID"', manager.id, "subagent_fork"))
     expect(await grandchild.inbox()).toEqual([])
   })
 })
@@ -180,8 +181,8 @@ describe("subagent_wait", () => {
   test("with nothing unfinished it returns at once", async () => {
     const root = await lab.root()
     const child = await finished(root)
-    expect(await ok(root.call("subagent_wait"))).toContain("No subagent of yours is unfinished")
-    expect(await ok(root.call("subagent_wait", { sessionIDs: [child.id], timeout: 0 }))).toContain("Done waiting")
+    expect(await ok(root.call("subagent_wait"))).toMatch(READING.noSubagents)
+    expect(await endingOf(root.call("subagent_wait", { sessionIDs: [child.id], timeout: 0 }))).toBe("done")
   })
 
   test("it waits for all, and their notices reach the step that gets its result", async () => {
@@ -193,7 +194,8 @@ describe("subagent_wait", () => {
     second.hanging.fail(401, { message: "Second failure" })
     const { text, request } = await result
     expect(records(text).map((record) => record.outcome)).toEqual(["succeeded", "failed"])
-    expect(request.news).toMatch(/Done waiting[^]*First result[^]*Second failure/)
+    expect(await endingOf(result)).toBe("done")
+    expect(request.news).toMatch(inOrder(text, "First result", "Second failure"))
   })
 
   test("until any returns with the first, and leaves the other running", async () => {
@@ -214,9 +216,10 @@ describe("subagent_wait", () => {
     const manager = await root.spawn({ agent: "manager", background: true })
     const grandchild = await hung(manager)
     await manager.finish()
-    const text = await ok(root.call("subagent_wait", { timeout: 20 }))
+    const call = root.call("subagent_wait", { timeout: 20 })
+    const text = await ok(call)
     expect(states(text)).toEqual([[manager.id, "waiting"]])
-    expect(text).toContain("The time is up. Nothing was cancelled")
+    expect(await endingOf(call)).toBe("timeout")
     expect(grandchild.hanging.open).toBe(true)
     expect(records(await ok(root.call("session_timeline"))).at(-2)).toMatchObject({ status: "timed_out" })
   })
@@ -246,11 +249,12 @@ describe("subagent_wait", () => {
     await child.event("session.tool.called")
     const first = await waiting(root)
     lab.sandbox.write("impatient/go", "")
-    expect(await ok(first.result)).toMatch(/"state":"stalled"[^]*A subagent stalled/)
+    expect(states(await ok(first.result))).toEqual([[child.id, "stalled"]])
+    expect(await endingOf(first.result)).toBe("stalled")
 
-    expect(await ok(root.call("subagent_wait", { timeout: 20 }))).toContain("The time is up")
-    expect(await ok(root.call("subagent_send", { sessionID: child.id, prompt: "Hello?" }))).toContain(
-      'It is stalled, so this waits until its model answers. Use delivery "interrupt"',
+    expect(await endingOf(root.call("subagent_wait", { timeout: 20 }))).toBe("timeout")
+    expect(await ok(root.call("subagent_send", { sessionID: child.id, prompt: "Hello?" }))).toMatch(
+      inLine(SENT.afterStall, ADVICE.interrupt),
     )
   })
 
@@ -266,8 +270,8 @@ describe("subagent_wait", () => {
     lab.sandbox.write("impatient/stall", "")
     expect(await root.notice(child, { nth })).toMatchObject({ delivered: false })
 
-    expect(await ok(root.call("subagent_wait", { timeout: 20 }, step))).toContain("A subagent stalled")
-    expect(await ok(root.call("subagent_wait", { timeout: 20 }))).toContain("The time is up")
+    expect(await endingOf(root.call("subagent_wait", { timeout: 20 }, step))).toBe("stalled")
+    expect(await endingOf(root.call("subagent_wait", { timeout: 20 }))).toBe("timeout")
   })
 
   test("a stall that ended the root's wait still ends that of the parent, which has not heard of it", async () => {
@@ -279,9 +283,9 @@ describe("subagent_wait", () => {
     const step = await manager.step()
     const { result } = await waiting(root, { sessionIDs: [grandchild.id] })
     lab.sandbox.write("impatient/deep", "")
-    expect(await ok(result)).toContain("A subagent stalled")
+    expect(await endingOf(result)).toBe("stalled")
 
-    expect(await ok(manager.call("subagent_wait", { timeout: 20 }, step))).toContain("A subagent stalled")
+    expect(await endingOf(manager.call("subagent_wait", { timeout: 20 }, step))).toBe("stalled")
   })
 
   test("it counts the records that do not fit", async () => {
@@ -290,7 +294,7 @@ describe("subagent_wait", () => {
     const ids = children.map((child) => child.id)
     const { length } = records(await ok(root.call("subagent_wait", { sessionIDs: ids })))
     const text = await ok(root.call("subagent_wait", { sessionIDs: ids.slice(0, length + 1) }))
-    expect(text).toContain("\n1 more record did not fit")
+    expect(text.split("\n").filter((line) => !line.startsWith("{"))).toEqual(aLineWith(number(1), "session_status"))
   })
 
   test("it returns when the user writes", async () => {
@@ -300,7 +304,8 @@ describe("subagent_wait", () => {
     await root.prompt("Are you there?")
     const { text, request } = await result
     expect(states(text)).toEqual([[child.id, "running"]])
-    expect(request.news).toMatch(/The user wrote[^]*Are you there\?/)
+    expect(await endingOf(result)).toBe("user")
+    expect(request.news).toMatch(inOrder(text, "Are you there?"))
   })
 
   test("a message that the user queues ends it too, and is said to come later", async () => {
@@ -308,7 +313,8 @@ describe("subagent_wait", () => {
     await hung(root)
     const { result } = await waiting(root)
     await root.prompt("Later.", { delivery: "queue" })
-    expect(await ok(result)).toContain("The user queued a message, which you get when your turn ends")
+    expect(await endingOf(result)).toBe("queued")
+    expect(await ok(result)).toMatch(SENT.afterTurn)
   })
 
   test("an interrupted wait leaves the child running, and a deleted child ends one", async () => {
@@ -321,6 +327,6 @@ describe("subagent_wait", () => {
 
     const { result } = await waiting(root)
     await child.remove()
-    expect(await ok(result)).toContain("1 of them was deleted during the wait")
+    expect(await ok(result)).toMatch(inLine(number(1), STOP.deleted))
   })
 })

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedLab } from "#lab/vitest"
+import { ADVICE, inLine, number, READING } from "../facts"
 import { finished, hung } from "../sessions"
 import { cursorOf, endlessShell, ok, pages, range, records, rule, statusOf, trusted } from "./support"
 
@@ -10,7 +11,7 @@ const lab = await sharedLab({ config: nesting })
 describe("session_status", () => {
   test("a session without children is told how to get one", async () => {
     const root = await lab.root()
-    expect(await ok(root.call("session_status"))).toBe("You have no subagents. Start one with subagent.")
+    expect(await ok(root.call("session_status"))).toMatch(inLine(READING.noSubagents, ADVICE.subagent))
   })
 
   test("a finished child's record has the fields that apply, and no others", async () => {
@@ -117,7 +118,7 @@ describe("session_status", () => {
     expect(await statusOf(root, child)).toMatchObject({
       state: "needs_input",
       needsInput: { kind: "permission", requestID: ask.request.id, summary: "shell: true" },
-      hint: "Only the user can answer this.",
+      hint: expect.stringMatching(ADVICE.onlyUser),
     })
   })
 
@@ -180,7 +181,7 @@ describe("session_timeline", () => {
       endedAt: expect.any(String),
       durationMs: Date.parse(items[1].endedAt) - Date.parse(items[1].startedAt),
       lastActivityAt: items[1].endedAt,
-      errorSummary: "Exit code 3",
+      errorSummary: expect.stringMatching(number(3)),
     })
   })
 

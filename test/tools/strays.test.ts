@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { isRunning } from "#lab/processes"
 import { sharedLab } from "#lab/vitest"
+import { aLineWith, endedBy, inLine, number, STOP } from "../facts"
 import { endlessShell, ok, range, trusted } from "./support"
 
 // The shell tool reports its progress after it has spawned a command, and before an interrupt would kill that. This
@@ -50,7 +51,7 @@ describe("a child that is stopped just as its command starts", () => {
     const pid = await pidOf(child)
     await child.interrupt()
     await ended(pid)
-    expect(await cancel(child)).toContain('Stopped shell "exec sleep 601"')
+    expect(endedBy(await cancel(child))).toEqual(aLineWith('"exec sleep 601"'))
   })
 
   test("leaves none at any moment of the start", async () => {
@@ -84,7 +85,7 @@ describe("what a command has left running", () => {
       expect(isRunning(pid)).toBe(true)
       const text = await cancel(child)
       expect(text).toContain("nohup")
-      expect(text).not.toMatch(/Could not|left alone/)
+      for (const left of [STOP.failed, STOP.leftAlone]) expect(text).not.toMatch(left)
       expect([isRunning(pid), isRunning(sibling.pid)]).toEqual([false, true])
       expect(await cancel(child)).not.toContain("nohup")
     },
@@ -96,14 +97,15 @@ describe("what a command has left running", () => {
       lab.sandbox.processes().some((each) => each.pid === pid && each.command.startsWith("sleep")),
     )
     await endlessShell(lab, child)
-    expect((await cancel(child)).match(/Process \d+/g)).toEqual([`Process ${pid}`])
+    const spared = (await cancel(child)).split("\n").filter((line) => STOP.leftAlone.test(line))
+    expect(spared).toEqual([expect.stringMatching(number(pid))])
     expect(isRunning(pid)).toBe(true)
   })
 
   test("is named after a crash", async () => {
     const { child, pid } = await leaving("nohup sleep 600")
     await lab.restart()
-    expect(await cancel(child)).toMatch(/nohup.*may still run/)
+    expect(await cancel(child)).toMatch(inLine("nohup", STOP.mayStillRun))
     expect(isRunning(pid)).toBe(true)
   })
 })

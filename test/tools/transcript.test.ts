@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest"
 import { importChild } from "#lab/import"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { ADVICE, CALL, inLine, inOrder, number, READING, REFUSAL } from "../facts"
 import { finished, hung } from "../sessions"
 import { blocks, cursorOf, halfWrite, ok, pages, range, refused, together, trusted } from "./support"
 
@@ -52,7 +53,7 @@ describe("session_messages", () => {
     child.hanging.toolInput("write", '{"path": oops}').end()
     await child.step()
     expect(await read(root, child)).toContainEqual({
-      label: 'tool call "write" | input is not valid JSON, never ran',
+      label: expect.stringMatching(inLine(/^tool call "write" \|/, CALL.invalid, CALL.neverRan)),
       text: '{"path": oops}',
     })
   })
@@ -65,7 +66,7 @@ describe("session_messages", () => {
     await child.result
     const output = (all) => all.find((block) => block.label.startsWith("tool result"))
     const short = output(await read(root, child))
-    expect(short.label).toMatch(/excerpt: 500 of \d+ characters, full=true gives all/)
+    expect(short.label).toMatch(inLine(number(500), /\d+/, "full=true"))
     expect(short.text).not.toContain("the last line")
     expect(output(await read(root, child, { full: true })).text).toContain("the last line")
 
@@ -81,7 +82,7 @@ describe("session_messages", () => {
       .join(" ")
     expect(Buffer.byteLength(answer)).toBeGreaterThan(245_000)
     const child = await finished(root, answer)
-    expect((await child.result).text).toContain(`read all of it with session_messages (sessionID: ${child.id})`)
+    expect((await child.result).text).toMatch(inLine("session_messages", child.id))
     const pieces = answers(inOrder(await pages(root, "session_messages", { sessionID: child.id })))
     expect(pieces.every((piece) => piece.isWellFormed())).toBe(true)
     expect(pieces.join("") === answer).toBe(true)
@@ -140,7 +141,7 @@ describe("session_messages", () => {
     expect((await read(root, child)).map((block) => block.text ?? block.label)).toEqual([
       "One",
       "Two",
-      "message that could not be read",
+      expect.stringMatching(READING.unreadable),
       "Four",
       "Five",
       "Six",
@@ -162,7 +163,9 @@ describe("session_messages", () => {
     const child = await importChild(root, ["One", "Two"])
     const cursor = cursorOf(await ok(root.call("session_messages", { sessionID: child.id, limit: 1 })))
     sql(lab, `delete from session_message where id = '${(await child.messages())[1].id}'`)
-    expect(await refused(root.call("session_messages", { sessionID: child.id, cursor }))).toContain("start again")
+    expect(await refused(root.call("session_messages", { sessionID: child.id, cursor }))).toMatch(
+      inLine('"cursor"', ADVICE.dropCursor),
+    )
   })
 
   test("a cursor serves only its own tool and child, and a deleted child ends the reading", async () => {
@@ -176,10 +179,10 @@ describe("session_messages", () => {
       ["session_timeline", { sessionID: child.id, cursor }],
       ["session_status", { cursor }],
     ])
-      expect(await refused(root.call(tool, input))).toMatch(new RegExp(`"cursor".*Call ${tool} without it`))
+      expect(await refused(root.call(tool, input))).toMatch(inLine('"cursor"', tool, ADVICE.dropCursor))
     await child.remove()
-    expect(await refused(root.call("session_messages", { sessionID: child.id, cursor }))).toContain(
-      `"sessionID" does not name one of your subagents. Use one of your children: ${other.id}`,
+    expect(await refused(root.call("session_messages", { sessionID: child.id, cursor }))).toMatch(
+      inLine('"sessionID"', REFUSAL.notYours, other.id),
     )
   })
 })
@@ -195,7 +198,7 @@ describe("session_context", () => {
     const { request } = await child.finish("The new answer")
 
     const all = await pages(root, "session_context", { sessionID: child.id })
-    expect(all[0]).toMatch(/^Context of ses_\w+: 3 messages, \d+ bytes, .*counted 110 tokens\./)
+    expect(all[0].split("\n")[0]).toMatch(inLine(child.id, /\b3 messages/, /\d+ bytes/, /\b110 tokens/))
     const context = inOrder(all)
     expect(context[0].label).toBe("compaction summary")
     for (const block of context.slice(0, -1)) expect(request.text).toContain(block.text)
