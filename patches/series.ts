@@ -12,7 +12,6 @@ import { subagentState } from "./subagent-state/seams"
 import { superviseTools } from "./supervise-tools/seams"
 import { tuiSidebar } from "./tui-sidebar/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
-import { webClient } from "./web-client/seams"
 
 /** The patches of the binary, in order. pull-requests.ts lists what of them goes upstream. */
 export const series: readonly Patch[] = [
@@ -29,7 +28,6 @@ export const series: readonly Patch[] = [
   miniTurn,
   subagentPage,
   openAsks,
-  webClient,
 ]
 
 /** Where a release lists the packages that it lends to plugins. Our imports of those get the release's own copy. */

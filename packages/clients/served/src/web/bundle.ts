@@ -1,3 +1,0 @@
-import bundle from "./main.ts?browser"
-
-export const { script } = bundle
