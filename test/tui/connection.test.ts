@@ -52,9 +52,10 @@ test("after a crash of the server, the child that it ran is not shown as running
   expect(await tui.shows("cut off by a crash", "sidebar")).toMatch(/! Second/)
 })
 
-test("against a stock server there is no tree, no complaint and no further request", async () => {
+test("against a stock server there is no tree and no further request, and the person is told how to get ours back", async () => {
   await wire.offline(() => lab.restart({ binary: stock() }))
-  await tui.hides("Subagents", "sidebar")
+  await tui.hides("Second", "sidebar")
+  await tui.shows(/service\s+restart/)
   await root.prompt("Are you there?")
   await tui.shows(/Are you there\?[^]*Noted\./)
   const asked = wire.snapshots
@@ -63,7 +64,7 @@ test("against a stock server there is no tree, no complaint and no further reque
   await child.finish()
   await root.notice(child)
   await root.prompt("The end.")
-  expect(await tui.shows(/The end\.[^]*Noted\./)).not.toMatch(/Subagents|\/subagents|RPC|unavailable|error/i)
+  expect(await tui.shows(/The end\.[^]*Noted\./)).not.toMatch(/\/subagents|RPC|unavailable|error/i)
   expect(wire.snapshots).toBe(asked)
   expect(lab.sandbox.log()).not.toMatch(/level=(WARN|ERROR).*(rpc|subagents)/i)
 })

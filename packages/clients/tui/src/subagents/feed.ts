@@ -20,9 +20,20 @@ type Records = Pick<Subagent.Snapshot, "sessions" | "problems">
 
 const NONE = { sessions: [], at: 0 }
 
-/** The server has no tree to give, as it is stock opencode or the session is gone. Any other failure may pass. */
-const isFinal = (error: unknown) =>
-  error instanceof Object && "type" in error && (error.type === "rpc.unavailable" || error.type === "not_found")
+/** Stands in place of the tree when a server that had one is followed by one that has none. */
+const REPLACED = {
+  sessions: [],
+  problems: [
+    {
+      key: "plugins",
+      refuses: false,
+      message:
+        "Subagents are no longer supervised here. If stock opencode has replaced the server, their commands and asks have ended. To supervise them again, run: opencode-supervise service restart",
+    },
+  ],
+}
+
+const typeOf = (error: unknown) => (error instanceof Object && "type" in error ? error.type : undefined)
 
 /**
  * The status records of one tree. The server alone derives them: an event only says that they are stale, and a burst
@@ -41,14 +52,20 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
       pulses.clear()
       if (!sessionID) return
       const closed = new AbortController()
+      let served = false
       const refresh = coalesce(closed.signal, async () => {
         const location = context.data.session.get(sessionID)?.location
         const records = await context.client
           .rpc(Subagent.Rpc)
           .snapshot({ sessionID }, { location, signal: closed.signal })
-          .catch((error) => (isFinal(error) ? NONE : undefined))
+          .catch((error) => {
+            if (typeOf(error) === "rpc.unavailable") return served ? REPLACED : NONE
+            // The session is gone. Any other failure may pass.
+            return typeOf(error) === "not_found" ? NONE : undefined
+          })
         if (closed.signal.aborted) return
         setOld(records === undefined)
+        served ||= records !== undefined && records !== NONE
         if (records) return void setSnapshot({ ...records, at: setNow(performance.now()) })
         await sleep(RETRY_MS, undefined, { ref: false })
         refresh()
