@@ -77,14 +77,12 @@ test("a wrong option stops the build and says what is possible", async () => {
 test("an untested release gets a warning, and each seam that it breaks is named", async () => {
   const from = altered("moved on", {
     [`/latest/${pinnedRelease}/cli`]: "/latest/2.9.9/cli",
-    '"cli.upgrade"': '"cli.upgradX"',
-    '"cli.service-config.read"': '"cli.uninstall"          ',
+    "opencode mini -s ": "opencode mini -X ",
+    '"cli.service-config.read"': '"opencode -s "           ',
   })
   const stderr = await refused(["--from", from])
   expect(stderr).toContain("Warning: opencode 2.9.9 is untested")
-  expect(stderr).toMatch(
-    /FAIL unofficial-build[^]*`upgrade` says how.*\n\s+0 matches[^]*`uninstall` leaves.*\n\s+2 matches/,
-  )
+  expect(stderr).toMatch(/FAIL unofficial-build[^]*The TUI names.*\n\s+2 matches[^]*`mini` names.*\n\s+0 matches/)
 
   const check = await script("check", [from], folder)
   expect(check.code).toBe(1)

@@ -218,7 +218,8 @@ test("it is in the help and the completions", async () => {
   const [help, verbs, completions] = await Promise.all(
     [["--help"], ["subagent", "list", "--help"], ["--completions", "bash"]].map((args) => lab.run(args)),
   )
-  expect(help.stdout).toMatch(/subagent +See, rescue and stop subagents/)
+  expect(help.stdout).toMatch(/^ +session .*\n +subagent /m)
+  expect((await lab.run(["run", "--help"])).stdout).toMatch(/^ +--wait /m)
   expect(verbs.stdout).toMatch(/--all.*--standalone.*--server/s)
   expect(completions.stdout).toMatch(/subagent_recover.*--out/s)
 })

@@ -1,49 +1,125 @@
 import type { OpenCodeClient } from "@opencode/client/promise"
-import { Effect } from "effect"
-import type { Endpoint, Host } from "#cli/main"
+import { Effect, type Context } from "effect"
+import { Command } from "effect/cli"
+import type { Endpoint, Host as Ways } from "#cli/main"
 import { connection, verbs, wait, type Verb } from "#cli/spec"
 import { command } from "./stock/command"
+import { found } from "./stock/store"
+import { uninstall, updater, upgrade } from "./stock/updates"
+import { label } from "./stock/version"
+
+type Spec = Command.Command<string, never, unknown>
 
 /** A command as opencode describes it. */
 interface Node {
   readonly name: string
+  readonly spec: Spec
+  readonly commands: Readonly<Record<string, Node>>
+  readonly aliases: readonly Node[]
 }
 
-/** Puts `subagent` after `session`. */
-export function commands(theirs: readonly Node[], host: { make: (name: string, options: object) => Node }) {
-  const children = Object.entries(verbs).map(([name, { description, params }]) =>
-    host.make(name, { description, params: { ...params, ...connection } }),
-  )
-  const ours = host.make("subagent", { description: "See, rescue and stop subagents", commands: children })
-  return theirs.flatMap((each) => (each.name === "session" ? [each, ours] : [each]))
+type Handler = (input: never) => Effect.Effect<unknown, unknown>
+
+/** Loads the handler of the command that has this spec. */
+interface Loader {
+  readonly spec: Spec
+  readonly load: () => Promise<{ readonly default: Handler }>
 }
 
-interface Connections {
-  readonly resolve: Host["resolve"]
+type Start = (root: Node, loaders: readonly Loader[], options: { version: string }) => Effect.Effect<unknown, unknown>
+
+interface Host {
+  readonly make: (name: string, options: object) => Node
+  readonly updater: Context.Key<never, object>
+  // These are there once the handler of `session list` is loaded.
+  readonly resolve: Ways["resolve"]
   readonly options: () => Effect.Effect<object, Error>
   readonly service: {
-    readonly discover: (options: object) => Host["discover"]
+    readonly discover: (options: object) => Ways["discover"]
     readonly headers: (endpoint: Endpoint) => object
   }
   readonly client: (options: { baseUrl: string; headers: object }) => OpenCodeClient
 }
 
-/** Adds a loader for each verb to opencode's own. */
-export function handlers(theirs: { readonly session: { readonly list: () => Promise<unknown> } }, host: Connections) {
-  const load = (verb: Verb) => async () => {
-    // The host's values are in the modules of `session list`, which opencode too loads only when they are needed.
-    const [{ main }] = await Promise.all([import("#cli/main"), theirs.session.list()])
-    const ways: Host = {
-      command: command(),
-      resolve: host.resolve,
-      discover: Effect.flatMap(host.options(), (options) => host.service.discover({ ...options, version: undefined })),
-      client: (endpoint) => host.client({ baseUrl: endpoint.url, headers: host.service.headers(endpoint) }),
+/** The flags of ours that this process's `run` was given. opencode's handler passes on only its own. */
+export const runFlags: { wait?: boolean } = {}
+
+/** Starts opencode's command line with our commands in it, and without its ways to replace this build. */
+export const commandLine =
+  (start: Start, host: Host): Start =>
+  (root, theirs, options) => {
+    const loadTheirs = (...path: string[]) => {
+      const { spec } = at(root, ...path)
+      const loader = theirs.find((each) => each.spec === spec)
+      if (!loader) throw new Error(`opencode has no handler for: ${path.join(" ")}`)
+      return loader.load()
     }
-    return { default: (input: never) => main(ways, verb, input) }
+    const subagent = subagentCommand(host)
+    const run = { ...at(root, "run"), spec: Command.withSharedFlags(at(root, "run").spec, { wait }) }
+
+    // opencode takes the first loader that it finds for a command.
+    const loaders = [
+      ...Object.values(subagent.commands).flatMap((verb) =>
+        handle(verb, async () => {
+          await loadTheirs("session", "list")
+          return verbHandler(verb.name as Verb, host)
+        }),
+      ),
+      ...handle(run, async () => {
+        const handler = (await loadTheirs("run")).default
+        return (input: typeof runFlags) => {
+          runFlags.wait = input.wait
+          return handler(input as never)
+        }
+      }),
+      ...handle(at(root, "upgrade"), async () => upgrade),
+      ...handle(at(root, "uninstall"), async () => uninstall),
+      ...theirs,
+    ]
+    const commands = Object.values({ ...root.commands, run }).flatMap((each) =>
+      each.name === "session" ? [each, subagent] : [each],
+    )
+    const ours = { ...root, commands: Object.fromEntries(commands.map((each) => [each.name, each])) }
+    return start(ours, loaders.map(mindingStore), { ...options, version: label(options.version) }).pipe(
+      Effect.updateService(host.updater, updater),
+    )
   }
-  return { ...theirs, subagent: Object.fromEntries(Object.keys(verbs).map((verb) => [verb, load(verb as Verb)])) }
+
+const at = (root: Node, ...path: string[]) =>
+  path.reduce((node, name) => {
+    const child = node.commands[name]
+    if (!child) throw new Error(`opencode has no command: ${path.join(" ")}`)
+    return child
+  }, root)
+
+const handle = (node: Node, load: () => Promise<Handler>): Loader[] =>
+  [node, ...node.aliases].map(({ spec }) => ({ spec, load: async () => ({ default: await load() }) }))
+
+function subagentCommand(host: Host) {
+  const commands = Object.entries(verbs).map(([name, { description, params }]) =>
+    host.make(name, { description, params: { ...params, ...connection } }),
+  )
+  return host.make("subagent", { description: "See, rescue and stop subagents", commands })
 }
 
-export const waitFlag = () => wait
+async function verbHandler(verb: Verb, host: Host): Promise<Handler> {
+  const { main } = await import("#cli/main")
+  const ways: Ways = {
+    command: command(),
+    resolve: host.resolve,
+    discover: Effect.flatMap(host.options(), (options) => host.service.discover({ ...options, version: undefined })),
+    client: (endpoint) => host.client({ baseUrl: endpoint.url, headers: host.service.headers(endpoint) }),
+  }
+  return (input) => main(ways, verb, input)
+}
 
-export const waitValue = (host: { readonly input: { readonly wait?: boolean } }) => host.input.wait
+/** Before any command, says what there is to say about the store. */
+const mindingStore = ({ spec, load }: Loader): Loader => ({
+  spec,
+  load: async () => {
+    const { notice, refusal } = found
+    if (refusal) return { default: () => Effect.fail(new Error(refusal)) }
+    if (notice) process.stderr.write(`${notice}\n`)
+    return load()
+  },
+})

@@ -10,3 +10,6 @@ export function command() {
   if (isInstalled()) return "opencode-supervise"
   return /\s/.test(process.execPath) ? `"${process.execPath}"` : process.execPath
 }
+
+/** Has the hint with which a client exits name this binary. `opencode` is stock, and may have another store. */
+export const continueHint = (theirs: string) => theirs.replace(/^opencode/, command)

@@ -1,38 +1,54 @@
-import { readFile } from "node:fs/promises"
 import { Effect } from "effect"
+import type { Endpoint } from "#cli/main"
 import { command } from "./command"
+import { BUILD_HEADER, revision } from "./version"
 
 interface Connection {
-  /** Set when the server is the shared background service. */
-  readonly service?: unknown
+  readonly endpoint: Endpoint
+  /** Set when the server is the background service. */
+  readonly service?: { readonly restart: () => Effect.Effect<unknown, unknown> }
 }
+
+/** The TUI and `mini` pass `replace`. Other commands use whichever service is running. */
+type Resolve = (input?: { readonly mismatch?: string }) => Effect.Effect<Connection, unknown>
 
 interface Host {
-  /** Names the file in which the service registers, and the version that this client is. */
-  readonly options: (input: { checkVersion: true }) => Effect.Effect<{ file: string; version: string }>
+  readonly version: string
+  readonly service: { readonly headers: (endpoint: Endpoint) => Record<string, string> | undefined }
 }
 
-/** Most commands use whichever background service is running, and all our features are in the server. */
-export function warnOfOtherBuild(resolve: (input?: unknown) => Effect.Effect<Connection, unknown>, host: Host) {
-  return Effect.fnUntraced(function* (input?: unknown) {
-    const connection = yield* resolve(input)
-    if (!connection.service) return connection
-    const ours = yield* host.options({ checkVersion: true })
-    const theirs = yield* Effect.promise(() => registeredVersion(ours.file))
-    if (theirs && theirs !== ours.version) process.stderr.write(warning(theirs, ours.version))
-    return connection
-  })
+/** An open TUI of stock opencode also starts a service when its own goes, and that one may come up first. */
+const REPLACEMENTS = 3
+
+/** All our features are in the server, and opencode cannot tell ours from stock's by the version. */
+export function insistOnOurs(resolve: Resolve, host: Host): Resolve {
+  const connect = (input: Parameters<Resolve>[0], replacements: number): ReturnType<Resolve> =>
+    Effect.gen(function* () {
+      const connection = yield* resolve(input)
+      if (!connection.service) return connection
+      const other = yield* Effect.promise(() => otherBuild(connection.endpoint, host).catch(() => undefined))
+      if (!other) return connection
+      if (replacements === 0) {
+        process.stderr.write(warning(other))
+        return connection
+      }
+      process.stderr.write(`Replacing the background service, which is ${other}...\n`)
+      yield* connection.service.restart()
+      return yield* connect(input, replacements - 1)
+    })
+  return (input) => connect(input, input?.mismatch === "replace" ? REPLACEMENTS : 0)
 }
 
-function registeredVersion(file: string): Promise<string | undefined> {
-  return readFile(file, "utf8")
-    .then((text) => JSON.parse(text).version)
-    .catch(() => undefined)
+/** Names the server's build, unless it is this one. */
+async function otherBuild(endpoint: Endpoint, host: Host) {
+  const request = { headers: host.service.headers(endpoint), signal: AbortSignal.timeout(5000) }
+  const response = await fetch(new URL("/api/info", endpoint.url), request)
+  const theirs = response.headers.get(BUILD_HEADER)
+  const { version } = (await response.json()) as { version: string }
+  if (theirs === String(revision) && version === host.version) return undefined
+  return theirs || version.includes("+supervise") ? "another build of opencode-supervise" : `stock opencode ${version}`
 }
 
-function warning(theirs: string, ours: string) {
-  const problem = theirs.includes("+supervise")
-    ? `the background service is opencode ${theirs}, not this build (${ours}).`
-    : `the background service is stock opencode ${theirs}, which has none of the subagent supervision features.`
-  return `Warning: ${problem}\nTo replace it, run: ${command()} service restart\nTo leave it alone, pass --standalone.\n`
-}
+const warning = (other: string) =>
+  `Warning: the background service is ${other}, so subagents are not supervised by this build.\n` +
+  `To replace it, run: ${command()} service restart\nTo leave it alone, pass --standalone.\n`

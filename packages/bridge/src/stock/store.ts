@@ -1,58 +1,80 @@
+import { Database } from "bun:sqlite"
+import { existsSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
-import { Effect } from "effect"
+import { command } from "./command"
+import { label } from "./version"
+
+/** opencode gives each release channel that it does not know a store and a background service of its own. */
+const OWN_CHANNEL = "supervise"
+
+const inData = (file: string) =>
+  resolve(join(process.env.XDG_DATA_HOME || join(homedir(), ".local", "share"), "opencode"), file)
+
+/** What this process found as it started. */
+export const found: {
+  apart?: boolean
+  /** Set when this is the first use of our own store. */
+  notice?: string
+  /** Set when the user has named a store that this build must not open. */
+  refusal?: string
+} = {}
 
 interface Host {
   /** The ID of the last migration that this release knows. An ID starts with its date. */
   readonly newest: string
 }
 
-interface Database {
-  readonly all: (sql: string) => Effect.Effect<readonly { id: string }[], unknown>
-}
+export const channel = (shared: string, host: Host) => (isApart(host) ? OWN_CHANNEL : shared)
 
-type Migrate = (db: Database, migrations: unknown) => Effect.Effect<unknown, unknown>
-type Connect = (input?: { server?: string; mismatch?: string }) => Effect.Effect<unknown, unknown>
+/** opencode would take stock's service for that of our own channel, if the two had one version. */
+export const version = (release: string, host: Host) => (isApart(host) ? label(release) : release)
 
-/** Stock ignores migrations that it does not know, and goes on to write in a layout that is no longer the store's. */
-export function refuseNewer(migrate: Migrate, host: Host): Migrate {
-  return Effect.fnUntraced(function* (db, migrations) {
-    const tables = yield* db.all("SELECT name AS id FROM sqlite_master WHERE type = 'table' AND name = 'migration'")
-    const reason = refusal(tables.length > 0 ? yield* db.all("SELECT id FROM migration") : [], host)
-    if (!reason) return yield* migrate(db, migrations)
-    // A service that merely failed would stay registered, and stock's commands would fail with it.
-    process.stderr.write(`${reason}\n`)
-    process.exit(1)
-  })
-}
+const isApart = (host: Host) => (found.apart ??= chooseStore(host) === "own")
 
-/** A client does not show why its server stopped, and the TUI would first have stopped the newer opencode's service. */
-export function explainNewer(connect: Connect, host: Host): Connect {
-  const check = Effect.gen(function* () {
-    const reason = refusal(yield* Effect.promise(() => readMigrations().catch(() => [])), host)
-    if (reason) return yield* Effect.fail(new Error(reason))
-  })
-  return Effect.fnUntraced(function* (input) {
-    if (input?.mismatch === "replace" && !input.server) yield* check
-    return yield* connect(input).pipe(Effect.tapError(() => (input?.server ? Effect.void : check)))
-  })
+/**
+ * Chooses between the store and service that we share with stock opencode, and our own. opencode would ignore a newer
+ * release's migrations, and go on to write in a layout that is no longer the store's.
+ */
+function chooseStore(host: Host): "shared" | "own" {
+  const { OPENCODE_DB, OPENCODE_DISABLE_CHANNEL_DB = "", OPENCODE_SUPERVISE_ALLOW_NEWER_STORE } = process.env
+  if (OPENCODE_SUPERVISE_ALLOW_NEWER_STORE === "1") return "shared"
+
+  const named = OPENCODE_DB ?? (["1", "true"].includes(OPENCODE_DISABLE_CHANNEL_DB) ? "opencode.db" : undefined)
+  const own = inData(named ?? `opencode-${OWN_CHANNEL}.db`)
+  const unknown = newerMigration(own, host)
+  if (unknown) found.refusal = refusal(own, unknown)
+
+  // Our own store stays in use once it exists. Otherwise its sessions would vanish when this build catches up.
+  if (!named && existsSync(own)) return "own"
+  if (!newerMigration(inData("opencode.db"), host)) return "shared"
+  if (!named) found.notice = notice(own)
+  return "own"
 }
 
 // Only later IDs count: an old store can hold earlier ones that upstream has since dropped. A newer release that
 // changed what it stores without a migration goes unnoticed.
-function refusal(applied: readonly { id: string }[], host: Host) {
-  const newer = applied.map((row) => row.id).filter((id) => id > host.newest)
-  if (newer.length === 0 || process.env.OPENCODE_SUPERVISE_ALLOW_NEWER_STORE === "1") return
-  return (
-    `The session store was upgraded by a newer opencode (migration ${newer.toSorted().at(-1)}), so this build will not ` +
-    "use it. Nothing in it was changed. Update opencode-supervise, or give it a store of its own: " +
-    "set OPENCODE_DB=supervise.db and pass --standalone."
-  )
+function newerMigration(file: string, host: Host) {
+  if (!existsSync(file)) return undefined
+  try {
+    // Not read-only, since the SQLite of macOS cannot open an idle write-ahead store that way.
+    using db = new Database(file, { readwrite: true, create: false })
+    db.run("PRAGMA busy_timeout = 5000")
+    return db.query<{ id: string }, [string]>("SELECT id FROM migration WHERE id > ? ORDER BY id DESC").get(host.newest)
+      ?.id
+  } catch {
+    // The store is empty, or opencode will itself say what is wrong with it.
+    return undefined
+  }
 }
 
-async function readMigrations() {
-  const { Database } = await import("bun:sqlite")
-  const data = join(process.env.XDG_DATA_HOME || join(homedir(), ".local", "share"), "opencode")
-  using db = new Database(resolve(data, process.env.OPENCODE_DB ?? "opencode.db"), { readonly: true })
-  return db.query<{ id: string }, []>("SELECT id FROM migration").all()
-}
+const notice = (file: string) =>
+  [
+    `Your opencode is newer than this build, which therefore keeps its sessions in a store of its own: ${file}`,
+    "Your other sessions are untouched, and `opencode` opens them. To supervise those, use our plugin: opencode-supervise setup",
+    `To bring your logins along, run: opencode auth export | ${command()} auth import`,
+  ].join("\n")
+
+const refusal = (file: string, migration: string) =>
+  `A newer opencode has upgraded ${file} (migration ${migration}), so this build will not use it. Nothing in it was ` +
+  "changed. Update opencode-supervise, or choose another store with OPENCODE_DB."

@@ -20,20 +20,18 @@ export function updater<Updater>(stock: Updater) {
   }
 }
 
-export function upgrade() {
-  return () => decline(`${howToUpdate()}\nTo update the official opencode, run its own \`opencode upgrade\`.`)
-}
+export const upgrade = () =>
+  decline(`${howToUpdate()}\nTo update the official opencode, run its own \`opencode upgrade\`.`)
 
 // Stock's command stops every service and removes the cache folder that all builds of opencode share.
 export function uninstall() {
   const how = isInstalled()
     ? "run `npm uninstall -g opencode-supervise` and delete this file"
     : "delete its checkout, or this file"
-  return () =>
-    decline(
-      `This is opencode-supervise, an unofficial build. To remove it, ${how}: ${process.execPath}\n` +
-        "To remove the official opencode, run its own `opencode uninstall`.",
-    )
+  return decline(
+    `This is opencode-supervise, an unofficial build. To remove it, ${how}: ${process.execPath}\n` +
+      "To remove the official opencode, run its own `opencode uninstall`.",
+  )
 }
 
 function decline(message: string) {

@@ -1,7 +1,13 @@
 /** Our own revision, counted apart from upstream's version. Raise it with each release of this project. */
 export const revision = 3
 
-// Build metadata, because opencode would take a prerelease suffix for an older version and offer an update for ever.
+/** What `--version` prints. It is build metadata, since a prerelease suffix would read as an older version. */
 export function label(version: string) {
-  return `${version}+supervise.${revision}`
+  return `${version.split("+")[0]}+supervise.${revision}`
 }
+
+/**
+ * A service that we share gives its release's plain version, because stock's TUI replaces a service of any other,
+ * and so ends the work in it. This header of `/api/info` has our revision.
+ */
+export const BUILD_HEADER = "x-opencode-supervise"

@@ -9,7 +9,7 @@ import { changeLine, changes, warner } from "../status"
 import { answering, type Note } from "./asks"
 import { ending, type Seen } from "./ending"
 import { report } from "./report"
-import { span, type Span } from "./span"
+import { span } from "./span"
 
 const SUBAGENT_FAILED = 3
 const SIGNALS = ["SIGINT", "SIGTERM"] as const
@@ -21,7 +21,6 @@ export interface Input {
   readonly location: { readonly directory: string }
   readonly format: string
   readonly renderTool: (call: SessionMessageAssistantTool) => Promise<void>
-  readonly outlast?: Span["outlast"]
 }
 
 type Prompt = (input: Input) => Promise<void>
@@ -96,7 +95,7 @@ async function supervised(prompt: Prompt, input: Input, options: Options, closed
   const asking = answering(client, async () => descendants((await snapshot()).sessions, sessionID), note)
   const spanned = span(asking, sessionID, (idle) => Promise.race([ending(watch, idle), tracking]))
   // A signal ends a private server, and the connection that is lost with it is no error.
-  await prompt({ ...input, ...spanned }).catch((error) => closed.signal.aborted || Promise.reject(error))
+  await prompt({ ...input, client: spanned }).catch((error) => closed.signal.aborted || Promise.reject(error))
   if (closed.signal.aborted) return
 
   const after = await snapshot().catch(() => ({ sessions: [...seen.sessions.values()], problems: [] }))

@@ -1,4 +1,5 @@
 import type { OpenCodeClient } from "@opencode/client/promise"
+import { withWait } from "./wait"
 
 type Events = ReturnType<OpenCodeClient["event"]["subscribe"]>
 
@@ -33,25 +34,20 @@ async function* withhold(events: Events, sessionID: string, over: Promise<unknow
   }
 }
 
-/** What `opencode run` is given to make a session's runs look like one. */
-export interface Span {
-  readonly client: OpenCodeClient
-  /** Takes the place of its wait for the session to be idle. */
-  readonly outlast: (idle: Promise<unknown>) => Promise<void>
-}
-
 /**
- * `opencode run` stops at the end of the first run. With this it goes on until `end` resolves, which may also be sooner:
- * it prints the later runs, and answers the asks of their subagents. `end` is called once the prompt is admitted.
+ * `opencode run` stops at the end of the first run. With this client it goes on until `end` resolves, which may also be
+ * sooner: it prints the later runs, and answers the asks of their subagents. `end` is called once the prompt is
+ * admitted, with opencode's own wait for the session to be idle.
  */
-export function span(client: OpenCodeClient, sessionID: string, end: Span["outlast"]): Span {
+export function span(
+  client: OpenCodeClient,
+  sessionID: string,
+  end: (idle: Promise<unknown>) => Promise<void>,
+): OpenCodeClient {
   const over = Promise.withResolvers<void>()
   const { event } = client
   return {
-    client: {
-      ...client,
-      event: { ...event, subscribe: (options) => withhold(event.subscribe(options), sessionID, over.promise) },
-    },
-    outlast: (idle) => end(idle).finally(over.resolve),
+    ...withWait(client, (wait) => (input, options) => end(wait(input, options)).finally(over.resolve)),
+    event: { ...event, subscribe: (options) => withhold(event.subscribe(options), sessionID, over.promise) },
   }
 }
