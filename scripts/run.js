@@ -2,6 +2,7 @@
 // It is plain JavaScript because nothing is installed yet.
 import { spawnSync } from "node:child_process"
 import { existsSync, readFileSync } from "node:fs"
+import { register } from "node:module"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 
@@ -12,6 +13,7 @@ function installed() {
   const { dependencies, devDependencies } = readJson("package.json")
   // npm writes this file last, so an install that was interrupted has none.
   if (!existsSync(join(project, "node_modules", ".package-lock.json"))) return false
+  // A package in both lists has the versions that an install may take in the first, and the checkout's in the second.
   return Object.entries({ ...dependencies, ...devDependencies }).every(
     ([name, version]) =>
       existsSync(join(project, "node_modules", name, "package.json")) &&
@@ -20,7 +22,7 @@ function installed() {
 }
 
 function install() {
-  console.error("Installing dependencies, among them opencode and Bun (about 850 MB on disk)")
+  console.error("Installing dependencies")
   const args = [
     "install",
     "--no-save",
@@ -45,9 +47,11 @@ const [name] = process.argv.splice(2, 1)
 // An installed package has no lockfile, and npm has already given it what it needs.
 if (existsSync(join(project, "package-lock.json")) && !installed()) install()
 
-const { register } = await import("tsx/esm/api")
-// Left to itself, tsx would read the tsconfig.json of whichever folder the user is in.
-register({ tsconfig: false })
+// Bun runs TypeScript itself. opencode runs this file as Bun when it builds the plugin of an installed package.
+if (!process.versions.bun) {
+  process.setSourceMapsEnabled(true)
+  register("./typescript.js", import.meta.url)
+}
 const script = new URL(`${name}.ts`, import.meta.url)
 process.argv[1] = fileURLToPath(script)
 await import(script.href).catch((error) => {

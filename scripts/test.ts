@@ -2,7 +2,8 @@ import { spawn, type StdioOptions } from "node:child_process"
 import { once } from "node:events"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
-import { ensureBuild, project } from "#build/binary"
+import { ensureBuild, project, stockBinary } from "#build/binary"
+import { ensurePlugin } from "#build/plugin"
 import { ensureChromium } from "#lab/chromium"
 import { helpIfAsked } from "./arguments"
 
@@ -36,7 +37,12 @@ const checks = Promise.all([
   check("Format", "prettier/bin/prettier.cjs", "--check", "."),
   check("Types", "typescript/bin/tsc"),
 ])
-if (!quick) await ensureBuild()
+if (!quick) {
+  await ensurePlugin()
+  await ensureBuild()
+  // Tests run it too, and each worker would download it for itself.
+  stockBinary()
+}
 const failed = (await checks).flat()
 const [code] = await once(start("inherit", "vitest/vitest.mjs", "run", ...chosen), "close")
 if (code !== 0) failed.push("Tests")

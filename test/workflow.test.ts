@@ -3,6 +3,7 @@ import { dirname, join } from "node:path"
 import { expect, test } from "vitest"
 import { project } from "#build/binary"
 import { condaProgram } from "#lab/conda"
+import { platformName, platforms } from "#patcher/platform"
 import { run } from "./command"
 
 const folder = join(project, ".github", "workflows")
@@ -13,9 +14,8 @@ test("actionlint finds nothing wrong with the workflows or their scripts", async
   expect(await run(actionlint, args, { cwd: folder })).toEqual({ code: 0, stdout: "", stderr: "" })
 })
 
-test("a release has a binary for each platform that the package installs on", () => {
-  const { optionalDependencies } = JSON.parse(readFileSync(join(project, "package.json"), "utf8"))
-  const installed = Object.keys(optionalDependencies).flatMap((name) => name.match(/(?<=^@opencode\/cli-).+/) ?? [])
+test("a release has a binary for each system and processor that opencode has one for", () => {
+  const official = platforms.filter(({ musl, baseline }) => !musl && !baseline).map(platformName)
   const released = readFileSync(join(folder, "ci.yml"), "utf8").match(/(?<=\{ target: )[\w-]+/g)
-  expect(released.toSorted()).toEqual(installed.toSorted())
+  expect(released.toSorted()).toEqual(official.toSorted())
 })

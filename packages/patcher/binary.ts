@@ -1,22 +1,20 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs"
+import { existsSync, realpathSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { fileURLToPath } from "node:url"
 import { build } from "#patcher/build"
 import { BuildError } from "#patcher/error"
 import { packageFolder } from "#patcher/npm"
-import { digest, identity, produce } from "#patcher/output"
+import { identity, produce } from "#patcher/output"
 import { executableName, parsePlatform, platformName, sameSystem, thisMachine } from "#patcher/platform"
 import { readRelease, type Release } from "#patcher/release"
 import { label } from "#bridge/stock/version"
 import { moduleTables, series } from "#patches/series"
 import { notice } from "./licence"
+import { project, sources } from "./project"
 
-export const project = fileURLToPath(new URL("../..", import.meta.url))
+export { project }
 
-const manifest = JSON.parse(readFileSync(join(project, "package.json"), "utf8"))
-
-/** The release that package.json pins, on which the tests run. */
-export const pinnedRelease: string = manifest.optionalDependencies["@opencode/cli-linux-x64"]
+/** The release that the build starts from, and on which the tests run. */
+export const pinnedRelease = "2.2.5"
 
 export interface Options {
   /** An official executable to start from, in place of the pinned release. */
@@ -44,7 +42,7 @@ export async function ensureBuild(options: Options = {}) {
   const out = resolve(options.out ?? defaultOutput(options))
   const bytecode = !(options.fast ?? process.env.SUPERVISE_FAST === "1")
   const origin = options.from ? [resolve(options.from), identity(options.from)] : [pinnedRelease]
-  const inputs = [digest(project, sources()), origin, platformName(platformOf(options)), bytecode]
+  const inputs = [sources(), origin, platformName(platformOf(options)), bytecode]
 
   await produce(out, JSON.stringify(inputs), log, async (work) => {
     const source = packages(options, options.discardDownloads ? work : undefined)
@@ -88,10 +86,4 @@ function defaultOutput(options: Options) {
   const platform = options.from ? readRelease(options.from).platform : platformOf(options)
   const foreign = options.target ?? (sameSystem(platform, thisMachine()) ? undefined : platformName(platform))
   return join(project, "dist", executableName(foreign ? `opencode-${foreign}` : "opencode", platform))
-}
-
-function sources() {
-  const clients = readdirSync(join(project, "packages", "clients")).map((name) => join("clients", name))
-  const folders = ["api", "bridge", "host", "supervisor", ...clients].map((name) => join("packages", name, "src"))
-  return ["package.json", "patches", join("packages", "patcher"), ...folders]
 }

@@ -4,7 +4,8 @@ import { dirname, extname, join } from "node:path"
 import type { BunPlugin, Build } from "bun"
 import type { HostModule } from "./host-modules"
 import { link } from "./link"
-import { compileSolid } from "./solid"
+import { forBrowser } from "./script"
+import { compileSolid, TERMINAL } from "./solid"
 
 export interface Job {
   /** The unpacked release. */
@@ -40,8 +41,8 @@ const plugin: BunPlugin = {
       path: join(dirname(importer), path),
       namespace: "browser",
     }))
-    build.onLoad({ filter: /\?browser$/, namespace: "browser" }, ({ path }) => ({
-      contents: forBrowser(path.replace(/\?browser$/, "")),
+    build.onLoad({ filter: /\?browser$/, namespace: "browser" }, async ({ path }) => ({
+      contents: JSON.stringify(await forBrowser(path.replace(/\?browser$/, ""))),
       loader: "json",
     }))
     build.onLoad({ filter: /\.(m?js|tsx?)$/ }, async ({ path }) => {
@@ -52,19 +53,10 @@ const plugin: BunPlugin = {
 }
 
 async function toJavaScript(path: string) {
-  // These are the settings that opencode uses for plugins.
-  if (extname(path) === ".tsx") return compileSolid(path, { moduleName: "@opentui/solid", generate: "universal" })
+  if (extname(path) === ".tsx") return compileSolid(path, TERMINAL)
   const source = readFileSync(path, "utf8")
   if (extname(path) !== ".ts") return source
   return new Bun.Transpiler({ loader: "ts", target: "bun", trimUnusedImports: true }).transformSync(source)
-}
-
-/** `import bundle from "./main.tsx?browser"`. It takes a process of its own, as a build cannot wait for another. */
-function forBrowser(path: string) {
-  const script = join(import.meta.dirname, "browser.ts")
-  const { success, stdout, stderr } = Bun.spawnSync([process.execPath, "--no-install", script, path])
-  if (!success) throw new Error(`${path} could not be bundled for a browser:\n${stderr}`)
-  return stdout.toString()
 }
 
 const result = await Bun.build({
