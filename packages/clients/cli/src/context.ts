@@ -7,8 +7,10 @@ export type Input<Name extends Verb> = Command.Command.Config.Infer<(typeof verb
 
 export interface Options {
   readonly client: OpenCodeClient
-  /** What the user types to run this binary. */
+  /** What the user types to run this program. */
   readonly command: string
+  /** What they type to start their opencode, if that is another program. */
+  readonly opencode?: string
   readonly directory: string
   /** The server is this process's own, and ends with it. */
   readonly owned: boolean

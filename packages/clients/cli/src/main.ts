@@ -2,6 +2,7 @@ import type { OpenCodeClient } from "@opencode/client/promise"
 import { Effect, Option } from "effect"
 import type { Command } from "effect/cli"
 import { context, type Context, type Input } from "./context"
+import type { Endpoint } from "./endpoint"
 import { ClosedError, explain, remark } from "./output"
 import type { connection, Verb } from "./spec"
 import { cancel, fork, remove, send } from "./verbs/change"
@@ -10,15 +11,13 @@ import { open } from "./verbs/open"
 import { show, timeline } from "./verbs/read"
 import { recover } from "./verbs/recover"
 
-export interface Endpoint {
-  readonly url: string
-  /** Only a private server has it. */
-  readonly pid?: number
-}
+export type { Endpoint }
 
-/** opencode's own functions for reaching a server. */
+/** The ways to reach a server: opencode's own in our binary, and node/host.ts under Node. */
 export interface Host {
   readonly command: string
+  /** The user works with stock opencode and the plugin, so `command` is not what starts their opencode. */
+  readonly stock?: boolean
   /** Without a server or `standalone`, it starts the background service if that is not running. */
   readonly resolve: (flags: { server?: string; standalone?: boolean }) => Effect.Effect<{ endpoint: Endpoint }, Error>
   /** The background service, if it is running. */
@@ -26,7 +25,7 @@ export interface Host {
   readonly client: (endpoint: Endpoint) => OpenCodeClient
 }
 
-const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>, url: string) => Promise<void> } = {
+const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>, endpoint: Endpoint) => Promise<void> } = {
   list,
   watch,
   open,
@@ -40,7 +39,7 @@ const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>, url: strin
 }
 
 /** The verbs that change something, with the tool that an agent has for the same. */
-const TOOLS: Partial<Record<Verb, string>> = {
+const TOOLS: Partial<Record<string, string>> = {
   send: "subagent_send",
   fork: "subagent_fork",
   cancel: "subagent_cancel",
@@ -49,7 +48,7 @@ const TOOLS: Partial<Record<Verb, string>> = {
 
 type Flags = Command.Command.Config.Infer<typeof connection>
 
-const connect = Effect.fnUntraced(function* (host: Host, verb: Verb, { standalone, ...given }: Flags) {
+const connect = Effect.fnUntraced(function* (host: Host, verb: string, { standalone, ...given }: Flags) {
   const server = Option.getOrUndefined(given.server)
   const resolve = (flags: Parameters<Host["resolve"]>[0]) => Effect.map(host.resolve(flags), (found) => found.endpoint)
   if (server !== undefined && !standalone)
@@ -70,7 +69,23 @@ const connect = Effect.fnUntraced(function* (host: Host, verb: Verb, { standalon
   return yield* resolve({ standalone: true })
 })
 
-export const main = <Name extends Verb>(host: Host, verb: Name, input: Input<Name> & Flags) =>
+/** Prints a failure for a person, and sets the exit code. */
+export const reported = (host: Pick<Host, "command" | "stock">) => (command: Effect.Effect<void, unknown>) =>
+  Effect.catch(command, (error) =>
+    Effect.sync(() => {
+      if (error instanceof ClosedError) return
+      remark(explain(error, host.command, host.stock))
+      process.exitCode = 1
+    }),
+  )
+
+/** Runs a command on the server that its flags choose. */
+export const withServer = (
+  host: Host,
+  verb: string,
+  flags: Flags,
+  run: (context: Context, endpoint: Endpoint) => Promise<void>,
+) =>
   Effect.gen(function* () {
     // opencode sets this for the commands that an agent runs.
     if (TOOLS[verb] && process.env.OPENCODE_SESSION_ID)
@@ -79,23 +94,19 @@ export const main = <Name extends Verb>(host: Host, verb: Name, input: Input<Nam
           `This is an agent's shell, so nothing was done. Use the ${TOOLS[verb]} tool, which follows your rules.`,
         ),
       )
-    const endpoint = yield* connect(host, verb, input)
+    const endpoint = yield* connect(host, verb, flags)
     const options = {
       client: host.client(endpoint),
       command: host.command,
+      opencode: host.stock ? "opencode" : host.command,
       directory: process.cwd(),
       owned: endpoint.pid !== undefined,
     }
     yield* Effect.tryPromise({
-      try: (signal) => VERBS[verb](context({ ...options, signal }), input, endpoint.url),
+      try: (signal) => run(context({ ...options, signal }), endpoint),
       catch: (error) => error,
     })
-  }).pipe(
-    Effect.catch((error) =>
-      Effect.sync(() => {
-        if (error instanceof ClosedError) return
-        remark(explain(error, host.command))
-        process.exitCode = 1
-      }),
-    ),
-  )
+  }).pipe(reported(host))
+
+export const main = <Name extends Verb>(host: Host, verb: Name, input: Input<Name> & Flags) =>
+  withServer(host, verb, input, (context, endpoint) => VERBS[verb](context, input, endpoint))

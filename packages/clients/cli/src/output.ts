@@ -45,10 +45,20 @@ export function remark(text: string): void {
   process.stderr.write(inertLines(text) + EOL)
 }
 
+/** Whether a call failed because the server has no supervisor, or one without that method. */
+export const isUnavailable = (error: unknown) =>
+  ["rpc.unavailable", "rpc.method_not_found"].includes(Object(error).type)
+
 /** The message for a person, whether the error is ours, the RPC's or the client's. */
-export function explain(error: unknown, command: string): string {
-  const { type, reason, message = String(error) }: Partial<Record<string, string>> = Object(error)
-  if (type === "rpc.unavailable" || type === "rpc.method_not_found")
+export function explain(error: unknown, command: string, stock = false): string {
+  const { reason, message = String(error) }: Partial<Record<string, string>> = Object(error)
+  if (isUnavailable(error) && stock)
+    return [
+      "The server is stock opencode without the plugin, or with an older one.",
+      `To add it, run: ${command} setup`,
+      `If you have, see what is wrong with: ${command} doctor`,
+    ].join("\n")
+  if (isUnavailable(error))
     return [
       "The server is stock opencode or an older build, or its config turns off the plugin opencode.tool.supervise.",
       `If it is the background service, replace it with: ${command} service restart`,

@@ -27,7 +27,7 @@ export const wait = Flag.Boolean("wait").pipe(
   Flag.map((given) => given.at(0)),
 )
 
-const format = Flag.Literals("format", ["table", "json"]).pipe(
+export const format = Flag.Literals("format", ["table", "json"]).pipe(
   Flag.withDescription("Output format"),
   Flag.withDefault("table" as const),
 )

@@ -16,8 +16,11 @@ export const selecting = (sessionID?: string) => (sessionID ? `?${new URLSearchP
 export const signInPath = (code: string, sessionID = "") =>
   `/auth/connect/${encodeURIComponent(code)}?${new URLSearchParams({ subagents: sessionID })}`
 
-/** A session in opencode's web client, which names its server by the origin in URL-safe base 64. For a browser only. */
-export function webClient(sessionID: string) {
-  const server = btoa(location.origin).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")
+/** A session in opencode's web client, which names its server by the origin in URL-safe base 64. */
+export function webClientAt(origin: string, sessionID: string) {
+  const server = btoa(origin).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")
   return `/server/${server}/session/${encodeURIComponent(sessionID)}`
 }
+
+/** The same on the page's own server. For a browser only. */
+export const webClient = (sessionID: string) => webClientAt(location.origin, sessionID)

@@ -19,7 +19,7 @@ async function outlast(context: Context, sessionIDs: ReadonlyArray<string | unde
       const snapshot = await context.rpc.snapshot({ sessionID }, context.here).catch(() => undefined)
       if (snapshot?.tree.state === "needs_input")
         throw new Error(
-          `A session needs an answer, which this command cannot give. To go on, run: ${context.command} --session ${snapshot.tree.rootSessionID}`,
+          `A session needs an answer, which this command cannot give. To go on, run: ${context.opencode ?? context.command} --session ${snapshot.tree.rootSessionID}`,
         )
       if (snapshot && !hasEnded(snapshot)) return false
     }

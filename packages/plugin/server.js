@@ -1,0 +1,3 @@
+import { server } from "./built.js"
+
+export default (await import(server)).default

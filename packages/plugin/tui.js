@@ -1,0 +1,3 @@
+import { tui } from "./built.js"
+
+export default (await import(tui)).default
