@@ -1,6 +1,7 @@
 // Builds what works with stock opencode: the plugin and the command. It needs neither Bun nor opencode.
 import { existsSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import type { Plugin } from "rolldown"
 import { produce } from "#patcher/output"
 import { forRuntime } from "#patcher/script"
 import { pluginNotice } from "./licence"
@@ -11,14 +12,25 @@ const source = (path: string) => join(project, "packages", path)
 /** opencode gives a plugin its own copy of these packages, and a second copy would not work with the first. */
 const LENT = /^(effect|solid-js|@opencode\/plugin|@opentui\/(core|solid))(\/|$)/
 
+/**
+ * Stands for `@opencode/ai` with only what we use. Its modules also build schemas as they load, for a version of Effect
+ * that need not be the host's, so it is bundled apart and pruned harder than our own code could be.
+ */
+const pruned: Plugin = {
+  name: "pruned",
+  resolveId: { filter: { id: /^@opencode\/ai$/ }, handler: () => "pruned:" },
+  load: {
+    filter: { id: /^pruned:$/ },
+    handler: () =>
+      forRuntime(source("patcher/src/not-lent.ts"), {
+        external: (id, _, resolved) => !resolved && !id.startsWith(".") && id !== "@opencode/ai",
+        treeshake: { moduleSideEffects: false, manualPureFunctions: ["Schema", "SchemaGetter", "messageAt"] },
+      }),
+  },
+}
+
 const forOpencode = (entry: string) =>
-  forRuntime(source(entry), {
-    external: LENT,
-    // We use one function of this package, whose index would bring in every provider.
-    resolve: { alias: { "@opencode/ai$": "@opencode/ai/provider-error" } },
-    treeshake: { moduleSideEffects: [{ test: /node_modules[\\/]@opencode[\\/]/, sideEffects: false }] },
-    output: { postBanner: `/*! ${pluginNotice()}*/` },
-  })
+  forRuntime(source(entry), { external: LENT, plugins: [pruned], output: { postBanner: `/*! ${pluginNotice()}*/` } })
 
 const lacking = source("clients/cli/src/node/lacking.ts")
 

@@ -34,6 +34,7 @@ async function bundle(input: string, options: BuildOptions) {
     cwd: dirname(input),
     tsconfig: false,
     write: false,
+    checks: { bundlerTimings: false },
     output: { format: "esm", codeSplitting: false, comments: { jsdoc: false }, ...options.output },
     // An import that leads nowhere would otherwise be left for the host to fail on.
     onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
@@ -45,7 +46,7 @@ async function bundle(input: string, options: BuildOptions) {
 
 /** For Node, or for the Bun inside opencode. */
 export const forRuntime = (input: string, options: BuildOptions) =>
-  bundle(input, { platform: "node", plugins: [solid(TERMINAL), pages], ...options })
+  bundle(input, { platform: "node", ...options, plugins: [solid(TERMINAL), pages, options.plugins] })
 
 /** A script and its style sheets, each fit to stand inside an element of a page. */
 export async function forBrowser(input: string) {

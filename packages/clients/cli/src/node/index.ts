@@ -1,13 +1,5 @@
 // The commands that need no binary of ours: `setup`, `doctor`, and `subagent` for stock opencode with the plugin.
-import {
-  NodeChildProcessSpawner,
-  NodeFileSystem,
-  NodePath,
-  NodeRuntime,
-  NodeStdio,
-  NodeTerminal,
-} from "@effect/platform-node-shared"
-import { Effect, Layer, Option } from "effect"
+import { Effect, Option, Runtime } from "effect"
 import { CliConfig, Command, Flag, GlobalFlag } from "effect/cli"
 import { main, reported, withServer } from "../main"
 import { connection, format, verbs, type Verb } from "../spec"
@@ -48,24 +40,26 @@ const verbCommand = (install: Install, verb: Verb) =>
     Effect.flatMap(makeHost(install), (host) => main(host, verb, input as never)),
   ).pipe(Command.withDescription(verbs[verb].description))
 
-const services = Layer.mergeAll(
-  NodeChildProcessSpawner.layer,
-  NodeStdio.layer,
-  NodeTerminal.layer,
-  CliConfig.layer({ builtIns: [GlobalFlag.Help] }),
-).pipe(Layer.provideMerge([NodeFileSystem.layer, NodePath.layer]))
+/** A signal interrupts the command, which then ends its private server and restores the terminal. */
+const runMain = Runtime.makeRunMain(({ fiber, teardown }) => {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => fiber.interruptUnsafe())
+  fiber.addObserver((exit) => teardown(exit, (code) => process.exit(code || process.exitCode)))
+})
 
 export function run(install: Install) {
   const subagent = Command.make("subagent").pipe(
     Command.withDescription("See, rescue and stop subagents"),
     Command.withSubcommands(Object.keys(verbs).map((verb) => verbCommand(install, verb as Verb))),
   )
-  Command.make(COMMAND).pipe(
+  const command = Command.make(COMMAND).pipe(
     Command.withDescription(DESCRIPTION),
     Command.withSubcommands([setupCommand(install), doctorCommand(install), subagent]),
-    Command.run({ version: install.version }),
-    Effect.scoped,
-    Effect.provide(services),
-    NodeRuntime.runMain,
   )
+  const program = Command.runWith(command, { version: install.version })(process.argv.slice(2)).pipe(
+    Effect.scoped,
+    Effect.provide(CliConfig.layer({ builtIns: [GlobalFlag.Help] })),
+  )
+  // The rest of a command's environment is for prompts and for flags that open files, and we have neither. The package
+  // that provides it must match the version of Effect, which an install takes from opencode's client.
+  runMain(program as Effect.Effect<void, unknown>)
 }
