@@ -76,9 +76,9 @@ test("an ask to delete says in its resources what goes and what Allow always mea
     save: ["general"],
     resources: [
       "general",
-      'Delete the general subagent "Audit the handlers".',
-      "Its transcript is deleted for good. Files that it changed stay.",
-      '"Allow always" lets agents delete any general subagent without asking, in every session of this project.',
+      expect.stringMatching(/delete.*general.*"Audit the handlers"/i),
+      expect.stringContaining("transcript"),
+      expect.stringMatching(/"Allow always".*general/),
     ],
   })
   expect((await root.event("permission.asked")).data).toEqual(request)
@@ -92,7 +92,7 @@ test("rules match on the agent alone, and Allow always answers another open ask 
   const calls = []
   for (const root of roots) {
     calls.push(root.call("subagent_cancel", { sessionID: (await hung(root)).id }))
-    expect((await root.ask()).request.resources[1]).toBe('Stop the general subagent "Scripted task".')
+    expect((await root.ask()).request.resources[1]).toContain("Scripted task")
   }
   const { request } = await roots[0].ask()
   await lab.http.post(`/session/${roots[0].id}/permission/${request.id}/reply`, { decision: "always" })

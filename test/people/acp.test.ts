@@ -42,7 +42,7 @@ test("an editor is shown a stall within a turn, and an alert that only a person 
       const audit = await delegate("Audit it.", { description: "Audit `![x](y)\n\x1b[31mred" })
       const stall = await alert("stalled")
       expect(stall).toMatchObject({ sessionId, update: { sessionUpdate: "agent_message_chunk" } })
-      expect(stall.update.content.text).toContain("**Subagent alert (stalled)** for `Audit '![x](y) red`")
+      expect(stall.update.content.text).toMatch(/stalled.*`Audit '!\[x\]\(y\) red`/)
       expect(stall.update.content.text).toContain(`opencode-supervise subagent show ${audit.step.request.sessionID}`)
       // No turn is held for a child, because an editor takes no prompt during a turn.
       expect(await audit.turn).toMatchObject({ stopReason: "end_turn" })

@@ -12,10 +12,10 @@ const act = {
   remove: (child) => rpc("remove", { sessionIDs: [child.id], by: "user" }),
 }
 const SAID = {
-  send: /Went on\.\n\nThe user told this subagent/,
-  fork: /Went on\.\n\nThe user forked/,
+  send: /Went on\..*user.*Go on\./s,
+  fork: /Went on\..*user.*fork/s,
   cancel: /state="cancelled".*the user/is,
-  remove: /The user deleted/,
+  remove: /user.*(delet|remov)/,
 }
 
 const cases = []

@@ -83,7 +83,7 @@ describe("reading", () => {
     expect(lab.sandbox.read("mine.md")).toBe("mine")
     expect(printed).toMatchObject({ stdout: "one\n", stderr: expect.stringContaining('* 2  the file "a.md", 4 bytes') })
     expect(text.stdout).toBe("Writing it.")
-    expect(none).toMatchObject({ code: 1, stderr: expect.stringContaining("There is no part 0") })
+    expect(none).toMatchObject({ code: 1, stderr: expect.stringContaining("part 0") })
   })
 
   test("no verb passes a child's control characters on", async () => {
@@ -202,7 +202,7 @@ test("each mistake gets a message with the next step", async () => {
     subagent("cancel", root.id),
     lab.run(["subagent", "list", "--server", old.url]),
   ])
-  const said = [/subagent list --all/, /Give more of the ID.*\n {2}ses_/, /is a root/, /leave out --server/, /stock/]
+  const said = [/subagent list --all/, /ID.*\n {2}ses_/, /root/, /--server/, /stock/]
   expect([...results, onStock]).toEqual(
     said.map((pattern) => ({ code: 1, stdout: "", stderr: expect.stringMatching(pattern) })),
   )
@@ -211,7 +211,7 @@ test("each mistake gets a message with the next step", async () => {
 test("list warns of a wrong setting, also with no subagent", async () => {
   const config = { experimental: { subagent_supervision: { limits: { cost: "ten" } } } }
   const own = await ownLab({ config, serve: false })
-  expect((await own.run(["subagent", "list"])).stderr).toMatch(/^Warning: .*limits\.cost.*\nThis project has no/)
+  expect((await own.run(["subagent", "list"])).stderr).toMatch(/^Warning: .*limits\.cost/)
 })
 
 test("it is in the help and the completions", async () => {

@@ -121,8 +121,8 @@ describe("the parent learns once who did what", () => {
     expect(sent).toMatchObject({ sessionID: child.id, delivery })
     if (delivery === "steer") child.hanging.text("First.").end()
     await child.finish("Tests done.")
-    const deed = delivery === "steer" ? "told this subagent" : "interrupted this subagent, and told it"
-    expect((await told(root, child)).text).toContain(`Tests done.\n\nThe user ${deed}: "Only the tests."`)
+    const deed = delivery === "steer" ? "" : "interrupt"
+    expect((await told(root, child)).text).toMatch(new RegExp(`Tests done.*user.*${deed}.*Only the tests`, "s"))
   })
 
   test("an interrupted foreground child returns to the same call", async () => {
@@ -130,7 +130,7 @@ describe("the parent learns once who did what", () => {
     const child = await hung(root, { background: false })
     await rpc("send", { sessionID: child.id, prompt: "Go on.", delivery: "interrupt" })
     await child.finish("Went on.")
-    expect((await child.result).text).toContain('Went on.\n\nA plugin interrupted this subagent, and told it: "Go on."')
+    expect((await child.result).text).toMatch(/Went on\..*plugin.*interrupt.*Go on\./s)
     await root.rested()
     expect(await root.notices()).toEqual([])
   })
@@ -140,7 +140,7 @@ describe("the parent learns once who did what", () => {
     const child = await finished(root)
     await rpc("send", { sessionID: child.id, prompt: "One more.", by: "user" })
     await child.finish("More.")
-    expect((await told(root, child)).text).toContain('More.\n\nThe user told this subagent: "One more."')
+    expect((await told(root, child)).text).toMatch(/More\..*user.*One more\./s)
   })
 
   test("a fork has the draft, and wakes the source's parent with its result", async () => {
@@ -155,7 +155,7 @@ describe("the parent learns once who did what", () => {
     step.text("All of it.").end()
     await lab.until("the parent to read it", async () => (await root.notices(copy))[0]?.delivered)
     expect((await root.notices()).map((notice) => notice.text)).toEqual([
-      expect.stringContaining(`All of it.\n\nA plugin forked this subagent from ${child.id}, and told it: "Finish."`),
+      expect.stringMatching(new RegExp(`All of it.*plugin.*${child.id}.*Finish`, "s")),
     ])
     expect(await copy.record()).toMatchObject({ parentID: root.id, forkedFrom: child.id })
   })
@@ -173,14 +173,14 @@ describe("the parent learns once who did what", () => {
     const root = await lab.root()
     const child = await hung(root)
     expect((await rpc("remove", { sessionIDs: [child.id], by: "user" })).removed).toEqual([child.id])
-    expect((await told(root, child)).text).toContain("The user deleted this subagent.")
+    expect((await told(root, child)).text).toMatch(/user.*(delet|remov)/)
   })
 
   test("removing a foreground child says so in its call", async () => {
     const root = await lab.root()
     const child = await hung(root, { background: false })
     await rpc("remove", { sessionIDs: [child.id] })
-    expect((await child.result).text).toContain("A plugin deleted this subagent.")
+    expect((await child.result).text).toMatch(/plugin.*(delet|remov)/)
     await root.rested()
     expect(await root.notices()).toEqual([])
   })

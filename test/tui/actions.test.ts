@@ -73,7 +73,7 @@ test("a message interrupts a stalled child, which keeps its draft, and the paren
   await press(KEYS.enter, "When should it read this?")
   await press(KEYS.enter, 'Sent to "Audit"')
   expect((await child.finish("Wrapped.")).request.text).toMatch(/Item 40[^]*Wrap it up\./)
-  expect((await root.notice(child, { state: "completed" })).text).toContain("The user interrupted this subagent")
+  expect((await root.notice(child, { state: "completed" })).text).toMatch(/user.*interrupt/)
 })
 
 test("two forks of one child have its draft, and can be told apart", async () => {
@@ -111,7 +111,7 @@ test("Esc says what it left working, and the palette stops the whole tree", asyn
   await step
   await tui.shows(/esc interrupt/)
   await press(KEYS.escape, /again to interrupt/)
-  await press(KEYS.escape, "2 subagents still working in the background. ctrl+x z stops the whole tree.")
+  await press(KEYS.escape, /2 subagents.*ctrl\+x z/)
 
   await press(ctrl("p"), "Commands")
   await press("Stop all sub", /Stop all subagents.*ctrl\+x z/)

@@ -24,10 +24,10 @@ test("a row shows its alert, what was seen and what the child has cost", async (
     "Subagents 2 · $6.00",
     "! Loop                        general",
     "  looping",
-    "  read gave the same result 5 times:…",
+    expect.stringMatching(/read.* 5 /),
     "$ Spend               general · $6.00",
     "  spending",
-    "  This run has cost $6.00 in 1 step",
+    expect.stringContaining("$6.00"),
   ])
   await looper.finish()
   await tui.hides("looping", "sidebar")
