@@ -1,4 +1,4 @@
-import { append, call, literal, member, property, site, text, wrap, type Patch } from "#patcher/seam"
+import { call, literal, member, property, site, spread, text, wrap, type Patch } from "#patcher/seam"
 
 /** The component of a tool that has none of its own. */
 const genericTool = literal("output: ").up("function").up("function").up("function").up("function")
@@ -10,9 +10,9 @@ export const tuiSidebar: Patch = {
   name: "tui-sidebar",
   seams: [
     {
-      why: "The subagent tree is a built-in plugin of the TUI",
+      why: "Our plugins of the TUI are built in",
       at: literal("opencode.sidebar.context").up("call").uses().parent(),
-      edit: append(call("#bridge/tui-sidebar", "plugin")),
+      edit: spread(call("#bridge/tui-sidebar", "plugins")),
     },
     {
       why: "An ask of the supervision tools is put in plain words",

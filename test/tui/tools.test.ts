@@ -51,9 +51,7 @@ test("a cancel names the child and all that goes with it, and Enter allows it", 
   await manager.prompt("One more thing", { delivery: "queue" })
 
   const cancelled = root.call("subagent_cancel", { sessionID: manager.id })
-  expect(await allow(/Stop.*manager.*"Migrate the tests"/)).toMatch(
-    /1 subagent.*1 shell.*1 queued.*2 of/,
-  )
+  expect(await allow(/Stop.*manager.*"Migrate the tests"/)).toMatch(/1 subagent.*1 shell.*1 queued.*2 of/)
   expect((await cancelled).text).toContain(manager.id)
   await tree(/■ Migrate the.* stopped/)
   await tui.shows('✓ Stop subagent "Migrate the tests"')
@@ -64,9 +62,7 @@ test("a withdrawal, an interrupt and a remove each say what they do", async () =
   const sent = await root.call("subagent_send", { sessionID, prompt: "Also the docs", delivery: "queue" })
 
   const withdrawn = root.call("subagent_cancel", { sessionID, inboxID: sent.metadata.inboxID })
-  expect(await allow(/Withdraw.*general.*"Audit"/)).toContain(
-    '"Also the docs"',
-  )
+  expect(await allow(/Withdraw.*general.*"Audit"/)).toContain('"Also the docs"')
   await withdrawn
 
   const interrupted = root.call("subagent_send", { sessionID, prompt: "Start over", delivery: "interrupt" })

@@ -1,17 +1,19 @@
+import type { Plugin } from "@opencode/plugin/tui"
+import Subagents from "#tui/index"
 import { runningLabel } from "#tui/subagents/label"
-import Subagents from "../../clients/tui/src/subagents/plugin"
 import { found } from "./stock/store"
 
 const NOTICE_MS = 60_000
 
-export const plugin = (): typeof Subagents => ({
-  ...Subagents,
+/** The TUI covers what was printed before it started, so it repeats what was said about the store. */
+const StoreNotice: Plugin.Definition = {
+  id: "opencode.supervise.store",
   setup(context) {
-    // The TUI covers what was printed before it.
     if (found.notice) context.ui.toast.show({ message: found.notice, variant: "info", duration: NOTICE_MS })
-    return Subagents.setup(context)
   },
-})
+}
+
+export const plugins = () => [Subagents, StoreNotice]
 
 export const label = (_stock: string, host: { readonly entry: { readonly sessionID: string } }) =>
   runningLabel(host.entry.sessionID)
