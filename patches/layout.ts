@@ -2,10 +2,10 @@ import type { Layout } from "#exporter/source"
 
 export const layout: Layout = {
   copied: {
-    "packages/supervisor/src/plugin/session-domain.ts": "packages/core/src/plugin/session-domain.ts",
-    "packages/supervisor/src/session/child-fork.ts": "packages/core/src/session/child-fork.ts",
-    "packages/supervisor/src/session/lineage.ts": "packages/core/src/session/lineage.ts",
-    "packages/supervisor/src/session/status-event.ts": "packages/core/src/session/status-event.ts",
+    "packages/bridge/src/plugin/session-domain.ts": "packages/core/src/plugin/session-domain.ts",
+    "packages/bridge/src/session/child-fork.ts": "packages/core/src/session/child-fork.ts",
+    "packages/bridge/src/session/lineage.ts": "packages/core/src/session/lineage.ts",
+    "packages/bridge/src/session/status-event.ts": "packages/core/src/session/status-event.ts",
   },
   described: {
     "packages/host/src/app-node.ts": "@opencode/util/effect/app-node",

@@ -4,12 +4,12 @@ import { layerGraph } from "./layer-graph/seams"
 import { miniTurn } from "./mini-turn/seams"
 import { openAsks } from "./open-asks/seams"
 import { pluginSession } from "./plugin-session/seams"
+import { serverPlugins } from "./server-plugins/seams"
+import { settings } from "./settings/seams"
 import { subagentCommand } from "./subagent-command/seams"
 import { subagentNotices } from "./subagent-notices/seams"
 import { subagentPage } from "./subagent-page/seams"
 import { subagentRequests } from "./subagent-requests/seams"
-import { subagentState } from "./subagent-state/seams"
-import { superviseTools } from "./supervise-tools/seams"
 import { tuiSidebar } from "./tui-sidebar/seams"
 import { unofficialBuild } from "./unofficial-build/seams"
 
@@ -19,9 +19,9 @@ export const series: readonly Patch[] = [
   layerGraph,
   pluginSession,
   eventLineage,
-  subagentState,
+  serverPlugins,
+  settings,
   subagentNotices,
-  superviseTools,
   subagentRequests,
   tuiSidebar,
   subagentCommand,

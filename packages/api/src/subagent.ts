@@ -137,6 +137,8 @@ export const Tree = Schema.Struct({
   needsInput: Schema.Array(Schema.Struct({ sessionID: Schema.String, kind: AskKind, requestID: Schema.String })),
   /** How many alerts are open. */
   alerts: Schema.optionalKey(Schema.Finite),
+  /** The root has ended its turn, and its run stays open for its subagents. */
+  held: Schema.optionalKey(Schema.Boolean),
   /** What the subagents have cost. A change of this alone sends no event. */
   cost: Schema.optionalKey(Schema.Finite),
 })

@@ -1,4 +1,4 @@
-import { SubagentEditorAlerts } from "#core/subagent/delivery/editor"
+import { SubagentEditorAlerts } from "#clients/editor"
 
-// This is separate from subagent-notices.ts, because `opencode acp` is a client and loads none of the server.
+// This is separate from the supervisor, because `opencode acp` is a client and loads none of the server.
 export const follow = SubagentEditorAlerts.follow

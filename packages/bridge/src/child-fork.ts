@@ -1,5 +1,5 @@
 import { Context, Effect, Layer } from "effect"
-import { SessionChildFork } from "#core/session/child-fork"
+import { SessionChildFork } from "./session/child-fork"
 import { Bus } from "#host/bus"
 import { Database } from "#host/database"
 import { Session } from "#host/session"

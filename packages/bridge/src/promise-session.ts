@@ -1,4 +1,4 @@
-import type { PluginSessionDomain } from "#core/plugin/session-domain"
+import type { PluginSessionDomain } from "./plugin/session-domain"
 import type { Session } from "#host/session"
 
 /** The locals of the host's adapter from Effect to Promise plugins. */

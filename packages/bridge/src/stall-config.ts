@@ -1,14 +1,15 @@
-import { SubagentConfigFile } from "#core/subagent/policy/config-file"
-import { SubagentSettings } from "#core/subagent/policy/settings"
-import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
-import type { Config } from "#host/config"
+import { SubagentConfigFile } from "#core/policy/config-file"
+import { SubagentSettings } from "#core/policy/settings"
+import { SubagentStallTimeout } from "#core/policy/stall-timeout"
+import type { ConfigEntry } from "#api/powers"
 
-type Latest = (entries: readonly Config.Entry[], key: string) => unknown
+type Latest = (entries: readonly ConfigEntry[], key: string) => unknown
 type Normalize = (input: Record<string, unknown>, output: Record<string, unknown>, ...rest: unknown[]) => void
 
-export const field = (): typeof SubagentStallTimeout.Field => SubagentStallTimeout.Field
-
-export const supervision = (): typeof SubagentSettings.Field => SubagentSettings.Field
+export const fields = () => ({
+  subagent_stall_timeout: SubagentStallTimeout.Field,
+  subagent_supervision: SubagentSettings.Field,
+})
 
 export const latest =
   (theirs: Latest): Latest =>

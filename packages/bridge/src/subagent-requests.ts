@@ -1,19 +1,5 @@
 import { Struct } from "effect"
-import { SubagentStreamingSetting } from "#core/subagent/policy/streaming-setting"
-import { SubagentRequest } from "#core/subagent/provider/request"
-import { RunRegistry } from "#core/subagent/run/registry"
-import { Config } from "#host/config"
-import { SessionModelRequest } from "#host/session-model-request"
-import { SessionStore } from "#host/session-store"
-import { around, type Amendment } from "./graph"
-
-export const amendments: readonly Amendment[] = [
-  {
-    node: SessionModelRequest.node,
-    deps: [Config.node, SessionStore.node, RunRegistry.node],
-    layer: around(SubagentRequest.layer),
-  },
-]
+import { SubagentStreamingSetting } from "#core/policy/streaming-setting"
 
 type Load = (model: { readonly settings?: Readonly<Record<string, unknown>> }, ...rest: unknown[]) => unknown
 

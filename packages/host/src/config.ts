@@ -1,15 +1,12 @@
 export * as Config from "./config.js"
 
 import { Context, type Effect } from "effect"
+import type { ConfigEntry } from "#api/powers"
 import { locationNode } from "./app-node.js"
-import type { Entry } from "./config-entry.js"
-
-/** Upstream has this name only in its schema package. */
-export type { Entry }
 
 export interface Interface {
   /** From the lowest priority to the highest. */
-  readonly entries: () => Effect.Effect<readonly Entry[]>
+  readonly entries: () => Effect.Effect<readonly ConfigEntry[]>
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Config") {}

@@ -6,6 +6,8 @@ import type { Session } from "./session.js"
 
 export interface Interface {
   readonly get: (sessionID: Session.ID) => Effect.Effect<Session.Info | undefined>
+  /** The most recently changed first. */
+  readonly list: (filter: object) => Effect.Effect<Session.Info[]>
   /** Marks a run as under way, so that the background service resumes it after a restart. */
   readonly claim: (sessionID: Session.ID) => Effect.Effect<void>
   readonly release: (sessionID: Session.ID) => Effect.Effect<void>

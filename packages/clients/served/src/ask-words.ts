@@ -1,6 +1,6 @@
 export * as AskWords from "./ask-words.js"
 
-import { SubagentText } from "#core/subagent/text"
+import { SubagentText } from "#core/text"
 import type { Permission } from "#host/permission"
 import { presentAsk } from "#tui/subagents/ask"
 

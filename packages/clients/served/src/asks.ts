@@ -1,8 +1,6 @@
 export * as ClientAsks from "./asks.js"
 
 import { Context, Effect, Layer } from "effect"
-import { SessionObserver } from "#core/session/observer"
-import { RunRegistry } from "#core/subagent/run/registry"
 import { Bus } from "#host/bus"
 import { Permission } from "#host/permission"
 import { AskWords } from "./ask-words.js"
@@ -40,15 +38,12 @@ const shown = Layer.effect(
   Effect.gen(function* () {
     const permission = yield* Permission.Service
     const bus = yield* Bus.Service
-    const registry = yield* RunRegistry.Service
     const open = yield* Open
 
     const withdraw = Effect.fnUntraced(function* ({ request }: Asking) {
       if (!request || !open.delete(request.id)) return
       const { id: requestID, sessionID } = request
-      // The registry is told before the event goes out, or it would take the event for the user's refusal.
-      registry.feed(sessionID, { type: "answered", requestID, rejected: false })
-      yield* bus.publish(Permission.Event.Replied, { sessionID, requestID, reply: "reject" })
+      yield* bus.publish(Permission.Event.Replied, { sessionID, requestID, reply: "reject" }, { metadata: { withdrawn: true } })
     })
 
     const worded = Effect.map((requests: readonly Permission.Request[]) => requests.map(AskWords.add))
@@ -59,7 +54,7 @@ const shown = Layer.effect(
           const asking: Asking = {}
           return permission.assert(input).pipe(
             Effect.provideService(Asking, asking),
-            Effect.onError(() => SessionObserver.guard(() => withdraw(asking))),
+            Effect.onError(() => Effect.ignoreCause(withdraw(asking), { log: true })),
           )
         }),
       get: (id) => Effect.map(permission.get(id), (request) => request && AskWords.add(request)),

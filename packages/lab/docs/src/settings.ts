@@ -1,8 +1,8 @@
-import { SubagentSettings } from "#core/subagent/policy/settings"
+import { SubagentSettings } from "#core/policy/settings"
 import { commentsOf } from "./comments"
 import { code, table } from "./markdown"
 
-const comment = commentsOf(new URL("../../../supervisor/src/subagent/policy/settings.ts", import.meta.url))
+const comment = commentsOf(new URL("../../../supervisor/src/policy/settings.ts", import.meta.url))
 
 function defaultOf(key: string, example: unknown) {
   if (key === "rescue.models") return "None"

@@ -1,0 +1,39 @@
+export * as Hooks from "./hooks.js"
+
+import { Effect } from "effect"
+import type { Note, ServerContext, ServerHooks, Taps } from "./powers.js"
+
+/** Keeps what is registered with `hook` and `tap`, for a host to call. */
+export function make() {
+  const handlers = new Map<string, ReadonlyArray<(event: never) => Effect.Effect<void>>>()
+  const taps = new Map<string, ReadonlyArray<(event: never) => void>>()
+
+  const hook: ServerContext["hook"] = (name, handler) =>
+    Effect.acquireRelease(
+      Effect.sync(() => void handlers.set(name, [...(handlers.get(name) ?? []), handler])),
+      () => Effect.sync(() => handlers.set(name, handlers.get(name)?.filter((each) => each !== handler) ?? [])),
+    )
+  const tap: ServerContext["tap"] = (name, listener) => void taps.set(name, [...(taps.get(name) ?? []), listener])
+
+  return {
+    hook,
+    tap,
+    trigger<Name extends keyof ServerHooks>(name: Name, event: ServerHooks[Name]): Effect.Effect<void> {
+      const all = handlers.get(name) ?? []
+      const call = (handler: (typeof all)[number]) => handler(event as never)
+      return all.length === 1 && all[0] ? call(all[0]) : Effect.forEach(all, call, { discard: true })
+    },
+    send<Name extends keyof Taps>(name: Name, event: Taps[Name]): void {
+      for (const listener of taps.get(name) ?? []) listener(event as never)
+    },
+  }
+}
+
+export type Interface = ReturnType<typeof make>
+
+/** Adds a note to the messages of a request, as the user's. */
+export function insert(request: { messages: unknown[] }, { text }: Note, at?: number): void {
+  // At an agent's last step, opencode ends the request with a message in the model's name, which has to stay last.
+  const end = at ?? request.messages.findLastIndex((message) => Object(message).role !== "assistant") + 1
+  request.messages = request.messages.toSpliced(end, 0, { role: "user", content: [{ type: "text", text }] })
+}

@@ -1,3 +1,0 @@
-import { SupervisePermissions } from "#core/tool/supervise/permissions"
-
-export const rules = SupervisePermissions.defaults

@@ -1,0 +1,144 @@
+export * as SubagentCancel from "./cancel.js"
+
+import { Effect } from "effect"
+import type { Session } from "@opencode/schema/session"
+import { Host } from "../host/host.js"
+import { RunEnding } from "../run/ending.js"
+import type { SubagentRows } from "../store/rows.js"
+import { SubagentAccess } from "./access.js"
+import { refuse, type Actor, type RefusedError } from "./actor.js"
+import { SubagentShells } from "./shells.js"
+import { SubagentStop } from "./stop.js"
+import { SubagentWork } from "./work.js"
+
+// opencode gives up a deletion when somebody else deletes a descendant first, so it is tried again this often.
+const REMOVALS = 20
+
+export interface Stopped {
+  readonly row: SubagentRows.Row
+  readonly ended: SubagentWork.Work
+  /** What could not be stopped or dropped. */
+  readonly left: SubagentWork.Work
+  /** What the actor should know about claims that were taken over, and processes that were left alone. */
+  readonly notes: readonly string[]
+}
+
+// These are what a person agrees to lose by approving an ask. Queued notices are left out, since no person wrote them.
+const atStake = (work: SubagentWork.Work) =>
+  [...work.sessions, ...work.queued.filter((item) => item.type === "user")].map(({ id }) => id)
+
+/** The metadata of the ask. Its counts cover all the subagents, and with several of them it lists each. */
+function question(affected: ReadonlyArray<{ readonly row: SubagentRows.Row; readonly found: SubagentWork.Work }>) {
+  const total = (count: (found: SubagentWork.Work) => number) =>
+    affected.reduce((sum, { found }) => sum + count(found), 0)
+  const subagents = affected.map(({ row }) => SubagentAccess.about(row))
+  return {
+    ...subagents[0],
+    ...(subagents.length > 1 && {
+      sessionIDs: subagents.map((each) => each.sessionID),
+      titles: subagents.map((each) => each.description ?? each.sessionID),
+    }),
+    descendants: total((found) => found.sessions.length - 1),
+    queued: total((found) => found.queued.length),
+    shells: total((found) => found.shells.length),
+    running: total((found) => found.running.length + found.claimed.length),
+  }
+}
+
+/** The operations that destroy something, each behind its ask. */
+export const make = Effect.gen(function* () {
+  const { session: sessions, lacks } = yield* Host.Service
+  const access = yield* SubagentAccess.make
+  const work = yield* SubagentWork.make
+  const stop = yield* SubagentStop.make
+
+  const look = Effect.fnUntraced(function* (row: SubagentRows.Row) {
+    const found = yield* work.survey(row.id)
+    if (found.sessions.length === 0) return yield* SubagentAccess.deleted(row.id)
+    const claims = yield* SubagentAccess.takeOver(found.claimed)
+    return { row, found, notes: [...claims, ...(yield* SubagentShells.doubts(found.sessions))] }
+  })
+
+  const confirmed = Effect.fnUntraced(function* (
+    actor: Actor,
+    action: "subagent_cancel" | "subagent_remove",
+    sessionIDs: readonly string[],
+  ): Effect.fn.Return<Stopped[], RefusedError> {
+    const ids = new Set(sessionIDs)
+    const named = yield* Effect.forEach(ids, (id) =>
+      access.descendant(actor, id, ids.size > 1 ? "sessionIDs" : "sessionID"),
+    )
+    const tops = yield* Effect.filter(named, (row) =>
+      Effect.map(access.ancestors(row.id), (above) => !above.some((id) => ids.has(id))),
+    )
+    const affects = (found: SubagentWork.Work) => action === "subagent_remove" || !SubagentWork.isEmpty(found)
+    const why = action === "subagent_remove" && !actor.call ? RunEnding.REMOVED : undefined
+    const approved = new Set<string>()
+    // An approval covers only what its ask named. If a session or a prompt has been added since, the user is asked
+    // again.
+    while (true) {
+      const seen = yield* Effect.forEach(tops, look)
+      const affected = seen.filter(({ found }) => affects(found))
+      const stakes = affected.flatMap(({ found }) => atStake(found))
+      if (stakes.every((id) => approved.has(id)))
+        return yield* Effect.forEach(
+          seen,
+          ({ row, found, notes }) =>
+            affects(found)
+              ? Effect.map(stop.subtree(actor, row.id, why), (stopped) => ({ row, notes, ...stopped }))
+              : Effect.succeed({ row, notes, ended: found, left: found }),
+          { concurrency: "unbounded" },
+        )
+      yield* access.permit(actor, action, [...new Set(named.map(SubagentAccess.agentOf))], question(affected))
+      for (const id of stakes) approved.add(id)
+    }
+  })
+
+  const erase = Effect.fnUntraced(function* (stopped: Stopped) {
+    const { id } = stopped.row
+    yield* sessions.remove(id).pipe(
+      Effect.catch((error) => (error.sessionID === id ? Effect.void : Effect.fail(error))),
+      Effect.retry({ times: REMOVALS }),
+      Effect.mapError(() =>
+        refuse("invalid", `Subagent ${id} was stopped, but opencode could not delete it. Try again later.`),
+      ),
+    )
+    // A deletion takes runs, claims and inboxes with it.
+    const removed: Stopped = { ...stopped, left: { ...stopped.left, running: [], claimed: [], queued: [] } }
+    return removed
+  })
+
+  return {
+    /**
+     * Stops all these subagents after one ask, or none of them. If one is a descendant of another, it is reported as a
+     * part of that one.
+     */
+    cancel: Effect.fn("SubagentControl.cancel")((actor: Actor, sessionIDs: readonly string[]) =>
+      confirmed(actor, "subagent_cancel", sessionIDs),
+    ),
+
+    remove: Effect.fn("SubagentControl.remove")(function* (actor: Actor, sessionIDs: readonly string[]) {
+      const stopped = yield* confirmed(actor, "subagent_remove", sessionIDs)
+      return yield* Effect.uninterruptible(Effect.forEach(stopped, erase))
+    }),
+
+    /** Takes one message out of a subagent's inbox and returns it. Returns undefined if it is not waiting there. */
+    withdraw: Effect.fn("SubagentControl.withdraw")(function* (actor: Actor, sessionID: string, inboxID: string) {
+      const row = yield* access.descendant(actor, sessionID)
+      if (lacks("inbox"))
+        return yield* refuse("invalid", "Stock opencode lets no plugin withdraw a message: that needs the opencode-supervise binary. Nothing changed. Send another message that takes it back.")
+      const found = yield* work.survey(row.id)
+      const inbox = yield* Effect.orElseSucceed(sessions.inbox(row.id), () => [])
+      const item = inbox.find((each) => each.id === inboxID)
+      if (!item) return undefined
+      yield* SubagentAccess.takeOver(found.claimed.filter((each) => each.id === row.id))
+      const excerpt = SubagentWork.inboxExcerpt(item)
+      const metadata = { ...SubagentAccess.about(row), descendants: 0, queued: 1, inboxID, excerpt }
+      yield* access.permit(actor, "subagent_cancel", SubagentAccess.agentOf(row), metadata)
+      return yield* sessions.cancelInbox({ sessionID: row.id, inboxID: item.id }).pipe(
+        Effect.as(item),
+        Effect.orElseSucceed(() => undefined),
+      )
+    }),
+  }
+})

@@ -1,0 +1,78 @@
+export * as SubagentOutbox from "./outbox.js"
+
+import type { Session } from "@opencode/schema/session"
+import type { SessionMessage } from "@opencode/schema/session-message"
+import { Context, Effect, Exit, Layer, RcMap, Semaphore } from "effect"
+import { Host } from "../host/host.js"
+import { SessionObserver } from "../host/observer.js"
+import { RunFeed } from "../run/feed.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
+import { SubagentRetry } from "../store/retry.js"
+import { SubagentSpill } from "../store/spill.js"
+import { SubagentGather } from "./gather.js"
+import { SubagentNotice } from "./notice.js"
+import { SubagentRoom } from "./room.js"
+
+export interface Message {
+  /** Under this ID it can be sent twice and arrive once. */
+  readonly id: string
+  readonly about: SubagentNotice.About
+  readonly notice: SubagentNotice.Notice
+  readonly wake: boolean
+  /** Its siblings may be about to report the same, so it waits a little for them. */
+  readonly trouble?: SubagentGather.Trouble
+  /** For an alert, which is dropped if it has stopped being true by the time that it can go out. */
+  readonly current?: () => boolean
+}
+
+type Waiting = Message & { sent?: Exit.Exit<boolean> }
+
+const make = Effect.gen(function* () {
+  const host = yield* Host.Service
+  const registry = yield* RunRegistry.Service
+  const follow = yield* RunFeed.follower
+  const parents = yield* RcMap.make({
+    lookup: (_parentID: Session.ID) => Effect.sync(() => ({ waiting: [] as Waiting[], lock: Semaphore.makeUnsafe(1) })),
+  })
+
+  // A parent that is gone gets nothing, and one that has a message of this ID has had the notice.
+  const admit = Effect.fnUntraced(function* ({ id, about, notice }: Message, resume: boolean) {
+    const text = yield* SubagentRoom.fit(notice.text, notice.room, SubagentSpill.save)
+    const message = { ...SubagentNotice.message(about, { ...notice, text }), id: id as SessionMessage.ID, resume }
+    yield* Effect.catch(host.session.synthetic(message), () => Effect.void)
+  })
+
+  /** Admits all that wait, in order, and then wakes the parent once. */
+  const flush = Effect.fnUntraced(function* (parentID: Session.ID, waiting: Waiting[]) {
+    yield* SubagentGather.wait(registry, parentID, waiting, registry.now().awake)
+    for (const message of waiting) {
+      const unless = () => (message.current?.() === false ? Effect.succeed(false) : Effect.as(admit(message, false), true))
+      // A bug that one message meets is its sender's alone.
+      message.sent ??= yield* Effect.exit(SubagentRetry.persist(Effect.suspend(unless)))
+    }
+    const waking = waiting.splice(0).find(({ wake, sent }) => wake && sent && Exit.isSuccess(sent) && sent.value)
+    // Admitting a message again only wakes its session.
+    const wake = (message: Message) =>
+      RunState.wakeable(registry.get(parentID)) ? Effect.andThen(admit(message, true), follow(parentID)) : Effect.void
+    if (waking) yield* SessionObserver.guard(() => SubagentRetry.persist(Effect.suspend(() => wake(waking))))
+  })
+
+  return {
+    /** Waits until the parent's inbox has the message, however long the store is down. False if it was dropped. */
+    send: Effect.fnUntraced(function* (message: Message) {
+      const { parentID } = message.about
+      const { waiting, lock } = yield* RcMap.get(parents, parentID)
+      const mine: Waiting = { ...message }
+      waiting.push(mine)
+      // Whoever has the lock sends for all who wait behind it.
+      yield* lock.withPermit(Effect.suspend(() => (mine.sent ? Effect.void : flush(parentID, waiting))))
+      return yield* mine.sent ?? Effect.succeed(false)
+    }, Effect.scoped),
+  }
+})
+
+/** The one place that puts a notice in a parent's inbox. */
+export class Service extends Context.Service<Service>()("@opencode/Supervisor/Outbox", { make }) {}
+
+export const layer = Layer.effect(Service, make)

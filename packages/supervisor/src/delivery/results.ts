@@ -1,0 +1,63 @@
+export * as SubagentResults from "./results.js"
+
+import type { Session } from "@opencode/schema/session"
+import { Effect } from "effect"
+import { Host } from "../host/host.js"
+import { SubagentHistory } from "../read/history.js"
+import { SubagentOverflow } from "../read/overflow.js"
+import { RunRegistry } from "../run/registry.js"
+import type { RunState } from "../run/state.js"
+import { RunTree } from "../run/tree.js"
+import { SubagentDraft } from "../store/draft.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRetry } from "../store/retry.js"
+import type { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
+import { SubagentAdvice } from "./advice.js"
+import { SubagentNotice } from "./notice.js"
+import { SubagentOutcome } from "./outcome.js"
+
+type Result = SubagentOutcome.Facts["result"]
+
+/** The steps whose messages give the result, or all of the last run. */
+type Steps = RunState.Run["steps"] | "all"
+
+/** Makes the function that reads what a run did, and has outcome.ts word it. It outlasts a store that is down. */
+export const make = Effect.gen(function* () {
+  const { session: sessions } = yield* Host.Service
+  const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
+  const drafts = yield* SubagentDraft.Service
+
+  const read = (row: SubagentRows.Row, steps: RunState.Run["steps"]) =>
+    drafts.attach(row.id, Effect.map(SubagentHistory.lastRun(sessions, row, steps), (messages) => ({ messages }))).pipe(
+      Effect.map(({ drafted }) => drafted),
+      Effect.catch((error) => Effect.as(Effect.logWarning("could not read a subagent's run", error), undefined)),
+    )
+
+  const describe = Effect.fnUntraced(function* (row: SubagentRows.Row, parentID: Session.ID, result: Result, steps: Steps) {
+    const messages = steps ? yield* read(row, steps === "all" ? undefined : steps) : []
+    const jobs = (registry.get(row.id)?.jobs ?? []).map((job) => `${job.type} ${SubagentText.quote(job.title, 200)}`)
+    const children = registry.children(row.id).filter((child) => RunTree.busy(registry, child.id))
+    const { reason, cause } = result.ending
+    return SubagentOutcome.describe({
+      parentModel: reason === "failed" ? yield* SubagentHistory.lastModel(sessions, parentID) : undefined,
+      before: cause === "overflow" ? ((yield* SubagentOverflow.find(sessions, row.id)) ?? null) : undefined,
+      messages,
+      result,
+      background: [...jobs, ...children.map((child) => `subagent ${child.id}`)],
+      tools: SubagentAdvice.toolsOf(registry.get(parentID)),
+    })
+  })
+
+  return Effect.fnUntraced(function* (childID: Session.ID, parentID: Session.ID, result: Result, steps: Steps = result.run?.steps) {
+    const row = yield* SubagentRetry.persist(ledger.get(childID))
+    const bare = (messages?: []) => SubagentOutcome.describe({ messages, result, background: [], tools: [] })
+    if (!row) return { notice: bare([]), about: { parentID, childID, agent: "subagent", description: "subagent" } }
+    // After a bug in reading the run, the parent still learns how it ended, and that the rest is missing.
+    const notice = yield* Effect.catchDefect(SubagentRetry.persist(describe(row, parentID, result, steps)), (defect) =>
+      Effect.as(Effect.logError("could not word a subagent's result", defect), bare()),
+    )
+    return { notice, about: SubagentNotice.about(row, parentID) }
+  })
+})

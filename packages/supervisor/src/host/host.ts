@@ -1,0 +1,23 @@
+export * as Host from "./host.js"
+
+import { Context, type Effect } from "effect"
+import type { LocationContext, ServerContext } from "#api/powers"
+
+export type { Sessions } from "#api/powers"
+
+/** The powers that stock opencode lacks and that cannot be made up for in full. */
+export type Power = "fork" | "notices" | "config" | "inbox"
+
+export interface Interface extends ServerContext {
+  readonly lacks: (power: Power) => boolean
+  /** Waits until the `event` hook has had all that has been published. */
+  readonly caughtUp: Effect.Effect<void>
+  /** Whether opencode has sent its own notice of a child since that time, and nothing could keep it from doing so. */
+  readonly reported: (childID: string, since: number) => Effect.Effect<boolean>
+}
+
+/** The opencode that runs the supervisor. Only this folder knows whether that is our binary or stock. */
+export class Service extends Context.Service<Service, Interface>()("@opencode/Supervisor/Host") {}
+
+/** One project directory of it. Agents, models, permission rules and settings belong to a location. */
+export class Location extends Context.Service<Location, LocationContext>()("@opencode/Supervisor/Location") {}

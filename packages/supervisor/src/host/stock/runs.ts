@@ -1,0 +1,185 @@
+export * as StockRuns from "./runs.js"
+
+import type { Context } from "@opencode/plugin/effect/plugin"
+import type { Session } from "@opencode/schema/session"
+import { Cause, Clock, Deferred, Effect, FiberSet } from "effect"
+import { Hooks } from "#api/hooks"
+import type { Event, Note, Resumption, Sessions, Synthetic, TurnHooks } from "#api/powers"
+import { SubagentRetry } from "../../store/retry.js"
+import { SubagentRows } from "../../store/rows.js"
+import { SessionObserver } from "../observer.js"
+
+// Stock cannot restart a step, or take up a turn that has failed, inside a run. So that run ends, another is started,
+// and the end and the start between the two are kept from the supervisor.
+
+const GO_ON: Note = { text: "Go on with your task.", description: "Continued" }
+const SECOND_LOOK = "100 millis"
+const STORE_FAULT = /failed query|sqlite|database is (locked|full)|disk i\/o/i
+
+type End = Extract<Event, { type: `session.execution.${"succeeded" | "failed" | "interrupted"}` }>
+type OnFailure = (event: TurnHooks["experimental.failure"]) => Effect.Effect<void>
+
+/** A run in a location that has the plugin. */
+interface Run {
+  readonly child: boolean
+  readonly directory: string
+  /** What the requests of this run are to have, each after the message that it first followed. */
+  notes: Array<Note & { readonly after: unknown }>
+  /** The message that waits in its inbox to make it go on. */
+  next?: Synthetic
+  /** Present from when one of opencode's runs is being ended until the next has begun. */
+  gap?: { readonly over: Deferred.Deferred<void>; end?: End; stopped?: boolean }
+}
+
+export const make = Effect.fnUntraced(function* ({ session }: Context, hooks: Hooks.Interface) {
+  const fork = yield* FiberSet.makeRuntime()
+  const runs = new Map<string, Run>()
+  const locations = new Map<string, { onFailure?: OnFailure }>()
+
+  const publish = (type: string, data: object, created?: number) =>
+    Effect.flatMap(Clock.currentTimeMillis, (now) => hooks.trigger("event", { type, data, created: created ?? now } as Event))
+
+  const begin = Effect.fnUntraced(function* (sessionID: Session.ID, created?: number) {
+    const info = yield* Effect.orElseSucceed(session.get({ sessionID }), () => undefined)
+    if (!info || runs.has(sessionID) || !locations.has(info.location.directory)) return
+    runs.set(sessionID, { child: info.parentID !== undefined, directory: info.location.directory, notes: [] })
+    yield* publish("session.execution.started", { sessionID }, created ?? SubagentRows.of(info).busy)
+  })
+
+  const closeGap = (run: Run) => {
+    const { gap } = run
+    run.gap = undefined
+    return gap ? Deferred.succeed(gap.over, undefined) : Effect.void
+  }
+
+  const end = (sessionID: string, announce: Effect.Effect<void>) =>
+    Effect.suspend(() => {
+      const run = runs.get(sessionID)
+      runs.delete(sessionID)
+      return Effect.andThen(announce, run ? closeGap(run) : Effect.void)
+    })
+
+  const close: Sessions["close"] = (sessionID, how) =>
+    typeof how === "string"
+      ? publish(`session.execution.${how}`, { sessionID, reason: "user" })
+      : publish("session.execution.failed", { sessionID, error: how })
+
+  const admit = (message: Synthetic) => SubagentRetry.persist(session.synthetic(message))
+
+  /** Ends a gap: with another of opencode's runs if `decide` says where to go on, and else with the end that began it. */
+  const bridge = Effect.fnUntraced(function* (sessionID: Session.ID, run: Run, decide: Effect.Effect<Resumption | undefined>) {
+    const at = yield* Effect.catchCause(decide, (cause) => Effect.as(Effect.logError(cause), undefined))
+    const { end: event, stopped } = run.gap ?? {}
+    if (stopped || at === "end") return yield* end(sessionID, close(sessionID, stopped ? "interrupted" : "succeeded"))
+    if (at === undefined) return yield* end(sessionID, event ? hooks.trigger("event", event) : Effect.void)
+    const message = run.next ?? { ...GO_ON, sessionID }
+    run.next = undefined
+    // Admitting a message again only wakes its session.
+    yield* Effect.catch(admit({ ...message, resume: true }), () => end(sessionID, close(sessionID, "interrupted")))
+    yield* closeGap(run)
+  })
+
+  const failed = (sessionID: Session.ID, run: Run, message: string, event?: End) => {
+    const error = new Error(message)
+    const cause = event && !STORE_FAULT.test(message) ? Cause.fail(error) : Cause.die(Object.assign(error, { name: "SqlError" }))
+    const failure: TurnHooks["experimental.failure"] = { sessionID, cause }
+    const asked = locations.get(run.directory)?.onFailure?.(failure) ?? Effect.void
+    run.gap = { over: Deferred.makeUnsafe(), end: event }
+    fork(bridge(sessionID, run, Effect.map(asked, () => failure.resume)))
+  }
+
+  /** Gives the supervisor an event, unless it is about a run that is not its business, or lies in a gap. */
+  const pass = (event: Event): Effect.Effect<void> => {
+    if (!event.type.startsWith("session.execution.")) return hooks.trigger("event", event)
+    const { sessionID } = (event as End).data
+    const run = runs.get(sessionID)
+    if (event.type === "session.execution.started") return run ? Effect.void : begin(sessionID, event.created)
+    if (!run) return Effect.void
+    if (run.gap && event.type === "session.execution.interrupted") return Effect.sync(() => void (run.gap!.end = event))
+    if (run.child && !run.gap && event.type === "session.execution.failed")
+      return Effect.sync(() => failed(sessionID, run, event.data.error.message, event))
+    return end(sessionID, hooks.trigger("event", event))
+  }
+
+  const calls = (caughtUp: Effect.Effect<void>) => {
+    const idle = (sessionID: Session.ID) =>
+      Effect.andThen(Effect.ignore(SubagentRetry.persist(session.wait({ sessionID }))), caughtUp)
+
+    const wait: Sessions["wait"] = Effect.fnUntraced(function* (sessionID) {
+      while (true) {
+        yield* idle(sessionID)
+        // It may have been woken again just now. If it has not, opencode could not store the end, and said nothing.
+        const run = runs.get(sessionID)
+        if (run && !run.gap) yield* Effect.andThen(Effect.sleep(SECOND_LOOK), idle(sessionID))
+        if (!run || (runs.get(sessionID) === run && !run.gap && !run.child)) return void runs.delete(sessionID)
+        if (runs.get(sessionID) !== run) continue
+        if (!run.gap) failed(sessionID, run, "opencode could not store the end of this run.")
+        if (run.gap) yield* Deferred.await(run.gap.over)
+      }
+    })
+
+    return {
+      active: Effect.sync(() => new Set(runs.keys()) as Set<Session.ID>),
+      wait,
+      close: (sessionID, how) => Effect.suspend(() => (runs.has(sessionID) ? Effect.void : close(sessionID, how))),
+      resume: (sessionID) => Effect.andThen(admit({ ...GO_ON, sessionID }), wait(sessionID)),
+      interrupt: (sessionID) =>
+        Effect.suspend(() => {
+          Object.assign(runs.get(sessionID)?.gap ?? {}, { stopped: true })
+          return Effect.ignore(session.interrupt({ sessionID }))
+        }),
+      restart: Effect.fnUntraced(function* (sessionID, next) {
+        const run = runs.get(sessionID)
+        if (!run || run.gap) return
+        run.gap = { over: Deferred.makeUnsafe() }
+        yield* Effect.andThen(Effect.ignore(session.interrupt({ sessionID })), idle(sessionID))
+        if (runs.get(sessionID) === run) yield* bridge(sessionID, run, next)
+      }),
+      append: Effect.fnUntraced(function* (sessionID, note, request) {
+        const run = runs.get(sessionID)
+        if (!run) return
+        // A later note on the same subject has all that the earlier had.
+        run.notes = run.notes.filter(({ description }) => request && description !== note.description)
+        if (!request) {
+          const { id } = yield* Effect.orDie(session.synthetic({ ...note, sessionID, resume: false }))
+          return void (run.next = { ...note, sessionID, id })
+        }
+        run.notes.push({ ...note, after: request.messages.map(idOf).findLast(Boolean) })
+        Hooks.insert(request, note)
+      }),
+    } satisfies Partial<Sessions>
+  }
+
+  /** Takes a location in, and gives its `session.hook`. */
+  const join = Effect.fnUntraced(function* (ctx: Context, caughtUp: Effect.Effect<void>) {
+    const { directory } = ctx.location
+    const place: { onFailure?: OnFailure } = {}
+    yield* Effect.acquireRelease(
+      Effect.sync(() => locations.set(directory, place)),
+      () => Effect.sync(() => locations.get(directory) === place && locations.delete(directory)),
+    )
+    yield* ctx.session.hook("context", (request) =>
+      SessionObserver.guard(
+        Effect.fnUntraced(function* () {
+          yield* caughtUp
+          // A location's first run begins before its plugins are loaded.
+          if (!runs.has(request.sessionID)) yield* begin(request.sessionID)
+          for (const note of runs.get(request.sessionID)?.notes ?? []) {
+            const start = request.messages.findLastIndex((message) => idOf(message) === note.after)
+            const end = request.messages.findIndex((message, index) => index > start && message.role !== "tool")
+            if (start >= 0) Hooks.insert(request, note, end < 0 ? undefined : end)
+          }
+        }),
+      ),
+    )
+    // Stock never calls a hook whose name it does not know.
+    return (name: string, handler: OnFailure) =>
+      name === "experimental.failure"
+        ? Effect.sync(() => void (place.onFailure = handler))
+        : ctx.session.hook(name as never, handler as never)
+  })
+
+  return { pass, calls, join, isChild: (sessionID: string) => runs.get(sessionID)?.child === true }
+})
+
+const idOf = (message: unknown): unknown => Object(message).id

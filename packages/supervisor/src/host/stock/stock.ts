@@ -1,0 +1,100 @@
+export * as Stock from "./stock.js"
+
+import type { Context } from "@opencode/plugin/effect/plugin"
+import type { RpcRegistration } from "@opencode/plugin/effect/rpc"
+import { Context as Services, Effect, Fiber, Latch, Scope, Stream } from "effect"
+import { Hooks } from "#api/hooks"
+import type { ConfigEntry, Event, LocationContext } from "#api/powers"
+import type { Subagent } from "#api/subagent"
+import { Supervisor } from "../../supervisor.js"
+import { SessionObserver } from "../observer.js"
+import { HostOptions } from "../options.js"
+import { StockChecks } from "./checks.js"
+import { StockRuns } from "./runs.js"
+import { StockSessions } from "./sessions.js"
+import { StockShells } from "./shells.js"
+import { StockStreams } from "./streams.js"
+
+// Stock loads a plugin once for each location, and again when the config changes, each time as a new copy of this code.
+// A tree can outlast all of those. So the first copy starts the supervisor for the whole server, and the others join it.
+const RUNNING = Symbol.for("opencode-supervise/stock")
+
+type Join = (ctx: Context) => Effect.Effect<void, never, Scope.Scope>
+type Emit = RpcRegistration<typeof Subagent.Rpc>["events"]["emit"]
+
+/** Makes up our binary's powers from stock's plugin API. The calls of `first` that it uses belong to the whole server. */
+const start = Effect.fnUntraced(function* (first: Context) {
+  const hooks = Hooks.make()
+  const runs = yield* StockRuns.make(first, hooks)
+  const sessions = StockSessions.make(first, hooks)
+  const shells = StockShells.make(hooks)
+  const streams = StockStreams.make(hooks)
+  const emitters = new Map<string, Emit>()
+
+  // A subscriber that waits is resumed inside the call that publishes. So it falls behind only while it handles an event.
+  const waiting = yield* Latch.make(true)
+  const pull = yield* Stream.toPull(first.event.subscribe() as Stream.Stream<Event, unknown>)
+  const handle = Effect.fnUntraced(function* (event: Event) {
+    streams.see(event)
+    yield* sessions.see(event) ?? Effect.void
+    yield* shells.see(event) ?? Effect.void
+    yield* runs.pass(event)
+  })
+  yield* Effect.gen(function* () {
+    while (true) {
+      const next = yield* Effect.forkChild(pull, { startImmediately: true })
+      if (!next.pollUnsafe()) waiting.openUnsafe()
+      const events = yield* Fiber.join(next)
+      waiting.closeUnsafe()
+      for (const event of events) yield* SessionObserver.guard(() => handle(event))
+    }
+  }).pipe(Effect.ensuring(waiting.open), Effect.forkScoped({ startImmediately: true }))
+  const caughtUp = waiting.await
+
+  const parts = yield* Supervisor.start({
+    session: { ...sessions.calls, ...runs.calls(caughtUp) },
+    job: shells.jobs,
+    storage: first.storage,
+    hook: hooks.hook,
+    tap: hooks.tap,
+    emit: (_rpcID, name, data, { directory }) =>
+      Effect.ignore(emitters.get(directory)?.(...([name, data] as Parameters<Emit>)) ?? Effect.void, { log: true }),
+    lacks: () => true,
+    caughtUp,
+    reported: sessions.reported,
+  })
+
+  // Only the background service resumes work.
+  const resume = process.argv.includes("--service") ? hooks.trigger("resume.after", {}) : Effect.void
+  const resumeOnce = yield* Effect.cached(Effect.forkIn(resume, yield* Effect.scope))
+
+  const join: Join = Effect.fnUntraced(function* (given) {
+    const { ctx, problems } = StockChecks.review(given)
+    const entries: ConfigEntry[] = [HostOptions.entry(ctx.options, problems)]
+    const register: Context["rpc"]["register"] = (definition, handlers) =>
+      Effect.tap(ctx.rpc.register(definition, handlers), ({ events }) =>
+        Effect.sync(() => emitters.set(ctx.location.directory, events.emit as Emit)),
+      )
+    const location = {
+      ...ctx,
+      rpc: { register },
+      config: { entries: () => Effect.succeed(entries) },
+      shell: yield* shells.of(ctx),
+      session: { ...ctx.session, hook: yield* runs.join(ctx, caughtUp) },
+    } as LocationContext
+    yield* streams.register(ctx, entries, runs.isChild)
+    for (const part of parts) yield* part.effect(location)
+    yield* resumeOnce
+  })
+  return join
+})
+
+/** Adds the supervisor to one location. */
+export const load: Join = Effect.fnUntraced(function* (ctx) {
+  if (!(yield* StockChecks.canRun(ctx))) return
+  const shared = globalThis as { [RUNNING]?: Effect.Effect<Join> }
+  // It keeps the loggers of this location, and nothing else of it.
+  const lasting = Services.add(yield* Effect.context<never>(), Scope.Scope, Scope.makeUnsafe())
+  shared[RUNNING] ??= Effect.runSync(Effect.cached(Effect.uninterruptible(Effect.setContext(start(ctx), lasting))))
+  yield* (yield* shared[RUNNING])(ctx)
+})

@@ -1,0 +1,241 @@
+export * as SubagentStatus from "./status.js"
+
+import { Cause, Effect } from "effect"
+import type { Subagent } from "#api/subagent"
+import type { Session } from "@opencode/schema/session"
+import { Host } from "../host/host.js"
+import { SubagentFamily } from "../store/family.js"
+import { RunEnding } from "../run/ending.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
+import { RunTree } from "../run/tree.js"
+import { SubagentOrphans } from "../store/orphans.js"
+import { SubagentOwner } from "../store/owner.js"
+import { SubagentAlertDetail } from "./alerts.js"
+import { SubagentHistory } from "./history.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRetry } from "../store/retry.js"
+import { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
+
+const identity = (row: SubagentRows.Row, rootSessionID: string) => ({
+  sessionID: row.id,
+  parentID: row.parentID ?? "",
+  rootSessionID,
+  ...(row.agent && { agent: row.agent }),
+  ...(row.title && { description: SubagentText.excerpt(row.title, 200) }),
+})
+
+const toolNames = (names: readonly string[]) =>
+  [...new Set(names)].slice(0, 20).map((name) => SubagentText.excerpt(name, 80))
+
+/** What this process sees of a session at one moment. */
+export interface Live {
+  readonly info: RunState.Info
+  readonly state?: Subagent.State
+  readonly queued?: number
+  readonly now: RunState.Now
+}
+
+export const live = (registry: RunRegistry.Interface, info: RunState.Info): Live => ({
+  info,
+  state: RunTree.state(registry, info),
+  queued: registry.place(info.id),
+  now: registry.now(),
+})
+
+/** The fields that only a live session has. */
+function activity({ info, now }: Live): Partial<Subagent.Status> {
+  const tool = RunState.runningTool(info.run)
+  const retry = info.run?.retry
+  const [ask] = info.asks
+  const span = (from: number, to: number) => Math.max(0, Math.round(to - from))
+  return {
+    ...(RunState.executes(info) && { quietMs: span(info.heard?.awake ?? now.awake, now.awake) }),
+    ...SubagentAlertDetail.fields(info, now),
+    ...(tool && { tool: { name: SubagentText.excerpt(tool.name, 80), runningMs: span(tool.ranAt, now.awake) } }),
+    ...(retry && {
+      retry: {
+        attempt: retry.attempt,
+        error: SubagentText.excerpt(retry.error.message, 500),
+        inMs: span(now.awake, retry.dueAt),
+      },
+    }),
+    ...(ask && { needsInput: { kind: ask.kind, requestID: ask.requestID, summary: ask.summary } }),
+  }
+}
+
+/** What a record has beside the session's own row. */
+interface Context {
+  readonly rootSessionID: string
+  readonly now: number
+  /** How many items wait in its inbox. */
+  readonly pending?: number
+  /** The totals of its descendants, if it has any. */
+  readonly below?: { readonly sessions: number; readonly cost: number }
+  /** Why its last run failed, if opencode says that it did. */
+  readonly failure?: RunEnding.Failure
+}
+
+/** The one definition of a status record. `live` is absent for a session that has no work in this process. */
+export function record(
+  row: SubagentRows.Row,
+  live: Live | undefined,
+  context: Context,
+): Subagent.Status {
+  const { below, failure } = context
+  const stored = SubagentRows.lastRun(row, failure)
+  const { run, last, heard } = live?.info ?? {}
+  const executing = RunState.executes(live?.info)
+  const claimed = !executing && (last ? last.ending.reason === "crash" : stored.unfinished)
+  // A run that took the place of another says so, since that one's own ending is never seen.
+  const replaced = last?.ending.reason === "replaced" ? last.ending : undefined
+  const ending = executing ? replaced : (last?.ending ?? stored.ending)
+  const outcome = !executing && ending ? RunEnding.outcome(ending) : undefined
+  const error = outcome === "failed" ? (last?.error ?? failure) : undefined
+  const failedTools = executing ? run?.failedTools : (last?.run ?? stored.recorded)?.failedTools
+  const rejected = ending?.cause === "rejected" ? (last?.run ?? stored.recorded)?.rejected : undefined
+  const lastActivity = heard?.wall ?? stored.endedAt ?? Math.max(row.updated, row.busy)
+  const model = run?.model ?? row.chosenModel ?? (last?.run ?? stored.recorded)?.model
+  return {
+    ...identity(row, context.rootSessionID),
+    ...(model && { model }),
+    state: claimed && live?.state !== "needs_input" ? "claimed" : (live?.state ?? "idle"),
+    ...(outcome && { outcome }),
+    ...(ending && { ending }),
+    lastActivity: new Date(lastActivity).toISOString(),
+    ...(claimed && { quietMs: Math.max(0, context.now - lastActivity) }),
+    pendingInbox: context.pending ?? 0,
+    ...(live?.state === "waiting" && live.queued && { queued: live.queued }),
+    ...(live && activity(live)),
+    ...(error?.message && { error: SubagentText.excerpt(error.message, 1000), errorType: error.type }),
+    ...(failedTools?.length && { failedTools: toolNames(failedTools) }),
+    ...(rejected && { rejected }),
+    ...(row.forkedFrom && { forkedFrom: row.forkedFrom }),
+    tokens: row.tokens,
+    cost: row.cost,
+    ...(below && { subtree: { sessions: below.sessions + 1, cost: below.cost + row.cost } }),
+  }
+}
+
+export const make = Effect.gen(function* () {
+    const { session: sessions } = yield* Host.Service
+    const family = yield* SubagentFamily.Service
+    const registry = yield* RunRegistry.Service
+    const ledger = yield* SubagentLedger.Service
+
+    const current = (row: SubagentRows.Row, context: Omit<Context, "now">) => {
+      const info = registry.get(row.id)
+      return record(row, info && live(registry, info), { ...context, now: registry.now().wall })
+    }
+
+    // The row was read a moment ago. A run of this process may have begun or ended since, and neither is a crash.
+    const confirmClaim = Effect.fnUntraced(function* (stale: SubagentRows.Row, context: Omit<Context, "now">) {
+      const row = (yield* ledger.get(stale.id)) ?? stale
+      const confirmed = current(row, context)
+      if (confirmed.state !== "claimed" || confirmed.ending) return confirmed
+      if ((yield* sessions.active).has(row.id)) return { ...confirmed, state: "running" as const }
+      const { owner } = row.ledger
+      const { recorded } = SubagentRows.lastRun(row)
+      if (recorded?.shutdown) return { ...confirmed, ending: RunEnding.SHUTDOWN }
+      const dead = owner && recorded && !(yield* SubagentOwner.elsewhere(owner))
+      return dead ? { ...confirmed, ending: { reason: "crash" as const } } : confirmed
+    })
+
+    // Only for a run that the ledger did not see.
+    const withFailedTools = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+      const calls = (yield* SubagentHistory.lastRun(sessions, row)).flatMap(SubagentHistory.toolCalls)
+      const failed = calls.filter(({ name, state }) =>
+        state.status === "completed"
+          ? SubagentHistory.killed(name, state.metadata)
+          : state.status === "error" && state.error.type !== "aborted",
+      )
+      return failed.length > 0 ? { ...status, failedTools: toolNames(failed.map((call) => call.name)) } : status
+    })
+
+    // A session that runs on the default model has none of its own, and we have no record of a run that was cut off.
+    const withModel = (status: Subagent.Status, row: SubagentRows.Row) =>
+      Effect.map(SubagentHistory.lastModel(sessions, row.id), (model) => (model ? { ...status, model } : status))
+
+    const withOrphans = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+      yield* SubagentOrphans.forgetEnded(ledger, [row])
+      const orphans = yield* SubagentOrphans.find([row], "alive")
+      const orphanedShells = orphans.slice(0, 20).map(({ command, process }) => ({ command, pid: process.pid }))
+      return orphans.length > 0 ? { ...status, orphanedShells } : status
+    })
+
+    const one = Effect.fnUntraced(function* (row: SubagentRows.Row, around: Pick<Context, "pending" | "below">) {
+      const rootSessionID = (yield* family.get(row.parentID ?? row.id))?.rootID ?? row.parentID ?? row.id
+      const status = yield* Effect.flatMap(SubagentHistory.failure(sessions, row), (failure) => {
+        const context = { ...around, rootSessionID, failure }
+        const status = current(row, context)
+        if (status.state === "claimed") return confirmClaim(row, context)
+        return status.outcome && !SubagentRows.lastRun(row).recorded ? withFailedTools(status, row) : Effect.succeed(status)
+      }).pipe(
+        Effect.flatMap((status) => (status.model ? Effect.succeed(status) : withModel(status, row))),
+        Effect.catchCause((cause) =>
+          Effect.succeed<Subagent.Status>({
+            ...identity(row, rootSessionID),
+            state: "unknown",
+            error: SubagentText.excerpt(`Could not be read: ${String(Cause.squash(cause))}`, 500),
+            lastActivity: new Date(0).toISOString(),
+            pendingInbox: around.pending ?? 0,
+            tokens: { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } },
+            cost: 0,
+          }),
+        ),
+      )
+      return row.ledger.shells ? yield* withOrphans(status, row) : status
+    })
+
+    /** The children of this session that have a result waiting in its inbox. */
+    const unreadBy = (parentID: Session.ID) =>
+      SubagentRetry.orDamaged(Effect.orElseSucceed(sessions.inbox(parentID), () => []), []).pipe(
+        Effect.map((items) => items.flatMap((item) => (item.type === "synthetic" ? [item.payload.metadata ?? {}] : []))),
+        Effect.map((notices) => notices.filter(({ source }) => source === "subagent").map(({ childID }) => childID)),
+      )
+
+    /**
+     * The records as they are now, in the same order. A session that cannot be read is `unknown`. Pass `all` if the
+     * descendants of these sessions have been read already.
+     */
+    const of = Effect.fnUntraced(function* (rows: readonly SubagentRows.Row[], all?: readonly SubagentRows.Row[]) {
+      const inboxes = yield* sessions.inboxSizes
+      const parents = new Set(rows.flatMap(({ parentID }) => (parentID && inboxes.has(parentID) ? parentID : [])))
+      const unread = new Set((yield* Effect.forEach(parents, unreadBy)).flat())
+      const below = all ?? (yield* Effect.forEach(rows, (row) => family.below(row.id))).flat()
+      const totals = SubagentFamily.totals(new Map(below.map((each) => [each.id, each])))
+      const records = yield* Effect.forEach(rows, (row) => one(row, { pending: inboxes.get(row.id), below: totals.get(row.id) }))
+      return records.map((status): Subagent.Status => (unread.has(status.sessionID) ? { ...status, unread: true } : status))
+    })
+
+    const held = (sessionID: string) => registry.get(sessionID)?.run?.held === true
+
+    /** Adds to each alert what has come of it. A notice wakes the parent before it counts as told. */
+    const withAnswers = (status: Subagent.Status): Subagent.Status => {
+      const { run } = registry.get(status.sessionID) ?? {}
+      if (!status.alerts || !run?.told.length) return status
+      const told = new Set(run.alerts.filter(({ episode }) => run.told.includes(episode)).map(({ kind }) => kind))
+      const { parentID } = status
+      const rests = !RunState.executes(registry.get(parentID)) || registry.queued(parentID) || held(parentID)
+      const givenUp = rests && run.rescue?.armed === false
+      const alerts = status.alerts.map((alert) =>
+        told.has(alert.kind)
+          ? { ...alert, told: true, ...(alert.kind === "stalled" && givenUp && { givenUp }) }
+          : alert,
+      )
+      return { ...status, alerts }
+    }
+
+    /** The summary and the records of the tree that a session belongs to. */
+    const snapshot = Effect.fn("SubagentStatus.snapshot")(function* (sessionID: string) {
+      const node = yield* family.get(sessionID)
+      if (!node || family.isDeleted(sessionID)) return undefined
+      const rows = yield* ledger.descendants(node.rootID)
+      const records = (yield* of(rows, rows)).map(withAnswers)
+      const tree = { ...RunTree.summary(registry, node.rootID), cost: SubagentFamily.cost(records) }
+      return { tree, sessions: records, ...(held(sessionID) && { held: true }) } satisfies Subagent.Snapshot
+    })
+
+    return { of, snapshot }
+})

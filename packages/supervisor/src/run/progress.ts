@@ -1,0 +1,179 @@
+export * as RunProgress from "./progress.js"
+
+import type { SessionMessage } from "@opencode/schema/session-message"
+import type { RunEnding } from "./ending.js"
+import { RunState } from "./state.js"
+import { RunVitals } from "./vitals.js"
+
+/** What happens inside a run. None of it starts or ends one. */
+export type Input =
+  /** A model request is about to go out. */
+  | { readonly type: "request"; readonly model: string }
+  | { readonly type: "step-started"; readonly messageID: SessionMessage.ID; readonly model: string }
+  | { readonly type: "compacting" }
+  /** A step that stalled or failed is over, and the run goes on. */
+  | { readonly type: "rescued"; readonly done: string }
+  /** It went into the queue for a slot, or out of it. */
+  | { readonly type: "requeued" }
+  /** The model began a text or a reasoning. */
+  | { readonly type: "part-started"; readonly part?: "text" | "reasoning" }
+  /** The model wrote a piece of a text, a reasoning or a tool input. */
+  | { readonly type: "output"; readonly chars?: number }
+  /** `cost` is that of a compaction. */
+  | { readonly type: "streamed"; readonly cost?: number }
+  | { readonly type: "step-ended"; readonly finished: boolean; readonly cost?: number }
+  | { readonly type: "retry"; readonly attempt: number; readonly error: RunEnding.Failure; readonly inMs: number }
+  | { readonly type: "call-started"; readonly id: string; readonly name: string }
+  | { readonly type: "call-ran"; readonly id: string; readonly sent: object }
+  /** A call that launches a child names it as its progress. */
+  | { readonly type: "call-progressed"; readonly id: string; readonly childID?: string }
+  /** `failed` tells from the tool's name whether the call counts as failed. `returned`: it gave a child's result. */
+  | {
+      readonly type: "call-ended"
+      readonly id: string
+      readonly failed: (tool: string) => boolean
+      readonly returned: boolean
+      /** Its work goes on in the background. */
+      readonly backgrounded?: boolean
+      /** What the model is shown. Absent if the call was cut. */
+      readonly result?: () => string
+    }
+  | { readonly type: "asked"; readonly ask: RunState.Ask }
+  | { readonly type: "answered"; readonly requestID: string; readonly rejected: boolean }
+
+const INPUTS: Record<Input["type"], true> = {
+  request: true,
+  "step-started": true,
+  compacting: true,
+  rescued: true,
+  requeued: true,
+  "part-started": true,
+  output: true,
+  streamed: true,
+  "step-ended": true,
+  retry: true,
+  "call-started": true,
+  "call-ran": true,
+  "call-progressed": true,
+  "call-ended": true,
+  asked: true,
+  answered: true,
+}
+
+export const isInput = (input: { readonly type: string }): input is Input => input.type in INPUTS
+
+export const start = (id: number): RunState.Run => ({
+  id,
+  calls: [],
+  failedTools: [],
+  worked: false,
+  awaitingModel: false,
+  stalled: false,
+  vitals: RunVitals.start,
+  alerts: [],
+  told: [],
+  held: false,
+})
+
+const withCall = (run: RunState.Run, id: string, facts: Partial<RunState.Call>) =>
+  run.calls.map((call) => (call.id === id ? { ...call, ...facts } : call))
+
+const isTimeout = ({ type, message }: RunEnding.Failure) =>
+  /^provider\.(transport|timeout)$/.test(type) && /timed out/i.test(message)
+
+function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunState.Now): Partial<RunState.Run> {
+  switch (input.type) {
+    case "request":
+      return { worked: true, awaitingModel: true, model: input.model, cutCall: false, rejected: undefined, exit: undefined }
+    case "step-started": {
+      const steps = { first: run.steps?.first ?? input.messageID, last: input.messageID }
+      return { worked: true, steps, model: input.model }
+    }
+    case "compacting":
+      return { awaitingModel: true, retry: undefined }
+    case "rescued": {
+      const rescue = run.rescue && { ...run.rescue, done: [...run.rescue.done, input.done] }
+      return { rescue, awaitingModel: false, retry: undefined, calls: [] }
+    }
+    case "part-started":
+      return { retry: undefined }
+    case "streamed":
+      return { awaitingModel: false }
+    case "step-ended":
+      // No call outlasts its step. If opencode could not store the end of one, it goes on without announcing that end.
+      return { awaitingModel: false, calls: [], ...(input.finished && { retry: undefined, storeDownAt: undefined }) }
+    case "retry": {
+      const { attempt, error, inMs } = input
+      const timeouts = isTimeout(error) ? (run.retry?.timeouts ?? 0) + 1 : 0
+      return { awaitingModel: false, retry: { attempt, error, dueAt: now.awake + inMs, timeouts } }
+    }
+    case "call-started":
+      return { retry: undefined, calls: [...run.calls, { id: input.id, name: input.name }] }
+    case "call-ran":
+      return { calls: withCall(run, input.id, { ranAt: now.awake, sent: input.sent }) }
+    case "call-progressed": {
+      const call = input.childID ? run.calls.find(({ id }) => id === input.id) : undefined
+      const waits = /^subagent(_fork)?$/.test(call?.name ?? "") && !/^true$/i.test(String(Object(call?.sent).background))
+      return waits ? { calls: withCall(run, input.id, { awaits: input.childID }) } : {}
+    }
+    case "call-ended": {
+      const { name, ranAt } = run.calls.find((call) => call.id === input.id) ?? {}
+      const failed = name !== undefined && input.failed(name) && !run.failedTools.includes(name)
+      return {
+        calls: run.calls.filter((call) => call.id !== input.id),
+        cutCall: run.cutCall || ranAt === undefined,
+        failedTools: failed ? [...run.failedTools, name] : run.failedTools,
+      }
+    }
+    case "answered": {
+      const ask = input.rejected && !run.rejected && info.asks.find((each) => each.requestID === input.requestID)
+      if (!ask) return {}
+      const tool = run.calls.find((call) => call.id === ask.callID)?.name
+      return { rejected: { ...(tool && { tool }), summary: ask.summary } }
+    }
+    default:
+      return {}
+  }
+}
+
+function asks(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info["asks"] {
+  if (input.type === "asked")
+    return [...info.asks, { ...input.ask, at: now.awake, callID: info.run && input.ask.callID }]
+  if (info.asks.length === 0) return info.asks
+  if (input.type === "answered") return info.asks.filter((ask) => ask.requestID !== input.requestID)
+  if (input.type === "call-ended") return info.asks.filter((ask) => ask.callID !== input.id)
+  return input.type === "step-ended" ? info.asks.filter((ask) => !ask.callID) : info.asks
+}
+
+/** opencode does these by itself when it gives up on a silent request and sends it again, so the silence goes on. */
+function keepsSilence(run: RunState.Run, input: Input): boolean {
+  if (input.type === "retry") return isTimeout(input.error)
+  if (input.type === "request" || (input.type === "step-ended" && !input.finished)) return Boolean(run.retry?.timeouts)
+  return input.type === "step-started" || input.type === "streamed"
+}
+
+/** Any other of these inputs is a sign of life, and so ends a stall. */
+export function advance(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info {
+  const { run } = info
+  if (input.type === "output")
+    return {
+      ...info,
+      heard: now,
+      wroteAt: now.awake,
+      written: info.written + (input.chars ?? 0),
+      run: run?.stalled ? { ...run, stalled: false } : run,
+    }
+  if (run && keepsSilence(run, input)) return { ...info, run: { ...run, ...changes(info, run, input, now) } }
+  return {
+    ...info,
+    heard: now,
+    asks: asks(info, input, now),
+    run: run && { ...run, stalled: false, ...changes(info, run, input, now) },
+  }
+}
+
+/** What time alone does to a run. Gives the same object when that is nothing. */
+export function tick(info: RunState.Info, now: RunState.Now): RunState.Info {
+  const due = RunState.stallsAt(info)
+  return info.run && due !== undefined && due <= now.awake ? { ...info, run: { ...info.run, stalled: true } } : info
+}

@@ -1,0 +1,171 @@
+export * as TaskPhase from "./phase.js"
+
+import type { Subagent } from "#api/subagent"
+import { RunEnding } from "../run/ending.js"
+import { RunProgress } from "../run/progress.js"
+import { RunState } from "../run/state.js"
+import { Task } from "./task.js"
+
+// When runs begin and end, and what that makes of a session's tasks. This is a pure function, and the only place where a
+// phase changes or a run gets its ending. owner.ts does what each phase asks for.
+
+/** How opencode says that a run ended. `shutdown` is also what it says after a rejected ask. */
+export type End =
+  | { readonly how: "succeeded" | "interrupted" | "shutdown" }
+  | { readonly how: "failed"; readonly error: RunEnding.Failure }
+
+export type Input =
+  /** A prompt of its parent is in its inbox. */
+  | { readonly type: "launched"; readonly launch: Task.Launch }
+  | { readonly type: "backgrounded"; readonly route: Omit<Task.Background, "type"> }
+  /** A run is under way or about to be. Each `woken` and each `started` is followed by one `idle`. */
+  | { readonly type: "woken" }
+  | { readonly type: "started"; readonly at: number }
+  | { readonly type: "ended"; readonly at: number; readonly end: End }
+  | { readonly type: "idle" }
+  /** The task got no run, and trying again did not give it one. */
+  | { readonly type: "unstarted"; readonly error: RunEnding.Failure }
+  /** Somebody is about to interrupt it. After `stopping`, nothing of ours wakes it until `released`. */
+  | { readonly type: "interrupting" | "stopping"; readonly stop: Task.Stop }
+  | { readonly type: "released" }
+  | { readonly type: "delivered"; readonly taskID: number }
+  | { readonly type: "deleted" }
+
+type Info = RunState.Info
+
+const BY_USER: Task.Stop = { ending: { reason: "cancelled", by: "user" }, tell: true }
+
+/** Changes the open task. A child that has none gets one. */
+function withOpen(info: Info, change: (task: Task.Info) => Partial<Task.Info>): Info {
+  if (!info.parentID) return info
+  const open = Task.open(info)
+  const task: Task.Info = open ?? { id: info.serial + 1, route: { type: "outside" }, phase: { type: "starting" } }
+  const tasks = [...info.tasks.filter((each) => each !== open), { ...task, ...change(task) }]
+  return { ...info, tasks, serial: task.id }
+}
+
+function verdict(info: Info, end: End): Omit<Task.Result, "key" | "at"> {
+  const launched = Task.isLaunched(Task.open(info))
+  switch (end.how) {
+    case "succeeded": {
+      const ending: Subagent.Ending = info.run?.outOfSteps ? RunEnding.OUT_OF_STEPS : { reason: "completed" }
+      // A wake-up that found no input, or a compaction, is no work to report.
+      return { ending, tell: launched || info.run?.worked === true }
+    }
+    case "failed": {
+      // For a fault of its own, opencode's event has only the outermost message.
+      const error = (end.error.type === "unknown" && info.run?.exit?.error) || end.error
+      return { ending: RunEnding.failed(error), error, tell: true }
+    }
+    case "shutdown":
+      return info.run?.rejected
+        ? { ending: RunEnding.REJECTED, tell: true }
+        : { ending: { reason: "crash" }, tell: launched }
+    case "interrupted":
+      return info.stop ?? BY_USER
+  }
+}
+
+function finish(info: Info, decided: Omit<Task.Result, "key">): Info {
+  // A run has a whole millisecond as its ID, so a result with no run takes one in between.
+  const result = { ...decided, key: info.run?.id ?? decided.at + ((info.serial % 255) + 1) / 256, run: info.run }
+  const phase: Task.Phase = result.ending.reason === "replaced" ? { type: "replaced" } : { type: "ended", result }
+  const asks = info.asks.filter((ask) => !ask.callID)
+  return { ...withOpen(info, () => ({ phase, callID: undefined })), run: undefined, last: result, asks }
+}
+
+function conclude(info: Info, end: End, at: number, unannounced = false): Info {
+  const decided = verdict(info, end)
+  // With neither, this is the end of a run that another process began.
+  const tell = decided.tell && (info.run !== undefined || Task.isLaunched(Task.open(info)))
+  // One stop is told once. If the run ended by itself, the stop is news only to a parent that expects more.
+  const untold = info.stop?.tell === true && !(tell && end.how === "interrupted") && info.stop.expected === true
+  const stop = info.stop && info.stopping > 0 ? { ...info.stop, tell: untold } : undefined
+  return { ...finish(info, { ...decided, tell, at, unannounced }), stop }
+}
+
+/** How a run ended whose end opencode could not store, and so did not announce. */
+function inferred({ run, stop }: Info): End {
+  if (!run?.exit || stop) return { how: "interrupted" }
+  return run.exit.error ? { how: "failed", error: run.exit.error } : { how: "succeeded" }
+}
+
+/** Lets the results go that `ready` accepts. */
+function release(info: Info, ready: (result: Task.Result) => boolean): Info {
+  if (!info.tasks.some(({ phase }) => phase.type === "ended")) return info
+  const tasks = info.tasks.map((task): Task.Info => {
+    const { phase } = task
+    return phase.type === "ended" && ready(phase.result) ? { ...task, phase: { ...phase, type: "delivering" } } : task
+  })
+  return { ...info, tasks }
+}
+
+/** Once the session is idle, whatever is still open ends, and the results go out. */
+function settle(info: Info, at: number): Info {
+  if (info.executing > 0) return info
+  if (info.run) return settle(conclude(info, inferred(info), at, true), at)
+  // A parent that is told of a stop may act at once, so it is told when the stop is complete.
+  if (info.stopping > 0) return release(info, (result) => !result.tell || !result.ending.by)
+  const { stop } = info
+  const phase = Task.open(info)?.phase.type
+  // No prompt has followed the stop that replaced its run.
+  if (phase === "replaced") return settle(conclude({ ...info, stop: undefined }, { how: "interrupted" }, at), at)
+  // A stop that is left has found no run to end.
+  const stopped = stop && (phase || (stop.tell && stop.expected)) ? finish(info, { ...stop, at }) : info
+  return release({ ...stopped, stop: undefined }, () => true)
+}
+
+export function step(info: Info, input: Input, now: RunState.Now): Info {
+  const open = Task.open(info)
+  switch (input.type) {
+    case "launched": {
+      const { about, callID, background } = input.launch
+      const route: Task.Route = open?.route.type === "notice" ? open.route : { type: background ? "notice" : "call" }
+      // A parent that blocks on a child which it has been told about has to be freed again.
+      const run = info.run && route.type === "call" ? { ...info.run, told: [] } : info.run
+      return withOpen({ ...info, run }, () => ({ about, callID, route, phase: { type: run ? "running" : "starting" } }))
+    }
+    case "backgrounded":
+      return open ? withOpen(info, ({ route }) => ({ route: { ...route, ...input.route, type: "notice" } })) : info
+    case "woken":
+      return { ...info, executing: info.executing + 1 }
+    case "started": {
+      const before = release(info.run ? conclude(info, inferred(info), now.wall) : info, () => true)
+      return {
+        ...withOpen(before, () => ({ phase: { type: "running" } })),
+        run: RunProgress.start(input.at),
+        last: before.last?.ending.reason === "replaced" ? before.last : undefined,
+        heard: now,
+        executing: before.executing + 1,
+      }
+    }
+    case "ended":
+      // Our own late announcement is no news.
+      if (!info.run && info.executing === 0 && info.last?.unannounced) return info
+      return settle(conclude({ ...info, heard: { ...now, wall: input.at } }, input.end, input.at), now.wall)
+    case "idle":
+      return settle({ ...info, executing: Math.max(0, info.executing - 1) }, now.wall)
+    case "unstarted":
+      if (open?.phase.type !== "starting") return info
+      return settle(conclude(info, { how: "failed", error: input.error }, now.wall), now.wall)
+    case "interrupting":
+      return info.stop || !(info.run || open) ? info : { ...info, stop: input.stop }
+    case "stopping": {
+      const tell = input.stop.tell && (open !== undefined || input.stop.expected === true)
+      return { ...info, stop: { ...input.stop, tell, runID: info.run?.id }, stopping: info.stopping + 1 }
+    }
+    case "released": {
+      // A run that has begun since, or is about to replace the last, is not the one that was to be stopped.
+      const another = info.stop?.ending.reason === "replaced" || (info.run && info.run.id !== info.stop?.runID)
+      const over = info.stopping === 1 && another
+      return settle({ ...info, stopping: info.stopping - 1, stop: over ? undefined : info.stop }, now.wall)
+    }
+    case "delivered":
+      return { ...info, tasks: info.tasks.filter((task) => task.id !== input.taskID) }
+    case "deleted": {
+      // A run that began during the deletion is nobody's work.
+      const gone: Info = { ...info, life: "deleted", run: undefined, executing: 0, stopping: 0, asks: [], jobs: [] }
+      return settle(open ? conclude(gone, { how: "interrupted" }, now.wall) : gone, now.wall)
+    }
+  }
+}

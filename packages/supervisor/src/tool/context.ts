@@ -1,0 +1,47 @@
+export * as SessionContextTool from "./context.js"
+
+import { Effect, Schema } from "effect"
+import type { SubagentReader } from "../read/reader.js"
+import { SubagentText } from "../text.js"
+import { SubagentControl } from "../control/control.js"
+import { define } from "./define.js"
+import { SuperviseInput } from "./input.js"
+import { SuperviseOutput } from "./output.js"
+import type { SupervisePager } from "./pager.js"
+
+export const name = "session_context"
+
+const DAMAGED =
+  "A stored message is damaged, so opencode cannot continue this subagent. subagent_fork continues its work in a copy"
+
+function about({ messages, bytes, tokens, damaged }: SubagentReader.ContextSize): string {
+  const counted = tokens > 0 ? `; its last finished step counted ${tokens} tokens` : ""
+  const size = `${SubagentText.count(messages, "message")}, ${bytes} bytes, beside its system prompt and tools${counted}`
+  return damaged ? `${size}. ${DAMAGED}` : size
+}
+
+export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
+  const control = yield* SubagentControl.Service
+  const paged = pager<SubagentReader.ContextPosition>(name)
+
+  return define({
+    name,
+    permission: "subagent_read",
+    description:
+      "See what a subagent's model knows now, and its size: its history since the last compaction. Use it to choose between a follow-up and a fresh subagent.",
+    input: Schema.Struct({
+      sessionID: SuperviseInput.SessionID,
+      cursor: SuperviseInput.Cursor,
+      full: SuperviseInput.Full,
+    }),
+    execute: Effect.fn("SessionContextTool.execute")(function* (input, context, actor) {
+      const { sessionID, context: read } = yield* control.read(actor, input.sessionID)
+      return yield* paged({ ...input, context, sessionID }, (options) =>
+        Effect.map(read(options), ({ size, blocks, next }) => ({
+          text: SuperviseOutput.transcript(`Context of ${sessionID}: ${about(size)}`, blocks),
+          next,
+        })),
+      )
+    }),
+  })
+})

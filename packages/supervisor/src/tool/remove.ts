@@ -1,0 +1,39 @@
+export * as SubagentRemoveTool from "./remove.js"
+
+import { Effect, Schema } from "effect"
+import { SubagentControl } from "../control/control.js"
+import { SubagentAccess } from "../control/access.js"
+import type { SubagentCancel } from "../control/cancel.js"
+import { SubagentText } from "../text.js"
+import { define } from "./define.js"
+import { SuperviseInput } from "./input.js"
+import { SuperviseOutput } from "./output.js"
+import { SuperviseStopped } from "./stopped.js"
+
+export const name = "subagent_remove"
+
+const report = (removed: SubagentCancel.Stopped) => [
+  `Removed ${removed.row.id} and ${SubagentText.count(removed.ended.sessions.length - 1, "descendant")}. They can no longer be read.`,
+  ...SuperviseStopped.report(removed),
+  ...removed.ended.sessions.map((each) => `Deleted ${SubagentAccess.label(each)}`),
+]
+
+export const make = Effect.gen(function* () {
+  const control = yield* SubagentControl.Service
+
+  return define({
+    name,
+    permission: "subagent_remove",
+    description:
+      "Cancel a subagent, then delete it and all below it for good. Only when its transcript is of no more use; otherwise use subagent_cancel. Asks the user.",
+    input: Schema.Struct({ sessionID: SuperviseInput.SessionID }),
+    execute: Effect.fn("SubagentRemoveTool.execute")(function* (input, _, actor) {
+      const removed = yield* control.remove(actor, [input.sessionID])
+      const text = removed.flatMap(report).join("\n")
+      return SuperviseOutput.result(
+        SuperviseOutput.shorten(text, "session_status lists the subagents that are left."),
+        { description: removed[0]?.row.title ?? undefined },
+      )
+    }),
+  })
+})

@@ -1,0 +1,111 @@
+export * as SubagentTool from "./subagent.js"
+
+import type { Session } from "@opencode/schema/session"
+import type { Tool } from "@opencode/schema/tool"
+import { Deferred, Effect, Exit, Fiber, Predicate, Scope } from "effect"
+import { SubagentLaunch } from "../control/launch.js"
+import { SubagentLimitControl } from "../control/limits.js"
+import { SubagentAdvice } from "../delivery/advice.js"
+import { SubagentRoom } from "../delivery/room.js"
+import { Host } from "../host/host.js"
+import { RunRegistry } from "../run/registry.js"
+import { SubagentSpill } from "../store/spill.js"
+import type { TaskOwner } from "../task/owner.js"
+import { SubagentTasks } from "../task/tasks.js"
+import { callerOf, failure } from "./define.js"
+import { SuperviseHints } from "./hints.js"
+
+interface Input {
+  readonly agent: string
+  readonly description: string
+  readonly sessionID?: string
+  readonly background?: boolean
+}
+
+type Execute = (input: Input, context: Tool.Context) => Effect.Effect<Tool.Result, Tool.Error>
+
+const result = (sessionID: string, status: string, output: string, content: string): Tool.Result => ({
+  output: { sessionID, status, output },
+  content,
+  metadata: { sessionID, status },
+})
+
+/**
+ * Wraps opencode's own `subagent` tool. That still checks the call, makes the child and prompts it, but in a fiber of
+ * its own. The call returns what the task's owner has to say, and so can be freed without stopping the child.
+ */
+export const register = Effect.gen(function* () {
+  const ctx = yield* Host.Location
+  const host = yield* Host.Service
+  const registry = yield* RunRegistry.Service
+  const tasks = yield* SubagentTasks.Service
+  const launch = yield* SubagentLaunch.make
+  const limits = yield* SubagentLimitControl.make
+
+  const reply = Effect.fnUntraced(function* (parentID: string, childID: string, answer: SubagentTasks.Answer) {
+    const { tools } = callerOf(registry, parentID)
+    if (!("notice" in answer)) {
+      const text = SuperviseHints.running("subagent", childID, tools, answer.movedBy)
+      return result(childID, "running", text, text)
+    }
+    const { notice } = answer
+    if (notice.state === "completed")
+      return result(childID, "completed", notice.text, SuperviseHints.finished(childID, notice.text, tools))
+    // opencode cuts only the result of a call that succeeded.
+    const message = yield* SubagentRoom.fit(SuperviseHints.unfinished(childID, notice), notice.room, SubagentSpill.save)
+    return yield* failure({ message })
+  })
+
+  const wrap = (stock: Execute): Execute =>
+    Effect.fnUntraced(function* (input, context) {
+      const { tools } = callerOf(registry, context.sessionID)
+      const refusals = Effect.andThen(limits.refuseLaunch(context.sessionID), launch.refuseForeignRun(context.sessionID, input.sessionID))
+      yield* Effect.mapError(refusals, (error) => failure(error, tools))
+
+      // opencode reports the child as progress, just before it prompts it.
+      const scope = yield* Effect.scope
+      const expected = yield* Deferred.make<Effect.Effect<TaskOwner.Owned>>()
+      const background = input.background === true
+      const progress: Tool.Context["progress"] = Effect.fnUntraced(function* (update) {
+        yield* context.progress(update)
+        if (!Predicate.isString(update.sessionID) || Deferred.isDoneUnsafe(expected)) return
+        const childID = update.sessionID as Session.ID
+        const agent = (yield* launch.agent(input.agent))?.name ?? input.agent
+        const about = { parentID: context.sessionID, childID, agent, description: input.description }
+        const launched = launch.link(context, about, { background, reused: input.sessionID === childID })
+        yield* Deferred.succeed(expected, yield* Scope.provide(launched, scope))
+      })
+
+      // Where opencode's own notice cannot be held back, it is not told that the child is in the background.
+      const native = background && !host.lacks("notices")
+      const call = yield* tasks.detach(stock({ ...input, background: native }, { ...context, progress }))
+      const launched = Effect.flatten(Deferred.await(expected))
+      const late = Effect.andThen(host.caughtUp, Effect.timeoutOption(launched, 0))
+      const owned = yield* Effect.raceFirst(Effect.asSome(launched), Effect.andThen(Fiber.await(call), late)).pipe(
+        Effect.onInterrupt(() => Fiber.interrupt(call)),
+      )
+      if (owned._tag === "None") return yield* Fiber.join(call)
+
+      const { childID } = owned.value
+      const exit = native ? yield* Fiber.await(call) : undefined
+      if (exit && Exit.isSuccess(exit)) return SuperviseHints.adding(exit.value, SubagentAdvice.launched(tools))
+      // opencode's call returns early when the user moves it to the background.
+      call.addObserver((ended) => {
+        if (Exit.isSuccess(ended) && ended.value.metadata?.status === "running" && host.lacks("notices"))
+          tasks.background(childID, { movedBy: "user" })
+      })
+      return yield* reply(context.sessionID, childID, yield* tasks.answer(owned.value))
+    }, Effect.scoped)
+
+  yield* ctx.tool.transform((editor) =>
+    editor.update("subagent", (tool) => void (tool.execute = wrap(tool.execute as Execute))),
+  )
+
+  // opencode accepts an empty string for each optional argument of `subagent` except this one.
+  yield* ctx.tool.hook("execute.before", (event) =>
+    Effect.sync(() => {
+      if (event.tool === "subagent" && Predicate.isObject(event.input) && event.input.background === "")
+        event.input = { ...event.input, background: false }
+    }),
+  )
+})
