@@ -44,7 +44,10 @@ export interface ForkInput {
 
 type Fork = (
   input: ForkInput,
-) => Effect.Effect<Session.Info, NotFound | Undecodable | Failure<"Session.MessageNotFoundError" | "Session.ForkEmptyError">>
+) => Effect.Effect<
+  Session.Info,
+  NotFound | Undecodable | Failure<"Session.MessageNotFoundError" | "Session.ForkEmptyError">
+>
 
 /** As everywhere in opencode, a fault of the store is a defect. */
 export interface Sessions {
@@ -81,7 +84,10 @@ export interface Sessions {
   readonly inbox: (sessionID: Session.ID) => Effect.Effect<SessionInbox.Info[], NotFound>
   /** How many items wait in each inbox that has any. */
   readonly inboxSizes: Effect.Effect<ReadonlyMap<string, number>>
-  readonly cancelInbox: (input: { sessionID: Session.ID; inboxID: SessionMessage.ID }) => Effect.Effect<void, Failure<string>>
+  readonly cancelInbox: (input: {
+    sessionID: Session.ID
+    inboxID: SessionMessage.ID
+  }) => Effect.Effect<void, Failure<string>>
   readonly prompt: (input: {
     sessionID: Session.ID
     text: string
@@ -225,7 +231,8 @@ interface ConfigInfo {
 }
 
 /** `options` marks what a plugin has made of its own options. */
-export type ConfigEntry = { readonly type: "document"; readonly info: ConfigInfo; readonly options?: true } | { readonly type: "directory" }
+export type ConfigEntry =
+  { readonly type: "document"; readonly info: ConfigInfo; readonly options?: true } | { readonly type: "directory" }
 
 export interface Shells {
   /** The running shells of this location. */

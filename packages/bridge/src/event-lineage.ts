@@ -11,7 +11,10 @@ import type { Amendment } from "./graph"
 
 const listen = (listener: (event: Bus.Event) => Effect.Effect<unknown>) =>
   Effect.flatMap(Bus.Service, (bus) =>
-    Effect.acquireRelease(bus.listen((event) => Effect.asVoid(listener(event as Bus.Event))), (unsubscribe) => unsubscribe),
+    Effect.acquireRelease(
+      bus.listen((event) => Effect.asVoid(listener(event as Bus.Event))),
+      (unsubscribe) => unsubscribe,
+    ),
   )
 
 /** In source the bus calls the lineage service. Here the first listener and the first projector do. */
@@ -19,10 +22,15 @@ const attached = Layer.effectDiscard(
   Effect.gen(function* () {
     const bus = yield* Bus.Service
     const lineage = yield* SessionLineage.Service
-    yield* bus.project(SessionEvent.Deleted, ({ data }) => Effect.ignoreCause(lineage.retain(data.sessionID), { log: true }))
+    yield* bus.project(SessionEvent.Deleted, ({ data }) =>
+      Effect.ignoreCause(lineage.retain(data.sessionID), { log: true }),
+    )
     // In place, because a listener cannot replace the event, and the bus routes it by its identity.
     yield* listen((event) =>
-      Effect.map(lineage.annotate(event), (copy) => copy === event || Object.assign(event, { metadata: copy.metadata })),
+      Effect.map(
+        lineage.annotate(event),
+        (copy) => copy === event || Object.assign(event, { metadata: copy.metadata }),
+      ),
     )
   }),
 )

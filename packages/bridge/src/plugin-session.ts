@@ -12,7 +12,9 @@ interface Domain {
   readonly interrupt: (input: { readonly sessionID: Session.ID }) => Effect.Effect<unknown, unknown>
 }
 
-type MakeHost = (...args: unknown[]) => Effect.Effect<{ readonly session: Domain; readonly shell: object }, unknown, unknown>
+type MakeHost = (
+  ...args: unknown[]
+) => Effect.Effect<{ readonly session: Domain; readonly shell: object }, unknown, unknown>
 
 export const amendments: readonly Amendment[] = [
   { node: Session.node, layer: around(layer) },

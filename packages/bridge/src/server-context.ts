@@ -28,13 +28,19 @@ const sessions = Effect.gen(function* () {
     fork: (input) => SessionChildFork.fork(theirs, input),
     messages: ({ before, ...input }) =>
       theirs.messages({ ...input, order: "desc", cursor: before && { id: before, direction: "next" } }),
-    inboxSizes: sql<{ id: string; size: number }>`select session_id as id, count(*) as size from session_inbox group by 1`.pipe(
+    inboxSizes: sql<{
+      id: string
+      size: number
+    }>`select session_id as id, count(*) as size from session_inbox group by 1`.pipe(
       Effect.map((rows) => new Map(rows.map(({ id, size }) => [id, size]))),
       Effect.orDie,
     ),
     synthetic: (input) => theirs.synthetic({ ...input, ...{ [ServerHooks.OWN]: true } }),
     append: (sessionID, note, request) =>
-      Effect.map(bus.publish(SessionEvent.Synthetic, { sessionID, ...note }), () => request && Hooks.insert(request, note)),
+      Effect.map(
+        bus.publish(SessionEvent.Synthetic, { sessionID, ...note }),
+        () => request && Hooks.insert(request, note),
+      ),
     wait: execution.awaitIdle,
     resume: execution.resume,
     restart: turns.restart,
@@ -55,7 +61,9 @@ const jobs = Effect.map(Job.Service, (theirs): Powers.Jobs => {
   return {
     cancel: (job) => Effect.asVoid(Effect.when(theirs.cancel(job.id), runsHere(job))),
     stored: theirs.pendingBackground.pipe(
-      Effect.map((rows) => rows.map((row) => ServerHooks.describe(row.id, row.notificationID, row.status, row.recovery))),
+      Effect.map((rows) =>
+        rows.map((row) => ServerHooks.describe(row.id, row.notificationID, row.status, row.recovery)),
+      ),
       Effect.flatMap(Effect.filter((job) => Effect.map(runsHere(job), (here) => !here))),
     ),
     discard: (job) => theirs.completeBackground(job.noticeID),
@@ -70,7 +78,10 @@ const storage = (pluginID: string) =>
     const done = <E>(statement: Effect.Effect<unknown, E>) => Effect.asVoid(Effect.orDie(statement))
     return {
       get: (key) =>
-        Effect.map(Effect.orDie(sql<{ value: string }>`select value from kv where key = ${space + key}`), ([row]) => row && parse(row.value)),
+        Effect.map(
+          Effect.orDie(sql<{ value: string }>`select value from kv where key = ${space + key}`),
+          ([row]) => row && parse(row.value),
+        ),
       set: (key, value) =>
         Effect.suspend(() =>
           done(sql`

@@ -35,11 +35,20 @@ const sessions = Layer.effect(
   })),
 )
 
-export const describe = (id: string, noticeID: SessionMessage.ID, status: Job.Status, recovery: Job.Recovery): Powers.Job => {
+export const describe = (
+  id: string,
+  noticeID: SessionMessage.ID,
+  status: Job.Status,
+  recovery: Job.Recovery,
+): Powers.Job => {
   const common = { id, noticeID, type: recovery.kind, running: status === "running" }
   if (recovery.kind === "subagent")
     return { ...common, title: recovery.description, sessionID: recovery.parentSessionID, agent: recovery.agent }
-  return { ...common, title: recovery.kind === "shell" ? recovery.command : recovery.path, sessionID: recovery.sessionID }
+  return {
+    ...common,
+    title: recovery.kind === "shell" ? recovery.command : recovery.path,
+    sessionID: recovery.sessionID,
+  }
 }
 
 const jobs = Layer.effect(
@@ -60,7 +69,8 @@ const jobs = Layer.effect(
         Effect.tap(theirs.backgroundAll(input), (moved) =>
           Effect.andThen(hooks.trigger("background", input), Effect.forEach(moved, announce)),
         ),
-      cancelSession: (sessionID) => Effect.andThen(hooks.trigger("remove", { sessionID }), theirs.cancelSession(sessionID)),
+      cancelSession: (sessionID) =>
+        Effect.andThen(hooks.trigger("remove", { sessionID }), theirs.cancelSession(sessionID)),
     } satisfies Job.Interface
   }),
 )
@@ -88,7 +98,9 @@ function resuming<E, R>(theirs: Layer.Layer<never, E, R>) {
       Context.make(Job.Service, {
         ...jobs,
         pendingBackground: Effect.map(jobs.pendingBackground, (rows) =>
-          rows.filter(({ recovery }) => !skip.has(recovery.kind === "subagent" ? recovery.childSessionID : recovery.sessionID)),
+          rows.filter(
+            ({ recovery }) => !skip.has(recovery.kind === "subagent" ? recovery.childSessionID : recovery.sessionID),
+          ),
         ),
       }).pipe(
         Context.add(SessionStore.Service, {

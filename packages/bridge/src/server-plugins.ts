@@ -31,7 +31,10 @@ const start = Effect.gen(function* () {
     const heard = hooks.trigger("event", event)
     return Turns.isCutShort(event) ? Effect.andThen(heard, dropIdleWakeUp(event)) : heard
   }
-  yield* Effect.acquireRelease(bus.listen((event) => listener(event as Powers.Event)), (unsubscribe) => unsubscribe)
+  yield* Effect.acquireRelease(
+    bus.listen((event) => listener(event as Powers.Event)),
+    (unsubscribe) => unsubscribe,
+  )
   const parts = yield* Effect.forEach(BUILT_IN, ({ id, server }) => Effect.flatMap(ServerContext.make(id), server))
   return parts.flat()
 })
@@ -70,4 +73,5 @@ export const toolInputDelta = (host: {
   readonly bus: object
   readonly step: { readonly sessionID: string }
   readonly event: { readonly id: string; readonly text: string }
-}): void => hooksOf.get(host.bus)?.send("input", { sessionID: host.step.sessionID, callID: host.event.id, text: host.event.text })
+}): void =>
+  hooksOf.get(host.bus)?.send("input", { sessionID: host.step.sessionID, callID: host.event.id, text: host.event.text })

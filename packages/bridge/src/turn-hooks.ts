@@ -37,8 +37,7 @@ const runner = Layer.effect(
     const turn: Drain = Effect.fnUntraced(function* (input) {
       const { sessionID } = input
       const outcome = yield* Effect.raceFirst(Effect.exit(theirs.drain(input)), turns.restarted(sessionID))
-      if (!Exit.isExit(outcome))
-        return yield* turn(resumed(input, yield* outcome.next))
+      if (!Exit.isExit(outcome)) return yield* turn(resumed(input, yield* outcome.next))
       if (Exit.isSuccess(outcome) || Cause.hasInterrupts(outcome.cause)) return yield* outcome
       const { resume } = yield* ask("experimental.failure", { sessionID, cause: outcome.cause })
       return yield* resume === undefined ? outcome : turn(resumed(input, resume))

@@ -38,7 +38,10 @@ const make = () => {
       Effect.suspend(() => {
         const asked = Deferred.makeUnsafe<Restart>()
         turning.set(sessionID, asked)
-        return Effect.ensuring(Deferred.await(asked), Effect.sync(() => turning.delete(sessionID)))
+        return Effect.ensuring(
+          Deferred.await(asked),
+          Effect.sync(() => turning.delete(sessionID)),
+        )
       }),
 
     restart: (sessionID: string, next: Effect.Effect<Resumption>): Effect.Effect<void> =>
@@ -102,7 +105,8 @@ type CutShort = Extract<Event, { type: "session.execution.failed" | "session.exe
 
 /** A subagent's run has failed, or has ended because an ask was rejected. */
 export const isCutShort = (event: Event): event is CutShort =>
-  (event.type === "session.execution.failed" || (event.type === "session.execution.interrupted" && event.data.reason === "shutdown")) &&
+  (event.type === "session.execution.failed" ||
+    (event.type === "session.execution.interrupted" && event.data.reason === "shutdown")) &&
   event.metadata?.lineage !== undefined
 
 /**
@@ -111,7 +115,10 @@ export const isCutShort = (event: Event): event is CutShort =>
  */
 export const dropIdleWakeUp = Effect.zipWith(Session.Service, SessionExecution.Service, (sessions, execution) =>
   Effect.fnUntraced(function* ({ data: { sessionID } }: CutShort) {
-    const hasInput = Effect.map(Effect.orElseSucceed(sessions.inbox(sessionID), () => []), (items) => items.length > 0)
+    const hasInput = Effect.map(
+      Effect.orElseSucceed(sessions.inbox(sessionID), () => []),
+      (items) => items.length > 0,
+    )
     if (yield* hasInput) return
     yield* execution.interrupt(sessionID)
     if (yield* hasInput) yield* execution.wake(sessionID)

@@ -60,7 +60,8 @@ export const register = Effect.gen(function* () {
       const { sessionID } = request
       yield* host.caughtUp
       const { parentID, run } = registry.get(sessionID) ?? {}
-      if (parentID) yield* Effect.all([pass(sessionID, request), remind(request), repair(request)])
+      yield* pass(sessionID, request)
+      if (parentID) yield* Effect.andThen(remind(request), repair(request))
       yield* configure(sessionID)
       registry.feed(sessionID, { type: "request", model: SubagentText.modelName(request.model) })
       if (SubagentEvents.isLastStep(request.messages)) registry.note(sessionID, { outOfSteps: true })
@@ -74,8 +75,7 @@ export const register = Effect.gen(function* () {
     "compaction",
     Effect.fnUntraced(function* (request) {
       yield* host.caughtUp
-      const { parentID, run } = registry.get(request.sessionID) ?? {}
-      if (parentID && run?.awaitingModel) yield* pass(request.sessionID)
+      if (registry.get(request.sessionID)?.run?.awaitingModel) yield* pass(request.sessionID)
       yield* Effect.andThen(configure(request.sessionID), repair(request))
     }),
   )

@@ -69,7 +69,11 @@ const hooks = Effect.all([
   SubagentSnapshot.register,
 ])
 
-const tools = Effect.provideServiceEffect(Effect.all([SubagentRpc.register, SuperviseTools.register]), SubagentControl.Service, SubagentControl.make)
+const tools = Effect.provideServiceEffect(
+  Effect.all([SubagentRpc.register, SuperviseTools.register]),
+  SubagentControl.Service,
+  SubagentControl.make,
+)
 
 /** Starts the supervisor on a host, and gives the two parts that it adds to each location. */
 export const start = Effect.fnUntraced(function* (host: Host.Interface) {

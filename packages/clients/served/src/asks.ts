@@ -43,7 +43,11 @@ const shown = Layer.effect(
     const withdraw = Effect.fnUntraced(function* ({ request }: Asking) {
       if (!request || !open.delete(request.id)) return
       const { id: requestID, sessionID } = request
-      yield* bus.publish(Permission.Event.Replied, { sessionID, requestID, reply: "reject" }, { metadata: { withdrawn: true } })
+      yield* bus.publish(
+        Permission.Event.Replied,
+        { sessionID, requestID, reply: "reject" },
+        { metadata: { withdrawn: true } },
+      )
     })
 
     const worded = Effect.map((requests: readonly Permission.Request[]) => requests.map(AskWords.add))

@@ -1,11 +1,12 @@
 import path from "node:path"
 import { project, stockBinary } from "#build/binary"
 import { executableName, thisMachine } from "#patcher/platform"
+import { onPlugin } from "./host"
 
 /** The binary under test: `dist/opencode`, unless `LAB_BINARY` names another or says `stock`. */
 export function built() {
   const override = process.env.LAB_BINARY
-  if (override === "stock") return stock()
+  if (override === "stock" || onPlugin()) return stock()
   return override ? path.resolve(override) : path.join(project, "dist", executableName("opencode", thisMachine()))
 }
 

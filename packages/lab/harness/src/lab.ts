@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises"
 import { built } from "./binary"
+import { forHost } from "./host"
 import { isolated, merge, quickRetries, type Config } from "./config"
 import { Model } from "./model"
 import type { Endpoint } from "./protocols"
@@ -121,12 +122,14 @@ export class Lab {
 
   /** The binary, config and environment with which the lab starts a process. */
   launch(overrides: Overrides = {}): Launch & Pick<ServeOptions, "service" | "port"> {
+    const binary = overrides.binary ?? this.options.binary
+    const config = merge(
+      isolated(this.modelURL, this.options.protocol),
+      ...[this.options.config ?? [], overrides.config ?? []].flat(),
+    )
     return {
-      binary: overrides.binary ?? this.options.binary ?? built(),
-      config: merge(
-        isolated(this.modelURL, this.options.protocol),
-        ...[this.options.config ?? [], overrides.config ?? []].flat(),
-      ),
+      binary: binary ?? built(),
+      config: binary ? config : forHost(config),
       env: { ...this.options.env, ...overrides.env },
       service: overrides.service ?? this.options.service,
       port: overrides.port,

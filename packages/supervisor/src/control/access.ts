@@ -68,15 +68,22 @@ export const make = Effect.gen(function* () {
 
   const assert = ({ call }: Actor, action: Action, agent: Agents, metadata?: Record<string, unknown>) =>
     call
-      ? permission.assert({
-          action,
-          resources: [agent].flat(),
-          save: [agent].flat(),
-          metadata,
-          sessionID: call.sessionID,
-          agent: call.agent,
-          source: { type: "tool", messageID: call.messageID, id: call.id },
-        }).pipe(Effect.mapError(({ message, error }) => ({ message, _tag: Predicate.hasProperty(error, "_tag") ? String(error._tag) : "" })))
+      ? permission
+          .assert({
+            action,
+            resources: [agent].flat(),
+            save: [agent].flat(),
+            metadata,
+            sessionID: call.sessionID,
+            agent: call.agent,
+            source: { type: "tool", messageID: call.messageID, id: call.id },
+          })
+          .pipe(
+            Effect.mapError(({ message, error }) => ({
+              message,
+              _tag: Predicate.hasProperty(error, "_tag") ? String(error._tag) : "",
+            })),
+          )
       : Effect.void
 
   const refusal = (action: Action, agent: Agents) => (error: { readonly _tag: string; readonly message: string }) =>

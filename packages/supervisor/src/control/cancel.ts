@@ -126,7 +126,10 @@ export const make = Effect.gen(function* () {
     withdraw: Effect.fn("SubagentControl.withdraw")(function* (actor: Actor, sessionID: string, inboxID: string) {
       const row = yield* access.descendant(actor, sessionID)
       if (lacks("inbox"))
-        return yield* refuse("invalid", "Stock opencode lets no plugin withdraw a message: that needs the opencode-supervise binary. Nothing changed. Send another message that takes it back.")
+        return yield* refuse(
+          "invalid",
+          "Stock opencode lets no plugin withdraw a message: that needs the opencode-supervise binary. Nothing changed. Send another message that takes it back.",
+        )
       const found = yield* work.survey(row.id)
       const inbox = yield* Effect.orElseSucceed(sessions.inbox(row.id), () => [])
       const item = inbox.find((each) => each.id === inboxID)

@@ -114,10 +114,14 @@ export const make = Effect.gen(function* () {
     })
     const background = input.background === true || !actor.call
     const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, forkedFrom: source.id })
-    const { child, plan, started } = yield* pending.atomically({ sourceID: source.id, parentID }, copy(source.id, parentID, before), (made) => {
-      const text = SubagentSalvage.withQuote(made.plan.blocks, input.prompt, made.plan.damaged)
-      return launch.prompt(actor, about(made.child), { text, metadata, model, background, reused: false })
-    })
+    const { child, plan, started } = yield* pending.atomically(
+      { sourceID: source.id, parentID },
+      copy(source.id, parentID, before),
+      (made) => {
+        const text = SubagentSalvage.withQuote(made.plan.blocks, input.prompt, made.plan.damaged)
+        return launch.prompt(actor, about(made.child), { text, metadata, model, background, reused: false })
+      },
+    )
     return {
       sessionID: child.id,
       /** Absent if the copy is gone already. */
@@ -141,13 +145,16 @@ export const layer = Layer.effectDiscard(
 
     const withDraft = (fork: Host.Sessions["fork"]): Host.Sessions["fork"] =>
       Effect.fnUntraced(function* (input) {
-        if (input.parentID === undefined || !(yield* host.session.get(input.sessionID)).parentID) return yield* fork(input)
+        if (input.parentID === undefined || !(yield* host.session.get(input.sessionID)).parentID)
+          return yield* fork(input)
         const plan = input.before === undefined ? yield* salvage.forFork(input.sessionID) : undefined
         const quoted = plan && plan.blocks.length > 0 ? plan : undefined
         const copy = yield* fork({ ...input, before: quoted?.before ?? input.before })
         if (quoted) {
           const text = SubagentSalvage.withQuote(quoted.blocks, "", quoted.damaged).trimEnd()
-          yield* Effect.orDie(host.session.synthetic({ sessionID: copy.id, text, description: "Unfinished work", resume: false }))
+          yield* Effect.orDie(
+            host.session.synthetic({ sessionID: copy.id, text, description: "Unfinished work", resume: false }),
+          )
         }
         yield* ledger.save(copy.id, { background: true })
         return yield* host.session.get(copy.id)

@@ -44,8 +44,8 @@ export const make = Effect.gen(function* () {
 
   /** The depth limit, if this session has reached it. As for `subagent`, the last `experimental` block decides. */
   const depthReached = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const blocks = SubagentSettings.others(yield* ctx.config.entries()).flatMap(
-      (entry) => (entry.type === "document" && entry.info.experimental ? [entry.info.experimental] : []),
+    const blocks = SubagentSettings.others(yield* ctx.config.entries()).flatMap((entry) =>
+      entry.type === "document" && entry.info.experimental ? [entry.info.experimental] : [],
     )
     const limit = blocks.at(-1)?.subagent_depth ?? 1
     if ((yield* family.ancestors(sessionID)).length < limit) return undefined
@@ -56,7 +56,9 @@ export const make = Effect.gen(function* () {
 
   /** Without an ID, gives the default agent. */
   const agentOf = (id: string | undefined) =>
-    Effect.map(Effect.orDie(ctx.agent.list()), ({ data }) => (id === undefined ? data[0] : data.find((each) => each.id === id)))
+    Effect.map(Effect.orDie(ctx.agent.list()), ({ data }) =>
+      id === undefined ? data[0] : data.find((each) => each.id === id),
+    )
 
   /** Announces that a tool call starts, reuses or forks a child, and expects its prompt. Gives the wait for its task. */
   const link = Effect.fnUntraced(function* (
@@ -121,21 +123,26 @@ export const make = Effect.gen(function* () {
      * Prompts the child and registers the run as a task of its parent, with no interrupt between the two. A follow-up
      * from the user or a plugin makes no task, so its result reaches the parent in the way that the last launch chose.
      */
-    prompt: Effect.fnUntraced(function* ({ call }: Actor, about: SubagentNotice.About, input: Prompt) {
-      const sessionID = about.childID
-      if (call) yield* call.progress({ sessionID, status: "running" })
-      const unlinked = input.reused ? Effect.undefined : tasks.expect({ about, background: true })
-      const launched = yield* call ? link(call, about, input) : unlinked
-      const { text, delivery, metadata, model } = input
-      const item = yield* (model ? host.session.switchModel({ sessionID, model }) : Effect.void).pipe(
-        Effect.andThen(host.session.prompt({ sessionID, text, delivery, metadata })),
-        Effect.mapError(SubagentAccess.unreadable(sessionID)),
-      )
-      yield* host.caughtUp
-      yield* follow(sessionID)
-      // A child that is deleted at this moment gets no task.
-      const task = launched && Option.getOrUndefined(yield* Effect.interruptible(Effect.timeoutOption(launched, "1 second")))
-      return { item, task }
-    }, Effect.scoped, Effect.uninterruptible),
+    prompt: Effect.fnUntraced(
+      function* ({ call }: Actor, about: SubagentNotice.About, input: Prompt) {
+        const sessionID = about.childID
+        if (call) yield* call.progress({ sessionID, status: "running" })
+        const unlinked = input.reused ? Effect.undefined : tasks.expect({ about, background: true })
+        const launched = yield* call ? link(call, about, input) : unlinked
+        const { text, delivery, metadata, model } = input
+        const item = yield* (model ? host.session.switchModel({ sessionID, model }) : Effect.void).pipe(
+          Effect.andThen(host.session.prompt({ sessionID, text, delivery, metadata })),
+          Effect.mapError(SubagentAccess.unreadable(sessionID)),
+        )
+        yield* host.caughtUp
+        yield* follow(sessionID)
+        // A child that is deleted at this moment gets no task.
+        const task =
+          launched && Option.getOrUndefined(yield* Effect.interruptible(Effect.timeoutOption(launched, "1 second")))
+        return { item, task }
+      },
+      Effect.scoped,
+      Effect.uninterruptible,
+    ),
   }
 })

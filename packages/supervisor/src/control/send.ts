@@ -80,11 +80,10 @@ export const make = Effect.gen(function* () {
   return Effect.fn("SubagentControl.send")(function* (actor: Actor, input: Input) {
     const row = yield* access.descendant(actor, input.sessionID)
     if (actor.call && row.parentID !== actor.call.sessionID)
-      return yield* refuse(
-        "invalid",
-        `"sessionID" must be a direct child, but ${row.id} belongs to ${row.parentID}.`,
-        { agent: SubagentAdvice.refused.notOwn, person: "Fork it instead." },
-      )
+      return yield* refuse("invalid", `"sessionID" must be a direct child, but ${row.id} belongs to ${row.parentID}.`, {
+        agent: SubagentAdvice.refused.notOwn,
+        person: "Fork it instead.",
+      })
     const model = input.model === undefined ? undefined : yield* models.resolve(input.model)
     yield* inspect(row.id)
     yield* refuseDamaged(row.id)

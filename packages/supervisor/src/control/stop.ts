@@ -61,7 +61,10 @@ export const make = Effect.gen(function* () {
     registry.until(() => ids.every(quiet)).pipe(Effect.timeoutOption(ROUND), Effect.map(Option.isSome))
 
   const endShells = Effect.fnUntraced(function* ({ sessions, shells }: SubagentWork.Work) {
-    yield* Effect.forEach(sessions.flatMap(({ id }) => registry.get(id)?.jobs ?? []), jobs.cancel)
+    yield* Effect.forEach(
+      sessions.flatMap(({ id }) => registry.get(id)?.jobs ?? []),
+      jobs.cancel,
+    )
     const left = (yield* shell.list()).filter((info) => shells.some(({ id }) => id === info.id))
     yield* Effect.forEach(left, (info) => Effect.ignore(shell.remove(info.id)))
     const orphans = shells.filter((each) => "process" in each)
@@ -102,7 +105,9 @@ export const make = Effect.gen(function* () {
     const info = registry.get(top.id)
     const awaited = first.claimed.includes(top) || (info !== undefined && RunTree.hasBackground(registry, info))
     const aside = stop.ending.cause === "removed" && !awaited
-    const dropped = first.queued.filter((item) => item.type === "user" && !lacks("inbox")).map(SubagentWork.inboxExcerpt)
+    const dropped = first.queued
+      .filter((item) => item.type === "user" && !lacks("inbox"))
+      .map(SubagentWork.inboxExcerpt)
     yield* keepStopped(top.id, yield* saveFirst(top, { ...stop, aside, dropped, expected: awaited || aside }))
     const stopping = new Set([top.id])
     const at = { seen: first, left: first, round: 0 }

@@ -39,8 +39,11 @@ export const make = Effect.gen(function* () {
   const forest = (project: Session.Info["projectID"] | undefined) =>
     Effect.map(sessions.list({ project }), (all) => {
       const children = Map.groupBy(all, (info) => info.parentID)
-      const below = (id: Session.ID): Session.Info[] => (children.get(id) ?? []).flatMap((each) => [each, ...below(each.id)])
-      return all.filter(({ id, parentID }) => !parentID && children.has(id)).map((root) => ({ root, below: below(root.id) }))
+      const below = (id: Session.ID): Session.Info[] =>
+        (children.get(id) ?? []).flatMap((each) => [each, ...below(each.id)])
+      return all
+        .filter(({ id, parentID }) => !parentID && children.has(id))
+        .map((root) => ({ root, below: below(root.id) }))
     })
 
   const isUnfinished = Effect.fnUntraced(function* (root: Session.Info, below: readonly Session.Info[]) {
@@ -55,11 +58,18 @@ export const make = Effect.gen(function* () {
       project: Session.Info["projectID"] | undefined,
       { all, from }: { readonly all?: boolean; readonly from?: Position },
     ) {
-      const wanted = yield* Effect.filter(yield* forest(project), ({ root, below }) => all ? Effect.succeed(true) : isUnfinished(root, below))
+      const wanted = yield* Effect.filter(yield* forest(project), ({ root, below }) =>
+        all ? Effect.succeed(true) : isUnfinished(root, below),
+      )
       const active = (below: readonly Session.Info[]) =>
         below.map((info) => SubagentRows.of(info)).reduce((time, row) => Math.max(time, row.updated, row.idle), 0)
       const trees = wanted
-        .map(({ root, below }) => ({ root, below, id: root.id, time: all ? active(below) : SubagentRows.of(root).created }))
+        .map(({ root, below }) => ({
+          root,
+          below,
+          id: root.id,
+          time: all ? active(below) : SubagentRows.of(root).created,
+        }))
         .filter((tree) => !from || latestFirst(from, tree) < 0)
         .toSorted(latestFirst)
       const last = trees.length > PAGE ? trees[PAGE - 1] : undefined
@@ -76,7 +86,8 @@ export const make = Effect.gen(function* () {
     find: Effect.fn("SubagentControl.find")(function* (text: string) {
       const matches = ({ id }: Session.Info) => id.startsWith(text) || id.startsWith(`ses_${text}`) || id.endsWith(text)
       const all = text === "" ? [] : (yield* forest(undefined)).flatMap(({ root, below }) => [root, ...below])
-      const newestFirst = (a: Session.Info, b: Session.Info) => SubagentRows.oldestFirst(SubagentRows.of(b), SubagentRows.of(a))
+      const newestFirst = (a: Session.Info, b: Session.Info) =>
+        SubagentRows.oldestFirst(SubagentRows.of(b), SubagentRows.of(a))
       return all.filter(matches).toSorted(newestFirst).slice(0, MATCHES).map(found)
     }),
   }

@@ -47,7 +47,8 @@ const make = Effect.gen(function* () {
   const flush = Effect.fnUntraced(function* (parentID: Session.ID, waiting: Waiting[]) {
     yield* SubagentGather.wait(registry, parentID, waiting, registry.now().awake)
     for (const message of waiting) {
-      const unless = () => (message.current?.() === false ? Effect.succeed(false) : Effect.as(admit(message, false), true))
+      const unless = () =>
+        message.current?.() === false ? Effect.succeed(false) : Effect.as(admit(message, false), true)
       // A bug that one message meets is its sender's alone.
       message.sent ??= yield* Effect.exit(SubagentRetry.persist(Effect.suspend(unless)))
     }

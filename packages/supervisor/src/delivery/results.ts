@@ -30,12 +30,22 @@ export const make = Effect.gen(function* () {
   const drafts = yield* SubagentDraft.Service
 
   const read = (row: SubagentRows.Row, steps: RunState.Run["steps"]) =>
-    drafts.attach(row.id, Effect.map(SubagentHistory.lastRun(sessions, row, steps), (messages) => ({ messages }))).pipe(
-      Effect.map(({ drafted }) => drafted),
-      Effect.catch((error) => Effect.as(Effect.logWarning("could not read a subagent's run", error), undefined)),
-    )
+    drafts
+      .attach(
+        row.id,
+        Effect.map(SubagentHistory.lastRun(sessions, row, steps), (messages) => ({ messages })),
+      )
+      .pipe(
+        Effect.map(({ drafted }) => drafted),
+        Effect.catch((error) => Effect.as(Effect.logWarning("could not read a subagent's run", error), undefined)),
+      )
 
-  const describe = Effect.fnUntraced(function* (row: SubagentRows.Row, parentID: Session.ID, result: Result, steps: Steps) {
+  const describe = Effect.fnUntraced(function* (
+    row: SubagentRows.Row,
+    parentID: Session.ID,
+    result: Result,
+    steps: Steps,
+  ) {
     const messages = steps ? yield* read(row, steps === "all" ? undefined : steps) : []
     const jobs = (registry.get(row.id)?.jobs ?? []).map((job) => `${job.type} ${SubagentText.quote(job.title, 200)}`)
     const children = registry.children(row.id).filter((child) => RunTree.busy(registry, child.id))
@@ -50,7 +60,12 @@ export const make = Effect.gen(function* () {
     })
   })
 
-  return Effect.fnUntraced(function* (childID: Session.ID, parentID: Session.ID, result: Result, steps: Steps = result.run?.steps) {
+  return Effect.fnUntraced(function* (
+    childID: Session.ID,
+    parentID: Session.ID,
+    result: Result,
+    steps: Steps = result.run?.steps,
+  ) {
     const row = yield* SubagentRetry.persist(ledger.get(childID))
     const bare = (messages?: []) => SubagentOutcome.describe({ messages, result, background: [], tools: [] })
     if (!row) return { notice: bare([]), about: { parentID, childID, agent: "subagent", description: "subagent" } }

@@ -44,10 +44,17 @@ export const layer = Layer.effectDiscard(
 
     const save = Effect.fnUntraced(function* ({ sessionID, messageID }: ServerHooks["revert"]) {
       if ((yield* host.session.list({ parentID: sessionID, limit: 1 })).length === 0) return
-      const undone = yield* SubagentHistory.backTo(host.session, sessionID, (all) => all.findIndex(({ id }) => id === messageID))
+      const undone = yield* SubagentHistory.backTo(host.session, sessionID, (all) =>
+        all.findIndex(({ id }) => id === messageID),
+      )
       const since = undone[0] ? SubagentHistory.createdAt(undone[0]) : 0
-      const unread = (yield* host.session.inbox(sessionID)).flatMap((item) => (item.type === "synthetic" ? { ...item, ...item.payload } : []))
-      for (const { id, text, description, metadata, time } of [...undone.filter((each) => each.type === "synthetic"), ...unread]) {
+      const unread = (yield* host.session.inbox(sessionID)).flatMap((item) =>
+        item.type === "synthetic" ? { ...item, ...item.payload } : [],
+      )
+      for (const { id, text, description, metadata, time } of [
+        ...undone.filter((each) => each.type === "synthetic"),
+        ...unread,
+      ]) {
         const child = metadata?.source === "subagent" ? yield* ledger.get(String(metadata.childID)) : undefined
         // A result goes with the undone turns if a tool call of theirs began a run of that child before it.
         const theirs = ({ toolCallID, startedAt }: { toolCallID?: string; startedAt: number }) =>
@@ -60,7 +67,8 @@ export const layer = Layer.effectDiscard(
     yield* host.hook("revert", (event) => SessionObserver.guard(() => save(event)))
 
     // opencode publishes nothing else for this session until the listener has returned.
-    const resendAll = (sessionID: string) => Effect.flatMap(storage.scan(`${sessionID}/undone/`), Effect.forEach(resend))
+    const resendAll = (sessionID: string) =>
+      Effect.flatMap(storage.scan(`${sessionID}/undone/`), Effect.forEach(resend))
     yield* observer.each({
       "session.revert.committed": ({ data }) =>
         void fork(SessionObserver.guard(() => SubagentRetry.persist(resendAll(data.sessionID)))),

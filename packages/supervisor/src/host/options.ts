@@ -15,9 +15,16 @@ type Receiver = Map<string, ConfigEntry>
 const shared = globalThis as { [BUILT_IN]?: Receiver }
 
 /** The plugin's `options` as one more config file, which overrides the others. */
-export function entry({ stall_timeout, ...given }: Context["options"], problems: readonly Subagent.Problem[] = []): ConfigEntry {
+export function entry(
+  { stall_timeout, ...given }: Context["options"],
+  problems: readonly Subagent.Problem[] = [],
+): ConfigEntry {
   const rest = { ...given, [SubagentSettings.FILE_PROBLEMS]: problems }
-  return { type: "document", options: true, info: { experimental: { subagent_stall_timeout: stall_timeout, subagent_supervision: rest } } }
+  return {
+    type: "document",
+    options: true,
+    info: { experimental: { subagent_stall_timeout: stall_timeout, subagent_supervision: rest } },
+  }
 }
 
 export const isBuiltIn = (): boolean => shared[BUILT_IN] !== undefined

@@ -20,7 +20,11 @@ export const register = Effect.gen(function* () {
   const ctx = yield* Host.Location
   const registry = yield* RunRegistry.Service
 
-  const hold = Effect.fnUntraced(function* (sessionID: string, keepers: () => RunState.Info[], keeps: (id: string) => boolean) {
+  const hold = Effect.fnUntraced(function* (
+    sessionID: string,
+    keepers: () => RunState.Info[],
+    keeps: (id: string) => boolean,
+  ) {
     yield* Effect.acquireRelease(
       Effect.sync(() => registry.note(sessionID, { held: true })),
       () => Effect.sync(() => registry.note(sessionID, { held: false })),

@@ -27,56 +27,56 @@ function keepingCaps(settings: SubagentSettings.Info, before?: SubagentSettings.
  * prompt is in its history by then, so a child that is stopped in the queue can still be read, forked and continued.
  */
 export const make = Effect.gen(function* () {
-    const ctx = yield* Host.Location
-    const host = yield* Host.Service
-    const registry = yield* RunRegistry.Service
-    const family = yield* SubagentFamily.Service
-    const meters = yield* SubagentMeters.Service
-    const control = yield* SubagentLimitControl.make
+  const ctx = yield* Host.Location
+  const host = yield* Host.Service
+  const registry = yield* RunRegistry.Service
+  const family = yield* SubagentFamily.Service
+  const meters = yield* SubagentMeters.Service
+  const control = yield* SubagentLimitControl.make
 
-    const resolve = Effect.map(Effect.suspend(ctx.config.entries), SubagentSettings.resolve)
+  const resolve = Effect.map(Effect.suspend(ctx.config.entries), SubagentSettings.resolve)
 
-    const doomed = (sessionID: string | undefined): boolean => {
-      const info = registry.get(sessionID)
-      return info !== undefined && (info.life !== "alive" || doomed(info.parentID))
+  const doomed = (sessionID: string | undefined): boolean => {
+    const info = registry.get(sessionID)
+    return info !== undefined && (info.life !== "alive" || doomed(info.parentID))
+  }
+
+  /** Gives the settings as they are when it is the session's turn. */
+  const turn = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const settings = yield* resolve
+    // A wrong value reads as no limit, which must not open the queue.
+    if (!settings.problems.some((problem) => problem.refuses)) registry.limit(sessionID, settings.limits.running)
+    if (!registry.queued(sessionID)) return settings
+    // When many children are cancelled or deleted together, each frees a slot for one whose turn to go is next.
+    yield* registry.until(() => !registry.queued(sessionID) && !registry.get(sessionID)?.stopping && !doomed(sessionID))
+    return yield* resolve
+  })
+
+  // It returns when the request may go out. A child that is near a limit is told so in that request.
+  return Effect.fnUntraced(function* (sessionID: Session.ID, request?: SessionHooks["context"]) {
+    const settings = keepingCaps(yield* turn(sessionID), meters.get(sessionID)?.settings)
+    const { parentID, run } = registry.get(sessionID) ?? {}
+    if (!parentID || !run) return
+    // Commands, plugins and people can start a child without the tools, which would have refused.
+    const refusal = run.worked ? undefined : SubagentBudget.refusal(settings, 0)
+    if (refusal) return yield* Effect.die(new Error(refusal))
+    const { limits } = settings
+    if (!SubagentBudget.capped(limits) && !settings.rescue && !meters.get(sessionID)) return
+    const meter = yield* meters.open(sessionID, { settings, stop: control.stopAtLimit })
+    if (!meter) return
+    const treeCost = limits.tree_cost === undefined ? 0 : yield* SubagentRetry.persist(family.spent(sessionID))
+    const cap = SubagentBudget.reached({ ...meter.used, tree_cost: treeCost }, limits)
+    if (cap) {
+      meters.halt(meter, cap)
+      yield* registry.until(() => registry.get(sessionID)?.run?.id !== run.id, sessionID)
+      return yield* Effect.interrupt
     }
-
-    /** Gives the settings as they are when it is the session's turn. */
-    const turn = Effect.fnUntraced(function* (sessionID: Session.ID) {
-      const settings = yield* resolve
-      // A wrong value reads as no limit, which must not open the queue.
-      if (!settings.problems.some((problem) => problem.refuses)) registry.limit(sessionID, settings.limits.running)
-      if (!registry.queued(sessionID)) return settings
-      // When many children are cancelled or deleted together, each frees a slot for one whose turn to go is next.
-      yield* registry.until(() => !registry.queued(sessionID) && !registry.get(sessionID)?.stopping && !doomed(sessionID))
-      return yield* resolve
-    })
-
-    // It returns when the request may go out. A child that is near a limit is told so in that request.
-    return Effect.fnUntraced(function* (sessionID: Session.ID, request?: SessionHooks["context"]) {
-      const settings = keepingCaps(yield* turn(sessionID), meters.get(sessionID)?.settings)
-      const { parentID, run } = registry.get(sessionID) ?? {}
-      if (!parentID || !run) return
-      // Commands, plugins and people can start a child without the tools, which would have refused.
-      const refusal = run.worked ? undefined : SubagentBudget.refusal(settings, 0)
-      if (refusal) return yield* Effect.die(new Error(refusal))
-      const { limits } = settings
-      if (!SubagentBudget.capped(limits) && !settings.rescue && !meters.get(sessionID)) return
-      const meter = yield* meters.open(sessionID, { settings, stop: control.stopAtLimit })
-      if (!meter) return
-      const treeCost = limits.tree_cost === undefined ? 0 : yield* SubagentRetry.persist(family.spent(sessionID))
-      const cap = SubagentBudget.reached({ ...meter.used, tree_cost: treeCost }, limits)
-      if (cap) {
-        meters.halt(meter, cap)
-        yield* registry.until(() => registry.get(sessionID)?.run?.id !== run.id, sessionID)
-        return yield* Effect.interrupt
-      }
-      meter.failure = undefined
-      SubagentRescue.arm(registry, meter)
-      const near = meter.used.warned ? undefined : SubagentBudget.near(meter.used, treeCost, limits)
-      if (!near || !request) return
-      const text = SubagentBudget.warning(near, meter.used, limits)
-      yield* host.session.append(sessionID, { text, description: "Near a limit" }, request)
-      yield* meters.update(meter, { warned: true })
-    })
+    meter.failure = undefined
+    SubagentRescue.arm(registry, meter)
+    const near = meter.used.warned ? undefined : SubagentBudget.near(meter.used, treeCost, limits)
+    if (!near || !request) return
+    const text = SubagentBudget.warning(near, meter.used, limits)
+    yield* host.session.append(sessionID, { text, description: "Near a limit" }, request)
+    yield* meters.update(meter, { warned: true })
+  })
 })

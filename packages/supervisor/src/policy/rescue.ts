@@ -71,7 +71,10 @@ const steps = Effect.gen(function* () {
     carryOn: Effect.fnUntraced(
       function* ({ sessionID, used }: Meter, done: string): Effect.fn.Return<Resumption> {
         const blocks = yield* salvage.forResume(sessionID)
-        const text = SubagentSalvage.withQuote(blocks, blocks.length > 0 ? `${CONTINUE} ${SubagentSalvage.REDO}` : CONTINUE)
+        const text = SubagentSalvage.withQuote(
+          blocks,
+          blocks.length > 0 ? `${CONTINUE} ${SubagentSalvage.REDO}` : CONTINUE,
+        )
         yield* sessions.append(sessionID, { text, description: done })
         registry.feed(sessionID, { type: "rescued", done })
         return Math.max(1, used.steps)
@@ -111,7 +114,11 @@ export const layer = Layer.effectDiscard(
       for (const meter of meters.all()) {
         const quietMs = hung(meter.sessionID)
         if (quietMs)
-          restarting(meter.sessionID, SessionObserver.guard(() => restart(meter, quietMs)), { onlyIfMissing: true })
+          restarting(
+            meter.sessionID,
+            SessionObserver.guard(() => restart(meter, quietMs)),
+            { onlyIfMissing: true },
+          )
       }
     })
   }),
@@ -153,7 +160,9 @@ export const register = Effect.gen(function* () {
   const uncut = Effect.fnUntraced(function* (sessionID: Session.ID): Effect.fn.Return<Resumption | undefined> {
     const info = registry.get(sessionID)
     if (!info?.run?.worked) return info?.run && Task.isLaunched(Task.open(info)) ? "start" : undefined
-    const [last] = yield* SubagentRetry.persist(Effect.orElseSucceed(sessions.messages({ sessionID, limit: 1 }), () => []))
+    const [last] = yield* SubagentRetry.persist(
+      Effect.orElseSucceed(sessions.messages({ sessionID, limit: 1 }), () => []),
+    )
     if (last?.type !== "assistant" || last.id !== info.run.steps?.last || last.finish !== "stop") return undefined
     return SubagentHistory.isWhole(last) && SubagentHistory.toolCalls(last).length === 0 ? "end" : undefined
   })

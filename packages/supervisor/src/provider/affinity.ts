@@ -15,9 +15,7 @@ const HEADERS = ["x-session-affinity", "x-session-id", "x-opencode-session"]
 export function of(read: Read, session: Session.Info): Effect.Effect<Session.ID> {
   const own = session.parentID ?? session.id
   if (!session.fork) return Effect.succeed(own)
-  return Effect.flatMap(read(session.fork.sessionID), (source) =>
-    source ? of(read, source) : Effect.succeed(own),
-  )
+  return Effect.flatMap(read(session.fork.sessionID), (source) => (source ? of(read, source) : Effect.succeed(own)))
 }
 
 /** Changes the key of a request that was just made. What a plugin has set to something else stays. */

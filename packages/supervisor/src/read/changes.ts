@@ -33,8 +33,7 @@ export const within = (messages: readonly SessionMessage.Info[]): string[] => [
  * left out, since they are its source's work.
  */
 export const of = Effect.fnUntraced(function* (sessions: Host.Sessions, row: SubagentRows.Row) {
-  const own = (message: SessionMessage.Info) =>
-    !row.forkedFrom || SubagentHistory.createdAt(message) >= row.created
+  const own = (message: SessionMessage.Info) => !row.forkedFrom || SubagentHistory.createdAt(message) >= row.created
   const pages: string[][] = []
   const at: { before?: SessionMessage.ID; more: boolean } = { more: true }
   while (at.more) {

@@ -78,14 +78,19 @@ export interface Range {
 type Batch = Range & { readonly sessionID: Session.ID; readonly limit: number }
 
 export const unlessDamaged = <A>(read: Effect.Effect<A, NotFound | Undecodable>) =>
-  SubagentRetry.orDamaged(Effect.catchTag(read, "Session.MessageDecodeError", () => Effect.undefined), undefined)
+  SubagentRetry.orDamaged(
+    Effect.catchTag(read, "Session.MessageDecodeError", () => Effect.undefined),
+    undefined,
+  )
 
 // A damaged message fails its whole batch. Going one at a time loses only that message.
 const singly = Effect.fnUntraced(function* (sessions: Host.Sessions, range: Batch) {
   const found: SessionMessage.Info[] = []
   while (found.length < range.limit && !found.some(isBarrier)) {
     const one = sessions.messages({ ...range, before: found.at(-1)?.id ?? range.before, limit: 1 })
-    const read = Effect.catchTag(one, "Session.MessageDecodeError", (error) => Effect.succeed([standIn(error.messageID)]))
+    const read = Effect.catchTag(one, "Session.MessageDecodeError", (error) =>
+      Effect.succeed([standIn(error.messageID)]),
+    )
     const [message] = yield* SubagentRetry.orDamaged(read, [standIn(undefined)])
     if (!message) break
     found.push(message)
@@ -124,7 +129,11 @@ export const backTo = Effect.fnUntraced(function* (
 })
 
 /** The newest message of a type, unless it is damaged or the session is gone. */
-export const latest = <Type extends SessionMessage.Info["type"]>(sessions: Host.Sessions, sessionID: Session.ID, type: Type) =>
+export const latest = <Type extends SessionMessage.Info["type"]>(
+  sessions: Host.Sessions,
+  sessionID: Session.ID,
+  type: Type,
+) =>
   unlessDamaged(sessions.messages({ sessionID, type, limit: 1 })).pipe(
     Effect.map((found) => found?.[0] as Extract<SessionMessage.Info, { type: Type }> | undefined),
     Effect.orElseSucceed(() => undefined),
@@ -135,12 +144,14 @@ export const lastModel = (sessions: Host.Sessions, sessionID: Session.ID) =>
   Effect.map(latest(sessions, sessionID, "assistant"), (step) => step && SubagentText.modelName(step.model))
 
 /** Why its last run failed, if opencode says that it did. */
-export const failure = (sessions: Host.Sessions, row: SubagentRows.Row): Effect.Effect<RunEnding.Failure | undefined> =>
+export const failure = (
+  sessions: Host.Sessions,
+  row: SubagentRows.Row,
+): Effect.Effect<RunEnding.Failure | undefined> =>
   row.outcome === "failed" ? Effect.map(latest(sessions, row.id, "idle"), (marker) => marker?.error) : Effect.undefined
 
 /** What the session's model is given. Undefined if a message of it is damaged: opencode then fails every step. */
-export const context = (sessions: Host.Sessions, sessionID: Session.ID) =>
-  unlessDamaged(sessions.context(sessionID))
+export const context = (sessions: Host.Sessions, sessionID: Session.ID) => unlessDamaged(sessions.context(sessionID))
 
 /**
  * The messages of a session's last run, oldest first, or those of the run with these steps. They include the messages

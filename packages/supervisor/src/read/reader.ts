@@ -122,22 +122,26 @@ export const make = Effect.gen(function* () {
   })
 
   /** The ends of a child's runs, oldest first. The ledger spares reading more than their markers, if it has them all. */
-  const ends = Effect.fnUntraced(function* (row: SubagentRows.Row) {
-    const own = (message: SessionMessage.Info) => SubagentHistory.createdAt(message) >= row.created
-    const markers = yield* SubagentHistory.unlessDamaged(sessions.messages({ sessionID: row.id, type: "idle" }))
-    const since = SubagentRows.runs(row)[0]?.startedAt ?? Infinity
-    const known = markers?.filter(own).every((marker) => SubagentHistory.createdAt(marker) >= since)
-    const messages = markers && known ? markers.toReversed() : yield* SubagentHistory.backTo(sessions, row.id, () => -1)
-    const found: SubagentTimeline.End[] = []
-    const run: { startedAt?: number } = {}
-    for (const message of messages.filter((each) => own(each) && !SubagentHistory.isDamaged(each))) {
-      const at = SubagentHistory.createdAt(message)
-      if (message.type === "idle") found.push({ startedAt: run.startedAt ?? at, endedAt: at, marker: message })
-      run.startedAt = message.type === "idle" ? undefined : (run.startedAt ?? at)
-    }
-    const lost = row.idle > (found.at(-1)?.endedAt ?? row.created)
-    return lost ? [...found, { startedAt: run.startedAt ?? row.idle, endedAt: row.idle }] : found
-  }, Effect.orElseSucceed(() => []))
+  const ends = Effect.fnUntraced(
+    function* (row: SubagentRows.Row) {
+      const own = (message: SessionMessage.Info) => SubagentHistory.createdAt(message) >= row.created
+      const markers = yield* SubagentHistory.unlessDamaged(sessions.messages({ sessionID: row.id, type: "idle" }))
+      const since = SubagentRows.runs(row)[0]?.startedAt ?? Infinity
+      const known = markers?.filter(own).every((marker) => SubagentHistory.createdAt(marker) >= since)
+      const messages =
+        markers && known ? markers.toReversed() : yield* SubagentHistory.backTo(sessions, row.id, () => -1)
+      const found: SubagentTimeline.End[] = []
+      const run: { startedAt?: number } = {}
+      for (const message of messages.filter((each) => own(each) && !SubagentHistory.isDamaged(each))) {
+        const at = SubagentHistory.createdAt(message)
+        if (message.type === "idle") found.push({ startedAt: run.startedAt ?? at, endedAt: at, marker: message })
+        run.startedAt = message.type === "idle" ? undefined : (run.startedAt ?? at)
+      }
+      const lost = row.idle > (found.at(-1)?.endedAt ?? row.created)
+      return lost ? [...found, { startedAt: run.startedAt ?? row.idle, endedAt: row.idle }] : found
+    },
+    Effect.orElseSucceed(() => []),
+  )
 
   const runs = (rows: readonly SubagentRows.Row[]) =>
     Effect.map(

@@ -106,7 +106,11 @@ export const make = Effect.gen(function* () {
     forFork: Effect.fnUntraced(function* (sessionID: Session.ID, before?: SessionMessage.ID) {
       const unusable = (yield* SubagentHistory.context(sessions, sessionID)) === undefined
       // Where opencode cannot copy a history, all of it is quoted.
-      const { messages, drafted } = yield* read(sessionID, unusable || lacks("fork") ? () => -1 : lastFinishedRun, before)
+      const { messages, drafted } = yield* read(
+        sessionID,
+        unusable || lacks("fork") ? () => -1 : lastFinishedRun,
+        before,
+      )
       const damaged = unusable && messages.some(SubagentHistory.isDamaged)
       if (messages.some(SubagentHistory.isBarrier)) return undefined
       const end = lacks("fork") ? 0 : endOfCopy(messages, damaged)

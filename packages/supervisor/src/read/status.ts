@@ -78,11 +78,7 @@ interface Context {
 }
 
 /** The one definition of a status record. `live` is absent for a session that has no work in this process. */
-export function record(
-  row: SubagentRows.Row,
-  live: Live | undefined,
-  context: Context,
-): Subagent.Status {
+export function record(row: SubagentRows.Row, live: Live | undefined, context: Context): Subagent.Status {
   const { below, failure } = context
   const stored = SubagentRows.lastRun(row, failure)
   const { run, last, heard } = live?.info ?? {}
@@ -119,123 +115,130 @@ export function record(
 }
 
 export const make = Effect.gen(function* () {
-    const { session: sessions } = yield* Host.Service
-    const family = yield* SubagentFamily.Service
-    const registry = yield* RunRegistry.Service
-    const ledger = yield* SubagentLedger.Service
+  const { session: sessions } = yield* Host.Service
+  const family = yield* SubagentFamily.Service
+  const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
 
-    const current = (row: SubagentRows.Row, context: Omit<Context, "now">) => {
-      const info = registry.get(row.id)
-      return record(row, info && live(registry, info), { ...context, now: registry.now().wall })
-    }
+  const current = (row: SubagentRows.Row, context: Omit<Context, "now">) => {
+    const info = registry.get(row.id)
+    return record(row, info && live(registry, info), { ...context, now: registry.now().wall })
+  }
 
-    // The row was read a moment ago. A run of this process may have begun or ended since, and neither is a crash.
-    const confirmClaim = Effect.fnUntraced(function* (stale: SubagentRows.Row, context: Omit<Context, "now">) {
-      const row = (yield* ledger.get(stale.id)) ?? stale
-      const confirmed = current(row, context)
-      if (confirmed.state !== "claimed" || confirmed.ending) return confirmed
-      if ((yield* sessions.active).has(row.id)) return { ...confirmed, state: "running" as const }
-      const { owner } = row.ledger
-      const { recorded } = SubagentRows.lastRun(row)
-      if (recorded?.shutdown) return { ...confirmed, ending: RunEnding.SHUTDOWN }
-      const dead = owner && recorded && !(yield* SubagentOwner.elsewhere(owner))
-      return dead ? { ...confirmed, ending: { reason: "crash" as const } } : confirmed
-    })
+  // The row was read a moment ago. A run of this process may have begun or ended since, and neither is a crash.
+  const confirmClaim = Effect.fnUntraced(function* (stale: SubagentRows.Row, context: Omit<Context, "now">) {
+    const row = (yield* ledger.get(stale.id)) ?? stale
+    const confirmed = current(row, context)
+    if (confirmed.state !== "claimed" || confirmed.ending) return confirmed
+    if ((yield* sessions.active).has(row.id)) return { ...confirmed, state: "running" as const }
+    const { owner } = row.ledger
+    const { recorded } = SubagentRows.lastRun(row)
+    if (recorded?.shutdown) return { ...confirmed, ending: RunEnding.SHUTDOWN }
+    const dead = owner && recorded && !(yield* SubagentOwner.elsewhere(owner))
+    return dead ? { ...confirmed, ending: { reason: "crash" as const } } : confirmed
+  })
 
-    // Only for a run that the ledger did not see.
-    const withFailedTools = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
-      const calls = (yield* SubagentHistory.lastRun(sessions, row)).flatMap(SubagentHistory.toolCalls)
-      const failed = calls.filter(({ name, state }) =>
-        state.status === "completed"
-          ? SubagentHistory.killed(name, state.metadata)
-          : state.status === "error" && state.error.type !== "aborted",
-      )
-      return failed.length > 0 ? { ...status, failedTools: toolNames(failed.map((call) => call.name)) } : status
-    })
+  // Only for a run that the ledger did not see.
+  const withFailedTools = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+    const calls = (yield* SubagentHistory.lastRun(sessions, row)).flatMap(SubagentHistory.toolCalls)
+    const failed = calls.filter(({ name, state }) =>
+      state.status === "completed"
+        ? SubagentHistory.killed(name, state.metadata)
+        : state.status === "error" && state.error.type !== "aborted",
+    )
+    return failed.length > 0 ? { ...status, failedTools: toolNames(failed.map((call) => call.name)) } : status
+  })
 
-    // A session that runs on the default model has none of its own, and we have no record of a run that was cut off.
-    const withModel = (status: Subagent.Status, row: SubagentRows.Row) =>
-      Effect.map(SubagentHistory.lastModel(sessions, row.id), (model) => (model ? { ...status, model } : status))
+  // A session that runs on the default model has none of its own, and we have no record of a run that was cut off.
+  const withModel = (status: Subagent.Status, row: SubagentRows.Row) =>
+    Effect.map(SubagentHistory.lastModel(sessions, row.id), (model) => (model ? { ...status, model } : status))
 
-    const withOrphans = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
-      yield* SubagentOrphans.forgetEnded(ledger, [row])
-      const orphans = yield* SubagentOrphans.find([row], "alive")
-      const orphanedShells = orphans.slice(0, 20).map(({ command, process }) => ({ command, pid: process.pid }))
-      return orphans.length > 0 ? { ...status, orphanedShells } : status
-    })
+  const withOrphans = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+    yield* SubagentOrphans.forgetEnded(ledger, [row])
+    const orphans = yield* SubagentOrphans.find([row], "alive")
+    const orphanedShells = orphans.slice(0, 20).map(({ command, process }) => ({ command, pid: process.pid }))
+    return orphans.length > 0 ? { ...status, orphanedShells } : status
+  })
 
-    const one = Effect.fnUntraced(function* (row: SubagentRows.Row, around: Pick<Context, "pending" | "below">) {
-      const rootSessionID = (yield* family.get(row.parentID ?? row.id))?.rootID ?? row.parentID ?? row.id
-      const status = yield* Effect.flatMap(SubagentHistory.failure(sessions, row), (failure) => {
-        const context = { ...around, rootSessionID, failure }
-        const status = current(row, context)
-        if (status.state === "claimed") return confirmClaim(row, context)
-        return status.outcome && !SubagentRows.lastRun(row).recorded ? withFailedTools(status, row) : Effect.succeed(status)
-      }).pipe(
-        Effect.flatMap((status) => (status.model ? Effect.succeed(status) : withModel(status, row))),
-        Effect.catchCause((cause) =>
-          Effect.succeed<Subagent.Status>({
-            ...identity(row, rootSessionID),
-            state: "unknown",
-            error: SubagentText.excerpt(`Could not be read: ${String(Cause.squash(cause))}`, 500),
-            lastActivity: new Date(0).toISOString(),
-            pendingInbox: around.pending ?? 0,
-            tokens: { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } },
-            cost: 0,
-          }),
-        ),
-      )
-      return row.ledger.shells ? yield* withOrphans(status, row) : status
-    })
+  const one = Effect.fnUntraced(function* (row: SubagentRows.Row, around: Pick<Context, "pending" | "below">) {
+    const rootSessionID = (yield* family.get(row.parentID ?? row.id))?.rootID ?? row.parentID ?? row.id
+    const status = yield* Effect.flatMap(SubagentHistory.failure(sessions, row), (failure) => {
+      const context = { ...around, rootSessionID, failure }
+      const status = current(row, context)
+      if (status.state === "claimed") return confirmClaim(row, context)
+      return status.outcome && !SubagentRows.lastRun(row).recorded
+        ? withFailedTools(status, row)
+        : Effect.succeed(status)
+    }).pipe(
+      Effect.flatMap((status) => (status.model ? Effect.succeed(status) : withModel(status, row))),
+      Effect.catchCause((cause) =>
+        Effect.succeed<Subagent.Status>({
+          ...identity(row, rootSessionID),
+          state: "unknown",
+          error: SubagentText.excerpt(`Could not be read: ${String(Cause.squash(cause))}`, 500),
+          lastActivity: new Date(0).toISOString(),
+          pendingInbox: around.pending ?? 0,
+          tokens: { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } },
+          cost: 0,
+        }),
+      ),
+    )
+    return row.ledger.shells ? yield* withOrphans(status, row) : status
+  })
 
-    /** The children of this session that have a result waiting in its inbox. */
-    const unreadBy = (parentID: Session.ID) =>
-      SubagentRetry.orDamaged(Effect.orElseSucceed(sessions.inbox(parentID), () => []), []).pipe(
-        Effect.map((items) => items.flatMap((item) => (item.type === "synthetic" ? [item.payload.metadata ?? {}] : []))),
-        Effect.map((notices) => notices.filter(({ source }) => source === "subagent").map(({ childID }) => childID)),
-      )
+  /** The children of this session that have a result waiting in its inbox. */
+  const unreadBy = (parentID: Session.ID) =>
+    SubagentRetry.orDamaged(
+      Effect.orElseSucceed(sessions.inbox(parentID), () => []),
+      [],
+    ).pipe(
+      Effect.map((items) => items.flatMap((item) => (item.type === "synthetic" ? [item.payload.metadata ?? {}] : []))),
+      Effect.map((notices) => notices.filter(({ source }) => source === "subagent").map(({ childID }) => childID)),
+    )
 
-    /**
-     * The records as they are now, in the same order. A session that cannot be read is `unknown`. Pass `all` if the
-     * descendants of these sessions have been read already.
-     */
-    const of = Effect.fnUntraced(function* (rows: readonly SubagentRows.Row[], all?: readonly SubagentRows.Row[]) {
-      const inboxes = yield* sessions.inboxSizes
-      const parents = new Set(rows.flatMap(({ parentID }) => (parentID && inboxes.has(parentID) ? parentID : [])))
-      const unread = new Set((yield* Effect.forEach(parents, unreadBy)).flat())
-      const below = all ?? (yield* Effect.forEach(rows, (row) => family.below(row.id))).flat()
-      const totals = SubagentFamily.totals(new Map(below.map((each) => [each.id, each])))
-      const records = yield* Effect.forEach(rows, (row) => one(row, { pending: inboxes.get(row.id), below: totals.get(row.id) }))
-      return records.map((status): Subagent.Status => (unread.has(status.sessionID) ? { ...status, unread: true } : status))
-    })
+  /**
+   * The records as they are now, in the same order. A session that cannot be read is `unknown`. Pass `all` if the
+   * descendants of these sessions have been read already.
+   */
+  const of = Effect.fnUntraced(function* (rows: readonly SubagentRows.Row[], all?: readonly SubagentRows.Row[]) {
+    const inboxes = yield* sessions.inboxSizes
+    const parents = new Set(rows.flatMap(({ parentID }) => (parentID && inboxes.has(parentID) ? parentID : [])))
+    const unread = new Set((yield* Effect.forEach(parents, unreadBy)).flat())
+    const below = all ?? (yield* Effect.forEach(rows, (row) => family.below(row.id))).flat()
+    const totals = SubagentFamily.totals(new Map(below.map((each) => [each.id, each])))
+    const records = yield* Effect.forEach(rows, (row) =>
+      one(row, { pending: inboxes.get(row.id), below: totals.get(row.id) }),
+    )
+    return records.map((status): Subagent.Status =>
+      unread.has(status.sessionID) ? { ...status, unread: true } : status,
+    )
+  })
 
-    const held = (sessionID: string) => registry.get(sessionID)?.run?.held === true
+  const held = (sessionID: string) => registry.get(sessionID)?.run?.held === true
 
-    /** Adds to each alert what has come of it. A notice wakes the parent before it counts as told. */
-    const withAnswers = (status: Subagent.Status): Subagent.Status => {
-      const { run } = registry.get(status.sessionID) ?? {}
-      if (!status.alerts || !run?.told.length) return status
-      const told = new Set(run.alerts.filter(({ episode }) => run.told.includes(episode)).map(({ kind }) => kind))
-      const { parentID } = status
-      const rests = !RunState.executes(registry.get(parentID)) || registry.queued(parentID) || held(parentID)
-      const givenUp = rests && run.rescue?.armed === false
-      const alerts = status.alerts.map((alert) =>
-        told.has(alert.kind)
-          ? { ...alert, told: true, ...(alert.kind === "stalled" && givenUp && { givenUp }) }
-          : alert,
-      )
-      return { ...status, alerts }
-    }
+  /** Adds to each alert what has come of it. A notice wakes the parent before it counts as told. */
+  const withAnswers = (status: Subagent.Status): Subagent.Status => {
+    const { run } = registry.get(status.sessionID) ?? {}
+    if (!status.alerts || !run?.told.length) return status
+    const told = new Set(run.alerts.filter(({ episode }) => run.told.includes(episode)).map(({ kind }) => kind))
+    const { parentID } = status
+    const rests = !RunState.executes(registry.get(parentID)) || registry.queued(parentID) || held(parentID)
+    const givenUp = rests && run.rescue?.armed === false
+    const alerts = status.alerts.map((alert) =>
+      told.has(alert.kind) ? { ...alert, told: true, ...(alert.kind === "stalled" && givenUp && { givenUp }) } : alert,
+    )
+    return { ...status, alerts }
+  }
 
-    /** The summary and the records of the tree that a session belongs to. */
-    const snapshot = Effect.fn("SubagentStatus.snapshot")(function* (sessionID: string) {
-      const node = yield* family.get(sessionID)
-      if (!node || family.isDeleted(sessionID)) return undefined
-      const rows = yield* ledger.descendants(node.rootID)
-      const records = (yield* of(rows, rows)).map(withAnswers)
-      const tree = { ...RunTree.summary(registry, node.rootID), cost: SubagentFamily.cost(records) }
-      return { tree, sessions: records, ...(held(sessionID) && { held: true }) } satisfies Subagent.Snapshot
-    })
+  /** The summary and the records of the tree that a session belongs to. */
+  const snapshot = Effect.fn("SubagentStatus.snapshot")(function* (sessionID: string) {
+    const node = yield* family.get(sessionID)
+    if (!node || family.isDeleted(sessionID)) return undefined
+    const rows = yield* ledger.descendants(node.rootID)
+    const records = (yield* of(rows, rows)).map(withAnswers)
+    const tree = { ...RunTree.summary(registry, node.rootID), cost: SubagentFamily.cost(records) }
+    return { tree, sessions: records, ...(held(sessionID) && { held: true }) } satisfies Subagent.Snapshot
+  })
 
-    return { of, snapshot }
+  return { of, snapshot }
 })

@@ -88,15 +88,10 @@ function markerStatus({ marker }: End): Pick<Item, "status" | "errorSummary"> {
  * The runs of a child, oldest first. The store marks where a run ends, unless a crash or a rejected ask ended it; the
  * ledger knows where the latest ones began.
  */
-export function runs(
-  row: SubagentRows.Row,
-  markers: readonly End[],
-  liveness: Liveness,
-): Item[] {
+export function runs(row: SubagentRows.Row, markers: readonly End[], liveness: Liveness): Item[] {
   const last = SubagentRows.lastRun(row)
   const recorded = SubagentRows.runs(row)
-  const unrecorded =
-    last.unfinished && !last.recorded ? [{ startedAt: row.busy || row.updated }] : []
+  const unrecorded = last.unfinished && !last.recorded ? [{ startedAt: row.busy || row.updated }] : []
   const starts: ReturnType<typeof SubagentRows.runs> = [...recorded, ...unrecorded]
   const unused = new Set(markers)
   const base = (startedAt: number) => ({

@@ -65,7 +65,10 @@ const make = Effect.gen(function* () {
   })
 
   /** Queues an event with a child's record as it is now. It is dropped if the child is gone by then. */
-  const withRecord = (info: RunState.Info, use: (status: Subagent.Status, row: SubagentRows.Row) => Effect.Effect<void>) => {
+  const withRecord = (
+    info: RunState.Info,
+    use: (status: Subagent.Status, row: SubagentRows.Row) => Effect.Effect<void>,
+  ) => {
     const live = SubagentStatus.live(registry, info)
     const rootSessionID = RunTree.rootOf(registry, info.id) as Session.ID
     const read = Effect.all([family.members(rootSessionID), ledger.read(info.id)])

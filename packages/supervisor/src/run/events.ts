@@ -105,7 +105,11 @@ export function input(event: Event): RunMachine.Input | undefined {
       return { type: "call-ran", id: event.data.id, sent: event.data.input }
     case "session.tool.progress": {
       const { sessionID } = event.data.metadata
-      return { type: "call-progressed", id: event.data.id, childID: typeof sessionID === "string" ? sessionID : undefined }
+      return {
+        type: "call-progressed",
+        id: event.data.id,
+        childID: typeof sessionID === "string" ? sessionID : undefined,
+      }
     }
     case "session.tool.success": {
       const { id, metadata, content } = event.data

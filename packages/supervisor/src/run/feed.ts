@@ -14,7 +14,10 @@ const idler = Effect.gen(function* () {
   const fork = yield* FiberSet.makeRuntime()
   return (sessionID: Session.ID) =>
     void fork(
-      Effect.andThen(host.session.wait(sessionID), Effect.sync(() => registry.feed(sessionID, { type: "idle" }))),
+      Effect.andThen(
+        host.session.wait(sessionID),
+        Effect.sync(() => registry.feed(sessionID, { type: "idle" })),
+      ),
     )
 })
 
@@ -38,8 +41,7 @@ export const layer = Layer.effectDiscard(
       const input = SubagentEvents.input(event)
       const sessionID = input && SessionObserver.subject(event)
       if (!input || sessionID === undefined) return
-      if (input.type === "started")
-        return Effect.map(registry.open(sessionID, input), (info) => info && idle(info.id))
+      if (input.type === "started") return Effect.map(registry.open(sessionID, input), (info) => info && idle(info.id))
       if (input.type === "ended" || input.type === "asked") return registry.open(sessionID, input)
       registry.feed(sessionID, input)
     })

@@ -84,7 +84,14 @@ const isTimeout = ({ type, message }: RunEnding.Failure) =>
 function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunState.Now): Partial<RunState.Run> {
   switch (input.type) {
     case "request":
-      return { worked: true, awaitingModel: true, model: input.model, cutCall: false, rejected: undefined, exit: undefined }
+      return {
+        worked: true,
+        awaitingModel: true,
+        model: input.model,
+        cutCall: false,
+        rejected: undefined,
+        exit: undefined,
+      }
     case "step-started": {
       const steps = { first: run.steps?.first ?? input.messageID, last: input.messageID }
       return { worked: true, steps, model: input.model }
@@ -113,7 +120,8 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
       return { calls: withCall(run, input.id, { ranAt: now.awake, sent: input.sent }) }
     case "call-progressed": {
       const call = input.childID ? run.calls.find(({ id }) => id === input.id) : undefined
-      const waits = /^subagent(_fork)?$/.test(call?.name ?? "") && !/^true$/i.test(String(Object(call?.sent).background))
+      const waits =
+        /^subagent(_fork)?$/.test(call?.name ?? "") && !/^true$/i.test(String(Object(call?.sent).background))
       return waits ? { calls: withCall(run, input.id, { awaits: input.childID }) } : {}
     }
     case "call-ended": {

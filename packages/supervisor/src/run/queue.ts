@@ -18,7 +18,8 @@ export function waitsOnChildren(tree: RunTree.Interface, { id, run }: RunState.I
   // A stream that hangs after it has launched a child would keep that child from ever starting.
   if (!run || (run.awaitingModel && !run.stalled)) return false
   // A plugin's tool can run a child and wait for it, of which we see only that the child was not launched.
-  const foreign = () => tree.children(id).some((child) => RunState.executes(child) && !Task.isLaunched(Task.open(child)))
+  const foreign = () =>
+    tree.children(id).some((child) => RunState.executes(child) && !Task.isLaunched(Task.open(child)))
   const waits = (call: RunState.Call) =>
     call.awaits !== undefined || call.name === "subagent_wait" || (!call.name.startsWith("subagent") && foreign())
   return run.held || run.calls.some((call) => call.ranAt !== undefined && waits(call))
@@ -26,7 +27,9 @@ export function waitsOnChildren(tree: RunTree.Interface, { id, run }: RunState.I
 
 // A task outlasts a run that is replaced, so a step that is restarted keeps its slot.
 const needsSlot = (tree: RunTree.Interface, info: RunState.Info) =>
-  info.parentID !== undefined && (RunState.executes(info) || Task.open(info) !== undefined) && !waitsOnChildren(tree, info)
+  info.parentID !== undefined &&
+  (RunState.executes(info) || Task.open(info) !== undefined) &&
+  !waitsOnChildren(tree, info)
 
 /**
  * Hands out the slots of `limits.running`, first come, first served. It has no entry for a tree without that limit.

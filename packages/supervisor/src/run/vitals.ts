@@ -29,8 +29,7 @@ export interface Info {
 
 export const start: Info = { steps: 0, cost: 0, loop: RunLoop.empty }
 
-const delegates = (call: RunState.Call) =>
-  call.awaits !== undefined || /^subagent(_wait)?$/.test(call.name)
+const delegates = (call: RunState.Call) => call.awaits !== undefined || /^subagent(_wait)?$/.test(call.name)
 
 /** The calls that are running, and are no wait on a child, in the order of their start. */
 export const working = (run: RunState.Run) => run.calls.filter((call) => call.ranAt !== undefined && !delegates(call))

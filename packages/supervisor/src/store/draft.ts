@@ -199,10 +199,8 @@ export const layer = Layer.effect(
 
     yield* observer.each({
       "session.step.started": ({ data }) => begin(data.sessionID, data.assistantMessageID),
-      "session.text.delta": ({ data }) =>
-        append(data.sessionID, `text:${data.ordinal}`, data.delta),
-      "session.reasoning.delta": ({ data }) =>
-        append(data.sessionID, `reasoning:${data.ordinal}`, data.delta),
+      "session.text.delta": ({ data }) => append(data.sessionID, `text:${data.ordinal}`, data.delta),
+      "session.reasoning.delta": ({ data }) => append(data.sessionID, `reasoning:${data.ordinal}`, data.delta),
       "session.text.ended": ({ data }) => markStored(data.sessionID, `text:${data.ordinal}`),
       "session.reasoning.ended": ({ data }) => markStored(data.sessionID, `reasoning:${data.ordinal}`),
       // Some providers send an input in one piece, with no deltas.

@@ -71,7 +71,8 @@ const make = Effect.gen(function* () {
   /** All descendants, as the store has them now. */
   const below = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const found = new Map((yield* host.session.list({ parentID: sessionID })).map((info) => [info.id, info]))
-    for (const id of found.keys()) for (const info of yield* host.session.list({ parentID: id })) found.set(info.id, info)
+    for (const id of found.keys())
+      for (const info of yield* host.session.list({ parentID: id })) found.set(info.id, info)
     return [...found.values()]
   })
 
@@ -127,7 +128,9 @@ const make = Effect.gen(function* () {
   })
 
   yield* host.hook("remove", ({ sessionID }) =>
-    SessionObserver.guard(() => Effect.flatMap(get(sessionID), (node) => (node?.parentID ? members(node.rootID) : Effect.void))),
+    SessionObserver.guard(() =>
+      Effect.flatMap(get(sessionID), (node) => (node?.parentID ? members(node.rootID) : Effect.void)),
+    ),
   )
   yield* observer.each({
     "session.created": (event) =>

@@ -70,7 +70,14 @@ const make = Effect.gen(function* () {
     const all = Effect.repeat(SubagentRetry.persist(flush(sessionID)), {
       while: () => Boolean(open.get(sessionID)?.changes.length),
     })
-    writers(sessionID, Effect.andThen(Effect.yieldNow, SessionObserver.guard(() => all)), { onlyIfMissing: true })
+    writers(
+      sessionID,
+      Effect.andThen(
+        Effect.yieldNow,
+        SessionObserver.guard(() => all),
+      ),
+      { onlyIfMissing: true },
+    )
   }
 
   /** Waits for one try at writing all changes so far. What the store refuses is written when it is back. */

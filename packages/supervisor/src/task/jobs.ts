@@ -29,11 +29,19 @@ const make = Effect.gen(function* () {
     ({ type: "changed", session: { jobs: change(registry.get(sessionID)?.jobs ?? []) } }) as const
 
   const forget = ({ sessionID, id }: Job) =>
-    void registry.feed(sessionID, setJobs(sessionID, (jobs) => jobs.filter((job) => job.id !== id)))
+    void registry.feed(
+      sessionID,
+      setJobs(sessionID, (jobs) => jobs.filter((job) => job.id !== id)),
+    )
 
   /** opencode keeps the job of a subagent, and resumes it after a restart. The task's owner gives the result. */
   const takeOver = Effect.fnUntraced(function* (job: Job) {
-    const about = { parentID: job.sessionID, childID: job.id as Job["sessionID"], agent: job.agent ?? "", description: job.title }
+    const about = {
+      parentID: job.sessionID,
+      childID: job.id as Job["sessionID"],
+      agent: job.agent ?? "",
+      description: job.title,
+    }
     const child = registry.get(job.id)
     // A command or a restart has launched it, unless the run is over already.
     if (job.running && !Task.isLaunched(Task.open(child)) && (child?.run || !child?.tasks.length))
@@ -42,7 +50,12 @@ const make = Effect.gen(function* () {
     // opencode leaves a job running for ever if it cannot store its end, and would run the child again after a restart.
     const done = registry.until(() => !registry.get(job.id)?.tasks.length, job.id)
     const discard = SubagentRetry.persist(Effect.andThen(host.job.cancel(job), host.job.discard(job)))
-    fork(Effect.andThen(done, Effect.suspend(() => (pending.has(job.noticeID) ? discard : Effect.void))))
+    fork(
+      Effect.andThen(
+        done,
+        Effect.suspend(() => (pending.has(job.noticeID) ? discard : Effect.void)),
+      ),
+    )
   })
 
   yield* host.hook("job.background", (job) =>
@@ -52,7 +65,10 @@ const make = Effect.gen(function* () {
       if (job.type === "subagent") return takeOver(job)
       // The session is made live first, so that the list is changed in one go.
       return Effect.map(registry.open(job.sessionID, { type: "woken" }), () => {
-        registry.feed(job.sessionID, setJobs(job.sessionID, (jobs) => [...jobs, job]))
+        registry.feed(
+          job.sessionID,
+          setJobs(job.sessionID, (jobs) => [...jobs, job]),
+        )
         registry.feed(job.sessionID, { type: "idle" })
       })
     }),
@@ -80,7 +96,13 @@ const make = Effect.gen(function* () {
   yield* observer.each({
     "shell.exited": ({ data }) => {
       const job = [...pending.values()].find(({ id }) => id === data.id)
-      if (job) fork(Effect.delay(Effect.sync(() => pending.delete(job.noticeID) && forget(job)), UNREPORTED))
+      if (job)
+        fork(
+          Effect.delay(
+            Effect.sync(() => pending.delete(job.noticeID) && forget(job)),
+            UNREPORTED,
+          ),
+        )
     },
   })
 

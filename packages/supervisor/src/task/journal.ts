@@ -29,15 +29,25 @@ const launch = ({ route, about }: Task.Info) => ({
 
 /** What the ledger keeps of the end of a task. `kept` is the result, if the parent is to get one. */
 export const ended =
-  (task: Task.Info, result: Task.Result, kept: SubagentRows.Undelivered | null, promisesMore: boolean): SubagentLedger.Change =>
+  (
+    task: Task.Info,
+    result: Task.Result,
+    kept: SubagentRows.Undelivered | null,
+    promisesMore: boolean,
+  ): SubagentLedger.Change =>
   ({ runs, last = 0 }) => {
     // The end of no run of ours is that of one which a crash cut off.
-    const runID = result.run?.id ?? (!Task.isLaunched(task) && !result.tell && runs?.[last] && !runs[last].ending && last)
+    const runID =
+      result.run?.id ?? (!Task.isLaunched(task) && !result.tell && runs?.[last] && !runs[last].ending && last)
     return {
       ...(!result.run && launch(task)),
       ...(promisesMore && { background: true }),
       runs: runID && result.ending.reason !== "crash" ? { [runID]: record(result) } : undefined,
-      undelivered: { [runID || result.key]: null, [(result.tell && result.savedAs) || result.key]: null, [result.key]: kept },
+      undelivered: {
+        [runID || result.key]: null,
+        [(result.tell && result.savedAs) || result.key]: null,
+        [result.key]: kept,
+      },
     }
   }
 

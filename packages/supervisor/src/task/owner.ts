@@ -88,13 +88,17 @@ export const make = Effect.gen(function* () {
     return call
   })
 
-  const wakes = Effect.fnUntraced(function* ({ childID, parentID }: Owned, { route }: Task.Info, result: Task.Result) {
-    if (result.abandoned || route.type === "call") return false
-    // Nobody resumed a parent that a crash cut off, and somebody else's cancel is no reason to.
-    const parent = result.caller && !RunState.executes(registry.get(parentID)) ? yield* ledger.get(parentID) : undefined
-    if (parent && SubagentRows.lastRun(parent).unfinished) return false
-    return route.type === "notice" || (!result.aside && (yield* ledger.read(childID)).background === true)
-  }, (decide) => SubagentRetry.persist(decide))
+  const wakes = Effect.fnUntraced(
+    function* ({ childID, parentID }: Owned, { route }: Task.Info, result: Task.Result) {
+      if (result.abandoned || route.type === "call") return false
+      // Nobody resumed a parent that a crash cut off, and somebody else's cancel is no reason to.
+      const parent =
+        result.caller && !RunState.executes(registry.get(parentID)) ? yield* ledger.get(parentID) : undefined
+      if (parent && SubagentRows.lastRun(parent).unfinished) return false
+      return route.type === "notice" || (!result.aside && (yield* ledger.read(childID)).background === true)
+    },
+    (decide) => SubagentRetry.persist(decide),
+  )
 
   return Effect.fnUntraced(function* (owned: Owned) {
     const { childID, parentID } = owned

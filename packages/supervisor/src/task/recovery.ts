@@ -120,7 +120,8 @@ export const layer = Layer.effectDiscard(
     const all = Effect.gen(function* () {
       const ids = new Set<string>()
       const wanted = ({ key, value }: SubagentStorage.Entry) =>
-        ids.add(sessionOf(key)) && (key.endsWith(SubagentLedger.SUFFIX) ? isOpen(value) : /^\w+\/(fork|undone)\//.test(key))
+        ids.add(sessionOf(key)) &&
+        (key.endsWith(SubagentLedger.SUFFIX) ? isOpen(value) : /^\w+\/(fork|undone)\//.test(key))
       for (const entry of yield* SubagentRetry.persist(storage.scan("", wanted)))
         yield* SessionObserver.guard(() => SubagentRetry.persist(handle(entry) as Effect.Effect<unknown, unknown>))
       yield* SessionObserver.guard(() => sweep(ids))

@@ -20,7 +20,10 @@ const GO_ON = {
   description: "Continuing after restart",
   metadata: { notice: "restart" },
 }
-const EXHAUSTED = { type: "aborted", message: "Its server has died in every try at this task, so it is not resumed again." }
+const EXHAUSTED = {
+  type: "aborted",
+  message: "Its server has died in every try at this task, so it is not resumed again.",
+}
 
 /**
  * The background service resumes the children that it has a job for when it starts. This does the same for the others
@@ -49,7 +52,8 @@ export const make = Effect.gen(function* () {
     SessionObserver.guard(
       Effect.fnUntraced(function* () {
         for (const id of elsewhere) skip.add(id)
-        for (const job of yield* host.job.stored) if (!skip.has(job.id) && (yield* isOutdated(job))) yield* host.job.discard(job)
+        for (const job of yield* host.job.stored)
+          if (!skip.has(job.id) && (yield* isOutdated(job))) yield* host.job.discard(job)
       }),
     ),
   )

@@ -37,11 +37,14 @@ const make = Effect.gen(function* () {
   const adopt = (owned: TaskOwner.Owned) => {
     latest.set(owned.childID, owned)
     later(() =>
-      Effect.andThen(SessionObserver.guard(() => own(owned)), () => {
-        if (latest.get(owned.childID) === owned) latest.delete(owned.childID)
-        registry.feed(owned.childID, { type: "delivered", taskID: owned.taskID })
-        return Deferred.succeed(owned.answer, BROKEN)
-      }),
+      Effect.andThen(
+        SessionObserver.guard(() => own(owned)),
+        () => {
+          if (latest.get(owned.childID) === owned) latest.delete(owned.childID)
+          registry.feed(owned.childID, { type: "delivered", taskID: owned.taskID })
+          return Deferred.succeed(owned.answer, BROKEN)
+        },
+      ),
     )
   }
 
@@ -50,7 +53,9 @@ const make = Effect.gen(function* () {
     const ending = run?.id === before.run?.id ? undefined : last?.ending
     const interrupted = ending !== undefined && ["cancelled", "replaced", "limit"].includes(ending.reason)
     const byUser = interrupted && ending.cause !== "rejected"
-    const left = registry.children(before.id).filter((each) => Task.blocksParent(each) || (byUser && Task.isMoved(each)))
+    const left = registry
+      .children(before.id)
+      .filter((each) => Task.blocksParent(each) || (byUser && Task.isMoved(each)))
     if (left.length === 0 || ending?.reason === "crash") return
     const why = interrupted ? { by: ending.by ?? "user" } : { cause: "parent_failed" }
     const stop: Task.Stop = {
@@ -89,7 +94,9 @@ const make = Effect.gen(function* () {
       const [first] = (item.type === "user" && expected.get(sessionID)) || []
       if (!first) return undefined
       expected.get(sessionID)?.delete(first)
-      return Effect.flatMap(launch(first.launch), (owned) => (owned ? Deferred.succeed(first.launched, owned) : Effect.void))
+      return Effect.flatMap(launch(first.launch), (owned) =>
+        owned ? Deferred.succeed(first.launched, owned) : Effect.void,
+      )
     },
   })
 
@@ -98,7 +105,8 @@ const make = Effect.gen(function* () {
 
   yield* host.hook("background", ({ sessionID }) =>
     Effect.sync(() => {
-      for (const child of registry.children(sessionID).filter(Task.blocksParent)) background(child.id, { movedBy: "user" })
+      for (const child of registry.children(sessionID).filter(Task.blocksParent))
+        background(child.id, { movedBy: "user" })
     }),
   )
 
@@ -116,7 +124,9 @@ const make = Effect.gen(function* () {
       const all = expected.get(childID) ?? new Set()
       expected.set(childID, all.add(entry))
       yield* Effect.addFinalizer(() =>
-        Effect.sync(() => (all.delete(entry), all.size === 0 && expected.get(childID) === all && expected.delete(childID))),
+        Effect.sync(
+          () => (all.delete(entry), all.size === 0 && expected.get(childID) === all && expected.delete(childID)),
+        ),
       )
       return Deferred.await(entry.launched)
     }),

@@ -9,7 +9,12 @@ import { SubagentText } from "../text.js"
 import { SuperviseOutput } from "./output.js"
 
 /** The result of a call whose child goes on in the background. */
-export function running(what: string, sessionID: string, tools: SubagentAdvice.Tools, movedBy: Task.Background["movedBy"]) {
+export function running(
+  what: string,
+  sessionID: string,
+  tools: SubagentAdvice.Tools,
+  movedBy: Task.Background["movedBy"],
+) {
   if (movedBy === "stalled")
     return `The subagent stalled and was moved to the background (sessionID: ${sessionID}). It may still be thinking. ${SubagentAdvice.moved(tools)}`
   if (movedBy && movedBy !== "user")

@@ -35,8 +35,7 @@ type Page = SupervisePager.Page<Position>
 type Reading = Effect.Success<ReturnType<SubagentControl.Interface["read"]>>
 type Listing = Effect.Success<ReturnType<SubagentControl.Interface["list"]>>
 
-const notAfter = (row: Key, key: Key) =>
-  row.created === key.created ? row.id <= key.id : row.created < key.created
+const notAfter = (row: Key, key: Key) => (row.created === key.created ? row.id <= key.id : row.created < key.created)
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
   const control = yield* SubagentControl.Service

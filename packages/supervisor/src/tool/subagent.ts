@@ -59,7 +59,10 @@ export const register = Effect.gen(function* () {
   const wrap = (stock: Execute): Execute =>
     Effect.fnUntraced(function* (input, context) {
       const { tools } = callerOf(registry, context.sessionID)
-      const refusals = Effect.andThen(limits.refuseLaunch(context.sessionID), launch.refuseForeignRun(context.sessionID, input.sessionID))
+      const refusals = Effect.andThen(
+        limits.refuseLaunch(context.sessionID),
+        launch.refuseForeignRun(context.sessionID, input.sessionID),
+      )
       yield* Effect.mapError(refusals, (error) => failure(error, tools))
 
       // opencode reports the child as progress, just before it prompts it.

@@ -30,79 +30,78 @@ const STRICT = [SubagentCancelTool.name, SubagentRemoveTool.name]
 const ASKS = STRICT.map((action) => ({ action, resource: "*", effect: "ask" as const }))
 
 export const register = Effect.gen(function* () {
-    const ctx = yield* Host.Location
-    const host = yield* Host.Service
-    const registry = yield* RunRegistry.Service
-    const launch = yield* SubagentLaunch.make
-    const pager = yield* SupervisePager.make
-    const definitions = yield* Effect.all([
-      SessionStatusTool.make(pager),
-      SessionMessagesTool.make(pager),
-      SessionContextTool.make(pager),
-      SessionTimelineTool.make(pager),
-      SubagentSendTool.make,
-      SubagentForkTool.make,
-      SubagentWaitTool.make,
-      SubagentCancelTool.make,
-      SubagentRemoveTool.make,
-    ])
-    const tools = definitions.map((define) => define(registry))
-    const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))
-    yield* ctx.tool.transform((editor) => tools.forEach((tool: Tool.Info) => editor.add(tool)))
+  const ctx = yield* Host.Location
+  const host = yield* Host.Service
+  const registry = yield* RunRegistry.Service
+  const launch = yield* SubagentLaunch.make
+  const pager = yield* SupervisePager.make
+  const definitions = yield* Effect.all([
+    SessionStatusTool.make(pager),
+    SessionMessagesTool.make(pager),
+    SessionContextTool.make(pager),
+    SessionTimelineTool.make(pager),
+    SubagentSendTool.make,
+    SubagentForkTool.make,
+    SubagentWaitTool.make,
+    SubagentCancelTool.make,
+    SubagentRemoveTool.make,
+  ])
+  const tools = definitions.map((define) => define(registry))
+  const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))
+  yield* ctx.tool.transform((editor) => tools.forEach((tool: Tool.Info) => editor.add(tool)))
 
-    // Every agent asks, unless a rule of its own or of the user's says otherwise: those come after its first rule. The
-    // config's agents are made after ours has loaded, so this waits for the first call of a tool.
-    const askFirst = yield* ctx.agent
-      .transform((editor) => {
-        for (const { id } of editor.list()) editor.update(id, ({ permissions }) => void permissions.splice(1, 0, ...ASKS))
-      })
-      .pipe(Scope.provide(yield* Effect.scope), Effect.uninterruptible, Effect.cached)
+  // Every agent asks, unless a rule of its own or of the user's says otherwise: those come after its first rule. The
+  // config's agents are made after ours has loaded, so this waits for the first call of a tool.
+  const askFirst = yield* ctx.agent
+    .transform((editor) => {
+      for (const { id } of editor.list()) editor.update(id, ({ permissions }) => void permissions.splice(1, 0, ...ASKS))
+    })
+    .pipe(Scope.provide(yield* Effect.scope), Effect.uninterruptible, Effect.cached)
 
-    const callOf = (event: { readonly sessionID: string; readonly id: string }) =>
-      registry.get(event.sessionID)?.run?.calls.find((call) => call.id === event.id)
+  const callOf = (event: { readonly sessionID: string; readonly id: string }) =>
+    registry.get(event.sessionID)?.run?.calls.find((call) => call.id === event.id)
 
-    // By the time of our hooks, opencode has dropped the arguments that it does not know.
-    const argumentsOf = (event: ToolHooks["execute.before" | "execute.after"]) => {
-      const known = names.get(event.tool)
-      return known && SuperviseInput.review(event.tool, callOf(event)?.sent ?? {}, known)
-    }
+  // By the time of our hooks, opencode has dropped the arguments that it does not know.
+  const argumentsOf = (event: ToolHooks["execute.before" | "execute.after"]) => {
+    const known = names.get(event.tool)
+    return known && SuperviseInput.review(event.tool, callOf(event)?.sent ?? {}, known)
+  }
 
-    yield* ctx.tool.hook(
-      "execute.before",
-      Effect.fnUntraced(function* (event) {
-        if (!names.has(event.tool)) return
-        yield* Effect.andThen(askFirst, host.caughtUp)
-        const input = event.input ?? {}
-        if (!Predicate.isObject(input)) return
-        const sent = argumentsOf(event)
-        if (!sent) return
-        if (sent.complaint && STRICT.includes(event.tool))
-          return yield* failure({ message: `${sent.complaint} Nothing changed. Call it again with only those.` })
-        event.input = { ...sent.respelt, ...SuperviseInput.normalize(input) }
+  yield* ctx.tool.hook(
+    "execute.before",
+    Effect.fnUntraced(function* (event) {
+      if (!names.has(event.tool)) return
+      yield* Effect.andThen(askFirst, host.caughtUp)
+      const input = event.input ?? {}
+      if (!Predicate.isObject(input)) return
+      const sent = argumentsOf(event)
+      if (!sent) return
+      if (sent.complaint && STRICT.includes(event.tool))
+        return yield* failure({ message: `${sent.complaint} Nothing changed. Call it again with only those.` })
+      event.input = { ...sent.respelt, ...SuperviseInput.normalize(input) }
+    }),
+  )
+
+  yield* ctx.tool.hook("execute.after", (event) =>
+    Effect.sync(() => {
+      const complaint = STRICT.includes(event.tool) ? undefined : argumentsOf(event)?.complaint
+      if (complaint) SuperviseHints.prepend(event, `${complaint} The rest was ignored.`)
+      if (event.status === "error" && names.has(event.tool))
+        event.error.message = SuperviseOutput.shortenError(event.error.message)
+    }),
+  )
+
+  // Depends on the session's depth and agent alone, so the set stays the same and the prompt cache holds.
+  const offer = (event: SessionHooks["context"]) =>
+    SessionObserver.guard(
+      Effect.fnUntraced(function* () {
+        const childless = !event.tools.subagent || (yield* launch.depthReached(event.sessionID)) !== undefined
+        if (childless) for (const name of names.keys()) if (name !== SessionTimelineTool.name) delete event.tools[name]
+        const offered = ["subagent", ...names.keys()].filter((name) => name in event.tools)
+        registry.feed(event.sessionID, { type: "changed", session: { tools: offered } })
       }),
     )
-
-    yield* ctx.tool.hook("execute.after", (event) =>
-      Effect.sync(() => {
-        const complaint = STRICT.includes(event.tool) ? undefined : argumentsOf(event)?.complaint
-        if (complaint) SuperviseHints.prepend(event, `${complaint} The rest was ignored.`)
-        if (event.status === "error" && names.has(event.tool))
-          event.error.message = SuperviseOutput.shortenError(event.error.message)
-      }),
-    )
-
-    // Depends on the session's depth and agent alone, so the set stays the same and the prompt cache holds.
-    const offer = (event: SessionHooks["context"]) =>
-      SessionObserver.guard(
-        Effect.fnUntraced(function* () {
-          const childless = !event.tools.subagent || (yield* launch.depthReached(event.sessionID)) !== undefined
-          if (childless)
-            for (const name of names.keys()) if (name !== SessionTimelineTool.name) delete event.tools[name]
-          const offered = ["subagent", ...names.keys()].filter((name) => name in event.tools)
-          registry.feed(event.sessionID, { type: "changed", session: { tools: offered } })
-        }),
-      )
-    yield* ctx.session.hook("context", offer)
-    yield* ctx.session.hook("compaction", offer)
-    yield* ctx.session.hook("generate", offer)
+  yield* ctx.session.hook("context", offer)
+  yield* ctx.session.hook("compaction", offer)
+  yield* ctx.session.hook("generate", offer)
 })

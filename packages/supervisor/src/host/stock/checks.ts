@@ -16,12 +16,27 @@ const ESSENTIAL = [
 ]
 
 /** What each other call is needed for, and the calls that must not be used without it. */
-const OPTIONAL: ReadonlyArray<{ readonly calls: readonly string[]; readonly off: string; readonly with?: readonly string[] }> = [
+const OPTIONAL: ReadonlyArray<{
+  readonly calls: readonly string[]
+  readonly off: string
+  readonly with?: readonly string[]
+}> = [
   { calls: ["session.hook"], off: "Stall alerts, limits and rescue are off" },
   { calls: ["shell.hook"], off: "A cancel cannot end a background command" },
   { calls: ["rpc.register"], off: "The tree, the page and the command are off" },
   {
-    calls: ["tool.transform", "tool.hook", "permission.assert", "agent.list", "agent.transform", "model.list", "session.create", "session.remove", "session.update", "session.switchModel"],
+    calls: [
+      "tool.transform",
+      "tool.hook",
+      "permission.assert",
+      "agent.list",
+      "agent.transform",
+      "model.list",
+      "session.create",
+      "session.remove",
+      "session.update",
+      "session.switchModel",
+    ],
     off: "The tools for subagents are off",
     with: ["tool.transform", "tool.hook"],
   },
@@ -40,9 +55,13 @@ const problem = (missing: readonly string[], off: string): Subagent.Problem => (
 
 /** The context with a call that does nothing in the place of each that is missing, and what people are told of that. */
 export function review(given: Context): { ctx: Context; problems: Subagent.Problem[] } {
-  const parts = OPTIONAL.map((part) => ({ ...part, missing: part.calls.filter(lacks(given)) })).filter(({ missing }) => missing.length > 0)
+  const parts = OPTIONAL.map((part) => ({ ...part, missing: part.calls.filter(lacks(given)) })).filter(
+    ({ missing }) => missing.length > 0,
+  )
   const ctx: Record<string, object> = { ...(given as object) }
-  for (const [domain = "", name = ""] of parts.flatMap((part) => [...part.missing, ...(part.with ?? [])]).map((call) => call.split(".")))
+  for (const [domain = "", name = ""] of parts
+    .flatMap((part) => [...part.missing, ...(part.with ?? [])])
+    .map((call) => call.split(".")))
     ctx[domain] = { ...ctx[domain], [name]: NOTHING }
   return { ctx: ctx as unknown as Context, problems: parts.map(({ missing, off }) => problem(missing, off)) }
 }
@@ -55,9 +74,14 @@ export const canRun = Effect.fnUntraced(function* (ctx: Context) {
   yield* Effect.logWarning(problems[0]?.message)
   const { snapshot, trees } = Subagent.Rpc.methods
   const tree = (rootSessionID: string): Subagent.Tree => ({ rootSessionID, state: "idle", active: 0, needsInput: [] })
-  yield* review(ctx).ctx.rpc.register({ ...Subagent.Rpc, methods: { snapshot, trees } }, {
-    snapshot: ({ sessionID }) => Effect.succeed({ tree: tree(sessionID), sessions: [], problems }),
-    trees: () => Effect.succeed({ trees: [], problems }),
-  }).pipe(Effect.ignore)
+  yield* review(ctx)
+    .ctx.rpc.register(
+      { ...Subagent.Rpc, methods: { snapshot, trees } },
+      {
+        snapshot: ({ sessionID }) => Effect.succeed({ tree: tree(sessionID), sessions: [], problems }),
+        trees: () => Effect.succeed({ trees: [], problems }),
+      },
+    )
+    .pipe(Effect.ignore)
   return false
 })

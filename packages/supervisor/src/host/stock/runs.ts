@@ -37,7 +37,9 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, hooks: Ho
   const locations = new Map<string, { onFailure?: OnFailure }>()
 
   const publish = (type: string, data: object, created?: number) =>
-    Effect.flatMap(Clock.currentTimeMillis, (now) => hooks.trigger("event", { type, data, created: created ?? now } as Event))
+    Effect.flatMap(Clock.currentTimeMillis, (now) =>
+      hooks.trigger("event", { type, data, created: created ?? now } as Event),
+    )
 
   const begin = Effect.fnUntraced(function* (sessionID: Session.ID, created?: number) {
     const info = yield* Effect.orElseSucceed(session.get({ sessionID }), () => undefined)
@@ -67,7 +69,11 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, hooks: Ho
   const admit = (message: Synthetic) => SubagentRetry.persist(session.synthetic(message))
 
   /** Ends a gap: with another of opencode's runs if `decide` says where to go on, and else with the end that began it. */
-  const bridge = Effect.fnUntraced(function* (sessionID: Session.ID, run: Run, decide: Effect.Effect<Resumption | undefined>) {
+  const bridge = Effect.fnUntraced(function* (
+    sessionID: Session.ID,
+    run: Run,
+    decide: Effect.Effect<Resumption | undefined>,
+  ) {
     const at = yield* Effect.catchCause(decide, (cause) => Effect.as(Effect.logError(cause), undefined))
     const { end: event, stopped } = run.gap ?? {}
     if (stopped || at === "end") return yield* end(sessionID, close(sessionID, stopped ? "interrupted" : "succeeded"))
@@ -81,11 +87,18 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, hooks: Ho
 
   const failed = (sessionID: Session.ID, run: Run, message: string, event?: End) => {
     const error = new Error(message)
-    const cause = event && !STORE_FAULT.test(message) ? Cause.fail(error) : Cause.die(Object.assign(error, { name: "SqlError" }))
+    const cause =
+      event && !STORE_FAULT.test(message) ? Cause.fail(error) : Cause.die(Object.assign(error, { name: "SqlError" }))
     const failure: TurnHooks["experimental.failure"] = { sessionID, cause }
     const asked = locations.get(run.directory)?.onFailure?.(failure) ?? Effect.void
     run.gap = { over: Deferred.makeUnsafe(), end: event }
-    fork(bridge(sessionID, run, Effect.map(asked, () => failure.resume)))
+    fork(
+      bridge(
+        sessionID,
+        run,
+        Effect.map(asked, () => failure.resume),
+      ),
+    )
   }
 
   /** Gives the supervisor an event, unless it is about a run that is not its business, or lies in a gap. */

@@ -29,12 +29,14 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
   const latest: { sessionID?: string; at?: number; messages?: SessionMessage.Info[] } = {}
 
   const get: Sessions["get"] = (sessionID) => typed(session.get({ sessionID }))
-  const context: Sessions["context"] = (sessionID) => Effect.map(typed(session.context({ sessionID })), (all) => [...all])
+  const context: Sessions["context"] = (sessionID) =>
+    Effect.map(typed(session.context({ sessionID })), (all) => [...all])
 
   /** Only what came after the last compaction can be read. */
   const history = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const now = yield* Clock.currentTimeMillis
-    if (latest.sessionID === sessionID && latest.messages && Math.abs(now - (latest.at ?? 0)) < 500) return latest.messages
+    if (latest.sessionID === sessionID && latest.messages && Math.abs(now - (latest.at ?? 0)) < 500)
+      return latest.messages
     Object.assign(latest, { sessionID, at: now, messages: undefined })
     // Nothing can be read past a damaged message, as is so elsewhere of one that is not JSON.
     const messages = yield* Effect.catchTag(context(sessionID), "Session.MessageDecodeError", Effect.die)
@@ -50,7 +52,12 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
     switch (event.type) {
       case "session.inbox.enqueued": {
         const { sessionID, inboxID: id, item } = event.data
-        const info = { ...item, id, sessionID, time: { created: DateTime.makeUnsafe(event.created) } } as SessionInbox.Info
+        const info = {
+          ...item,
+          id,
+          sessionID,
+          time: { created: DateTime.makeUnsafe(event.created) },
+        } as SessionInbox.Info
         inboxes.set(sessionID, (inboxes.get(sessionID) ?? new Map()).set(id, info))
         const metadata = item.type === "synthetic" ? item.payload.metadata : undefined
         if (metadata?.source === "subagent" && !sending.delete(id)) noticed.set(metadata.childID, event.created)
@@ -71,11 +78,18 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
   const calls = {
     get,
     context,
-    list: (filter) => Effect.map(Effect.orDie(session.list({ limit: EVERY_SESSION, ...Record.filter(filter, Predicate.isNotUndefined) })), ({ data }) => data),
+    list: (filter) =>
+      Effect.map(
+        Effect.orDie(session.list({ limit: EVERY_SESSION, ...Record.filter(filter, Predicate.isNotUndefined) })),
+        ({ data }) => data,
+      ),
     // A new child has no history. Its prompt quotes that of its source.
     fork: Effect.fnUntraced(function* ({ sessionID, parentID }) {
       const { title, agent, model, permissions, metadata } = yield* get(sessionID)
-      const copy = { title: `${title ?? "Subagent"} (fork)`, metadata: { ...metadata, [SubagentRows.FORKED]: { sourceID: sessionID, under: parentID ?? null } } }
+      const copy = {
+        title: `${title ?? "Subagent"} (fork)`,
+        metadata: { ...metadata, [SubagentRows.FORKED]: { sourceID: sessionID, under: parentID ?? null } },
+      }
       return yield* typed(session.create({ ...copy, parentID, agent, model, permissions }))
     }),
     remove: (sessionID) => Effect.andThen(hooks.trigger("remove", { sessionID }), typed(session.remove({ sessionID }))),
@@ -83,11 +97,24 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
     setPermissions: (input) => typed(session.update(input)),
     messages: ({ sessionID, before, type, limit = Infinity }) =>
       Effect.map(history(sessionID), (all) => {
-        const end = before === undefined ? all.length : Math.max(0, all.findIndex(({ id }) => id === before))
-        return all.slice(0, end).filter((each) => !type || each.type === type).toReversed().slice(0, limit)
+        const end =
+          before === undefined
+            ? all.length
+            : Math.max(
+                0,
+                all.findIndex(({ id }) => id === before),
+              )
+        return all
+          .slice(0, end)
+          .filter((each) => !type || each.type === type)
+          .toReversed()
+          .slice(0, limit)
       }),
     message: ({ sessionID, messageID }) =>
-      Effect.orElseSucceed(Effect.map(history(sessionID), (all) => all.find(({ id }) => id === messageID)), () => undefined),
+      Effect.orElseSucceed(
+        Effect.map(history(sessionID), (all) => all.find(({ id }) => id === messageID)),
+        () => undefined,
+      ),
     inbox: (sessionID) => Effect.sync(() => [...(inboxes.get(sessionID)?.values() ?? [])]),
     inboxSizes: Effect.sync(() => new Map([...inboxes].map(([id, items]) => [id, items.size]))),
     cancelInbox: () => Effect.fail(new NeedsBinary()),

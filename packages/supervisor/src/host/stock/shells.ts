@@ -23,7 +23,9 @@ export function make(hooks: Hooks.Interface) {
     const { info } = running.get(id) ?? {}
     if (!info) return
     const ofSession = yield* SubagentProcess.marked(new Set([`OPENCODE_SESSION_ID=${info.metadata.sessionID}`]))
-    const ofCommand = new Set((yield* SubagentProcess.marked(new Set([`${MARK}=${hash(info.command)}`]))).map(({ group }) => group))
+    const ofCommand = new Set(
+      (yield* SubagentProcess.marked(new Set([`${MARK}=${hash(info.command)}`]))).map(({ group }) => group),
+    )
     for (const { group } of ofSession)
       if (ofCommand.has(group) && (yield* SubagentProcess.parentOf(group)) === process.pid)
         yield* SubagentProcess.endGroup({ pid: group, since: info.time.started })
@@ -42,7 +44,14 @@ export function make(hooks: Hooks.Interface) {
         if (!id || command === undefined) return
         reports.set(id, Deferred.makeUnsafe())
         const noticeID = id as string as SessionMessage.ID
-        return hooks.trigger("job.background", { id, noticeID, sessionID, type: "shell", title: command, running: true })
+        return hooks.trigger("job.background", {
+          id,
+          noticeID,
+          sessionID,
+          type: "shell",
+          title: command,
+          running: true,
+        })
       }
       case "session.inbox.enqueued": {
         const { sessionID, item } = event.data
@@ -50,7 +59,10 @@ export function make(hooks: Hooks.Interface) {
         const report = id && reports.get(id)
         if (!report) return
         reports.delete(id)
-        return Effect.andThen(hooks.trigger("synthetic", { id, sessionID, text: "" }), Effect.asVoid(Deferred.succeed(report, undefined)))
+        return Effect.andThen(
+          hooks.trigger("synthetic", { id, sessionID, text: "" }),
+          Effect.asVoid(Deferred.succeed(report, undefined)),
+        )
       }
     }
   }
@@ -70,7 +82,12 @@ export function make(hooks: Hooks.Interface) {
     Effect.as(
       ctx.shell.hook("create.before", (shell) => Effect.sync(() => void (shell.env[MARK] = hash(shell.command)))),
       {
-        list: () => Effect.sync(() => [...running.values()].filter(({ directory }) => directory === ctx.location.directory).map(({ info }) => info)),
+        list: () =>
+          Effect.sync(() =>
+            [...running.values()]
+              .filter(({ directory }) => directory === ctx.location.directory)
+              .map(({ info }) => info),
+          ),
         get: () => Effect.fail(new Error("Stock opencode does not say which process a shell is")),
         remove,
       } satisfies Shells,

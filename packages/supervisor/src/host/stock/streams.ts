@@ -33,7 +33,8 @@ interface Piece {
 const MENTIONS_A_CALL = /tool_calls|tool_use|partial_json|function_call/
 
 export function pieces(data: string): Piece[] {
-  const chunk: Chunk = (MENTIONS_A_CALL.test(data) && Option.getOrUndefined(Option.liftThrowable(JSON.parse)(data))) || {}
+  const chunk: Chunk =
+    (MENTIONS_A_CALL.test(data) && Option.getOrUndefined(Option.liftThrowable(JSON.parse)(data))) || {}
   const { type, delta } = chunk
   if (type === "content_block_start") return [{ place: chunk.index, callID: chunk.content_block?.id }]
   if (type === "content_block_delta") return [{ place: chunk.index, text: Object(delta).partial_json }]
@@ -53,7 +54,8 @@ interface Reading {
 export function make(hooks: Hooks.Interface) {
   const readings = new Map<string, Reading>()
 
-  const begin = (sessionID: string) => void readings.set(sessionID, { ids: new Map(), early: new Map(), announced: new Set() })
+  const begin = (sessionID: string) =>
+    void readings.set(sessionID, { ids: new Map(), early: new Map(), announced: new Set() })
 
   function read(sessionID: string, data: string) {
     const reading = readings.get(sessionID)
@@ -67,7 +69,8 @@ export function make(hooks: Hooks.Interface) {
   }
 
   function see(event: Event): void {
-    if (event.type === "session.step.ended" || event.type === "session.step.failed") readings.delete(event.data.sessionID)
+    if (event.type === "session.step.ended" || event.type === "session.step.failed")
+      readings.delete(event.data.sessionID)
     if (event.type !== "session.tool.input.started") return
     const { sessionID, id: callID } = event.data
     const reading = readings.get(sessionID)
@@ -77,11 +80,18 @@ export function make(hooks: Hooks.Interface) {
     if (text) hooks.send("input", { sessionID, callID, text })
   }
 
-  const register = Effect.fnUntraced(function* (ctx: Context, entries: readonly ConfigEntry[], isChild: (id: string) => boolean) {
-    const watched = ({ sessionID, kind }: { sessionID: string; kind: string }) => kind === "primary" && isChild(sessionID)
+  const register = Effect.fnUntraced(function* (
+    ctx: Context,
+    entries: readonly ConfigEntry[],
+    isChild: (id: string) => boolean,
+  ) {
+    const watched = ({ sessionID, kind }: { sessionID: string; kind: string }) =>
+      kind === "primary" && isChild(sessionID)
     yield* StockToolStreaming.register(ctx, entries, watched)
 
-    yield* ctx.session.hook("model.request", (event) => Effect.sync(() => (watched(event) ? begin(event.sessionID) : undefined)))
+    yield* ctx.session.hook("model.request", (event) =>
+      Effect.sync(() => (watched(event) ? begin(event.sessionID) : undefined)),
+    )
     yield* ctx.session.hook("http.request", (event) =>
       Effect.sync(() => (watched(event) ? hooks.send("bytes", { sessionID: event.sessionID, sent: true }) : undefined)),
     )

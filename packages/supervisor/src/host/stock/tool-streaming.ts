@@ -29,7 +29,10 @@ export const register = Effect.fnUntraced(function* (
       const refuses = (yield* Clock.currentTimeMillis) < (refusesUntil.get(`${model.providerID}/${model.id}`) ?? 0)
       const signed = request.headers.get("authorization")?.startsWith("AWS4")
       if (refuses || signed || !SubagentStreamingSetting.resolve(entries, model, model.id)) return
-      const body = yield* Effect.orElseSucceed(Effect.tryPromise(() => request.clone().json()), () => ({}))
+      const body = yield* Effect.orElseSucceed(
+        Effect.tryPromise(() => request.clone().json()),
+        () => ({}),
+      )
       const http = { headers: Object.fromEntries(request.headers) }
       const route = { id: model.providerID, protocol: "http", endpoint: { baseURL: request.url } }
       const asked = SubagentToolStreaming.asking(route, { body, request: { http } as LLMRequest })
