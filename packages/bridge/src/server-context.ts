@@ -35,7 +35,7 @@ const sessions = Effect.gen(function* () {
       Effect.map((rows) => new Map(rows.map(({ id, size }) => [id, size]))),
       Effect.orDie,
     ),
-    synthetic: (input) => theirs.synthetic({ ...input, ...{ [ServerHooks.OWN]: true } }),
+    synthetic: (input) => theirs.synthetic(Object.assign({ [ServerHooks.OWN]: true }, input)),
     append: (sessionID, note, request) =>
       Effect.map(
         bus.publish(SessionEvent.Synthetic, { sessionID, ...note }),

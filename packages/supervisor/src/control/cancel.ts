@@ -1,7 +1,6 @@
 export * as SubagentCancel from "./cancel.js"
 
 import { Effect } from "effect"
-import type { Session } from "@opencode/schema/session"
 import { Host } from "../host/host.js"
 import { RunEnding } from "../run/ending.js"
 import type { SubagentRows } from "../store/rows.js"

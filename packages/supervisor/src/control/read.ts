@@ -67,7 +67,14 @@ export const make = Effect.gen(function* () {
       const rows = yield* access.onlyReadable(actor, all)
       const unfinished = (row: SubagentRows.Row) =>
         RunTree.state(registry, registry.get(row.id)) !== undefined || SubagentRows.lastRun(row).unfinished
-      const records = (shown: readonly SubagentRows.Row[]) => status.of(shown, all)
+      // They are read again, since an ask may have been open for long. One that has been deleted meanwhile is left out.
+      const records = Effect.fnUntraced(function* (shown: readonly SubagentRows.Row[]) {
+        const found = new Map((yield* ledger.some(shown.map((row) => row.id))).map((row) => [row.id, row]))
+        return yield* status.of(
+          shown.flatMap((row) => found.get(row.id) ?? []),
+          all,
+        )
+      })
       return { rows, hidden: all.length - rows.length, unfinished, records }
     }),
   }

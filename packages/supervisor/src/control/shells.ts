@@ -93,7 +93,17 @@ const endAbandoned = Effect.gen(function* () {
       stopped.set(sessionID, { from: sibling && sibling.to >= from ? Math.min(sibling.from, from) : from, to: created })
       sweep()
     },
-    "session.deleted": ({ data }) => void stopped.delete(data.sessionID),
+    // Its shell may still appear a moment after that.
+    "session.deleted": ({ data: { sessionID } }) =>
+      void (
+        stopped.has(sessionID) &&
+        fork(
+          Effect.delay(
+            Effect.sync(() => stopped.delete(sessionID)),
+            "1 minute",
+          ),
+        )
+      ),
     "shell.created": ({ data }) => (abandoned(data.info) ? sweep() : undefined),
   })
 })

@@ -84,7 +84,7 @@ const make = Effect.gen(function* () {
       for (const info of all) tree.members.set(info.id, info)
       tree.readAt = now
     }
-    for (const id of [...tree.stale]) {
+    for (const id of Array.from(tree.stale)) {
       tree.stale.delete(id)
       const info = yield* Effect.onError(read(id), () => Effect.sync(() => tree.stale.add(id)))
       if (info) tree.members.set(id, info)

@@ -47,7 +47,7 @@ export const decoder = <A>(schema: Schema.Decoder<A>) => {
 
 export const make = Effect.map(Host.Service, ({ storage }) => {
   /** Gives the entries whose key starts with `prefix` and passes `wanted`, in the order of their keys. */
-  const scan = Effect.fnUntraced(function* (prefix: string, wanted = (_entry: Entry) => true) {
+  const scan = Effect.fnUntraced(function* (prefix: string, wanted: (entry: Entry) => boolean = () => true) {
     const found: Entry[] = []
     const at: { after?: string } = {}
     do {
@@ -66,9 +66,10 @@ export const make = Effect.map(Host.Service, ({ storage }) => {
     remove: storage.remove,
     /** Removes the keys that start with `prefix`, or only those of them that sort below `before`. */
     clear: (prefix: string, before?: string) =>
-      Effect.flatMap(
-        scan(prefix, ({ key }) => before === undefined || key < before),
-        Effect.forEach(({ key }: Entry) => storage.remove(key), { discard: true }),
-      ),
+      Effect.flatMap(scan(prefix), (entries) =>
+        Effect.forEach(entries, ({ key }) =>
+          before === undefined || key < before ? storage.remove(key) : Effect.void,
+        ),
+      ).pipe(Effect.asVoid),
   }
 })

@@ -4,7 +4,7 @@ import type { Context } from "@opencode/plugin/effect/plugin"
 import type { Session } from "@opencode/schema/session"
 import type { SessionInbox } from "@opencode/schema/session-inbox"
 import type { SessionMessage } from "@opencode/schema/session-message"
-import { Clock, Data, DateTime, Effect, Predicate, Record, Schedule } from "effect"
+import { Clock, Data, DateTime, Effect, Schedule } from "effect"
 import type { Hooks } from "#api/hooks"
 import type { Event, NotFound, Sessions } from "#api/powers"
 import { SubagentRows } from "../../store/rows.js"
@@ -78,11 +78,8 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
   const calls = {
     get,
     context,
-    list: (filter) =>
-      Effect.map(
-        Effect.orDie(session.list({ limit: EVERY_SESSION, ...Record.filter(filter, Predicate.isNotUndefined) })),
-        ({ data }) => data,
-      ),
+    list: ({ parentID, project, limit = EVERY_SESSION }) =>
+      Effect.map(Effect.orDie(session.list({ limit, parentID, ...(project && { project }) })), ({ data }) => data),
     // A new child has no history. Its prompt quotes that of its source.
     fork: Effect.fnUntraced(function* ({ sessionID, parentID }) {
       const { title, agent, model, permissions, metadata } = yield* get(sessionID)

@@ -81,7 +81,7 @@ const start = Effect.fnUntraced(function* (first: Context) {
       config: { entries: () => Effect.succeed(entries) },
       shell: yield* shells.of(ctx),
       session: { ...ctx.session, hook: yield* runs.join(ctx, caughtUp) },
-    } as LocationContext
+    } as unknown as LocationContext
     yield* streams.register(ctx, entries, runs.isChild)
     for (const part of parts) yield* part.effect(location)
     yield* resumeOnce

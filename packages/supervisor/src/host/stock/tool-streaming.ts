@@ -33,9 +33,9 @@ export const register = Effect.fnUntraced(function* (
         Effect.tryPromise(() => request.clone().json()),
         () => ({}),
       )
-      const http = { headers: Object.fromEntries(request.headers) }
+      const http = { headers: request.headers.toJSON() }
       const route = { id: model.providerID, protocol: "http", endpoint: { baseURL: request.url } }
-      const asked = SubagentToolStreaming.asking(route, { body, request: { http } as LLMRequest })
+      const asked = SubagentToolStreaming.asking(route, { body, request: { http } as unknown as LLMRequest })
       if (!asked) return
       asking.add(sessionID)
       const { "content-length": _, ...headers } = asked.request.http?.headers ?? {}
