@@ -1,6 +1,6 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SubagentText } from "../src/text.js"
+import { SubagentText } from "#core/text"
 import { seeded, text } from "./texts.js"
 
 const room = fc.record({ bytes: fc.nat(80), lines: fc.integer({ min: 1, max: 4 }) })

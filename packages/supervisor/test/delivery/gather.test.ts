@@ -1,9 +1,9 @@
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { expect, test } from "vitest"
-import { SubagentGather } from "../../src/delivery/gather.js"
-import { RunProgress } from "../../src/run/progress.js"
-import { RunState } from "../../src/run/state.js"
+import { SubagentGather } from "#core/delivery/gather"
+import { RunProgress } from "#core/run/progress"
+import { RunState } from "#core/run/state"
 
 const calling = (call) => ({ ...RunProgress.start(1), calls: [{ id: "call", ranAt: 1, ...call }] })
 
@@ -15,7 +15,10 @@ test.each([
 ])("while a sibling's result is moments away, a success %s if the parent %s", (expected, _, run) =>
   Effect.gen(function* () {
     const parent = { ...RunState.make("root"), run }
-    const sibling = { ...RunState.make("sibling", "root"), owed: 1 }
+    const sibling = {
+      ...RunState.make("sibling", "root"),
+      tasks: [{ route: { type: "notice" }, phase: { type: "ended", result: {} } }],
+    }
     const registry = { get: () => parent, children: () => [sibling] }
     const waiting = yield* Effect.forkChild(SubagentGather.wait(registry, "root", [{ about: { childID: "child" } }], 0))
     yield* TestClock.adjust("1 second")

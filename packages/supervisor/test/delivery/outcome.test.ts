@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SubagentOutcome } from "#core/subagent/delivery/outcome"
-import { RunEnding } from "../../src/run/ending.js"
+import { SubagentOutcome } from "#core/delivery/outcome"
+import { RunEnding } from "#core/run/ending"
 
 const options = { seed: 1, numRuns: 200 }
 const step = (content, ending = { finish: "stop" }) => ({

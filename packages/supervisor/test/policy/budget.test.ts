@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SubagentBudget } from "#core/subagent/policy/budget"
-import { SubagentRemedy } from "#core/subagent/policy/remedy"
+import { SubagentBudget } from "#core/policy/budget"
+import { SubagentRemedy } from "#core/policy/remedy"
 
 const seeded = { seed: 14, numRuns: 300 }
 const cents = (max) => fc.integer({ min: 1, max }).map((each) => each / 100)

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { SubagentSettings } from "#core/subagent/policy/settings"
+import { SubagentSettings } from "#core/policy/settings"
 
 /** From the farthest file to the nearest. */
 const resolve = (...blocks) =>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { SubagentStallTimeout } from "#core/subagent/policy/stall-timeout"
+import { SubagentStallTimeout } from "#core/policy/stall-timeout"
 
 const files = (values) =>
   values.map((value) => ({ type: "document", info: { experimental: { subagent_stall_timeout: value } } }))

@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SubagentCallInput } from "#core/subagent/read/call-input"
-import { SubagentFiles } from "#core/subagent/read/files"
+import { SubagentCallInput } from "#core/read/call-input"
+import { SubagentFiles } from "#core/read/files"
 
 const options = { seed: 1, numRuns: 300 }
 const change = (tool: string, text: string) => SubagentFiles.change(tool, SubagentCallInput.fromText(text))!

@@ -1,6 +1,6 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SubagentPassages } from "../../src/read/passages.js"
+import { SubagentPassages } from "#core/read/passages"
 import { seeded, text } from "../texts.js"
 
 const find = (haystack: string, needle: string, context = 5) =>

@@ -1,37 +1,27 @@
 import { expect, test } from "vitest"
-import { SubagentStatus } from "../../src/read/status.js"
-import { RunProgress } from "../../src/run/progress.js"
-import { RunState } from "../../src/run/state.js"
+import { SubagentStatus } from "#core/read/status"
+import { RunProgress } from "#core/run/progress"
+import { RunState } from "#core/run/state"
 
 const finished = {
   id: "ses_child",
   parentID: "ses_root",
-  forkedFrom: null,
-  agent: null,
-  title: null,
   cost: 0,
-  tokens_input: 1,
-  tokens_output: 2,
-  tokens_reasoning: 3,
-  tokens_cache_read: 4,
-  tokens_cache_write: 5,
+  tokens: { input: 1, output: 2, reasoning: 3, cache: { read: 4, write: 5 } },
   created: 100,
   updated: 150,
   busy: 200,
   idle: 300,
-  time_suspended: null,
   outcome: "failed",
-  failure: { type: "provider.auth", message: "Bad key" },
-  pending: 0,
   ledger: {},
 }
-const runningAgain = { busy: 400, time_suspended: 400 }
+const runningAgain = { busy: 400 }
 const now = { wall: 1000, awake: 1000 }
 const seeing = (fields, state?) => ({ info: { ...RunState.make("ses_child", "ses_root"), ...fields }, state, now })
 const running = (run = {}) =>
   seeing({ executing: 1, heard: { wall: 400, awake: 400 }, run: { ...RunProgress.start(400), ...run } }, "running")
-const record = (row, live) =>
-  SubagentStatus.record({ ...finished, ...row }, live, { rootSessionID: "ses_root", now: 1000 })
+const record = (row, live, failure = { type: "provider.auth", message: "Bad key" }) =>
+  SubagentStatus.record({ ...finished, ...row }, live, { rootSessionID: "ses_root", now: 1000, failure })
 
 test("a finished child has its outcome and error, and no field that does not apply", () => {
   expect(record({})).toStrictEqual({
@@ -61,7 +51,7 @@ test.each([
 test("a claim that a rejected ask left behind is an interrupted run, until another run starts", () => {
   const ledger = { runs: { 400: { declinedAt: 500 } } }
   expect(record({ ...runningAgain, ledger })).toMatchObject({ state: "idle", outcome: "interrupted" })
-  expect(record({ busy: 600, time_suspended: 600, ledger }).state).toBe("claimed")
+  expect(record({ busy: 600, ledger }).state).toBe("claimed")
 })
 
 test("an ending that this process saw wins over a row that was read before it", () => {
@@ -88,5 +78,6 @@ test("no text of a model or a provider can make a record large", () => {
     retry: { attempt: 2, error: { message: long }, dueAt: 0 },
     failedTools: Array(500).fill(long),
   })
-  expect(JSON.stringify(record({ title: long, failure: { message: long } }, live)).length).toBeLessThan(4000)
+  expect(JSON.stringify(record({ title: long }, live)).length).toBeLessThan(4000)
+  expect(JSON.stringify(record({}, undefined, { type: "unknown", message: long })).length).toBeLessThan(4000)
 })

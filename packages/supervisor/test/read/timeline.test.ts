@@ -1,6 +1,6 @@
 import { DateTime } from "effect"
 import { expect, test } from "vitest"
-import { SubagentTimeline } from "../../src/read/timeline.js"
+import { SubagentTimeline } from "#core/read/timeline"
 
 const alive = { alive: true }
 const dead = { alive: false }
@@ -28,18 +28,16 @@ test.each([
 const row = (fields) => ({
   id: "ses_1",
   agent: "general",
-  idle: null,
-  time_suspended: null,
   ledger: {},
   ...fields,
 })
-const marker = (startedAt, endedAt, outcome) => ({ startedAt, endedAt, data: JSON.stringify({ outcome }) })
+const marker = (startedAt, endedAt, outcome) => ({ startedAt, endedAt, marker: { outcome } })
 const summary = (runs) => runs.map((run) => [run.startedAt, run.endedAt, run.status])
 
 test("a crash, a rejected ask and a run that the ledger never saw each keep their own line", () => {
   const ledger = { runs: { 20: {}, 30: { declinedAt: 35 }, 40: {}, 50: {} } }
   const markers = [marker(10, 15, "succeeded"), marker(20, 45, "interrupted")]
-  const runs = SubagentTimeline.runs(row({ ledger, busy: 50, idle: 45, time_suspended: 50 }), markers, alive)
+  const runs = SubagentTimeline.runs(row({ ledger, busy: 50, idle: 45 }), markers, alive)
   expect(summary(runs)).toEqual([
     [10, 15, "succeeded"],
     [20, undefined, "failed"],

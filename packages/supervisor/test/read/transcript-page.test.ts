@@ -1,8 +1,8 @@
 import { Effect } from "effect"
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { TranscriptPage } from "../../src/read/transcript-page.js"
-import { SuperviseOutput } from "../../src/tool/output.js"
+import { TranscriptPage } from "#core/read/transcript-page"
+import { SuperviseOutput } from "#core/tool/output"
 import { longText, parse, seeded } from "../texts.js"
 
 const CURSOR_LINE = "\nnext cursor: cur_000000000000"

@@ -1,8 +1,8 @@
 import { DateTime } from "effect"
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SubagentFrame } from "../../src/read/frame.js"
-import { SubagentTranscript } from "../../src/read/transcript.js"
+import { SubagentFrame } from "#core/read/frame"
+import { SubagentTranscript } from "#core/read/transcript"
 import { parse, seeded, text } from "../texts.js"
 
 const at = DateTime.makeUnsafe(0)

@@ -1,9 +1,9 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SubagentSettings } from "#core/subagent/policy/settings"
-import { RunAlerts } from "#core/subagent/run/alerts"
-import { RunMachine } from "#core/subagent/run/machine"
-import { RunState } from "#core/subagent/run/state"
+import { SubagentSettings } from "#core/policy/settings"
+import { RunAlerts } from "#core/run/alerts"
+import { RunMachine } from "#core/run/machine"
+import { RunState } from "#core/run/state"
 
 const MINUTE = 60_000
 const check = (property) => fc.assert(property, { seed: 14, numRuns: 100 })
@@ -14,7 +14,7 @@ function child() {
   const opened = []
   const feed = (input) => {
     const before = at.info.run?.alerts ?? []
-    at.info = RunMachine.step(at.info, input, { wall: at.now, awake: at.now })[0]
+    at.info = RunMachine.step(at.info, input, { wall: at.now, awake: at.now })
     opened.push(...(at.info.run?.alerts ?? []).filter((alert) => !before.includes(alert)).map((alert) => alert.kind))
   }
   const pass = (ms) => ((at.now += ms), feed({ type: "tick" }))
@@ -28,7 +28,7 @@ function child() {
   const call = (name, sent?, result?) => begin(name, sent)(result)
   const open = () => at.info.run.alerts.map((alert) => alert.kind)
   feed({ type: "started", at: 1 })
-  feed({ type: "configured", stallAfter: 5 * MINUTE, settings: SubagentSettings.resolve([]) })
+  feed({ type: "noted", run: { stallAfter: 5 * MINUTE, settings: SubagentSettings.resolve([]) } })
   return { at, opened, open, feed, pass, request, begin, call }
 }
 

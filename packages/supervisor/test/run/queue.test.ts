@@ -1,21 +1,22 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { RunProgress } from "#core/subagent/run/progress"
-import { RunQueue } from "#core/subagent/run/queue"
-import { RunState } from "#core/subagent/run/state"
+import { RunProgress } from "#core/run/progress"
+import { RunQueue } from "#core/run/queue"
+import { RunState } from "#core/run/state"
 
 const PARENTS = { a: "root", b: "root", c: "root", d: "a", e: "a", f: "d", g: "b" }
 const IDS = Object.keys(PARENTS)
 
 const run = RunProgress.start(1)
+const tasks = [{ id: 1, route: { type: "notice" }, phase: { type: "running" } }]
 const DOING = {
-  works: { executing: 1, task: { id: 1 }, run },
+  works: { executing: 1, tasks, run },
   blocks: {
     executing: 1,
-    task: { id: 1 },
+    tasks,
     run: { ...run, calls: [{ id: "1", name: "subagent", ranAt: 0, awaits: "x" }] },
   },
-  lingers: { executing: 1, task: { id: 1 }, run: { ...run, held: true } },
+  lingers: { executing: 1, tasks, run: { ...run, held: true } },
   rests: {},
 }
 

@@ -1,27 +1,28 @@
 import { Clock, Effect, Layer } from "effect"
 import { TestClock } from "effect/testing"
 import { expect, test } from "vitest"
-import { SessionLineage } from "../../src/session/lineage.js"
-import { RunClock } from "../../src/run/clock.js"
-import { RunRegistry } from "../../src/run/registry.js"
-import { RunTree } from "../../src/run/tree.js"
+import { RunClock } from "#core/run/clock"
+import { RunRegistry } from "#core/run/registry"
+import { RunTree } from "#core/run/tree"
+import { SubagentFamily } from "#core/store/family"
 
 // The ID of a session is its path from the root.
-const lineage = Layer.succeed(SessionLineage.Service, {
-  get: (sessionID) => Effect.succeed({ sessionID, parentID: sessionID.slice(0, -1) || undefined, deleted: false }),
+const family = Layer.succeed(SubagentFamily.Service, {
+  get: (id) => Effect.succeed({ id, parentID: id.slice(0, -1) || undefined }),
+  isDeleted: () => false,
 })
 
 const withRegistry = (body) =>
   Effect.gen(function* () {
     const registry = yield* RunRegistry.Service
     yield* Effect.gen(() => body(registry))
-  }).pipe(Effect.provide(RunRegistry.layer), Effect.provide([lineage, TestClock.layer()]), Effect.runPromise)
+  }).pipe(Effect.provide(RunRegistry.layer), Effect.provide([family, TestClock.layer()]), Effect.runPromise)
 
 test("a silent grandchild stalls at its time-out, and its ancestors are live only for as long as it is", () =>
   withRegistry(function* (registry) {
     const state = (id) => RunTree.state(registry, registry.get(id))
     yield* registry.open("abc", { type: "started", at: 1 })
-    registry.feed("abc", { type: "configured", stallAfter: 5000 })
+    registry.feed("abc", { type: "noted", run: { stallAfter: 5000 } })
     registry.feed("abc", { type: "request", model: "lab/m" })
     yield* TestClock.adjust(4750)
     expect(["abc", "ab"].map(state)).toEqual(["running", "waiting"])
@@ -32,7 +33,7 @@ test("a silent grandchild stalls at its time-out, and its ancestors are live onl
     registry.feed("abc", { type: "ended", at: 2, end: { how: "succeeded" } })
     registry.feed("abc", { type: "idle" })
     expect(RunTree.summary(registry, "a")).toMatchObject({ state: "working", active: 0 })
-    registry.feed("abc", { type: "delivered" })
+    registry.feed("abc", { type: "delivered", taskID: 1 })
     expect(["a", "ab", "abc"].map(registry.get)).toEqual([undefined, undefined, undefined])
   }))
 
@@ -40,7 +41,7 @@ test("a listener that throws at each tick does not keep a child from stalling", 
   withRegistry(function* (registry) {
     registry.eachTick(() => JSON.parse("{"))
     yield* registry.open("ab", { type: "started", at: 1 })
-    registry.feed("ab", { type: "configured", stallAfter: 500 })
+    registry.feed("ab", { type: "noted", run: { stallAfter: 500 } })
     registry.feed("ab", { type: "request", model: "lab/m" })
     yield* TestClock.adjust(750)
     expect(RunTree.state(registry, registry.get("ab"))).toBe("stalled")
@@ -54,14 +55,3 @@ test("the awake clock leaves out the time for which nobody wound it", () =>
     yield* TestClock.adjust("1 hour")
     expect(clock.now()).toEqual({ wall: yield* Clock.currentTimeMillis, awake: 3 * RunClock.TICK })
   }).pipe(Effect.provide(TestClock.layer()), Effect.runPromise))
-
-test("the handlers of a hundred children that begin together do not take a turn of the event loop each", () =>
-  withRegistry(function* (registry) {
-    const begun = []
-    registry.on("began", (_, { id }) => Effect.sync(() => begun.push(id)))
-    yield* Effect.yieldNow
-    const ids = Array.from({ length: 100 }, (_, index) => `a${String.fromCharCode(0x100 + index)}`)
-    for (const id of ids) yield* registry.open(id, { type: "started", at: 1 })
-    for (let turn = 0; turn < 5; turn++) yield* Effect.yieldNow
-    expect(begun).toEqual(ids)
-  }))

@@ -1,6 +1,6 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SubagentDraft } from "#core/subagent/store/draft"
+import { SubagentDraft } from "#core/store/draft"
 
 const options = { seed: 1, numRuns: 200 }
 const writes = fc.array(

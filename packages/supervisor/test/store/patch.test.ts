@@ -1,13 +1,14 @@
+import { isDeepStrictEqual } from "node:util"
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { LedgerPatch } from "#core/subagent/store/patch"
+import { LedgerPatch } from "#core/store/patch"
 
 const key = fc.constantFrom("a", "b")
 const leaf = fc.constantFrom(null, undefined, 1, 2, [1])
 const level = (inner) => fc.dictionary(key, fc.oneof(leaf, inner), { noNullPrototype: true })
 const patch = level(level(level(leaf)))
 
-/** RFC 7396, which SQLite's `json_patch` follows. */
+/** A merge patch as RFC 7396 defines it. */
 function apply(stored, change) {
   if (typeof change !== "object" || Array.isArray(change)) return change
   const result = typeof stored === "object" && !Array.isArray(stored) ? { ...stored } : {}
@@ -17,19 +18,16 @@ function apply(stored, change) {
   return result
 }
 
-test("a write is left out only if it would change nothing", () => {
+test("a patch is a merge patch, and gives the same object just when it changes nothing", () => {
   fc.assert(
-    fc.property(patch, fc.array(patch, { maxLength: 4 }), patch, (before, made, next) => {
-      fc.pre(LedgerPatch.repeats(made.reduce(LedgerPatch.combine, {}), next))
-      const stored = made.reduce(apply, apply({}, before))
-      expect(apply(stored, next)).toEqual(stored)
+    fc.property(patch, patch, (before, next) => {
+      const stored = apply({}, before)
+      const copy = structuredClone(stored)
+      const after = LedgerPatch.apply(stored, next)
+      expect(after).toStrictEqual(apply(stored, next))
+      expect(after === stored).toBe(isDeepStrictEqual(after, stored))
+      expect(stored).toEqual(copy)
     }),
     { seed: 1, numRuns: 300 },
   )
-})
-
-test("a field that was just written is not written again", () => {
-  const written = LedgerPatch.combine({ owner: { pid: 1 } }, { runs: { 5: { model: "lab/m" } }, owner: null })
-  expect(LedgerPatch.repeats(written, { runs: { 5: { model: "lab/m" } }, owner: null })).toBe(true)
-  expect(LedgerPatch.repeats(written, { runs: { 5: { model: "lab/other" } } })).toBe(false)
 })

@@ -1,7 +1,7 @@
 import { Cause, Effect, Exit, Fiber } from "effect"
 import { TestClock } from "effect/testing"
 import { expect, test } from "vitest"
-import { SubagentRetry } from "#core/subagent/store/retry"
+import { SubagentRetry } from "#core/store/retry"
 
 const locked = Object.assign(new Error("database is locked"), { name: "SQLiteError" })
 

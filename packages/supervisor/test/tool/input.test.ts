@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SuperviseInput } from "../../src/tool/input.js"
-import { seeded, text } from "../../subagent/texts.js"
+import { SuperviseInput } from "#core/tool/input"
+import { seeded, text } from "../texts.js"
 
 test.each([
   [{ sessionID: "", cursor: null, limit: " ", full: "", sessionIDs: [""] }, {}],

@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { SuperviseOutput } from "../../src/tool/output.js"
-import { longText, seeded } from "../../subagent/texts.js"
+import { SuperviseOutput } from "#core/tool/output"
+import { longText, seeded } from "../texts.js"
 
 test("a shortened result fits, and is either whole or names the way to the rest", () => {
   fc.assert(
