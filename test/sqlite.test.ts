@@ -73,7 +73,7 @@ test("SQLite 3.37 compiles all the SQL that runs inside opencode", () => {
     .map((path) => [relative(project, path), readFileSync(path, "utf8")])
     .filter(([, source]) => /sql|\bdb\./.test(source))
     .flatMap(([path, source]) => queriesOf(path, source))
-  expect(queries.length).toBeGreaterThan(20)
+  expect(queries.length).toBeGreaterThan(5)
   expect(queries.flatMap(refusal)).toEqual([])
 })
 

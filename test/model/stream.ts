@@ -53,7 +53,7 @@ export class Stream {
     const root = this.nodes[0]
     if (type === "rpc.subagent.tree" && data.rootSessionID === root.id) {
       this.tree = treeOf(data)
-      this.change("the tree", this.tree)
+      this.change("the tree", `${this.tree}${data.held ? ", held" : ""}`)
     }
     const node = this.nodes.find((each) => each.id === sessionOf({ data } as Event))
     if (!node) return

@@ -45,7 +45,10 @@ const make = Effect.gen(function* () {
   const deleted = new Map<string, true>()
 
   // An event or a caller may name anything as a session. What is no ID has no row.
-  const read = (sessionID: string) => Effect.orElseSucceed(host.session.get(sessionID as Session.ID), () => undefined)
+  const read = (sessionID: string) =>
+    sessionID.startsWith("ses")
+      ? Effect.orElseSucceed(host.session.get(sessionID as Session.ID), () => undefined)
+      : Effect.undefined
 
   const place = Effect.fnUntraced(function* (info: Omit<Node, "rootID">): Effect.fn.Return<Node> {
     const { id, parentID, location } = info
