@@ -1,68 +1,93 @@
-import { setTimeout } from "node:timers/promises"
+// `opencode mini` keeps the end of an answer, a shell command, `/compact` and `/new` back until its session is idle.
+// So it is given a client that shows a held run as ended.
+import { EventEmitter, on } from "node:events"
 import type { OpenCodeClient } from "@opencode/client/promise"
+import { isSubagentEvent } from "#api/event"
 import { Subagent } from "#api/subagent"
+import { withWait } from "#cli/run/wait"
 
-/** No event says that a turn is over while its run is held, so the server is asked. */
-const LOOK_EVERY_MS = 500
-/** A stock server refuses every look. */
-const AFTER_FAILURE_MS = 5000
-
-/** The session that `opencode mini` shows. */
+/** What mini gives the function that follows one session. */
 interface Input {
+  readonly sdk: OpenCodeClient
   readonly sessionID: string
   readonly location?: { readonly directory: string }
+  readonly reconnect?: (signal: AbortSignal) => Promise<OpenCodeClient>
+  readonly onClient?: (client: OpenCodeClient) => void
 }
 
-/** Resolves when the session's run is held, and rejects only when `signal` aborts. */
-async function untilHeld(client: OpenCodeClient, { sessionID, location }: Input, signal: AbortSignal) {
-  const options = { location: location && { directory: location.directory }, signal }
-  const look = () => client.rpc(Subagent.Rpc).snapshot({ sessionID }, options)
-  while (true) {
-    await setTimeout(LOOK_EVERY_MS, undefined, { signal })
-    const snapshot = await look().catch(() => setTimeout(AFTER_FAILURE_MS, undefined, { signal }))
-    if (snapshot?.held) return
+type Events = ReturnType<OpenCodeClient["event"]["subscribe"]>
+
+export const transport = (theirs: (input: Input) => unknown) => (input: Input) => {
+  const { reconnect, onClient } = input
+  const holds = new EventEmitter()
+  let latest = input.sdk
+  return theirs({
+    ...input,
+    sdk: idleWhenHeld(latest, input, holds),
+    reconnect: reconnect && (async (signal) => idleWhenHeld((latest = await reconnect(signal)), input, holds)),
+    // The rest of mini keeps the plain client, since it outlasts this session.
+    onClient: () => onClient?.(latest),
+  })
+}
+
+/** `holds` emits `held` whenever the session may have become held. */
+function idleWhenHeld(client: OpenCodeClient, { sessionID, location }: Input, holds: EventEmitter): OpenCodeClient {
+  /** Undefined if the server does not say, as stock's does not. */
+  const isHeld = (signal?: AbortSignal) =>
+    client
+      .rpc(Subagent.Rpc)
+      .snapshot({ sessionID }, { location: location && { directory: location.directory }, signal })
+      .then(({ held }) => held === true)
+      .catch(() => undefined)
+
+  async function untilHeld(signal: AbortSignal) {
+    const signs = on(holds, "held", { signal })
+    // A hold that the prompt is about to end does not count.
+    const inbox = await client.session.inbox.list({ sessionID }, { signal })
+    if (inbox.every(({ type }) => type === "synthetic") && (await isHeld(signal))) return
+    for await (const _ of signs) if ((await isHeld(signal)) !== false) return
   }
-}
 
-type Wait = (input: Input, options: { readonly signal: AbortSignal }) => Promise<unknown>
-
-/** mini keeps a shell command, `/compact` and `/new` back until this wait ends, so it must end with the turn. */
-export const wait =
-  (theirs: Wait, host: { readonly client: OpenCodeClient; readonly input: Input }): Wait =>
-  (input, options) => {
+  const waiting = withWait(client, (wait) => (input, options) => {
     const over = new AbortController()
-    const signal = AbortSignal.any([options.signal, over.signal])
-    return Promise.race([theirs(input, { signal }), untilHeld(host.client, host.input, signal)]).finally(() =>
-      over.abort(),
-    )
+    const signal = AbortSignal.any([over.signal, options?.signal ?? over.signal])
+    const idle = wait(input, { signal })
+    return Promise.race([idle, untilHeld(signal).catch(() => idle)]).finally(() => over.abort())
+  })
+
+  const active: OpenCodeClient["session"]["active"] = async (options) => {
+    const all = await client.session.active(options)
+    if (!(sessionID in all) || !(await isHeld(options?.signal))) return all
+    holds.emit("held")
+    return Object.fromEntries(Object.entries(all).filter(([id]) => id !== sessionID))
   }
 
-interface View {
-  readonly input: Input
-  /** One connection to the event stream. */
-  readonly attempt: { readonly client: OpenCodeClient; readonly signal: AbortSignal }
-  readonly showIdle: (status: string) => void
+  return {
+    ...waiting,
+    session: { ...client.session, active },
+    event: {
+      ...client.event,
+      subscribe: (options) => endingAtHolds(client.event.subscribe(options), sessionID, holds),
+    },
+  }
 }
 
-const watches = new WeakMap<View["attempt"], AbortController>()
-
-/** mini keeps the end of an answer back until it shows the session as idle, and waits only for turns that it prompts. */
-function idleWhenHeld({ input, attempt, showIdle }: View) {
-  const watch = new AbortController()
-  watches.get(attempt)?.abort()
-  watches.set(attempt, watch)
-  untilHeld(attempt.client, input, AbortSignal.any([attempt.signal, watch.signal])).then(
-    () => showIdle(""),
-    () => {},
-  )
-}
-
-/** Takes each event of mini's session. Any step or compaction may be the last of its turn. */
-export function observe(host: View & { readonly event: { readonly type: string } }) {
-  if (/^session\.(step|compaction)\.(ended|failed)$/.test(host.event.type)) return idleWhenHeld(host)
-  if (/^session\.(step|compaction|execution)\./.test(host.event.type)) watches.get(host.attempt)?.abort()
-}
-
-export function loaded(host: View & { readonly state: { readonly rootActive: boolean } }) {
-  if (host.state.rootActive) idleWhenHeld(host)
+/** Passes events on, and adds the end of a run each time that the session's run is held. */
+async function* endingAtHolds(events: Events, sessionID: string, holds: EventEmitter): Events {
+  const state = { held: false, stepping: false }
+  for await (const event of events) {
+    yield event
+    const own = "sessionID" in event.data && event.data.sessionID === sessionID
+    const phase = own && /^session\.(?:step|compaction)\.(started|ended|failed)$/.exec(event.type)?.[1]
+    if (phase) state.stepping = phase === "started"
+    // A subagent that is held has no event but that of its state.
+    if (own && isSubagentEvent(event, "state") && event.data.state === "waiting") holds.emit("held")
+    if (!isSubagentEvent(event, "tree") || event.data.rootSessionID !== sessionID) continue
+    const begins = event.data.held && !state.held
+    state.held = event.data.held === true
+    // The tree's event can come after the start of the step that has ended the hold.
+    if (!begins || state.stepping) continue
+    holds.emit("held")
+    yield { ...event, type: "session.execution.succeeded", data: { sessionID } } as never
+  }
 }

@@ -6,7 +6,7 @@ import { hasEnded } from "../follow"
 import type { Note } from "./asks"
 import { mayLast, stuck } from "./stuck"
 
-/** No event says that a turn is over while its run is held, or that a parent has left an alert alone. */
+/** No event says that a parent has left an alert alone. */
 const LOOK_EVERY_MS = 500
 /** A store that is locked for a moment must not end the run, and with it a private server. */
 const FAILED_LOOKS = 20
@@ -35,7 +35,7 @@ const restsAlone = (sessions: readonly Subagent.Status[], sessionID: string) =>
 /** Whether a snapshot could show anything to act on. A large tree makes one costly. */
 function worthALook({ wait, seen, sessionID }: Watch, idle: boolean) {
   const sessions = [...seen.sessions.values()]
-  if (wait === false) return sessions.some(isLive)
+  if (wait === false) return seen.tree.held || seen.sessions.get(sessionID)?.state === "waiting"
   if (idle && (seen.tree.state === "idle" || restsAlone(sessions, sessionID))) return true
   return !wait && sessions.some((status) => status.alerts?.some(mayLast))
 }
