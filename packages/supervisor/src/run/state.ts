@@ -81,6 +81,8 @@ export interface Run {
   readonly exit?: { readonly error?: RunEnding.Failure }
   /** Since when the store has kept its turn from going on, on the awake clock. */
   readonly storeDownAt?: number
+  /** Its calls of `subagent` go through our wrapper. Only a host that lacks the hook for that has others. */
+  readonly wrapped?: boolean
   /** The turn is over, but the run stays open for a child. */
   readonly held: boolean
   /** Absent if `rescue` is off. */

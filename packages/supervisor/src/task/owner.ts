@@ -88,6 +88,13 @@ export const make = Effect.gen(function* () {
     return call
   })
 
+  /** A call that is about to prompt the child again awaits it too, but will return the result of the next task. */
+  const blockedCall = ({ childID, parentID }: Owned, { route }: Task.Info) => {
+    const { run } = registry.get(parentID) ?? {}
+    if (route.type === "call") return run?.calls.find(({ id }) => id === route.callID)
+    return route.type === "outside" && !run?.wrapped ? run?.calls.find(({ awaits }) => awaits === childID) : undefined
+  }
+
   const wakes = Effect.fnUntraced(
     function* ({ childID, parentID }: Owned, { route }: Task.Info, result: Task.Result) {
       if (result.abandoned || route.type === "call") return false
@@ -115,8 +122,7 @@ export const make = Effect.gen(function* () {
     const child = registry.get(childID)
     const goesOn = child !== undefined && (child.run !== undefined || RunTree.hasBackground(registry, child))
     const promisesMore = Task.isLaunched(task) && ["completed", "failed"].includes(ending.reason) && goesOn
-    const blocked = task.route.type === "notice" || result.abandoned ? undefined : registry.get(parentID)?.run
-    const callID = blocked?.calls.find((call) => call.awaits === childID)?.id
+    const callID = result.abandoned ? undefined : blockedCall(owned, task)?.id
 
     // The result is saved before anybody hears of it, and stays saved until the parent has it.
     const report = Effect.gen(function* () {

@@ -120,7 +120,8 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
   switch (input.type) {
     case "launched": {
       const { about, callID, background } = input.launch
-      const route: Task.Route = open?.route.type === "notice" ? open.route : { type: background ? "notice" : "call" }
+      const asked: Task.Route = background ? { type: "notice" } : { type: "call", callID }
+      const route = open?.route.type === "notice" ? open.route : asked
       // A parent that blocks on a child which it has been told about has to be freed again.
       const run = info.run && route.type === "call" ? { ...info.run, told: [] } : info.run
       return withOpen({ ...info, run }, () => ({ about, callID, route, phase: { type: run ? "running" : "starting" } }))

@@ -29,7 +29,7 @@ export type Phase =
 /** How the result is to reach the parent. */
 export type Route =
   /** A tool call of the parent is blocked on it. */
-  | { readonly type: "call" }
+  | { readonly type: "call"; readonly callID?: string }
   | Background
   /** A person, a plugin or a notice started it. Its result wakes the parent if the last launch was in the background. */
   | { readonly type: "outside" }

@@ -59,6 +59,7 @@ export const register = Effect.gen(function* () {
   const wrap = (stock: Execute): Execute =>
     Effect.fnUntraced(function* (input, context) {
       const { tools } = callerOf(registry, context.sessionID)
+      registry.note(context.sessionID, { wrapped: true })
       const refusals = Effect.andThen(
         limits.refuseLaunch(context.sessionID),
         launch.refuseForeignRun(context.sessionID, input.sessionID),
