@@ -76,10 +76,14 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
           return refresh()
         }
         if (event.type === "config.updated" && snapshot().at > 0) return refresh()
-        const lineage = lineageOf(event)
+        // Stock opencode's events have no lineage. There our own events name their root, and the records know the rest.
+        const about: { sessionID?: string; rootSessionID?: string } = lineageOf(event) ?? Object(event.data)
+        const { sessions } = snapshot()
         // A client that starts on a grandchild may not know the root. The records do.
-        if (lineage?.rootSessionID !== (snapshot().sessions[0]?.rootSessionID ?? sessionID)) return
-        pulses.note(lineage.sessionID, event)
+        const root = sessions[0]?.rootSessionID ?? sessionID
+        const known = sessions.some((status) => about.sessionID === status.sessionID || about.sessionID === root)
+        if (about.rootSessionID !== root && !known) return
+        if (about.sessionID) pulses.note(about.sessionID, event)
         if (CHANGES.test(event.type)) refresh()
       })
       onCleanup(() => {
