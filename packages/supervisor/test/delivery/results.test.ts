@@ -1,0 +1,87 @@
+// The real supervisor in a stand-in for opencode. world/facts.ts lists the guarantees that `broken` checks.
+import fc from "fast-check"
+import { expect, test } from "vitest"
+import { answersIn, broken, childrenOf } from "../world/facts.js"
+import { child, move, scripts, seed } from "../world/moves.js"
+import { open } from "../world/play.js"
+
+const work = [move.launch, move.launch, move.answer, move.answer, move.fail, move.wait]
+
+test.each([
+  ["follow-ups", [move.relaunch, move.send, move.prompt]],
+  ["stops", [move.cancel, move.stop, move.interrupt, move.escape, move.background]],
+  ["failed reads and writes", [move.outage, move.outage, move.send]],
+  ["crashes and failed writes in a deeper tree", [move.crash, move.outage, move.delegate]],
+])("in any order of %s, each task gives its parent one result, and all comes to rest", (_, more) =>
+  fc.assert(
+    fc.asyncProperty(
+      scripts(...work, ...more),
+      seed,
+      fc.boolean(),
+      fc.constantFrom(20, 3, 1),
+      async (script, seed, hold, pause) => {
+        const world = await open({ seed, settings: { hold_parent: hold } })
+        await world.play(script, pause)
+        await world.finish()
+        expect(broken(world)).toEqual([])
+      },
+    ),
+    { seed: 1, numRuns: 30 },
+  ),
+)
+
+test("a background result wakes an idle parent, which reads it", async () => {
+  const world = await open({ settings: { hold_parent: false } })
+  await world.play([["launch", true]])
+  expect([...world.server.runs.keys()]).toEqual(childrenOf(world))
+  await world.play([["answer", 0]])
+  expect(answersIn(world.model.requests.at(-1).text)).toEqual([1])
+})
+
+test("a bug in reading, saving or sending the result of one task harms no other", () =>
+  fc.assert(
+    fc.asyncProperty(
+      scripts(move.answer, move.fail, move.send, move.wait),
+      child,
+      fc.constantFrom("read", "write"),
+      seed,
+      async (script, index, kind, seed) => {
+        const world = await open({ seed })
+        await world.play([0, 1, 2].map(() => ["launch", true]))
+        const all = childrenOf(world)
+        world.buggy = (access, subject) => access === kind && subject.startsWith(all[index])
+        await world.play(script)
+        await world.finish()
+        expect(broken(world).filter((fault) => !fault.startsWith(all[index]))).toEqual([])
+        expect(world.server.registry.get(all[index])).toBeUndefined()
+      },
+    ),
+    { seed: 1, numRuns: 15 },
+  ))
+
+test("a stop leaves nothing in its subtree running, and nothing wakes that later", () =>
+  fc.assert(
+    fc.asyncProperty(
+      scripts(move.delegate, move.delegate, move.answer, move.prompt),
+      fc.constantFrom("stop", "cancel"),
+      seed,
+      fc.boolean(),
+      async (script, stop, seed, hold) => {
+        const world = await open({ seed, settings: { hold_parent: hold } })
+        await world.play([
+          ["launch", true],
+          ["delegate", 0, true],
+        ])
+        await world.play(script, 2)
+        await world.play([[stop, 0]], 1000)
+        const stopped = childrenOf(world)
+        const requests = () => world.model.requests.filter(({ sessionID }) => stopped.includes(sessionID)).length
+        expect(stopped.filter((id) => world.server.runs.has(id))).toEqual([])
+        const before = requests()
+        await world.finish()
+        await world.play([["crash"]])
+        expect([requests(), broken(world)]).toEqual([before, []])
+      },
+    ),
+    { seed: 1, numRuns: 20 },
+  ))

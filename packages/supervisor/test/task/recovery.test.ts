@@ -1,0 +1,21 @@
+import { expect, test } from "vitest"
+import { broken } from "../world/facts.js"
+import { open } from "../world/play.js"
+
+const inBackground = [["launch", true]]
+const inForeground = [["launch", false]]
+
+test.each([
+  ["a launch", [], inBackground],
+  ["the end of a foreground task", inForeground, [["answer", 0]]],
+])("a crash before any write of %s loses no result and doubles none", async (_, before, during) => {
+  const faults = []
+  for (let writes = 0, crashed = true; crashed; writes++) {
+    const world = await open({ seed: writes + 1 })
+    await world.play([...before, ["crash", writes], ...during])
+    crashed = world.crashed.length > 0
+    await world.finish()
+    faults.push(...broken(world).map((fault) => `after ${writes} writes, ${fault}`))
+  }
+  expect(faults).toEqual([])
+})
