@@ -96,7 +96,7 @@ export const layer = Layer.effectDiscard(
         const message = notice && { id, notice, about: SubagentNotice.about(row, parentID), wake: false }
         if (message && !(yield* returned(parentID, toolCallID))) {
           yield* outbox.send(message)
-          if (row.ledger.background && !job) resume.unread(message)
+          if (row.ledger.background && (!job || job.running)) resume.unread(message)
         }
         // A job that says "running" would run the child again.
         if (message && job?.running) yield* host.job.discard(job)
