@@ -68,8 +68,7 @@ export const layer = Layer.effectDiscard(
       const error = yield* SubagentHistory.failure(host.session, row)
       const { recorded, ending } = SubagentRows.lastRun(row, error)
       if (recorded?.startedAt !== key || recorded.ending || !ending) return undefined
-      // A stop that is to be told saves its result first. Nor is a wake-up that found no input any news.
-      if (ending.reason === "cancelled" && !ending.cause) return undefined
+      // A wake-up that found no input is no news.
       if (ending.reason === "completed" && !(yield* answered(row))) return undefined
       return (yield* word(row.id, parentID, { ending, error }, "all")).notice
     })
@@ -83,20 +82,24 @@ export const layer = Layer.effectDiscard(
       const kept = Object.entries(row.ledger.undelivered ?? {}).toSorted(([a], [b]) => Number(a) - Number(b))
       for (const [key, saved] of kept) {
         const last = Number(key) === recorded?.startedAt
-        if (last && !saved.notice && unfinished) {
+        const own = jobs.find(({ noticeID }) => noticeID === saved.id)
+        // An interrupt ends the job before the run. The service then reports that job, so the run is not resumed.
+        if (last && !saved.notice && unfinished && own?.running !== false) {
           resume.cutOff(row, parentID)
           continue
         }
         const notice = saved.notice ?? (yield* rebuild(row, parentID, Number(key)))
         // The service reports a job that it finds finished. Under the same ID, the result arrives once.
-        const job = jobs.find(({ noticeID }) => noticeID === saved.id) ?? (last && !saved.id ? jobs.at(-1) : undefined)
+        const job = own ?? (last && !saved.id ? jobs.at(-1) : undefined)
         const id = saved.id ?? job?.noticeID ?? SubagentNotice.id(row.id, Number(key))
         const toolCallID = saved.notice || job ? saved.toolCallID : row.ledger.runs?.[key]?.toolCallID
         // The notice does not wake the parent, because merely starting a server must not start a run.
         const message = notice && { id, notice, about: SubagentNotice.about(row, parentID), wake: false }
         if (message && !(yield* returned(parentID, toolCallID))) {
           yield* outbox.send(message)
-          if (row.ledger.background && (!job || job.running)) resume.unread(message)
+          // A cancel that was not saved first may be part of a stop of the parent.
+          const wakes = row.ledger.background && (saved.notice || notice.state !== "cancelled")
+          if (wakes && (!job || job.running)) resume.unread(message)
         }
         // A job that says "running" would run the child again.
         if (message && job?.running) yield* host.job.discard(job)

@@ -10,6 +10,7 @@ test.each([
   ["the end of a foreground task", inForeground, [["answer", 0]]],
   ["the end of a background task", inBackground, [["answer", 0]]],
   ["a person's cancel", inBackground, [["stop", 0]]],
+  ["a person's interrupt", inBackground, [["interrupt", 0]]],
 ])("a crash before any write of %s loses no result and doubles none", async (_, before, during) => {
   const faults = []
   for (let writes = 0, crashed = true; crashed; writes++) {
