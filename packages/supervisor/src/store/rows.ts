@@ -66,6 +66,8 @@ export const Ledger = Schema.Struct({
   background: Schema.optionalKey(Schema.Boolean),
   /** The display name of its agent, which notices carry. */
   agentName: Schema.optionalKey(Schema.String),
+  /** A prompt for the background is in its inbox, and the run that answers it is not on record yet. */
+  starting: Schema.optionalKey(Schema.Boolean),
   /** Present from the start of a run until its result is delivered. */
   owner: Schema.optionalKey(SubagentOwner.Info),
   /** By the time their runs started. */

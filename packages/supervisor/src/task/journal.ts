@@ -25,6 +25,7 @@ const record = ({ ending, at, run }: Task.Result): SubagentRows.RunRecord => ({
 const launch = ({ route, about }: Task.Info) => ({
   background: route.type === "outside" ? undefined : route.type === "notice",
   agentName: about?.agent,
+  starting: route.type === "outside" ? undefined : null,
 })
 
 /** What the ledger keeps of the end of a task. `kept` is the result, if the parent is to get one. */

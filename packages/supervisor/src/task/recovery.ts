@@ -28,7 +28,8 @@ const gaveResult = ({ state }: SessionMessage.AssistantTool) =>
 
 /** Whether a ledger shows that a run or its result was under way. */
 const isOpen = (value: unknown) =>
-  Predicate.isObject(value) && (value.owner !== undefined || Object.keys(value.undelivered ?? {}).length > 0)
+  Predicate.isObject(value) &&
+  (value.owner !== undefined || value.starting === true || Object.keys(value.undelivered ?? {}).length > 0)
 
 const sessionOf = (key: string) => key.slice(0, key.indexOf("/"))
 
@@ -73,6 +74,9 @@ export const layer = Layer.effectDiscard(
       return (yield* word(row.id, parentID, { ending, error }, "all")).notice
     })
 
+    const prompted = (childID: Session.ID) =>
+      Effect.map(host.session.inbox(childID), (items) => items.some(({ type }) => type === "user"))
+
     const recover = Effect.fnUntraced(function* (row: SubagentRows.Row) {
       const { parentID } = row
       if (!parentID || (row.ledger.owner && SubagentOwner.isSelf(row.ledger.owner))) return
@@ -105,7 +109,8 @@ export const layer = Layer.effectDiscard(
         if (message && job?.running) yield* host.job.discard(job)
         yield* ledger.save(row.id, { undelivered: { [key]: null } })
       }
-      if (!unfinished) yield* ledger.save(row.id, { owner: null })
+      if (row.ledger.starting && (unfinished || (yield* prompted(row.id)))) return resume.cutOff(row, parentID)
+      if (!unfinished) yield* ledger.save(row.id, { owner: null, starting: null })
     })
 
     const handle = (entry: SubagentStorage.Entry) => {

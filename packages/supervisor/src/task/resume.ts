@@ -61,7 +61,7 @@ export const make = Effect.gen(function* () {
   const resume = Effect.fnUntraced(function* (about: SubagentNotice.About) {
     const row = yield* ledger.get(about.childID)
     const { unfinished, recorded } = row ? SubagentRows.lastRun(row) : { unfinished: false, recorded: undefined }
-    if (!row || !unfinished || !recorded || registry.get(row.id)?.tasks.length) return
+    if (!row || !(row.ledger.starting || (unfinished && recorded)) || registry.get(row.id)?.tasks.length) return
     const runs = SubagentRows.runs(row)
     yield* tasks.launch({ about, background: true })
     if (runs.length - 1 - runs.findLastIndex((run) => run.ending) > MOST_RESUMES)

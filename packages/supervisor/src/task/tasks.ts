@@ -6,6 +6,7 @@ import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
+import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
 import { TaskOwner } from "./owner.js"
 import { Task } from "./task.js"
@@ -22,6 +23,7 @@ const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const observer = yield* SessionObserver.Service
   const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
   const own = yield* TaskOwner.make
   const scope = yield* Effect.scope
   const fork = yield* FiberSet.makeRuntime()
@@ -88,6 +90,14 @@ const make = Effect.gen(function* () {
     return Task.open(info) && latest.get(childID)
   })
 
+  /** The call returns before the run is on record, so a restart has to find the task. opencode's job does as well. */
+  const keep = ({ about: { childID, parentID }, background, callID }: Task.Launch) => {
+    const tool = registry.get(parentID)?.run?.calls.find(({ id }) => id === callID)?.name
+    if (!background || (tool === "subagent" && !host.lacks("notices"))) return Effect.void
+    const starting = () => Task.open(registry.get(childID))?.phase.type === "starting"
+    return ledger.save(childID, () => (starting() ? { background, starting: true } : {}))
+  }
+
   // Until the prompt is in the inbox, the end of a run is no answer to it.
   yield* observer.each({
     "session.inbox.enqueued": ({ data: { sessionID, item } }) => {
@@ -95,7 +105,7 @@ const make = Effect.gen(function* () {
       if (!first) return undefined
       expected.get(sessionID)?.delete(first)
       return Effect.flatMap(launch(first.launch), (owned) =>
-        owned ? Deferred.succeed(first.launched, owned) : Effect.void,
+        owned ? Effect.ensuring(keep(first.launch), Deferred.succeed(first.launched, owned)) : Effect.void,
       )
     },
   })

@@ -11,6 +11,7 @@ test.each([
   ["follow-ups", [move.relaunch, move.send, move.prompt]],
   ["stops", [move.cancel, move.stop, move.interrupt, move.escape, move.background]],
   ["failed reads and writes", [move.outage, move.outage, move.send]],
+  ["crashes", [move.crash, move.crash, move.send, move.hang, move.interrupt]],
   ["crashes and failed writes in a deeper tree", [move.crash, move.outage, move.delegate]],
 ])("in any order of %s, each task gives its parent one result, and all comes to rest", (_, more) =>
   fc.assert(

@@ -4,6 +4,7 @@ import { open } from "../world/play.js"
 
 const inBackground = [["launch", true]]
 const inForeground = [["launch", false]]
+const finished = [...inForeground, ["answer", 0]]
 
 test.each([
   ["a launch", [], inBackground],
@@ -11,6 +12,8 @@ test.each([
   ["the end of a background task", inBackground, [["answer", 0]]],
   ["a person's cancel", inBackground, [["stop", 0]]],
   ["a person's interrupt", inBackground, [["interrupt", 0]]],
+  ["a follow-up", finished, [["send", 0, "steer"]]],
+  ["an interrupting follow-up", inBackground, [["send", 0, "interrupt"]]],
 ])("a crash before any write of %s loses no result and doubles none", async (_, before, during) => {
   const faults = []
   for (let writes = 0, crashed = true; crashed; writes++) {
