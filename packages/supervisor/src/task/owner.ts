@@ -131,7 +131,10 @@ export const make = Effect.gen(function* () {
       const told = result.tell ? worded : undefined
       const kept = told ? { notice: told.notice, id, toolCallID: callID } : null
       yield* ledger.save(childID, TaskJournal.ended(task, result, kept, promisesMore))
-      if (worded) yield* Deferred.succeed(owned.answer, worded.notice)
+      if (!worded) return undefined
+      // A call does not overtake the notice of an earlier task.
+      yield* registry.until(() => registry.get(childID)?.tasks[0]?.id === task.id, childID)
+      yield* Deferred.succeed(owned.answer, worded.notice)
       return told && { id, notice: told.notice, about: task.about ?? told.about }
     })
     const reported = yield* Effect.cached(report)
@@ -139,7 +142,6 @@ export const make = Effect.gen(function* () {
     const message = yield* reported
 
     if (message && !call?.returned) {
-      yield* registry.until(() => registry.get(childID)?.tasks[0]?.id === task.id, childID)
       const stocks = task.route.type === "outside" || (task.route.type === "notice" && task.route.movedBy === "user")
       const wake = call?.missed || (yield* wakes(owned, task, result))
       const trouble = ["failed", "limit"].includes(ending.reason) ? ending.cause : undefined

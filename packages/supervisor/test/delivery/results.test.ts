@@ -1,7 +1,7 @@
 // The real supervisor in a stand-in for opencode. world/facts.ts lists the guarantees that `broken` checks.
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { answersIn, broken, childrenOf } from "../world/facts.js"
+import { answersIn, broken, childrenOf, resultsOf } from "../world/facts.js"
 import { child, move, scripts, seed } from "../world/moves.js"
 import { open } from "../world/play.js"
 
@@ -37,6 +37,19 @@ test("a background result wakes an idle parent, which reads it", async () => {
   expect([...world.server.runs.keys()]).toEqual(childrenOf(world))
   await world.play([["answer", 0]])
   expect(answersIn(world.model.requests.at(-1).text)).toEqual([1])
+})
+
+test("a call does not return before the failure of the task before it, which waits for a sibling", async () => {
+  const world = await open()
+  await world.play([
+    ["launch", true],
+    ["launch", true],
+    ["fail", 0],
+    ["relaunch", 0, false],
+    ["answer", 0],
+  ])
+  await world.finish()
+  expect(resultsOf(world, childrenOf(world)[0]).map(({ text }) => answersIn(text))).toEqual([[], [1]])
 })
 
 test("a bug in reading, saving or sending the result of one task harms no other", () =>
