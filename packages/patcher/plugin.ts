@@ -1,5 +1,5 @@
 // Builds what works with stock opencode: the plugin and the command. It needs neither Bun nor opencode.
-import { existsSync, writeFileSync } from "node:fs"
+import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import type { Plugin } from "rolldown"
 import { produce } from "#patcher/output"
@@ -68,8 +68,7 @@ export async function ensurePlugin(folder = join(project, "dist")) {
   // opencode reloads a plugin when a file of it changes, and looks for the other parts once it has found the server's.
   await ensureFile(join(plugin, "package.json"), inputs, async () => JSON.stringify(MANIFEST, null, 2))
   await ensureFile(join(plugin, "tui.js"), inputs, () => forOpencode("clients/tui/src/index.ts"))
-  if (existsSync(source("supervisor/src/index.ts")))
-    await ensureFile(join(plugin, "server.js"), inputs, () => forOpencode("supervisor/src/index.ts"))
+  await ensureFile(join(plugin, "server.js"), inputs, () => forOpencode("supervisor/src/index.ts"))
   return plugin
 }
 

@@ -1,16 +1,13 @@
 import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
 import type { ConfigEntry, PluginInfo } from "@opencode/client/promise"
-import { Predicate } from "effect"
-import { plain } from "#view/text"
 import type { Context } from "../context"
 import type { Endpoint } from "../endpoint"
-import { answer, columns, isUnavailable, paint } from "../output"
+import { answer, columns, inert, isUnavailable, paint } from "../output"
 import { isOurs, ourEntries, readConfig } from "./config"
 import { COMMAND, type Install } from "./install"
 import { property } from "./jsonc"
-
-type Document = Extract<ConfigEntry, { type: "document" }>
+import { settingsInForce, shown } from "./settings"
 
 const targetOf = ({ source }: PluginInfo) =>
   source.type === "local" ? source.path : source.type === "package" ? source.target : undefined
@@ -47,30 +44,20 @@ function fileProblems(path: string, server: { builtIn: boolean }) {
   }
 }
 
-const flatten = (value: unknown, key: string): Array<{ key: string; value: unknown }> =>
-  Predicate.isObject(value)
-    ? Object.entries(value).flatMap(([name, inner]) => flatten(inner, key ? `${key}.${name}` : name))
-    : [{ key, value }]
+/** The entries of `plugins` that turn the supervisor off. */
+const OFF = ["-*", "-opencode.*", "-opencode.tool.*", "-opencode.tool.supervise"]
 
-/** What the user has set, the nearest file winning. */
-function settingsOf(documents: readonly Document[], directory: string) {
-  const from = (path: string | undefined, block: unknown) =>
-    flatten(block ?? {}, "").map((setting) => ({ ...setting, source: path ?? "the environment" }))
-  const experimental = documents.flatMap(({ path, info }) => {
-    const { subagent_supervision, subagent_stall_timeout }: Record<string, unknown> = info.experimental ?? {}
-    return from(path, { ...Object(subagent_supervision), stall_timeout: subagent_stall_timeout })
-  })
-  // opencode gives a plugin the options of its last entry alone.
-  const options = documents.flatMap(({ path, info }) =>
-    (info.plugins ?? [])
-      .map((entry) => (typeof entry === "string" ? { package: entry, options: undefined } : entry))
-      .filter((entry) => isOurs(entry.package, path ? dirname(path) : directory))
-      .map((entry) => from(path, entry.options)),
+function whyNone(entries: readonly ConfigEntry[]) {
+  const [off] = entries.flatMap((entry) =>
+    entry.type === "document"
+      ? OFF.filter((each) => entry.info.plugins?.includes(each)).map(
+          (each) => `"${each}" in ${entry.path ?? "the config"}`,
+        )
+      : [],
   )
-  const set = [...experimental, ...(options.at(-1) ?? [])].filter(
-    ({ key, value }) => value !== undefined && !key.startsWith("$"),
-  )
-  return [...new Map(set.map((setting) => [setting.key, setting])).values()]
+  return off
+    ? `${off} turns off the supervisor's plugin. Take it out of "plugins".`
+    : `Nothing supervises subagents here. To add the plugin, run: ${COMMAND} setup`
 }
 
 async function examine(install: Install, { client, rpc, here, directory }: Context) {
@@ -85,24 +72,19 @@ async function examine(install: Install, { client, rpc, here, directory }: Conte
   const builtIn = plugins.data.some(({ source, id }) => source.type === "builtin" && id?.includes("supervise"))
   const ours = plugins.data.filter((plugin) => isOurs(targetOf(plugin) ?? ".", "/"))
   const active = ours.find(({ state }) => state.status === "active")
+  // A folder that is gone is reported with the file that names it.
   const failures = ours.flatMap((plugin) =>
-    plugin.state.status === "failed"
+    plugin.state.status === "failed" && !(plugin.source.type === "local" && !existsSync(plugin.source.path))
       ? `The plugin at ${targetOf(plugin)} failed: ${plugin.state.error}. Search opencode's log for ${plugin.state.ref ?? "its path"}.`
       : [],
   )
   const files = configFiles(install, directory).flatMap((path) => fileProblems(path, { builtIn }))
-  const missing =
-    !trees && failures.length === 0
-      ? [`Nothing supervises subagents here. To add the plugin, run: ${COMMAND} setup`]
-      : []
+  const missing = !trees && ours.every(({ state }) => state.status === "active") ? [whyNone(entries)] : []
   return {
     version: info.version,
-    supervisor: !trees ? null : builtIn ? "binary" : "plugin",
+    supervisor: trees ? (builtIn ? ("binary" as const) : ("plugin" as const)) : null,
     plugin: active && targetOf(active),
-    settings: settingsOf(
-      entries.filter((entry) => entry.type === "document"),
-      directory,
-    ),
+    settings: trees ? settingsInForce(entries, directory) : [],
     problems: [
       ...new Set([...files, ...failures, ...missing, ...(trees?.problems ?? []).map(({ message }) => message)]),
     ],
@@ -116,7 +98,7 @@ export async function doctor(install: Install, context: Context, input: { format
   const server = context.owned ? "a private server for this check" : `at ${endpoint.url}`
   const supervisors = { binary: "built into our binary", plugin: `the plugin${plugin ? ` at ${plugin}` : ""}` }
   const rows = (title: string, lines: readonly string[]) =>
-    lines.map((line, index) => [index === 0 ? paint("title", title) : "", plain(line)])
+    lines.map((line, index) => [index === 0 ? paint("title", title) : "", inert(line)])
   await answer(
     input.format,
     { directory: context.directory, url: endpoint.url, private: context.owned, ...found },
@@ -124,11 +106,8 @@ export async function doctor(install: Install, context: Context, input: { format
       columns([
         ...rows("Folder", [context.directory]),
         ...rows("Server", [`opencode ${version}, ${server}`]),
-        ...rows("Supervisor", [supervisor ? supervisors[supervisor === "binary" ? "binary" : "plugin"] : "none"]),
-        ...rows("Settings", [
-          ...settings.map(({ key, value, source }) => `${key} is ${JSON.stringify(value)}, from ${source}`),
-          settings.length > 0 ? "the rest have their defaults" : "the defaults",
-        ]),
+        ...rows("Supervisor", [supervisor ? supervisors[supervisor] : "none"]),
+        ...rows("Settings", columns(settings.map((each) => [each.key, shown(each), each.source ?? ""]))),
         ...rows("Problems", problems.length > 0 ? problems : ["none"]),
       ]),
   )
