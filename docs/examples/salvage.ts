@@ -3,12 +3,11 @@ import { randomUUID } from "node:crypto"
 import { mkdir, writeFile } from "node:fs/promises"
 import path from "node:path"
 import { Plugin } from "@opencode/plugin"
-import { Subagent, supervised } from "opencode-supervise"
+import { Subagent } from "opencode-supervise"
 
 export default Plugin.define({
   id: "salvage",
   setup(ctx) {
-    if (!supervised(ctx)) return
     const subagents = ctx.rpc(Subagent.Rpc)
     const folder = path.join(ctx.location.directory, ".opencode", "salvaged")
 
