@@ -1,6 +1,7 @@
 import {
   closeSync,
   copyFileSync,
+  cpSync,
   openSync,
   readFileSync,
   statSync,
@@ -51,6 +52,15 @@ test("a build with unchanged inputs does nothing", async () => {
   const result = await script("build", [])
   expect(result).toMatchObject({ code: 0, stderr: "" })
   expect(statSync(result.stdout.trim()).mtimeMs).toBe(before.mtimeMs)
+})
+
+test("the plugin's folder works alone on stock, with the Effect that opencode lends it", async () => {
+  const { stdout } = await script("build", ["--plugin"])
+  cpSync(stdout.trim(), join(folder, "plugin"), { recursive: true })
+  const lab = await ownLab({ binary: stockBinary(), config: { plugins: [join(folder, "plugin")] } })
+  expect(await lab.http.rpc("subagent", "trees", {})).toMatchObject({ trees: [] })
+  for (const part of ["server.js", "tui.js"])
+    expect(readFileSync(join(folder, "plugin", part), "utf8")).not.toMatch(/"~effect\/|"solid-proxy"/)
 })
 
 test("what is not a whole official release stops the build, with the reason", async () => {
