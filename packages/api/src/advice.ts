@@ -54,6 +54,10 @@ export const REMEDIES = {
     interrupt: `opencode keeps trying. If you cannot wait, call ${INTERRUPT_CALL} and a model of another provider.`,
     person: "It tries again by itself. If this goes on, fork it onto another model.",
   },
+  usage_limit: {
+    interrupt: `If you cannot wait that long, call ${INTERRUPT_CALL} and a model of another provider.`,
+    person: "It goes on by itself when the limit ends. To go on now, retry it with another model.",
+  },
   spending: {
     steer: "Unless the task is worth more, call subagent_send and tell it to finish with what it has.",
     person: "Read what it is doing, and stop it if that is not worth the cost.",
@@ -106,6 +110,11 @@ export const REMEDIES = {
     resume: "If the rest is worth as much again,",
     person: "If the rest is worth as much again, send it a message.",
   },
+  looped: {
+    resume: "If you know why that call fails, or another way,",
+    person: "It kept repeating a call that fails. Send it a message that says what to try instead.",
+    action: "send",
+  },
   rejected: { say: "Do not have it try that again.", resume: "If the task can be done without it, say so:" },
   abandoned: { say: "If it was the user who interrupted you, do not restart it unless they ask." },
   stopped: { say: "Do not restart it unless the user asks." },
@@ -137,7 +146,7 @@ export function causeOfEnding({ ending: { reason, by, cause }, errorType, abando
   if (reason === "crash" || cause === "shutdown") return "cut_off"
   if (reason === "completed") return cause ? "agent_steps" : undefined
   if (cause === "tree_cost" || cause === "rejected") return cause
-  if (reason === "limit") return "limit"
+  if (reason === "limit") return cause === "looping" ? "looped" : "limit"
   if (cause === "parent_failed") return "failed"
   if (abandoned) return "abandoned"
   return by === "user" || by === "plugin" ? "stopped" : undefined

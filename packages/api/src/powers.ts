@@ -194,6 +194,8 @@ export type LLMRequest = Parameters<AnyRoute["prepareTransport"]>[1]
 
 /** More hooks for `ctx.session.hook`. */
 export interface TurnHooks {
+  /** Stock has this one too, but 2.2.5 does not publish its type. Input that is admitted here continues the run. */
+  readonly "experimental.idle": { readonly sessionID: Session.ID }
   /** A model request has been made, and is not yet signed or sent. */
   readonly "experimental.request": {
     readonly session: Session.Info

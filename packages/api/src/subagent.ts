@@ -22,7 +22,7 @@ export const Ending = Schema.Struct({
   reason: Schema.Literals(["completed", "failed", "cancelled", "replaced", "limit", "crash"]),
   by: Schema.optionalKey(Schema.Literals(["user", "agent", "plugin", "policy"])),
   /**
-   * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit: its key. Otherwise
+   * Of a failure: `auth`, `quota`, `rate_limit`, `overflow`, `provider` or `other`. Of a limit: its key, or `looping`. Otherwise
    * `rejected` (an ask), `agent_steps` (the agent allows no more), `removed`, `parent_failed` (the step that waited for
    * it), or `shutdown` (its server was stopped, which leaves one in the background `claimed`).
    */
@@ -60,6 +60,16 @@ export type Problem = typeof Problem.Type
 export const Rejected = Schema.Struct({ tool: Schema.optionalKey(Schema.String), summary: Schema.String })
 export type Rejected = typeof Rejected.Type
 
+/** The latest attempt at a task's check. With 0 `attempts` it was refused, and `output` says why. */
+export const Check = Schema.Struct({
+  command: Schema.String,
+  passed: Schema.Boolean,
+  attempts: Schema.Finite,
+  /** The end of what it printed, if it failed. */
+  output: Schema.optionalKey(Schema.String),
+})
+export type Check = typeof Check.Type
+
 /** The status record of one descendant. Fields that do not apply are left out. */
 export const Status = Schema.Struct({
   sessionID: Schema.String,
@@ -95,6 +105,14 @@ export const Status = Schema.Struct({
   retry: Schema.optionalKey(Schema.Struct({ attempt: Schema.Finite, error: Schema.String, inMs: Schema.Finite })),
   /** Its oldest open ask. */
   needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
+  /** What it has asked its parent, and the ISO time of that, while it waits for the answer. */
+  question: Schema.optionalKey(Schema.Struct({ text: Schema.String, since: Schema.String })),
+  /** The last line of its latest text, while it runs. A change of this sends no event. */
+  saying: Schema.optionalKey(Schema.String),
+  /** The ISO time at which its provider's usage limit ends. A run that is open goes on then. */
+  resumesAt: Schema.optionalKey(Schema.String),
+  /** The check of the current or last run, once that has been tried. */
+  check: Schema.optionalKey(Check),
   /** Why the last run failed, or the state is `unknown`. */
   error: Schema.optionalKey(Schema.String),
   /** opencode's type of a run's `error`. */
@@ -307,6 +325,15 @@ export const Stopped = Schema.Struct({
 })
 export type Stopped = typeof Stopped.Type
 
+/** A rejection with a `message` lets the subagent go on, and one without ends its run. */
+export const Answer = Schema.Struct({
+  ...SessionRef.fields,
+  decision: Schema.Literals(["allow", "reject"]),
+  message: Schema.optional(Schema.String),
+  by,
+})
+export type Answer = typeof Answer.Type
+
 const Targets = Schema.Struct({ sessionIDs: Strings, by })
 
 const Refusal = Schema.toStandardSchemaV1(Schema.Struct({}))
@@ -372,6 +399,12 @@ export const Rpc = {
       Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, before: Schema.optional(Schema.String), model, by }),
       Forked,
     ),
+    /** Has a subagent that is in trouble go on now, from its draft. */
+    retry: method(Schema.Struct({ ...SessionRef.fields, model, by }), Sent),
+    /** Answers a subagent's oldest open ask, or its `question`, and gives what that was. */
+    answer: method(Answer, Schema.Struct({ kind: AskKind, summary: Schema.String })),
+    /** Says that a script waits for this session's tree, which then waits at most ten minutes for a usage limit. */
+    unattended: method(SessionRef, Schema.Struct({})),
     /** Stops subagents, with all below them. */
     cancel: method(Targets, Stopped),
     /** Stops and deletes them. */

@@ -2,6 +2,7 @@ export * as SubagentRequest from "./request.js"
 
 import type { SessionHooks } from "@opencode/plugin/effect/session"
 import { Effect } from "effect"
+import { SubagentBriefing } from "./delivery/briefing.js"
 import { Host } from "./host/host.js"
 import { SessionObserver } from "./host/observer.js"
 import { SubagentLimits } from "./policy/limits.js"
@@ -26,10 +27,12 @@ export const register = Effect.gen(function* () {
   const ledger = yield* SubagentLedger.Service
   const salvage = yield* SubagentSalvage.make
   const pass = yield* SubagentLimits.make
+  const brief = yield* SubagentBriefing.make
 
-  const configure = (sessionID: string) =>
+  const configure = ({ sessionID, agent }: Pick<Request, "sessionID" | "agent">) =>
     Effect.map(ctx.config.entries(), (entries) =>
       registry.note(sessionID, {
+        agent,
         stallAfter: SubagentStallTimeout.resolve(entries) || undefined,
         settings: SubagentSettings.resolve(entries),
       }),
@@ -62,7 +65,7 @@ export const register = Effect.gen(function* () {
       const { parentID, run } = registry.get(sessionID) ?? {}
       yield* pass(sessionID, request)
       if (parentID) yield* Effect.andThen(remind(request), repair(request))
-      yield* configure(sessionID)
+      yield* Effect.andThen(brief(request), configure(request))
       registry.feed(sessionID, { type: "request", model: SubagentText.modelName(request.model) })
       if (SubagentEvents.isLastStep(request.messages)) registry.note(sessionID, { outOfSteps: true })
       // A restart can resume only what the store knows of, so a run's first request waits for its record.
@@ -76,7 +79,7 @@ export const register = Effect.gen(function* () {
     Effect.fnUntraced(function* (request) {
       yield* host.caughtUp
       if (registry.get(request.sessionID)?.run?.awaitingModel) yield* pass(request.sessionID)
-      yield* Effect.andThen(configure(request.sessionID), repair(request))
+      yield* Effect.andThen(configure(request), repair(request))
     }),
   )
 

@@ -13,6 +13,7 @@ import { SubagentAlerts } from "./policy/alerts.js"
 import { SubagentHold } from "./policy/hold.js"
 import { SubagentMeters } from "./policy/meters.js"
 import { SubagentRescue } from "./policy/rescue.js"
+import { SubagentReview } from "./policy/review.js"
 import { SubagentFit } from "./provider/fit.js"
 import { SubagentRequest } from "./request.js"
 import { SubagentAnnouncer } from "./rpc/announce.js"
@@ -64,6 +65,7 @@ const hooks = Effect.all([
   SubagentRequest.register,
   SubagentFit.register,
   SubagentRescue.register,
+  SubagentReview.register,
   SubagentHold.register,
   SubagentShells.record,
   SubagentSnapshot.register,

@@ -56,7 +56,7 @@ export const quickRetries = `export default {
   id: "lab.retry",
   async setup(ctx) {
     await ctx.session.hook("retry", (event) => {
-      if (event.decision.retry) event.decision.delay = Number(/retry after (\\d+) ms/.exec(event.error.message)?.[1] ?? 0)
+      if (event.decision.retry) event.decision.delay = Math.min(event.decision.delay, Number(/retry after (\\d+) ms/.exec(event.error.message)?.[1] ?? 0))
     })
   },
 }`

@@ -1,5 +1,6 @@
 export * as SubagentAccess from "./access.js"
 
+import type { Session } from "@opencode/schema/session"
 import { Effect, Predicate } from "effect"
 import { Host } from "../host/host.js"
 import { SubagentFamily } from "../store/family.js"
@@ -56,7 +57,11 @@ export const make = Effect.gen(function* () {
       const fact = row ? `${row.id} is a root session.` : `No subagent has the ID ${SubagentText.quote(sessionID, 80)}.`
       return yield* refuse("not_found", `${fact} List the subagents, and use one of their IDs.`)
     }
-    const children = yield* ledger.children(call.sessionID)
+    return yield* notYours(call.sessionID, argument)
+  })
+
+  const notYours = Effect.fnUntraced(function* (callerID: Session.ID, argument: string) {
+    const children = yield* ledger.children(callerID)
     const more = children.length > LISTED ? [`and ${children.length - LISTED} older ones`] : []
     const next =
       children.length === 0
@@ -100,6 +105,7 @@ export const make = Effect.gen(function* () {
   return {
     ancestors,
     descendant,
+    notYours,
     permit,
 
     readable: (actor: Actor, sessionID: string) =>

@@ -4,6 +4,7 @@ import { Context, Effect } from "effect"
 import { SubagentCancel } from "./cancel.js"
 import { SubagentFork } from "./fork.js"
 import { SubagentRead } from "./read.js"
+import { SubagentRemedies } from "./remedies.js"
 import { SubagentSend } from "./send.js"
 import { SubagentTrees } from "./trees.js"
 import { SubagentWait } from "./wait.js"
@@ -13,6 +14,7 @@ export const make = Effect.gen(function* () {
     ...(yield* SubagentRead.make),
     ...(yield* SubagentTrees.make),
     ...(yield* SubagentCancel.make),
+    ...(yield* SubagentRemedies.make),
     send: yield* SubagentSend.make,
     fork: yield* SubagentFork.make,
     wait: yield* SubagentWait.make,

@@ -21,7 +21,7 @@ import { refuse, type Actor } from "./actor.js"
 import { SubagentLaunch } from "./launch.js"
 import { SubagentModels } from "./models.js"
 
-export interface Input {
+export interface Input extends SubagentLaunch.Terms {
   readonly sessionID: string
   readonly prompt: string
   /** `providerID/modelID`, with or without `#variant`. */
@@ -104,7 +104,10 @@ export const make = Effect.gen(function* () {
     const source = yield* access.descendant(actor, input.sessionID)
     const model = input.model === undefined ? undefined : yield* models.resolve(input.model)
     const before = input.before === undefined ? undefined : yield* boundary(source.id, input.before)
+    yield* SubagentLaunch.refuseTerms(input)
     const agent = yield* launch.authorize(actor, source)
+    const standing = source.ledger.terms?.passed ? undefined : source.ledger.terms?.check
+    const terms = { check: input.check ?? standing, timeout: input.timeout }
     const parentID = actor.call?.sessionID ?? source.parentID
     const about = ({ id, title }: Session.Info) => ({
       parentID,
@@ -119,7 +122,7 @@ export const make = Effect.gen(function* () {
       copy(source.id, parentID, before),
       (made) => {
         const text = SubagentSalvage.withQuote(made.plan.blocks, input.prompt, made.plan.damaged)
-        return launch.prompt(actor, about(made.child), { text, metadata, model, background, reused: false })
+        return launch.prompt(actor, about(made.child), { text, metadata, model, terms, background, reused: false })
       },
     )
     return {

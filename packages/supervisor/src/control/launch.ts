@@ -7,6 +7,8 @@ import type { Tool } from "@opencode/schema/tool"
 import type { Session } from "@opencode/schema/session"
 import { Host } from "../host/host.js"
 import { RunFeed } from "../run/feed.js"
+import { RunRegistry } from "../run/registry.js"
+import { Task } from "../task/task.js"
 import { SubagentFamily } from "../store/family.js"
 import { SubagentTasks } from "../task/tasks.js"
 import { SubagentAnnouncer } from "../rpc/announce.js"
@@ -28,13 +30,26 @@ export interface Prompt {
   /** Whether the child existed before this launch. */
   readonly reused: boolean
   readonly metadata?: Record<string, unknown>
+  readonly terms?: Terms
 }
+
+export type Terms = Pick<SubagentRows.Terms, "check" | "timeout">
+
+/** A smaller `timeout` is surely meant as seconds. */
+const SHORTEST_TIMEOUT = 1_000
+
+/** Fails if a task cannot be given these terms. A model may write 0 for no time-out. */
+export const refuseTerms = ({ timeout }: Terms) =>
+  timeout && timeout < SHORTEST_TIMEOUT
+    ? refuse("invalid", `"timeout" is in milliseconds, and must be ${SHORTEST_TIMEOUT} or more. Nothing was started.`)
+    : Effect.void
 
 /** The rules and the steps that a follow-up and a fork share with the `subagent` tool. */
 export const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const ctx = yield* Host.Location
   const family = yield* SubagentFamily.Service
+  const registry = yield* RunRegistry.Service
   const tasks = yield* SubagentTasks.Service
   const follow = yield* RunFeed.follower
   const announcer = yield* SubagentAnnouncer.Service
@@ -59,6 +74,20 @@ export const make = Effect.gen(function* () {
     Effect.map(Effect.orDie(ctx.agent.list()), ({ data }) =>
       id === undefined ? data[0] : data.find((each) => each.id === id),
     )
+
+  /** A check stands until it has passed, and a time-out until its task has ended. */
+  const setTerms = (childID: string, { check, timeout }: Terms = {}) => {
+    const open = Task.open(registry.get(childID)) !== undefined
+    ledger.note(childID, ({ terms }) => {
+      const fresh = {
+        check: check?.trim() || (terms?.passed && !open ? null : undefined),
+        attempts: null,
+        passed: null,
+      }
+      const any = terms || fresh.check || timeout
+      return any ? { terms: { ...fresh, timeout: timeout || (open ? undefined : null) } } : {}
+    })
+  }
 
   /** Announces that a tool call starts, reuses or forks a child, and expects its prompt. Gives the wait for its task. */
   const link = Effect.fnUntraced(function* (
@@ -89,6 +118,7 @@ export const make = Effect.gen(function* () {
     depthReached,
     agent: agentOf,
     link,
+    setTerms,
 
     /** Fails if the `subagent` tool is about to continue a child that another process is running. */
     refuseForeignRun: Effect.fnUntraced(function* (caller: Session.ID, sessionID: string | undefined) {
@@ -126,6 +156,7 @@ export const make = Effect.gen(function* () {
     prompt: Effect.fnUntraced(
       function* ({ call }: Actor, about: SubagentNotice.About, input: Prompt) {
         const sessionID = about.childID
+        setTerms(sessionID, input.terms)
         if (call) yield* call.progress({ sessionID, status: "running" })
         const unlinked = input.reused ? Effect.undefined : tasks.expect({ about, background: true })
         const launched = yield* call ? link(call, about, input) : unlinked

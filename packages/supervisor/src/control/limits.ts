@@ -24,7 +24,7 @@ export const make = Effect.gen(function* () {
     }),
 
     /** Stops a subagent and all below it as a cancel does, and has its parent told of the limit. */
-    stopAtLimit: (sessionID: Session.ID, cause: SubagentBudget.Cap) =>
+    stopAtLimit: (sessionID: Session.ID, cause: SubagentBudget.Bound) =>
       stop.subtree({ by: "policy" }, sessionID, { reason: "limit", cause }),
   }
 })

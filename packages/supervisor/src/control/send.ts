@@ -88,14 +88,18 @@ export const make = Effect.gen(function* () {
     yield* inspect(row.id)
     yield* refuseDamaged(row.id)
     const agent = yield* launch.authorize(actor, row)
-    const interrupts = input.delivery === "interrupt" && (yield* permitInterrupt(actor, row, agent.id))
+    // One that waits for a usage limit has no step that an interrupt could cut, and another model has no such limit.
+    const limited =
+      registry.get(row.id)?.run?.resumesAt !== undefined && (model !== undefined || input.delivery === "interrupt")
+    const interrupts = limited || (input.delivery === "interrupt" && (yield* permitInterrupt(actor, row, agent.id)))
     // The child is inspected again, since it may have changed while the ask was open.
     const { notes, running } = yield* inspect(row.id)
 
     const joins = running && !interrupts
     const joined = joins ? RunTree.state(registry, registry.get(row.id)) : undefined
     const about = { ...SubagentNotice.about(row, row.parentID), agent: agent.name }
-    const delivery = input.delivery === "queue" ? "queue" : "steer"
+    const answers = joins && registry.get(row.id)?.run?.question !== undefined
+    const delivery = input.delivery === "queue" && !answers ? "queue" : "steer"
     // The parent gets no result for a replaced run, so an interrupt between that run's end and the new prompt would
     // leave it with none at all.
     const { item } = yield* Effect.uninterruptible(
@@ -114,6 +118,10 @@ export const make = Effect.gen(function* () {
       delivery: running ? applied : undefined,
       /** The state of the run that it joined. */
       joined,
+      /** It is the answer to the child's question. */
+      answers,
+      /** The end of the usage limit that it has to wait for. */
+      resumesAt: joins ? registry.get(row.id)?.run?.resumesAt : undefined,
       /** Its place in the queue for a running slot. */
       queued: registry.place(row.id),
     }

@@ -18,7 +18,7 @@ import { SubagentActor } from "./actor.js"
 // A child that another process runs sends us no events, so the store is polled for it.
 const POLL_ELSEWHERE = "1 second"
 
-export type Ending = "done" | "stalled" | "alert" | "claimed" | "user" | "queued" | "timeout"
+export type Ending = "done" | "question" | "stalled" | "alert" | "claimed" | "user" | "queued" | "timeout"
 
 export interface Input {
   /** By default, the caller's unfinished children. */
@@ -44,6 +44,8 @@ export const make = Effect.gen(function* () {
   // A child is busy until its result is in the parent's inbox and nothing below it still works.
   const busyHere = (sessionID: string) => RunTree.busy(registry, sessionID)
   const alerts = (sessionID: string) => RunAlerts.forParent(registry.get(sessionID))
+  const questions = (sessionID: string) =>
+    [registry.get(sessionID)?.run?.question].flatMap((each) => (each?.told ? [each] : []))
   const busyElsewhere = (rows: readonly SubagentRows.Row[]) =>
     Effect.map(
       Effect.filter(rows, (row) => SubagentOwner.elsewhere(row.ledger.owner)),
@@ -52,8 +54,8 @@ export const make = Effect.gen(function* () {
 
   const inboxOf = (sessionID: Session.ID) => Effect.orElseSucceed(sessions.inbox(sessionID), () => [])
 
-  /** For each alert that was open at the end of a wait, the callers whose result showed it. */
-  const shown = new WeakMap<RunAlerts.Alert, Set<string>>()
+  /** For each alert or question that was open at the end of a wait, the callers whose result showed it. */
+  const shown = new WeakMap<object, Set<string>>()
 
   /**
    * The open alerts of a child that the caller has heard of. One that opened while the caller's model wrote this call is
@@ -83,6 +85,8 @@ export const make = Effect.gen(function* () {
     const reason = (): Ending | undefined => {
       const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
       if (left === 0 || (until === "any" && left < ids.length)) return "done"
+      const own = rows.filter((row) => row.parentID === call.sessionID).flatMap((row) => questions(row.id))
+      if (own.some((question) => !shown.has(question))) return "question"
       const opened = ids.flatMap(alerts).find((alert) => !known.has(alert))
       if (opened) return opened.kind === "stalled" ? "stalled" : "alert"
       return written || prompts() !== promptsBefore ? "user" : undefined
@@ -103,7 +107,8 @@ export const make = Effect.gen(function* () {
       if (!seen.ending) yield* registry.until(over)
     })
     if (!over()) yield* Effect.andThen(call.progress({ sessionIDs: ids }), Effect.timeoutOption(waiting, timeout))
-    for (const alert of ids.flatMap(alerts)) shown.set(alert, new Set(shown.get(alert)).add(call.sessionID))
+    for (const open of [...ids.flatMap(alerts), ...ids.flatMap(questions)])
+      shown.set(open, new Set(shown.get(open)).add(call.sessionID))
     if (seen.ending === "user" && !(yield* inboxOf(call.sessionID)).some(steers)) return "queued"
     return seen.ending === "done" && orphans.length > 0 ? "claimed" : (seen.ending ?? "timeout")
   })

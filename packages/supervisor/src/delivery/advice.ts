@@ -67,14 +67,29 @@ export const stalled = (through?: string): Advice =>
 const orCancel = using("subagent_cancel", "To stop it, call subagent_cancel.")
 
 /** The one best next step for an alert. `inCall` says that a tool call is running, so the call is what is slow. */
-export function alerted(kind: Subagent.Alert["kind"], facts: { through?: string; inCall?: boolean } = {}): Advice {
+export function alerted(
+  kind: Subagent.Alert["kind"],
+  facts: { through?: string; inCall?: boolean; limited?: boolean } = {},
+): Advice {
   // Only its own parent can prompt a child.
   const send = (text: string, needs = INTERRUPT) => (facts.through ? orCancel : first(using(needs, text), orCancel))
   if (kind === "stalled") return stalled(facts.through)
-  const { say = "", interrupt, steer } = remedy(kind === "slow" && facts.inCall ? "slow_call" : kind)
+  const {
+    say = "",
+    interrupt,
+    steer,
+  } = remedy(
+    kind === "slow" && facts.inCall ? "slow_call" : kind === "retrying" && facts.limited ? "usage_limit" : kind,
+  )
   if (steer) return send(steer, ["subagent_send"])
   return interrupt ? send(interrupt) : all(say)
 }
+
+/** For a child that has asked a question. */
+export const asked: Advice = first(
+  using("subagent_send", "Answer it with subagent_send. If only the user can decide, ask them first."),
+  using("subagent", "Answer it by calling subagent with its sessionID."),
+)
 
 const READ = using("session_messages", "Read it with session_messages.")
 
@@ -132,7 +147,14 @@ export interface Reader {
   readonly sessionID: string
   readonly tools: Tools
   readonly model?: string
+  /** It keeps asking for the status. */
+  readonly polls?: boolean
 }
+
+const POLLING = all(
+  "Do not poll: its result arrives unasked.",
+  first(using("subagent_wait", "Call subagent_wait, or end your turn."), "End your turn."),
+)
 
 /** The `hint` of a status record. */
 export function hint(status: Subagent.Status, reader: Reader, before?: Ended["before"]): string | undefined {
@@ -141,10 +163,13 @@ export function hint(status: Subagent.Status, reader: Reader, before?: Ended["be
   const tools = own ? reader.tools : reader.tools.filter((tool) => tool !== "subagent_send" && tool !== "subagent")
   const { state, ending, errorType, model } = status
   if (state === "needs_input") return REMEDIES.needs_input.say
+  if (status.question) return asked(tools) || undefined
   const through = own ? undefined : status.parentID
   if (state === "stalled") return stalled(through)(tools)
   const alert = status.alerts?.[0]
-  if (alert) return alerted(alert.kind, { through, inCall: !!status.tool })(tools) || undefined
+  if (alert)
+    return alerted(alert.kind, { through, inCall: !!status.tool, limited: !!status.resumesAt })(tools) || undefined
+  if (reader.polls && (state === "running" || state === "waiting")) return POLLING(tools)
   if (state === "claimed" && !ending) return all(REMEDIES.claimed.say, READ, resume(REMEDIES.claimed.resume))(tools)
   if (!ending || (state !== "idle" && state !== "claimed")) return undefined
   const next = after({ ending, errorType, model, parentModel: reader.model, before })

@@ -23,6 +23,7 @@ export interface Facts {
 }
 
 const GOES_ON = "Nothing was cancelled, and its result still follows if it finishes."
+const WARNED = "It is told so too, and is stopped with its work kept if it goes on for as long again."
 const WAITS = "Waiting for it in the background"
 
 /**
@@ -53,7 +54,8 @@ function seen(facts: Facts) {
   const { kind, source, now } = facts
   if (kind === "stalled") return stalled(facts)
   const result = kind === "looping" && `The result each time: ${source.run?.vitals.loop.found?.result}`
-  return [SubagentAlertDetail.detail(source, kind, now), result, printed(facts.output), GOES_ON]
+  const warned = kind === "looping" && source.run?.rescue && source.run.vitals.loop.found?.failing && WARNED
+  return [SubagentAlertDetail.detail(source, kind, now), result, warned, printed(facts.output), GOES_ON]
 }
 
 /** The notice of an alert, which says what was seen, what was done about it, and the best next step. */
@@ -64,7 +66,7 @@ export function notice(facts: Facts): SubagentNotice.Notice {
     ...seen(facts),
     through && `It works for your subagent ${through}, which has been told and is waiting for it.`,
     facts.moved && `${through ?? "It"} was moved to the background so that you can act.`,
-    SubagentAdvice.alerted(kind, { through, inCall })(facts.tools),
+    SubagentAdvice.alerted(kind, { through, inCall, limited: !!source.run?.resumesAt })(facts.tools),
   ]
   const text = lines.filter(Boolean).join("\n")
   const caption = [facts.moved && WAITS, SubagentAlertDetail.detail(source, kind, facts.now)]

@@ -14,8 +14,14 @@ const REACHED: Readonly<Record<string, string>> = {
 }
 
 /** Opens the result of a child that a limit stopped. */
-export const limit = (cause = ""): string =>
-  `Subagent cancelled at limits.${cause}: ${REACHED[cause] ?? "it had reached that limit"}.`
+export function limit(cause = "", run?: RunState.Run): string {
+  const loop = cause === "looping" && run?.vitals.loop.found
+  if (loop)
+    return `Subagent cancelled for looping: it called ${SubagentText.quote(loop.tool, 80)} ${loop.times} times with ${loop.input}, though it had been told to stop. The result each time: ${loop.result}`
+  if (cause === "duration" && run?.timeout)
+    return `Subagent cancelled at its timeout of ${SubagentText.duration(run.timeout)}.`
+  return `Subagent cancelled at limits.${cause}: ${REACHED[cause] ?? "it had reached that limit"}.`
+}
 
 /** What is left to a parent at `tree_cost`, where nothing can be continued. */
 export const SPENT = "Its work so far is kept, but no subagent starts until the user raises that setting."

@@ -14,7 +14,7 @@ export interface About {
 }
 
 export interface Notice {
-  readonly state: "completed" | "error" | "cancelled" | "stalled" | "alert"
+  readonly state: "completed" | "error" | "cancelled" | "stalled" | "alert" | "question"
   /** Of an alert. */
   readonly kind?: string
   readonly text: string
@@ -47,9 +47,10 @@ export function message(about: About, notice: Notice) {
   const label = SubagentText.excerpt(about.description, 200)
   const description = attribute(label)
   // Clients draw a message from `subagent` as the end of that child.
-  const alert = notice.state === "stalled" || notice.state === "alert"
+  const alert = ["stalled", "alert", "question"].includes(notice.state)
   const source = alert ? "subagent-alert" : "subagent"
-  const shown = [alert && `Subagent alert (${notice.kind ?? notice.state})`, label, notice.caption]
+  const title = notice.state === "question" ? "Subagent question" : `Subagent alert (${notice.kind ?? notice.state})`
+  const shown = [alert && title, label, notice.caption]
   const kind = notice.kind ? ` kind="${notice.kind}"` : ""
   return {
     sessionID: about.parentID,

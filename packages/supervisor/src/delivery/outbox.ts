@@ -24,6 +24,8 @@ export interface Message {
   readonly trouble?: SubagentGather.Trouble
   /** For an alert, which is dropped if it has stopped being true by the time that it can go out. */
   readonly current?: () => boolean
+  /** What the parent is to be told with it, if it has stopped being true by the time that the parent reads it. */
+  readonly outdated?: () => string | false
 }
 
 type Waiting = Message & { sent?: Exit.Exit<boolean> }
@@ -35,6 +37,10 @@ const make = Effect.gen(function* () {
   const parents = yield* RcMap.make({
     lookup: (_parentID: Session.ID) => Effect.sync(() => ({ waiting: [] as Waiting[], lock: Semaphore.makeUnsafe(1) })),
   })
+
+  /** The notices in each inbox that can become outdated. */
+  const unread = new Map<string, Message[]>()
+  registry.watch(({ info, input }) => void (input.type === "forgotten" && unread.delete(info.id)))
 
   // A parent that is gone gets nothing, and one that has a message of this ID has had the notice.
   const admit = Effect.fnUntraced(function* ({ id, about, notice }: Message, resume: boolean) {
@@ -66,10 +72,23 @@ const make = Effect.gen(function* () {
       const { waiting, lock } = yield* RcMap.get(parents, parentID)
       const mine: Waiting = { ...message }
       waiting.push(mine)
+      if (message.outdated) unread.set(parentID, [...(unread.get(parentID) ?? []), message])
       // Whoever has the lock sends for all who wait behind it.
       yield* lock.withPermit(Effect.suspend(() => (mine.sent ? Effect.void : flush(parentID, waiting))))
       return yield* mine.sent ?? Effect.succeed(false)
     }, Effect.scoped),
+
+    /** The corrections to those of these messages that the parent is about to read for the first time. */
+    outdated(parentID: string, messages: readonly object[]): string[] {
+      const all = unread.get(parentID)
+      if (!all?.length) return []
+      const ids = new Set(messages.map((message) => Object(message).id))
+      unread.set(
+        parentID,
+        all.filter(({ id }) => !ids.has(id)),
+      )
+      return all.flatMap(({ id, outdated }) => (ids.has(id) && outdated?.()) || [])
+    },
   }
 })
 

@@ -5,11 +5,13 @@ import path from "node:path"
 import { SubagentCallInput } from "../read/call-input.js"
 import { SubagentChanges } from "../read/changes.js"
 import { SubagentFiles } from "../read/files.js"
+import { SubagentNonAnswer } from "../policy/non-answer.js"
 import { SubagentWholeCalls } from "../provider/whole-calls.js"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentHistory } from "../read/history.js"
 import type { Task } from "../task/task.js"
 import { SubagentAdvice } from "./advice.js"
+import { SubagentCheckNotice } from "./check.js"
 import { SubagentIntervention } from "./intervention.js"
 import { SubagentNotice } from "./notice.js"
 import { SubagentProgress } from "./progress.js"
@@ -149,11 +151,15 @@ function stopped({ ending, caller, run, abandoned }: Facts["result"]): string {
 }
 
 /** Clients say "finished", "failed" or "cancelled". This is what that leaves out. */
-function caption({ result: { ending }, background }: Facts): string | undefined {
+function caption({ result: { ending, run }, background }: Facts): string | undefined {
+  if (ending.cause === "looping") return "Stopped for looping"
+  if (ending.cause === "duration" && run?.timeout) return "Stopped at its timeout"
+  if (ending.reason === "failed" && run?.fault && run.check?.attempts) return "Its check failed"
   if (ending.reason === "limit") return `Stopped at limits.${ending.cause}`
   if (ending.cause === "removed") return "Deleted"
   if (ending.reason !== "completed") return undefined
   if (ending.cause) return "Cut short: it ran out of steps"
+  if (run?.check) return run.check.passed ? "Checked" : "Unchecked"
   return background.length > 0 ? "Only its turn: its background work goes on" : undefined
 }
 
@@ -176,7 +182,10 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   // Whoever interrupts an answer does not want it, and it may be a runaway one. The transcript has it.
   const found =
     cut === "" || (ending.reason !== "completed" && ending.reason !== "failed") ? finished : [...finished, cut]
-  const texts = found.filter((answer) => answer !== "")
+  // What it was told is no answer is left out, unless it is all that there is.
+  const retaken = (answer: string, index: number) =>
+    run?.reminded && index < found.length - 1 && SubagentNonAnswer.kindOf(answer)
+  const texts = found.filter((answer, index) => answer !== "" && !retaken(answer, index))
   const failures = unredone(facts.messages ?? [])
   const lost = lostCalls(facts.messages ?? [])
   const going = list("Its background work goes on, and a later result will follow:", facts.background)
@@ -184,6 +193,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const gap = damaged ? [INCOMPLETE(facts.tools)] : []
   const rescued = SubagentIntervention.rescue(facts.result.run)
   const notes = [
+    ...SubagentCheckNotice.lines(run?.check),
     ...rescued,
     ...gap,
     ...list("Tool calls that failed or were cut, and were not redone:", failures),
@@ -225,7 +235,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
     )
     const next = ending.cause === "tree_cost" ? SubagentIntervention.SPENT : kept
     return notice("cancelled", [
-      SubagentIntervention.limit(ending.cause),
+      SubagentIntervention.limit(ending.cause, run),
       next,
       ...done,
       ...notes,

@@ -95,6 +95,14 @@ export const layer = Layer.effectDiscard(
         wake: Task.open(info)?.route.type === "notice" || (!blocking && row.ledger.background === true),
         trouble: kind,
         current: () => still(sessionID, alert) !== undefined,
+        // The end of its run has a notice of its own.
+        outdated: () => {
+          const { run } = registry.get(source.id) ?? {}
+          const over = run?.id === source.run?.id && !run?.alerts.some((each) => each.kind === kind)
+          return (
+            over && `The alert "${kind}" of subagent ${source.id} is over, and it goes on. It needs nothing of you.`
+          )
+        },
       })
       const { run } = registry.get(sessionID) ?? {}
       if (!sent || !run || run.id !== info.run?.id) return false

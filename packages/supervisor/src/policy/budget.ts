@@ -8,6 +8,8 @@ import { SubagentText } from "../text.js"
 import type { SubagentSettings } from "./settings.js"
 
 export type Cap = Exclude<SubagentSettings.Limit, "running">
+/** Why the supervisor stops a task. */
+export type Bound = Cap | "looping"
 type Limits = SubagentSettings.Info["limits"]
 
 /** How much of each limit is used up. */
@@ -49,9 +51,9 @@ export function near(used: SubagentRows.Used, treeCost: number, limits: Limits):
   })
 }
 
-/** Its time counts unless it is in the queue or in an ask, or waits only for children that are. */
+/** Its time counts unless it is in the queue, in an ask or paused, or waits only for children that are. */
 export function clocked(tree: RunTree.Interface, info: RunState.Info): boolean {
-  if (info.asks.length > 0 || tree.queued?.(info.id)) return false
+  if (info.asks.length > 0 || RunState.paused(info.run) || tree.queued?.(info.id)) return false
   const awaited = RunQueue.waitsOnChildren(tree, info) ? executingBelow(tree, info) : []
   return awaited.length === 0 || awaited.some((each) => clocked(tree, each))
 }

@@ -6,12 +6,16 @@ import { Effect, Struct } from "effect"
 import { SubagentLimitControl } from "../control/limits.js"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
+import type { RunState } from "../run/state.js"
 import { SubagentFamily } from "../store/family.js"
+import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
+import { Task } from "../task/task.js"
 import { SubagentBudget } from "./budget.js"
 import { SubagentMeters } from "./meters.js"
 import { SubagentRescue } from "./rescue.js"
 import { SubagentSettings } from "./settings.js"
+import { SubagentUsageLimit } from "./usage-limit.js"
 
 /** A mistyped cap reads as no cap, or as a farther file's. Until it is corrected, a run's caps can only go down. */
 function keepingCaps(settings: SubagentSettings.Info, before?: SubagentSettings.Info): SubagentSettings.Info {
@@ -22,8 +26,16 @@ function keepingCaps(settings: SubagentSettings.Info, before?: SubagentSettings.
   return { ...settings, limits: { ...before.limits, ...Struct.pick(settings.limits, lowered) } }
 }
 
+/** The loop of failing calls that `rescue` is to end, and whether it has gone on as long again since the child was told. */
+function failingLoop({ vitals, toldLoop }: RunState.Run, { rescue, alerts }: SubagentSettings.Info) {
+  const { found } = vitals.loop
+  if (!rescue || !found?.failing) return undefined
+  const told = toldLoop?.print === found.print && toldLoop.times <= found.times
+  return { ...found, told, spent: told && found.times >= toldLoop.times + (alerts.looping ?? Infinity) }
+}
+
 /**
- * The gate before each model request of a subagent. It waits there for a slot, and goes no further at a limit. Its
+ * The gate before each model request of a subagent. It waits there for the end of a usage limit and for a slot, and goes no further at a limit. Its
  * prompt is in its history by then, so a child that is stopped in the queue can still be read, forked and continued.
  */
 export const make = Effect.gen(function* () {
@@ -32,7 +44,9 @@ export const make = Effect.gen(function* () {
   const registry = yield* RunRegistry.Service
   const family = yield* SubagentFamily.Service
   const meters = yield* SubagentMeters.Service
+  const ledger = yield* SubagentLedger.Service
   const control = yield* SubagentLimitControl.make
+  const usage = yield* SubagentUsageLimit.make
 
   const resolve = Effect.map(Effect.suspend(ctx.config.entries), SubagentSettings.resolve)
 
@@ -54,9 +68,15 @@ export const make = Effect.gen(function* () {
 
   // It returns when the request may go out. A child that is near a limit is told so in that request.
   return Effect.fnUntraced(function* (sessionID: Session.ID, request?: SessionHooks["context"]) {
-    const settings = keepingCaps(yield* turn(sessionID), meters.get(sessionID)?.settings)
+    const stored = registry.get(sessionID)?.parentID ? yield* SubagentRetry.persist(ledger.read(sessionID)) : {}
+    if (stored.usageLimit) yield* usage.wait(sessionID, stored.usageLimit)
+    const own = keepingCaps(yield* turn(sessionID), meters.get(sessionID)?.settings)
     const { parentID, run } = registry.get(sessionID) ?? {}
     if (!parentID || !run) return
+    const timeout = Task.isLaunched(Task.open(registry.get(sessionID))) ? stored.terms?.timeout : undefined
+    const sooner = timeout !== undefined && timeout < (own.limits.duration ?? Infinity)
+    const settings = sooner ? { ...own, limits: { ...own.limits, duration: timeout } } : own
+    if (sooner) registry.note(sessionID, { timeout })
     // Commands, plugins and people can start a child without the tools, which would have refused.
     const refusal = run.worked ? undefined : SubagentBudget.refusal(settings, 0)
     if (refusal) return yield* Effect.die(new Error(refusal))
@@ -65,7 +85,8 @@ export const make = Effect.gen(function* () {
     const meter = yield* meters.open(sessionID, { settings, stop: control.stopAtLimit })
     if (!meter) return
     const treeCost = limits.tree_cost === undefined ? 0 : yield* SubagentRetry.persist(family.spent(sessionID))
-    const cap = SubagentBudget.reached({ ...meter.used, tree_cost: treeCost }, limits)
+    const loop = failingLoop(run, settings)
+    const cap = SubagentBudget.reached({ ...meter.used, tree_cost: treeCost }, limits) ?? (loop?.spent && "looping")
     if (cap) {
       meters.halt(meter, cap)
       yield* registry.until(() => registry.get(sessionID)?.run?.id !== run.id, sessionID)
@@ -73,6 +94,13 @@ export const make = Effect.gen(function* () {
     }
     meter.failure = undefined
     SubagentRescue.arm(registry, meter)
+    if (loop && !loop.told && request) {
+      const text = `You have called ${loop.tool} ${loop.times} times with ${loop.input}, and it failed the same way each time: ${loop.result}. It will not work. Find another way, or answer with what you have and what stands in your way. If you go on repeating it, you are stopped.`
+      yield* host.session.append(sessionID, { text, description: "In a loop" }, request)
+      registry.note(sessionID, { toldLoop: loop })
+      if (!run.toldLoop)
+        registry.feed(sessionID, { type: "rescued", done: "told that it was repeating a failing call" })
+    }
     const near = meter.used.warned ? undefined : SubagentBudget.near(meter.used, treeCost, limits)
     if (!near || !request) return
     const text = SubagentBudget.warning(near, meter.used, limits)

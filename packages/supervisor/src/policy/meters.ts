@@ -24,7 +24,7 @@ const SAVE_EVERY = 1_000
 export interface Terms {
   readonly settings: SubagentSettings.Info
   /** Stops a subtree as a cancel does. */
-  readonly stop: (sessionID: Session.ID, cap: SubagentBudget.Cap) => Effect.Effect<unknown>
+  readonly stop: (sessionID: Session.ID, cap: SubagentBudget.Bound) => Effect.Effect<unknown>
 }
 
 /** What the task of an open run has used. Only a run under a cap or under `rescue` has one. */
@@ -35,7 +35,7 @@ export interface Meter extends Terms {
   /** How many prompts the session had received, and the awake time, when `used` was last brought up to date. */
   seen: { readonly prompts: number; readonly at: number }
   /** The limit that it is being stopped for. */
-  reached?: SubagentBudget.Cap
+  reached?: SubagentBudget.Bound
   /** How its latest request failed. */
   failure?: RunEnding.Failure
 }
@@ -48,7 +48,7 @@ export interface Interface {
   /** Changes what a task has used, here and in the store. */
   readonly update: (meter: Meter, change: Partial<SubagentRows.Used>) => Effect.Effect<void>
   /** Stops the run in the background, and for `tree_cost` all that run in its tree. */
-  readonly halt: (meter: Meter, cap: SubagentBudget.Cap) => void
+  readonly halt: (meter: Meter, cap: SubagentBudget.Bound) => void
 }
 
 export class Service extends Context.Service<Service, Interface>()("@opencode/Supervisor/Meters") {}
@@ -123,7 +123,7 @@ export const layer = Layer.effect(
         .filter((child) => RunState.executes(child) || RunTree.worksBelow(registry, child.id))
         .map((child) => child.id)
 
-    const stop = (meter: Meter, ids: readonly Session.ID[], cap: SubagentBudget.Cap) => {
+    const stop = (meter: Meter, ids: readonly Session.ID[], cap: SubagentBudget.Bound) => {
       for (const id of ids) {
         const stopped = SessionObserver.guard(() => SubagentRetry.persist(meter.stop(id, cap)))
         if (!registry.get(id)?.stopping) stopping(id, stopped, { onlyIfMissing: true })

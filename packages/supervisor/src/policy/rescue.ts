@@ -19,6 +19,7 @@ import { SubagentMeters } from "./meters.js"
 import { SubagentRemedy } from "./remedy.js"
 import { SubagentSettings } from "./settings.js"
 import { SubagentSilence } from "./silence.js"
+import { SubagentUsageLimit } from "./usage-limit.js"
 
 const CONTINUE =
   "Your last step did not finish, through no fault of yours. Continue from where you left off. Tool calls that have a result are done: do not run them again."
@@ -131,6 +132,7 @@ export const register = Effect.gen(function* () {
   const registry = yield* RunRegistry.Service
   const meters = yield* SubagentMeters.Service
   const models = yield* SubagentModels.make
+  const usage = yield* SubagentUsageLimit.make
   const { possible, mayGoOn, carryOn } = yield* steps
 
   const nextModel = Effect.fnUntraced(function* (meter: Meter, failure: RunEnding.Failure) {
@@ -187,7 +189,8 @@ export const register = Effect.gen(function* () {
 
   const mend = Effect.fnUntraced(function* ({ sessionID, cause }: TurnHooks["experimental.failure"]) {
     const { parentID, run } = registry.get(sessionID) ?? {}
-    if (!parentID || !(run?.rescue ?? SubagentSettings.resolve(yield* ctx.config.entries()).rescue)) return undefined
+    if (!parentID || run?.fault || !(run?.rescue ?? SubagentSettings.resolve(yield* ctx.config.entries()).rescue))
+      return undefined
     if (SubagentRetry.isStoreFault(cause)) return yield* outlastStore(sessionID)
     const meter = meters.get(sessionID)
     return meter && !Cause.hasDies(cause) ? yield* switchModel(meter) : undefined
@@ -203,16 +206,21 @@ export const register = Effect.gen(function* () {
     ),
   )
 
-  // The retries end early when the child can switch to another model.
+  // The retries end early when the child can switch to another model. If it cannot, it waits for a usage limit to end.
   yield* ctx.session.hook(
     "retry",
     Effect.fnUntraced(function* (event) {
       const meter = meters.get(event.sessionID)
       const now = registry.now().awake
       const since = registry.get(event.sessionID)?.run?.vitals.failing?.since ?? now
-      if (!meter || !event.decision.retry || !possible(meter)) return
-      if (now + event.decision.delay - since < SubagentRemedy.retriesFor(meter.settings)) return
-      if ((yield* nextModel(meter, event.error)) && (yield* mayGoOn(meter))) event.decision = { retry: false }
+      if (!meter?.settings.rescue) return
+      const { wall } = registry.now()
+      const reset = (SubagentUsageLimit.resetOf(event.error, wall) ?? wall) - wall
+      const delay = event.decision.retry ? Math.max(event.decision.delay, reset) : Infinity
+      if (now + delay - since < SubagentRemedy.retriesFor(meter.settings)) return
+      const switches = possible(meter) && (yield* nextModel(meter, event.error)) && (yield* mayGoOn(meter))
+      if (switches) event.decision = { retry: false }
+      else yield* usage.note(event)
     }),
   )
 })

@@ -32,6 +32,8 @@ export interface Info {
   readonly limits: Readonly<Partial<Record<Limit, number>>>
   readonly rescue?: { readonly attempts: number; readonly models: readonly string[] }
   readonly holdParent: boolean
+  /** The command that checks a task which was given none, by the ID of its agent. */
+  readonly checks: Readonly<Partial<Record<string, string>>>
   /** opencode's own `tool_output`, if the user has set it. */
   readonly room?: Partial<SubagentText.Size>
   readonly problems: readonly Subagent.Problem[]
@@ -50,13 +52,14 @@ const Repeats = Count.check(Schema.isBetween({ minimum: 2, maximum: LOOP_WINDOW 
 const Models = Schema.ArrayEnsure(Schema.String.check(Schema.isPattern(/^[^/\s]+\/\S+$/))).annotate({
   expected: 'a list of "provider/model" names',
 })
+const Command = Schema.String.check(Schema.isPattern(/\S/)).annotate({ expected: "a shell command" })
 const Switch = On.annotate({ expected: "true" })
 const Group = Schema.Record(Schema.String, Schema.Unknown).annotate({ expected: "an object" })
 const GroupOrOn = Schema.Union([Group, On]).annotate({ expected: "an object" })
 
 type Setting = readonly [schema: Schema.Decoder<unknown>, example: unknown]
 
-/** Every setting, with an example. It is the default too, except for a limit and `rescue.models`. */
+/** Every setting, with an example. It is the default too, except for a limit, a check and `rescue.models`. */
 export const SETTINGS = new Map<string, Setting>([
   /** How many of the last 20 calls must have the same tool, input and result. */
   ["alerts.looping", [Repeats, 5]],
@@ -84,6 +87,8 @@ export const SETTINGS = new Map<string, Setting>([
   ["rescue.attempts", [Attempts, 2]],
   /** A list of `provider/model` names to fall back on, in order. */
   ["rescue.models", [Models, ["provider/model"]]],
+  /** The command that checks each task of that agent, unless its launch gives one. */
+  ["checks.<agent>", [Command, "npm test"]],
   /** Whether a parent's run stays open while its subagents work. */
   ["hold_parent", [Switch, true]],
 ])
@@ -92,7 +97,10 @@ const GROUPS = new Map<string, Setting>([
   ["alerts", [GroupOrOn, { slow: "10 minutes" }]],
   ["limits", [Group, { cost: 10 }]],
   ["rescue", [GroupOrOn, { attempts: 2 }]],
+  ["checks", [Group, { general: "npm test" }]],
 ])
+
+const settingAt = (path: string) => SETTINGS.get(path.replace(/^checks\..*/s, "checks.<agent>")) ?? GROUPS.get(path)
 
 const THRESHOLDS: readonly Threshold[] = ["looping", "slow", "retrying", "unanswered", "steps", "cost"]
 export const LIMITS: readonly Limit[] = ["running", "duration", "steps", "cost", "tree_cost"]
@@ -107,7 +115,7 @@ function flatten([name, input]: Written): Written[] {
   const [schema] = GROUPS.get(name) ?? []
   const group = schema && SubagentSetting.value(schema, [input])
   const fields = Object.entries(Predicate.isObject(group) ? group : {})
-  const switched = Predicate.isBoolean(group) && name !== "rescue" ? within(name) : []
+  const switched = Predicate.isBoolean(group) && ["alerts", "limits"].includes(name) ? within(name) : []
   return [
     [name, input],
     ...fields.map(([field, value]): Written => [`${name}.${field}`, value]),
@@ -124,7 +132,7 @@ function problemsOf([path, input]: Written): readonly Subagent.Problem[] {
   // A cap whose group is misspelt or left out is a mistyped cap too. Two alerts have the names of caps.
   const holdsCap = !/^al/i.test(path) && LIMITS.some((limit) => Predicate.hasProperty(input, limit))
   const refuses = /^lim/i.test(path) || holdsCap || LIMITS.some((limit) => limit === path)
-  const setting = SETTINGS.get(path) ?? GROUPS.get(path)
+  const setting = settingAt(path)
   if (setting) return SubagentSetting.check(key, setting[0], input, example([path, setting]), refuses)
   const siblings = within(path.split(".")[0] ?? "")
   const known = siblings.length > 0 ? siblings.map(example) : [...[...GROUPS].map(example), '"hold_parent": true']
@@ -149,7 +157,7 @@ export const resolve = Function.memoize((entries: readonly ConfigEntry[]): Info 
   const blocks = documents.map((info) => info.experimental?.[KEY])
   const written = blocks.filter(Predicate.isObject).flatMap(Object.entries).flatMap(flatten)
   const value = (path: string) => {
-    const [schema = Schema.Never] = SETTINGS.get(path) ?? GROUPS.get(path) ?? []
+    const [schema = Schema.Never] = settingAt(path) ?? []
     const inputs = written.filter(([each]) => each === path).map(([, input]) => input)
     return SubagentSetting.value(schema, inputs.slice(inputs.findLastIndex((input) => isDefault(path, input)) + 1))
   }
@@ -160,6 +168,8 @@ export const resolve = Function.memoize((entries: readonly ConfigEntry[]): Info 
   }
   const attempts = value("rescue") !== false && orDefault("rescue.attempts")
   const models = value("rescue.models")
+  const checked = value("checks") === false ? [] : written.filter(([path]) => path.startsWith("checks."))
+  const checks = checked.map(([path]) => [path.slice("checks.".length), value(path) || undefined])
   const output = documents.findLast((info) => info.tool_output)?.tool_output
   return {
     alerts: Object.fromEntries(THRESHOLDS.map((name) => [name, orDefault(`alerts.${name}`)])),
@@ -167,6 +177,7 @@ export const resolve = Function.memoize((entries: readonly ConfigEntry[]): Info 
     limits: Object.fromEntries(LIMITS.map((name) => [name, set(`limits.${name}`)])),
     rescue: attempts ? { attempts, models: Array.isArray(models) ? models : [] } : undefined,
     holdParent: value("hold_parent") !== false,
+    checks: Object.assign(Object.create(null), Object.fromEntries(checks)),
     ...(output && { room: { bytes: output.max_bytes, lines: output.max_lines } }),
     problems: [...blocks.flatMap(problemsOfFile), ...[...new Map(written)].flatMap(problemsOf)],
   }

@@ -36,6 +36,8 @@ export function detail(info: RunState.Info, kind: RunAlerts.Kind, now: RunState.
     case "slow":
       return slow(info, run, now)
     case "retrying":
+      if (run.resumesAt)
+        return `A usage limit lasts until ${new Date(run.resumesAt).toISOString()}, and it goes on then: ${SubagentText.quote(failing?.error ?? "", 200)}`
       return `Provider errors for ${since(failing?.since)}: ${SubagentText.quote(failing?.error ?? "", 200)}`
     case "unanswered":
       return `No answer for ${since(info.asks[0]?.at)}: ${SubagentText.quote(info.asks[0]?.summary ?? "", 200)}`

@@ -49,6 +49,8 @@ function activity({ info, now }: Live): Partial<Subagent.Status> {
   const tool = RunState.runningTool(info.run)
   const retry = info.run?.retry
   const [ask] = info.asks
+  const question = info.run?.question
+  const saying = info.run && info.said?.trimEnd().split("\n").at(-1)?.trim().toWellFormed()
   const span = (from: number, to: number) => Math.max(0, Math.round(to - from))
   return {
     ...(RunState.executes(info) && { quietMs: span(info.heard?.awake ?? now.awake, now.awake) }),
@@ -61,6 +63,10 @@ function activity({ info, now }: Live): Partial<Subagent.Status> {
         inMs: span(now.awake, retry.dueAt),
       },
     }),
+    ...(question && {
+      question: { text: SubagentText.excerpt(question.text, 2000), since: new Date(question.since).toISOString() },
+    }),
+    ...(saying && { saying: SubagentText.tail(saying, 200) }),
     ...(ask && { needsInput: { kind: ask.kind, requestID: ask.requestID, summary: ask.summary } }),
   }
 }
@@ -91,6 +97,8 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
   const error = outcome === "failed" ? (last?.error ?? failure) : undefined
   const failedTools = executing ? run?.failedTools : (last?.run ?? stored.recorded)?.failedTools
   const rejected = ending?.cause === "rejected" ? (last?.run ?? stored.recorded)?.rejected : undefined
+  const { check, resumesAt } = (executing ? run : (last?.run ?? stored.recorded)) ?? {}
+  const reset = claimed ? row.ledger.usageLimit?.until : (executing || outcome === "failed") && resumesAt
   const lastActivity = heard?.wall ?? stored.endedAt ?? Math.max(row.updated, row.busy)
   const model = run?.model ?? row.chosenModel ?? (last?.run ?? stored.recorded)?.model
   return {
@@ -107,6 +115,8 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
     ...(error?.message && { error: SubagentText.excerpt(error.message, 1000), errorType: error.type }),
     ...(failedTools?.length && { failedTools: toolNames(failedTools) }),
     ...(rejected && { rejected }),
+    ...(check && { check }),
+    ...(reset && { resumesAt: new Date(reset).toISOString() }),
     ...(row.forkedFrom && { forkedFrom: row.forkedFrom }),
     tokens: row.tokens,
     cost: row.cost,
@@ -223,9 +233,9 @@ export const make = Effect.gen(function* () {
     const told = new Set(run.alerts.filter(({ episode }) => run.told.includes(episode)).map(({ kind }) => kind))
     const { parentID } = status
     const rests = !RunState.executes(registry.get(parentID)) || registry.queued(parentID) || held(parentID)
-    const givenUp = rests && run.rescue?.armed === false
+    const spent = { stalled: run.rescue?.armed === false, slow: run.hung } as Record<string, boolean | undefined>
     const alerts = status.alerts.map((alert) =>
-      told.has(alert.kind) ? { ...alert, told: true, ...(alert.kind === "stalled" && givenUp && { givenUp }) } : alert,
+      told.has(alert.kind) ? { ...alert, told: true, ...(rests && spent[alert.kind] && { givenUp: true }) } : alert,
     )
     return { ...status, alerts }
   }

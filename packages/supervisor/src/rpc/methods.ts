@@ -9,6 +9,8 @@ import { refuse, SubagentActor } from "../control/actor.js"
 import type { SubagentCancel } from "../control/cancel.js"
 import type { SubagentWork } from "../control/work.js"
 import { Host } from "../host/host.js"
+import { RunRegistry } from "../run/registry.js"
+import { RunTree } from "../run/tree.js"
 import { SubagentSnapshot } from "./snapshot.js"
 
 type Call = RpcCallContext<typeof Subagent.Rpc.methods.send>
@@ -66,6 +68,7 @@ const stopped = (all: readonly SubagentCancel.Stopped[], removed: boolean): Suba
 export const register = Effect.gen(function* () {
   const ctx = yield* Host.Location
   const control = yield* SubagentControl.Service
+  const registry = yield* RunRegistry.Service
   const problemsOf = yield* SubagentSnapshot.problems
   const scope = yield* Effect.scope
 
@@ -121,6 +124,18 @@ export const register = Effect.gen(function* () {
         const { sessionID, damaged, source } = yield* whole(control.fork(actor(input), input))
         return { sessionID, damaged, source }
       }),
+      retry: handler(function* (input) {
+        const { item, delivery, joined, notes } = yield* whole(control.retry(actor(input), input))
+        return { sessionID: item.sessionID, inboxID: item.id, delivery, joined, notes }
+      }),
+      answer: handler(function* (input) {
+        return yield* whole(control.answer(actor(input), input))
+      }),
+      unattended: ({ sessionID }) =>
+        Effect.sync(() => {
+          registry.feed(RunTree.rootOf(registry, sessionID), { type: "changed", session: { unattended: true } })
+          return {}
+        }),
       cancel: handler(function* (input) {
         return stopped(yield* whole(control.cancel(actor(input), input.sessionIDs)), false)
       }),

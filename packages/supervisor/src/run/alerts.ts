@@ -64,13 +64,16 @@ const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
     (info, now, open) => info.run.vitals.step && (open ?? (!silent(info, now) && dueAt(info, "slow") <= now.awake)),
   ],
   // One error that a long answer follows is no outage, so this opens only between two attempts. Requests that time out
-  // one after another are a stall.
+  // one after another are a stall. A usage limit opens it at once.
   [
     "retrying",
     (info, now, open) =>
       info.run.vitals.failing &&
       (open ??
-        (info.run.retry && !info.run.awaitingModel && !info.run.stalled && dueAt(info, "retrying") <= now.awake)),
+        (info.run.retry &&
+          !info.run.awaitingModel &&
+          !info.run.stalled &&
+          (info.run.resumesAt ? !info.run.fault : dueAt(info, "retrying") <= now.awake))),
   ],
   ["unanswered", (info, now) => dueAt(info, "unanswered") <= now.awake],
   // This opens only when the run asks for another step, since a run that has finished spends no more.
@@ -120,11 +123,11 @@ export function follow(
 
 /**
  * Whether the alert frees a parent that is blocked on the run. A healthy run can be slow or costly, so those alerts do
- * so only if the user set their thresholds.
+ * so only if the user set their thresholds, or a call hangs.
  */
 export function frees(run: RunState.Run, { kind }: Alert): boolean {
   const chosen = run.settings?.chosen ?? []
-  if (kind === "slow") return chosen.includes("slow")
+  if (kind === "slow") return chosen.includes("slow") || run.hung === true
   if (kind !== "spending") return kind !== "unanswered"
   const passed = levels(run)
   return (passed.steps > 0 && chosen.includes("steps")) || (passed.cost > 0 && chosen.includes("cost"))

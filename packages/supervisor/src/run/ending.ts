@@ -32,6 +32,9 @@ export const causeOf = (error: Failure): string => CAUSES.find(([, test]) => tes
 
 export const failed = (error: Failure): Subagent.Ending => ({ reason: "failed", cause: causeOf(error) })
 
+/** A run that opencode would have called a success. */
+export const fault = (message: string): Failure => ({ type: "unknown", message })
+
 /** A person rejected an ask without a message, which ends the run. */
 export const REJECTED: Subagent.Ending = { reason: "cancelled", by: "user", cause: "rejected" }
 

@@ -56,6 +56,9 @@ const asked = (ask: RunState.Ask): RunMachine.Input => ({
 export function input(event: Event): RunMachine.Input | undefined {
   switch (event.type) {
     case "session.text.delta":
+      return { type: "output", chars: event.data.delta.length, text: event.data.delta }
+    case "session.text.ended":
+      return { type: "text-ended", text: event.data.text }
     case "session.reasoning.delta":
       return output(event.data.delta)
     case "session.compaction.delta":
@@ -116,7 +119,15 @@ export function input(event: Event): RunMachine.Input | undefined {
       const failed = (tool: string) => SubagentHistory.killed(tool, metadata) !== undefined
       const result = () => content.map((part) => (part.type === "text" ? part.text : part.uri)).join("\n")
       const backgrounded = metadata?.status === "running"
-      return { type: "call-ended", id, failed, returned: !backgrounded, backgrounded, result }
+      return {
+        type: "call-ended",
+        id,
+        failed,
+        returned: !backgrounded,
+        backgrounded,
+        result,
+        exited: Boolean(metadata?.exit),
+      }
     }
     case "session.tool.failed": {
       const { id, error } = event.data

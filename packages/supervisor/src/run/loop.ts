@@ -11,6 +11,8 @@ export interface Call {
   readonly input: object | undefined
   readonly result: string
   readonly failed: boolean
+  /** It is a command that exited with an error. It may have waited or changed something all the same. */
+  readonly exited?: boolean
 }
 
 /** The call that is being repeated. Its input and result are excerpts. */
@@ -20,6 +22,8 @@ export interface Found {
   readonly input: string
   readonly result: string
   readonly times: number
+  /** A call that succeeds may be a poll. */
+  readonly failing: boolean
   /** How many calls have gone by since the last that was part of a loop. */
   readonly since: number
 }
@@ -80,5 +84,6 @@ export function add(loop: Info, call: Call, threshold: number): Info {
   const input = SubagentText.excerpt(SubagentText.json(call.input ?? {}), 300)
   // The excerpt is copied through JSON, because a slice would keep the whole result in memory.
   const result = SubagentText.quote(call.result, 300)
-  return { prints, counted, found: { print, tool: call.tool, input, result, times, since: 0 } }
+  const failing = call.failed || call.exited === true
+  return { prints, counted, found: { print, tool: call.tool, input, result, times, failing, since: 0 } }
 }

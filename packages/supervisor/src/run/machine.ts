@@ -5,13 +5,15 @@ import { RunAlerts } from "./alerts.js"
 import { RunProgress } from "./progress.js"
 import type { RunState } from "./state.js"
 
+type Known = "jobs" | "prompts" | "tools" | "life" | "compacted" | "unattended"
+
 export type Input =
   | TaskPhase.Input
   | RunProgress.Input
   /** What our own hooks and policies know of the run. It is no sign of life. */
   | { readonly type: "noted"; readonly run: Partial<RunState.Run> }
   /** What they know of the session. */
-  | { readonly type: "changed"; readonly session: Partial<Pick<RunState.Info, "jobs" | "prompts" | "tools" | "life">> }
+  | { readonly type: "changed"; readonly session: Partial<Pick<RunState.Info, Known>> }
   | { readonly type: "tick" }
 
 function transition(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info {

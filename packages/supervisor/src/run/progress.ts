@@ -18,7 +18,8 @@ export type Input =
   /** The model began a text or a reasoning. */
   | { readonly type: "part-started"; readonly part?: "text" | "reasoning" }
   /** The model wrote a piece of a text, a reasoning or a tool input. */
-  | { readonly type: "output"; readonly chars?: number }
+  | { readonly type: "output"; readonly chars?: number; readonly text?: string }
+  | { readonly type: "text-ended"; readonly text: string }
   /** `cost` is that of a compaction. */
   | { readonly type: "streamed"; readonly cost?: number }
   | { readonly type: "step-ended"; readonly finished: boolean; readonly cost?: number }
@@ -33,6 +34,8 @@ export type Input =
       readonly id: string
       readonly failed: (tool: string) => boolean
       readonly returned: boolean
+      /** It is a command that ran to its end, and exited with an error. */
+      readonly exited?: boolean
       /** Its work goes on in the background. */
       readonly backgrounded?: boolean
       /** What the model is shown. Absent if the call was cut. */
@@ -40,6 +43,9 @@ export type Input =
     }
   | { readonly type: "asked"; readonly ask: RunState.Ask }
   | { readonly type: "answered"; readonly requestID: string; readonly rejected: boolean }
+
+/** How many characters of its latest text are kept, for `saying`. */
+const SAID = 300
 
 const INPUTS: Record<Input["type"], true> = {
   request: true,
@@ -49,6 +55,7 @@ const INPUTS: Record<Input["type"], true> = {
   requeued: true,
   "part-started": true,
   output: true,
+  "text-ended": true,
   streamed: true,
   "step-ended": true,
   retry: true,
@@ -89,6 +96,8 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
         awaitingModel: true,
         model: input.model,
         cutCall: false,
+        text: undefined,
+        check: run.check && { ...run.check, passed: false },
         rejected: undefined,
         exit: undefined,
       }
@@ -100,8 +109,10 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
       return { awaitingModel: true, retry: undefined }
     case "rescued": {
       const rescue = run.rescue && { ...run.rescue, done: [...run.rescue.done, input.done] }
-      return { rescue, awaitingModel: false, retry: undefined, calls: [] }
+      return { rescue, awaitingModel: false, retry: undefined, resumesAt: undefined, calls: [] }
     }
+    case "text-ended":
+      return { text: (run.text ?? "") + input.text }
     case "part-started":
       return { retry: undefined }
     case "streamed":
@@ -114,8 +125,12 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
       const timeouts = isTimeout(error) ? (run.retry?.timeouts ?? 0) + 1 : 0
       return { awaitingModel: false, retry: { attempt, error, dueAt: now.awake + inMs, timeouts } }
     }
-    case "call-started":
-      return { retry: undefined, calls: [...run.calls, { id: input.id, name: input.name }] }
+    case "call-started": {
+      // Calls in one step are about different subagents, and a command between two may well be a sleep.
+      const counted = input.name === "shell" || run.calls.length > 0 ? run.polls : (run.polls ?? 0) + 1
+      const polls = ["session_status", "shell"].includes(input.name) ? counted : 0
+      return { retry: undefined, polls, calls: [...run.calls, { id: input.id, name: input.name }] }
+    }
     case "call-ran":
       return { calls: withCall(run, input.id, { ranAt: now.awake, sent: input.sent }) }
     case "call-progressed": {
@@ -157,7 +172,7 @@ function asks(info: RunState.Info, input: Input, now: RunState.Now): RunState.In
 function keepsSilence(run: RunState.Run, input: Input): boolean {
   if (input.type === "retry") return isTimeout(input.error)
   if (input.type === "request" || (input.type === "step-ended" && !input.finished)) return Boolean(run.retry?.timeouts)
-  return input.type === "step-started" || input.type === "streamed"
+  return ["step-started", "streamed", "text-ended"].includes(input.type)
 }
 
 /** Any other of these inputs is a sign of life, and so ends a stall. */
@@ -169,6 +184,7 @@ export function advance(info: RunState.Info, input: Input, now: RunState.Now): R
       heard: now,
       wroteAt: now.awake,
       written: info.written + (input.chars ?? 0),
+      said: input.text === undefined ? info.said : ((info.said ?? "") + input.text).slice(-SAID),
       run: run?.stalled ? { ...run, stalled: false } : run,
     }
   if (run && keepsSilence(run, input)) return { ...info, run: { ...run, ...changes(info, run, input, now) } }
@@ -176,12 +192,23 @@ export function advance(info: RunState.Info, input: Input, now: RunState.Now): R
     ...info,
     heard: now,
     asks: asks(info, input, now),
-    run: run && { ...run, stalled: false, ...changes(info, run, input, now) },
+    said: input.type === "part-started" && input.part === "text" ? undefined : info.said,
+    run: run && { ...run, stalled: false, hung: false, ...changes(info, run, input, now) },
   }
+}
+
+/** opencode ends these by itself, unless a command is given 0 as its time-out. */
+const hasTimeout = ({ name, sent }: RunState.Call) =>
+  name === "shell" ? Object(sent).timeout !== 0 : ["check", "webfetch"].includes(name)
+
+function hangs({ run, heard, asks }: RunState.Info, now: RunState.Now): boolean {
+  const quiet = asks.length === 0 && now.awake - (heard?.awake ?? 0) >= (run?.settings?.alerts.slow ?? Infinity)
+  return quiet && run !== undefined && !RunVitals.working(run).every(hasTimeout)
 }
 
 /** What time alone does to a run. Gives the same object when that is nothing. */
 export function tick(info: RunState.Info, now: RunState.Now): RunState.Info {
+  if (info.run && !info.run.hung && hangs(info, now)) return { ...info, run: { ...info.run, hung: true } }
   const due = RunState.stallsAt(info)
   return info.run && due !== undefined && due <= now.awake ? { ...info, run: { ...info.run, stalled: true } } : info
 }

@@ -29,6 +29,7 @@ export function waitsOnChildren(tree: RunTree.Interface, { id, run }: RunState.I
 const needsSlot = (tree: RunTree.Interface, info: RunState.Info) =>
   info.parentID !== undefined &&
   (RunState.executes(info) || Task.open(info) !== undefined) &&
+  !RunState.paused(info.run) &&
   !waitsOnChildren(tree, info)
 
 /**

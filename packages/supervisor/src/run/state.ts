@@ -2,12 +2,14 @@ export * as RunState from "./state.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import type { Subagent } from "#api/subagent"
+import type { Agent } from "@opencode/schema/agent"
 import type { Session } from "@opencode/schema/session"
 import type { Job } from "#api/powers"
 import type { SubagentSettings } from "../policy/settings.js"
 import { Task } from "../task/task.js"
 import type { RunAlerts } from "./alerts.js"
 import type { RunEnding } from "./ending.js"
+import type { RunLoop } from "./loop.js"
 import { RunVitals } from "./vitals.js"
 
 export interface Now {
@@ -47,6 +49,9 @@ export interface Run {
   /** The messages of its first and its latest step. */
   readonly steps?: { readonly first: SessionMessage.ID; readonly last: SessionMessage.ID }
   readonly model?: string
+  readonly agent?: Agent.ID
+  /** The text of its latest step. */
+  readonly text?: string
   /** It has asked its model. A compaction or a wake-up that found no input has not. */
   readonly worked: boolean
   /** A request is out, and its stream has not ended. */
@@ -62,6 +67,24 @@ export interface Run {
   /** In milliseconds. Absent when stalls are not detected. */
   readonly stallAfter?: number
   readonly stalled: boolean
+  /** A call that has no time-out of its own has shown nothing for as long as `alerts.slow`. */
+  readonly hung?: boolean
+  readonly question?: Question
+  /** When the usage limit ends that it waits for, or has failed at, in epoch milliseconds. */
+  readonly resumesAt?: number
+  readonly check?: Subagent.Check
+  /** The `timeout` of its task, if that is what limits its duration. */
+  readonly timeout?: number
+  /** One of its turns has ended with an answer. */
+  readonly answered?: boolean
+  /** It has been told that it gave no answer. */
+  readonly reminded?: boolean
+  /** The loop that it has been told of, and how often it had made that call by then. */
+  readonly toldLoop?: Pick<RunLoop.Found, "print" | "times">
+  /** How many of its calls in a row, in this turn, have asked for the status of its subagents. */
+  readonly polls?: number
+  /** Why we are making it fail. */
+  readonly fault?: RunEnding.Failure
   /** A call was cut while it was being written, and no request has followed. */
   readonly cutCall?: boolean
   /** The settings of its location, as of its latest request. */
@@ -87,6 +110,15 @@ export interface Run {
   readonly held: boolean
   /** Absent if `rescue` is off. */
   readonly rescue?: Rescue
+}
+
+export interface Question {
+  readonly text: string
+  readonly callID: string
+  /** In epoch milliseconds. */
+  readonly since: number
+  /** How often its parent has been told. */
+  readonly told: number
 }
 
 export interface Rescue {
@@ -124,6 +156,12 @@ export interface Info {
   readonly wroteAt?: number
   /** How many characters its model has written. */
   readonly written: number
+  /** The end of the latest text that its model has written. */
+  readonly said?: string
+  /** It has been compacted since its last request. */
+  readonly compacted?: boolean
+  /** Of a root: a script waits for its tree, and no person. */
+  readonly unattended?: boolean
   /** How many prompts have reached its inbox. */
   readonly prompts: number
   /** The tools for subagents that its last model request offered. Advice names no others. */
@@ -158,6 +196,9 @@ export const atRest = (info: Info): boolean => !working(info) && info.stopping =
 export const wakeable = (info: Info | undefined): boolean =>
   info === undefined || (info.stopping === 0 && info.life === "alive")
 
+/** It waits for its parent's answer or for the end of a usage limit. Meanwhile it has no slot and its time stands still. */
+export const paused = (run: Run | undefined): boolean => run?.question !== undefined || run?.resumesAt !== undefined
+
 /** The running tool that started first. */
 export const runningTool = (run: Run | undefined) =>
   run?.calls
@@ -171,7 +212,7 @@ export const stallsAt = (info: Info): number | undefined =>
 /** When its model will have been silent for too long. Absent while it is not the model that holds the step up. */
 export function silentAt({ run, asks, heard, parentID }: Info): number | undefined {
   if (!parentID || !run?.awaitingModel || run.stallAfter === undefined || !heard) return undefined
-  return asks.length > 0 || RunVitals.working(run).length > 0
+  return asks.length > 0 || paused(run) || RunVitals.working(run).length > 0
     ? undefined
     : heard.awake + run.stallAfter * (run.rescue?.patience ?? 1)
 }

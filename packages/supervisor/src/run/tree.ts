@@ -39,7 +39,7 @@ export function state(tree: Interface, info: RunState.Info | undefined): Subagen
   if (!info) return undefined
   if (info.asks.length > 0) return "needs_input"
   if (!RunState.executes(info)) return hasBackground(tree, info) ? "waiting" : undefined
-  if (info.run?.held || tree.queued?.(info.id)) return "waiting"
+  if (info.run?.held || info.run?.question || tree.queued?.(info.id)) return "waiting"
   if (info.run?.stalled) return "stalled"
   return info.run?.retry ? "retrying" : "running"
 }

@@ -29,9 +29,10 @@ export interface Info {
 
 export const start: Info = { steps: 0, cost: 0, loop: RunLoop.empty }
 
-const delegates = (call: RunState.Call) => call.awaits !== undefined || /^subagent(_wait)?$/.test(call.name)
+const delegates = (call: RunState.Call) =>
+  call.awaits !== undefined || /^(subagent(_wait)?|ask_parent)$/.test(call.name)
 
-/** The calls that are running, and are no wait on a child, in the order of their start. */
+/** The calls that are running, and are no wait on a child or the parent, in the order of their start. */
 export const working = (run: RunState.Run) => run.calls.filter((call) => call.ranAt !== undefined && !delegates(call))
 
 /** How long a step has been at work of its own. */
@@ -75,7 +76,8 @@ function count(before: RunState.Info, vitals: Info, input: RunMachine.Input, now
       const call = before.run?.calls.find((each) => each.id === input.id)
       const threshold = before.run?.settings?.alerts.looping
       if (!call || !input.result || threshold === undefined) return vitals
-      const ended = { tool: call.name, input: call.sent, result: input.result(), failed: input.failed(call.name) }
+      const failed = input.failed(call.name)
+      const ended = { tool: call.name, input: call.sent, result: input.result(), failed, exited: input.exited }
       return { ...vitals, loop: RunLoop.add(vitals.loop, ended, threshold) }
     }
     default:

@@ -12,7 +12,7 @@ import { SubagentProcess } from "./process.js"
 const Undelivered = Schema.Struct({
   notice: Schema.optionalKey(
     Schema.Struct({
-      state: Schema.Literals(["completed", "error", "cancelled", "stalled", "alert"]),
+      state: Schema.Literals(["completed", "error", "cancelled", "stalled", "alert", "question"]),
       text: Schema.String,
       caption: Schema.optionalKey(Schema.String),
     }),
@@ -37,6 +37,9 @@ const RunRecord = Schema.Struct({
   /** It was open when its server shut down in good order. It has no ending, so that the service can resume it. */
   shutdown: Schema.optionalKey(Schema.Boolean),
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
+  check: Schema.optionalKey(Subagent.Check),
+  /** When the usage limit ends that it failed at. */
+  resumesAt: Schema.optionalKey(Schema.Finite),
 })
 export type RunRecord = typeof RunRecord.Type
 
@@ -56,6 +59,24 @@ const Used = Schema.Struct({
   failedModels: Schema.Array(Schema.String),
 })
 export type Used = typeof Used.Type
+
+/** What a launch has asked of its task. */
+const Terms = Schema.Struct({
+  check: Schema.optionalKey(Schema.String),
+  /** In milliseconds. */
+  timeout: Schema.optionalKey(Schema.Finite),
+  /** How often a check has sent it back to work in this task. */
+  attempts: Schema.optionalKey(Schema.Finite),
+  passed: Schema.optionalKey(Schema.Boolean),
+})
+export type Terms = typeof Terms.Type
+
+/** Its next request waits until this time, in epoch milliseconds. */
+const UsageLimit = Schema.Struct({
+  until: Schema.Finite,
+  error: Schema.Struct({ type: Schema.String, message: Schema.String, status: Schema.optionalKey(Schema.Finite) }),
+})
+export type UsageLimit = typeof UsageLimit.Type
 
 const Shell = Schema.Struct({ command: Schema.String, process: SubagentProcess.Info, server: SubagentOwner.Info })
 export type Shell = typeof Shell.Type
@@ -77,6 +98,8 @@ export const Ledger = Schema.Struct({
   /** The key of the run that started last, which is not the greatest if the clock was set back. */
   last: Schema.optionalKey(Schema.Finite),
   used: Schema.optionalKey(Used),
+  terms: Schema.optionalKey(Terms),
+  usageLimit: Schema.optionalKey(UsageLimit),
   /** The shells whose end no server has seen, by their ID. */
   shells: Schema.optionalKey(Schema.Record(Schema.String, Shell)),
 })

@@ -19,6 +19,8 @@ const record = ({ ending, at, run }: Task.Result): SubagentRows.RunRecord => ({
   declinedAt: ending.cause === "rejected" ? at : undefined,
   rejected: ending.cause === "rejected" ? run?.rejected : undefined,
   failedTools: run?.failedTools.length ? run.failedTools : undefined,
+  check: run?.check,
+  resumesAt: run?.fault && run.resumesAt,
 })
 
 /** The last launch decides whether a later run from outside wakes the parent, and whether a restart resumes it. */
@@ -43,6 +45,7 @@ export const ended =
     return {
       ...(!result.run && launch(task)),
       ...(promisesMore && { background: true }),
+      ...(result.ending.reason !== "crash" && { usageLimit: null }),
       runs: runID && result.ending.reason !== "crash" ? { [runID]: record(result) } : undefined,
       undelivered: {
         [runID || result.key]: null,
@@ -85,7 +88,7 @@ export const layer = Layer.effectDiscard(
       if (!info.parentID) return
       // Its task goes on, so its owner has no result to write with this.
       if (last !== before.last && last?.run && last.ending.reason === "replaced")
-        ledger.note(id, { runs: { [last.key]: record(last) }, undelivered: { [last.key]: null } })
+        ledger.note(id, { runs: { [last.key]: record(last) }, undelivered: { [last.key]: null }, usageLimit: null })
       if (last !== before.last && last?.run && last.ending.reason === "crash")
         ledger.note(id, { runs: { [last.key]: { shutdown: true } } })
       const task = Task.open(info)
@@ -104,13 +107,15 @@ export const layer = Layer.effectDiscard(
     })
 
     // This runs before opencode interrupts its runs, whose claims then look just like those of a crash. A child in the
-    // foreground is cancelled, since the call that waits for it will not be resumed.
+    // foreground is cancelled, since the call that waits for it will not be resumed. One that waits for
+    // a usage limit is not, since it is to go on at that time.
     yield* Effect.addFinalizer(() =>
       Effect.forEach(open.values(), (info) =>
         SessionObserver.guard(
           Effect.fnUntraced(function* () {
             yield* ledger.save(info.id, { runs: { [info.run?.id ?? 0]: { shutdown: true } } })
-            if (Task.blocksParent(info) || Task.isMoved(info)) yield* host.session.interrupt(info.id)
+            if (Task.blocksParent(info) || (Task.isMoved(info) && !info.run?.resumesAt))
+              yield* host.session.interrupt(info.id)
           }),
         ),
       ),

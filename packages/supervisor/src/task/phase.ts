@@ -54,7 +54,7 @@ function verdict(info: Info, end: End): Omit<Task.Result, "key" | "at"> {
     }
     case "failed": {
       // For a fault of its own, opencode's event has only the outermost message.
-      const error = (end.error.type === "unknown" && info.run?.exit?.error) || end.error
+      const error = info.run?.fault || (end.error.type === "unknown" && info.run?.exit?.error) || end.error
       return { ending: RunEnding.failed(error), error, tell: true }
     }
     case "shutdown":

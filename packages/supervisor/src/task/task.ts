@@ -38,8 +38,8 @@ export interface Background {
   readonly type: "notice"
   /** The ID that opencode has stored for the notice. */
   readonly noticeID?: string
-  /** It was in the foreground, until this alert or the user moved it. */
-  readonly movedBy?: Subagent.Alert["kind"] | "user"
+  /** It was in the foreground, until this alert, its question or the user moved it. */
+  readonly movedBy?: Subagent.Alert["kind"] | "question" | "user"
 }
 
 export interface Launch extends Pick<Info, "callID"> {
@@ -89,7 +89,7 @@ export const isLaunched = (task: Info | undefined): boolean => task !== undefine
 
 export const blocksParent = (session: Session): boolean => open(session)?.route.type === "call"
 
-/** An alert moved it to the background, so its parent's turn would otherwise still be waiting for it. */
+/** An alert or its question moved it to the background, so its parent's turn would otherwise still be waiting for it. */
 export const isMoved = (session: Session): boolean =>
   session?.tasks.some(({ route }) => route.type === "notice" && (route.movedBy ?? "user") !== "user") === true
 

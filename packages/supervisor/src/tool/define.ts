@@ -16,13 +16,14 @@ export const callerOf = (live: RunTree.Interface, sessionID: string): SubagentAd
   sessionID,
   tools: SubagentAdvice.toolsOf(live.get(sessionID)),
   model: live.get(sessionID)?.run?.model,
+  polls: (live.get(sessionID)?.run?.polls ?? 0) > 2,
 })
 
 /** A direct tool. A rule that denies its permission action for every agent hides it. */
 export const define =
   <Input extends Schema.Codec<object, unknown> & { readonly fields: object }>(tool: {
     readonly name: string
-    readonly permission: SubagentAccess.Action
+    readonly permission: SubagentAccess.Action | "ask_parent"
     readonly description: string
     readonly input: Input
     readonly execute: (

@@ -34,6 +34,8 @@ export const make = Effect.gen(function* () {
       prompt: Schema.String.annotate({ description: "What the copy is to do" }),
       background: Schema.optionalKey(Schema.Boolean.annotate({ description: "Return at once and be notified" })),
       model: SuperviseInput.Model,
+      check: Schema.optionalKey(Schema.String.annotate({ description: "As for subagent. Default: the original's" })),
+      timeout: SuperviseInput.Timeout,
       before: Schema.optionalKey(
         Schema.String.annotate({ description: "A message ID: copy only what came before it" }),
       ),

@@ -17,8 +17,10 @@ export function running(
 ) {
   if (movedBy === "stalled")
     return `The subagent stalled and was moved to the background (sessionID: ${sessionID}). It may still be thinking. ${SubagentAdvice.moved(tools)}`
+  if (movedBy === "question")
+    return `The subagent has a question, and was moved to the background so that you can answer (sessionID: ${sessionID}). The notice that follows has it.`
   if (movedBy && movedBy !== "user")
-    return `The subagent raised the alert "${movedBy}" and was moved to the background (sessionID: ${sessionID}). It is still at work. The notice that follows says what was seen and what to do.`
+    return `The subagent raised the alert "${movedBy}" and was moved to the background (sessionID: ${sessionID}). It has not ended. The notice that follows says what was seen and what to do.`
   const text = `The ${what} is working in the background (sessionID: ${sessionID}). You will be notified when it finishes; do not poll.`
   return SubagentAdvice.all(text, what === "subagent" ? SubagentAdvice.launched : "")(tools)
 }

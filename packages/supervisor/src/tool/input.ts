@@ -9,6 +9,13 @@ export const SessionID = described(Schema.String, "A subagent's session ID")
 export const Cursor = Schema.optionalKey(described(Schema.String, "From the last line of the page before"))
 export const Full = Schema.optionalKey(described(Schema.Boolean, "Whole tool outputs, not excerpts"))
 export const Model = Schema.optionalKey(described(Schema.String, "providerID/modelID, if its own cannot go on"))
+export const Check = Schema.optionalKey(
+  described(
+    Schema.String,
+    "Always give one when you ask for a file or a fix: a shell command that exits 0 only if the task is done, such as `test -s out.md` or the tests. If it fails, the subagent goes on",
+  ),
+)
+export const Timeout = Schema.optionalKey(described(Schema.Finite, "Milliseconds, after which you get its work so far"))
 export const Limit = (description: string) =>
   Schema.optionalKey(described(Schema.Int.check(Schema.isGreaterThanOrEqualTo(1)), description))
 

@@ -36,7 +36,7 @@ export const make = Effect.gen(function* () {
     name,
     permission: "subagent",
     description:
-      "Send a follow-up to a subagent you started, running or not: new instructions, or a way out of a hang. It keeps its context. Returns at once; its result arrives as a notice.",
+      "Send a follow-up to a subagent you started, running or not: new instructions, an answer to its question, or a way out of a hang. It keeps its context. Returns at once; its result arrives as a notice.",
     input: Schema.Struct({
       sessionID: SuperviseInput.SessionID,
       prompt: Schema.String,
@@ -49,11 +49,13 @@ export const make = Effect.gen(function* () {
       model: SuperviseInput.Model,
     }),
     execute: Effect.fn("SubagentSendTool.execute")(function* (input, _, actor, { tools }) {
-      const { item, notes, delivery, joined, queued } = yield* control.send(actor, input)
+      const { item, notes, delivery, joined, queued, answers, resumesAt } = yield* control.send(actor, input)
       const { sessionID, id: inboxID } = item
-      const parked = joined && PARKED[joined]
+      const limited =
+        resumesAt && `A usage limit holds it until ${new Date(resumesAt).toISOString()}. Give a model to go on now.`
+      const parked = limited || (joined && !answers && PARKED[joined])
       const lines = [
-        `Sent to ${sessionID} (inboxID: ${inboxID}). ${ARRIVAL[delivery ?? "idle"]}`,
+        `Sent to ${sessionID} (inboxID: ${inboxID}). ${answers ? "That answers its question." : ARRIVAL[delivery ?? "idle"]}`,
         ...(input.model ? [`Its model is ${input.model} from its next request on.`] : []),
         ...notes,
         ...(parked ? [SubagentAdvice.all(parked)(tools)] : []),

@@ -2,7 +2,7 @@ export * as SubagentTool from "./subagent.js"
 
 import type { Session } from "@opencode/schema/session"
 import type { Tool } from "@opencode/schema/tool"
-import { Deferred, Effect, Exit, Fiber, Predicate, Scope } from "effect"
+import { Deferred, Effect, Exit, Fiber, Predicate, Schema, Scope, Struct } from "effect"
 import { SubagentLaunch } from "../control/launch.js"
 import { SubagentLimitControl } from "../control/limits.js"
 import { SubagentAdvice } from "../delivery/advice.js"
@@ -14,13 +14,17 @@ import type { TaskOwner } from "../task/owner.js"
 import { SubagentTasks } from "../task/tasks.js"
 import { callerOf, failure } from "./define.js"
 import { SuperviseHints } from "./hints.js"
+import { SuperviseInput } from "./input.js"
+import { SuperviseRefusals } from "./refusals.js"
 
-interface Input {
+interface Input extends SubagentLaunch.Terms {
   readonly agent: string
   readonly description: string
   readonly sessionID?: string
   readonly background?: boolean
 }
+
+const TERMS = { check: SuperviseInput.Check, timeout: SuperviseInput.Timeout }
 
 type Execute = (input: Input, context: Tool.Context) => Effect.Effect<Tool.Result, Tool.Error>
 
@@ -40,6 +44,7 @@ export const register = Effect.gen(function* () {
   const registry = yield* RunRegistry.Service
   const tasks = yield* SubagentTasks.Service
   const launch = yield* SubagentLaunch.make
+  const explain = yield* SuperviseRefusals.make
   const limits = yield* SubagentLimitControl.make
 
   const reply = Effect.fnUntraced(function* (parentID: string, childID: string, answer: SubagentTasks.Answer) {
@@ -60,10 +65,11 @@ export const register = Effect.gen(function* () {
     Effect.fnUntraced(function* (input, context) {
       const { tools } = callerOf(registry, context.sessionID)
       registry.note(context.sessionID, { wrapped: true })
-      const refusals = Effect.andThen(
+      const refusals = Effect.all([
+        SubagentLaunch.refuseTerms(input),
         limits.refuseLaunch(context.sessionID),
         launch.refuseForeignRun(context.sessionID, input.sessionID),
-      )
+      ])
       yield* Effect.mapError(refusals, (error) => failure(error, tools))
 
       // opencode reports the child as progress, just before it prompts it.
@@ -76,6 +82,7 @@ export const register = Effect.gen(function* () {
         const childID = update.sessionID as Session.ID
         const agent = (yield* launch.agent(input.agent))?.name ?? input.agent
         const about = { parentID: context.sessionID, childID, agent, description: input.description }
+        if (input.sessionID || input.check || input.timeout) launch.setTerms(childID, input)
         const launched = launch.link(context, about, { background, reused: input.sessionID === childID })
         yield* Deferred.succeed(expected, yield* Scope.provide(launched, scope))
       })
@@ -88,7 +95,7 @@ export const register = Effect.gen(function* () {
       const owned = yield* Effect.raceFirst(Effect.asSome(launched), Effect.andThen(Fiber.await(call), late)).pipe(
         Effect.onInterrupt(() => Fiber.interrupt(call)),
       )
-      if (owned._tag === "None") return yield* Fiber.join(call)
+      if (owned._tag === "None") return yield* Effect.catch(Fiber.join(call), explain(context))
 
       const { childID } = owned.value
       const exit = native ? yield* Fiber.await(call) : undefined
@@ -102,7 +109,11 @@ export const register = Effect.gen(function* () {
     }, Effect.scoped)
 
   yield* ctx.tool.transform((editor) =>
-    editor.update("subagent", (tool) => void (tool.execute = wrap(tool.execute as Execute))),
+    editor.update("subagent", (tool) => {
+      const { fields } = tool.input as Partial<Schema.Struct<Schema.Struct.Fields>>
+      if (fields) tool.input = Schema.Struct({ ...fields, ...TERMS }) as typeof tool.input
+      tool.execute = wrap(tool.execute as Execute)
+    }),
   )
 
   // opencode accepts an empty string for each optional argument of `subagent` except this one.
@@ -110,6 +121,9 @@ export const register = Effect.gen(function* () {
     Effect.sync(() => {
       if (event.tool === "subagent" && Predicate.isObject(event.input) && event.input.background === "")
         event.input = { ...event.input, background: false }
+      if (event.tool !== "subagent" || !Predicate.isObject(event.input)) return
+      const ours = ["check", "timeout"] as const
+      event.input = { ...Struct.omit(event.input, ours), ...SuperviseInput.normalize(Struct.pick(event.input, ours)) }
     }),
   )
 })

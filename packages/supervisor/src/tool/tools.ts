@@ -8,6 +8,8 @@ import { SubagentLaunch } from "../control/launch.js"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { RunRegistry } from "../run/registry.js"
+import { SubagentFamily } from "../store/family.js"
+import { AskParentTool } from "./ask-parent.js"
 import { SubagentCancelTool } from "./cancel.js"
 import { SessionContextTool } from "./context.js"
 import { failure } from "./define.js"
@@ -33,6 +35,7 @@ export const register = Effect.gen(function* () {
   const ctx = yield* Host.Location
   const host = yield* Host.Service
   const registry = yield* RunRegistry.Service
+  const family = yield* SubagentFamily.Service
   const launch = yield* SubagentLaunch.make
   const pager = yield* SupervisePager.make
   const definitions = yield* Effect.all([
@@ -45,6 +48,7 @@ export const register = Effect.gen(function* () {
     SubagentWaitTool.make,
     SubagentCancelTool.make,
     SubagentRemoveTool.make,
+    AskParentTool.make,
   ])
   const tools = definitions.map((define) => define(registry))
   const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))
@@ -96,7 +100,9 @@ export const register = Effect.gen(function* () {
     SessionObserver.guard(
       Effect.fnUntraced(function* () {
         const childless = !event.tools.subagent || (yield* launch.depthReached(event.sessionID)) !== undefined
-        if (childless) for (const name of names.keys()) if (name !== SessionTimelineTool.name) delete event.tools[name]
+        const own = [SessionTimelineTool.name, AskParentTool.name]
+        if (childless) for (const name of names.keys()) if (!own.includes(name)) delete event.tools[name]
+        if (!(yield* family.get(event.sessionID))?.parentID) delete event.tools[AskParentTool.name]
         const offered = ["subagent", ...names.keys()].filter((name) => name in event.tools)
         registry.feed(event.sessionID, { type: "changed", session: { tools: offered } })
       }),

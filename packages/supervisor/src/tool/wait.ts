@@ -15,6 +15,7 @@ const MAX_TIMEOUT = 3_600_000
 
 const ENDINGS: Record<SubagentWait.Ending, string> = {
   done: "Done waiting. The results of your finished children follow as notices, unless you have them already.",
+  question: "A subagent waits for your answer to its question. Give it with subagent_send.",
   stalled: "A subagent stalled. Read it with session_messages, or wait again.",
   alert: "A subagent has a new alert, which its record describes. Nothing was cancelled.",
   claimed: "A subagent is claimed: nothing here runs it. Follow its hint.",

@@ -11,10 +11,11 @@ export function stuck({ alerts = [], lastActivity, quietMs = 0, tool }: Subagent
   // This is the server's time, which may not be this machine's.
   const now = Date.parse(lastActivity) + quietMs
   const old = alerts.filter(({ since }) => now - Date.parse(since) >= PATIENCE_MS)
-  if (alerts.some(({ givenUp }) => givenUp)) return "it stalled with no rescue left"
+  const lost = alerts.find(({ givenUp }) => givenUp)
+  if (lost) return lost.kind === "slow" ? "its call had hung" : "it stalled with no rescue left"
   if (old.some(({ kind, told }) => told && kind === "stalled")) return "it had been stalled for an hour"
   if (old.some(({ kind, told }) => told && kind === "looping")) return "it had been looping for an hour"
   // A shell command has the time-out that its caller chose.
-  const silentCall = tool !== undefined && tool.name !== "shell" && quietMs >= PATIENCE_MS
-  return silentCall && alerts.some(({ kind }) => kind === "slow") ? "its call had been silent for an hour" : undefined
+  const endless = tool === undefined && old.some(({ kind, told }) => told && kind === "slow")
+  return endless ? "one step of it had gone on for over an hour" : undefined
 }

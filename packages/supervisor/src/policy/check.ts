@@ -1,0 +1,105 @@
+export * as SubagentCheck from "./check.js"
+
+import type { PermissionEvaluation } from "@opencode/plugin/effect/permission"
+import type { Agent } from "@opencode/schema/agent"
+import type { Session } from "@opencode/schema/session"
+import type { SessionMessage } from "@opencode/schema/session-message"
+import type { Tool } from "@opencode/schema/tool"
+import { Cause, Effect } from "effect"
+import { Host } from "../host/host.js"
+import { RunRegistry } from "../run/registry.js"
+import { SubagentText } from "../text.js"
+
+/** In milliseconds. */
+const TIMEOUT = 600_000
+/** In characters. A test runner prints its verdict last. */
+const OUTPUT = 4_000
+
+export interface Outcome {
+  /** Absent if the command did not run to an end. `output` then says why. */
+  readonly passed?: boolean
+  readonly output: string
+}
+
+export interface Subject {
+  readonly sessionID: Session.ID
+  readonly parentID: Session.ID
+  readonly agent: Agent.ID
+  readonly messageID: SessionMessage.ID
+}
+
+function judge({ metadata, content }: Tool.Result): Outcome {
+  const parts = typeof content === "string" ? [content] : (content ?? []).map((part) => Object(part).text ?? "")
+  const output = SubagentText.tail(parts.join("\n").trim(), OUTPUT)
+  return metadata?.status === "running"
+    ? { output: "The user moved it to the background." }
+    : { passed: metadata?.exit === 0 && !metadata.timeout, output }
+}
+
+function refusal(cause: Cause.Cause<unknown>): Outcome {
+  const error = Object(Cause.squash(cause))
+  const { _tag, message } = Object(error.error ?? error)
+  if (_tag === "Permission.BlockedError")
+    return { output: "A permission rule of the subagent or its parent denies it." }
+  if (_tag === "Permission.DeclinedError") return { output: "The user rejected it." }
+  const lead = _tag === "Permission.CorrectedError" ? "The user rejected it" : "It could not be run"
+  return { output: `${lead}: ${SubagentText.excerpt(String(message), 500)}` }
+}
+
+/** Makes the function that runs a check, as a call of opencode's own shell tool by the child. */
+export const make = Effect.gen(function* () {
+  const { tool, permission } = yield* Host.Location
+  const host = yield* Host.Service
+  const registry = yield* RunRegistry.Service
+  /** What is to be done when the rules are evaluated for the call with this ID. */
+  const pending = new Map<string, (event: PermissionEvaluation) => Effect.Effect<void>>()
+
+  yield* permission.hook("evaluate", (event) => pending.get(event.source?.id ?? "")?.(event) ?? Effect.void)
+
+  const during = (id: string, handler: (event: PermissionEvaluation) => Effect.Effect<void>) =>
+    Effect.acquireRelease(
+      Effect.sync(() => pending.set(id, handler)),
+      () => Effect.sync(() => pending.delete(id)),
+    )
+
+  /** The parent wrote the command, so its rules count too. They are only read here, so that the user is asked once. */
+  const alsoFor = Effect.fnUntraced(function* (
+    { parentID, messageID }: Subject,
+    id: string,
+    command: string,
+    event: PermissionEvaluation,
+  ) {
+    const theirs = { effect: event.effect }
+    yield* during(id, (probe) =>
+      Effect.sync(() => {
+        theirs.effect = probe.effect
+        probe.effect = "allow"
+      }),
+    )
+    const { agent } = yield* Effect.orDie(host.session.get(parentID))
+    const { action, resources } = event
+    const allowed = yield* Effect.isSuccess(
+      permission.assert({ action, resources, agent, sessionID: parentID, source: { type: "tool", messageID, id } }),
+    )
+    if (!allowed) event.effect = "deny"
+    else if (event.effect === "allow") event.effect = theirs.effect
+    if (event.effect === "ask") event.message = `The check of a subagent's work: ${command}`
+  }, Effect.scoped)
+
+  return Effect.fnUntraced(function* (subject: Subject, command: string) {
+    const { sessionID, agent, messageID } = subject
+    const shell = (yield* tool.list()).find(({ id }) => id === "shell")
+    if (!shell) return { output: "opencode's shell tool is turned off." } satisfies Outcome
+    const id = `check_${messageID}` as Tool.Context["id"]
+    yield* during(id, (event) => alsoFor(subject, `${id}_parent`, command, event))
+    registry.feed(sessionID, { type: "call-started", id, name: "check" })
+    registry.feed(sessionID, { type: "call-ran", id, sent: { command } })
+    const context = { sessionID, agent, messageID, id, progress: () => Effect.void }
+    const outcome: Outcome = yield* Effect.matchCause(shell.execute({ command, timeout: TIMEOUT }, context), {
+      onSuccess: judge,
+      onFailure: refusal,
+    })
+    registry.feed(sessionID, { type: "call-ended", id, failed: () => false, returned: false })
+    return outcome
+  }, Effect.scoped)
+})
