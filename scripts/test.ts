@@ -20,7 +20,7 @@ async function check(title: string, script: string, ...args: string[]) {
 }
 
 /** The tests that need no binary and no server. */
-const UNITS = ["packages/api/", "packages/bridge/", "packages/clients/", "packages/supervisor/"]
+const UNITS = ["packages/api/", "patches/bridge/", "packages/clients/", "packages/supervisor/"]
 
 const usage = `Usage: npm test -- [arguments of vitest, such as a file]
 Builds, and runs the linter, the format check, the type check and the tests.

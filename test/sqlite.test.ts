@@ -67,9 +67,9 @@ function refusal({ at, sql }) {
 }
 
 test("SQLite 3.37 compiles all the SQL that runs inside opencode", () => {
-  const queries = readdirSync(join(project, "packages"), { recursive: true })
-    .filter((name) => /\bsrc\b.*\.tsx?$/.test(name) && !/^(lab|patcher)\b/.test(name))
-    .map((name) => join(project, "packages", name))
+  const queries = readdirSync(join(project, "patches"), { recursive: true })
+    .filter((name) => /\bsrc\b.*\.tsx?$/.test(name))
+    .map((name) => join(project, "patches", name))
     .map((path) => [relative(project, path), readFileSync(path, "utf8")])
     .filter(([, source]) => /sql|\bdb\./.test(source))
     .flatMap(([path, source]) => queriesOf(path, source))

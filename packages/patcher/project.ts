@@ -8,6 +8,6 @@ export const project = fileURLToPath(new URL("../..", import.meta.url))
 /** A digest of all of ours that goes into the binary or the plugin. */
 export function sources() {
   const clients = readdirSync(join(project, "packages", "clients")).map((name) => join("clients", name))
-  const folders = ["api", "bridge", "host", "supervisor", ...clients].map((name) => join("packages", name, "src"))
+  const folders = ["api", "supervisor", ...clients].map((name) => join("packages", name, "src"))
   return digest(project, ["package.json", "patches", join("packages", "patcher"), ...folders])
 }

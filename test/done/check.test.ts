@@ -23,7 +23,10 @@ test("a child that says it wrote a file, and did not, gets the check's output an
   const result = await child.result
   expect(result.error).toBe(false)
   expect(result.text).toContain(check)
-  expect(await child.record()).toMatchObject({ outcome: "succeeded", check: { command: check, passed: true, attempts: 2 } })
+  expect(await child.record()).toMatchObject({
+    outcome: "succeeded",
+    check: { command: check, passed: true, attempts: 2 },
+  })
   expect(child.events("session.execution.started")).toHaveLength(1)
 })
 
@@ -82,7 +85,10 @@ test.each([
   ["the parent", { agents: { build: { permissions: [{ action: "shell", resource: "*", effect: "ask" }] } } }],
 ])("when the rules of %s ask, the user is asked once, and may refuse", async (_, config) => {
   const root = await rootUnder(lab, {}, config)
-  for (const [reply, attempts] of [["allow", 1], ["reject", 0]]) {
+  for (const [reply, attempts] of [
+    ["allow", 1],
+    ["reject", 0],
+  ]) {
     const child = await root.spawn({ check: "echo fine" })
     await answer(child, "Done.")
     const ask = await child.ask()

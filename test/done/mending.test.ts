@@ -60,7 +60,9 @@ test.each([
 test("calls that succeed may be a poll, and only raise the alert", async () => {
   const root = await rootUnder(lab, {})
   const child = await root.spawn({ background: true })
-  child.respond((step) => (child.requests().length > 14 ? step.text("Up.") : step.call("read", { path: "opencode.json" })).end())
+  child.respond((step) =>
+    (child.requests().length > 14 ? step.text("Up.") : step.call("read", { path: "opencode.json" })).end(),
+  )
   await root.notice(child, { state: "completed" })
   expect(child.requests().at(-1).text).not.toContain("you are stopped")
 })
@@ -104,7 +106,11 @@ test("it goes on at the time that an exhausted quota names", async () => {
 })
 
 test("`rescue.models` come before the wait", async () => {
-  const root = await rootUnder(lab, { rescue: { models: ["lab/other"] } }, { providers: { lab: { models: { other: {} } } } })
+  const root = await rootUnder(
+    lab,
+    { rescue: { models: ["lab/other"] } },
+    { providers: { lab: { models: { other: {} } } } },
+  )
   const child = await hung(root)
   exhausted(child.hanging, "1 hour")
   expect((await child.finish()).request.body.model).toBe("other")

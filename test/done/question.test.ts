@@ -55,7 +55,10 @@ test("a parent that does not answer is reminded once, and then the user is asked
   const asked = ask(child)
   const form = await child.question()
   await root.idle()
-  const news = root.requests().slice(before).map((request) => request.news)
+  const news = root
+    .requests()
+    .slice(before)
+    .map((request) => request.news)
   expect(news.slice(0, 2)).toEqual([expect.stringContaining(question), expect.stringContaining(child.id)])
   expect(form.form.fields[0].description).toBe(question)
 
@@ -112,11 +115,17 @@ test("`answer` allows or rejects a child's ask", async () => {
   const root = await rootUnder(lab, {}, rules("ask", "shell"))
   const child = await root.spawn({ background: true })
   await expect(rpc(lab, root, "answer", { sessionID: child.id, decision: "allow" })).rejects.toThrow(/no open ask/)
-  for (const [answer, text] of [[{ decision: "allow" }, "ran"], [{ decision: "reject", message: "Use ls." }, "echo ran"]]) {
+  for (const [answer, text] of [
+    [{ decision: "allow" }, "ran"],
+    [{ decision: "reject", message: "Use ls." }, "echo ran"],
+  ]) {
     const result = child.call("shell", { command: "echo ran" })
     await child.reaches("needs_input")
     expect(await rpc(lab, root, "answer", { sessionID: child.id, ...answer })).toMatchObject({ kind: "permission" })
-    expect(await result).toMatchObject({ error: answer.decision === "reject", text: expect.stringMatching(new RegExp(`${text}|Use ls`)) })
+    expect(await result).toMatchObject({
+      error: answer.decision === "reject",
+      text: expect.stringMatching(new RegExp(`${text}|Use ls`)),
+    })
   }
 })
 

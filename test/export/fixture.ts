@@ -86,7 +86,7 @@ export function typecheck(folder, release, include) {
       schemas.map((name) => [`@opencode/schema/${name.slice(0, -3)}`, [`./packages/schema/src/${name}`]]),
     ),
   }
-  write(folder, "packages/drizzle-orm.ts", project.read("packages/host/src/drizzle.ts"))
+  write(folder, "packages/drizzle-orm.ts", project.read("patches/host/src/drizzle.ts"))
   const config = {
     extends: join(root, "tsconfig.json"),
     compilerOptions: { paths },

@@ -100,7 +100,7 @@ test("--only makes a branch of one pull request", async () => {
 
 test("a module that imports a file of ours with no place in a checkout is refused, and that file is named", async () => {
   const folder = await fixture(parent)
-  const { "packages/host/src/session-sql.ts": _, ...described } = project.layout.described
+  const { "patches/host/src/session-sql.ts": _, ...described } = project.layout.described
   const lacking = new Project(root, { ...project.layout, described })
   await expect(exportSeries(new Checkout(folder), lacking, first, { branch: "ours" })).rejects.toThrow(
     /session-sql\.ts has no place.*layout\.ts/,

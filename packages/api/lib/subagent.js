@@ -31,6 +31,12 @@ export const Problem = Schema.Struct({
     refuses: Schema.Boolean,
 });
 export const Rejected = Schema.Struct({ tool: Schema.optionalKey(Schema.String), summary: Schema.String });
+export const Check = Schema.Struct({
+    command: Schema.String,
+    passed: Schema.Boolean,
+    attempts: Schema.Finite,
+    output: Schema.optionalKey(Schema.String),
+});
 export const Status = Schema.Struct({
     sessionID: Schema.String,
     parentID: Schema.String,
@@ -51,6 +57,10 @@ export const Status = Schema.Struct({
     tool: Schema.optionalKey(Schema.Struct({ name: Schema.String, runningMs: Schema.Finite })),
     retry: Schema.optionalKey(Schema.Struct({ attempt: Schema.Finite, error: Schema.String, inMs: Schema.Finite })),
     needsInput: Schema.optionalKey(Schema.Struct({ kind: AskKind, requestID: Schema.String, summary: Schema.String })),
+    question: Schema.optionalKey(Schema.Struct({ text: Schema.String, since: Schema.String })),
+    saying: Schema.optionalKey(Schema.String),
+    resumesAt: Schema.optionalKey(Schema.String),
+    check: Schema.optionalKey(Check),
     error: Schema.optionalKey(Schema.String),
     errorType: Schema.optionalKey(Schema.String),
     failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
@@ -75,6 +85,7 @@ export const Tree = Schema.Struct({
     active: Schema.Finite,
     needsInput: Schema.Array(Schema.Struct({ sessionID: Schema.String, kind: AskKind, requestID: Schema.String })),
     alerts: Schema.optionalKey(Schema.Finite),
+    held: Schema.optionalKey(Schema.Boolean),
     cost: Schema.optionalKey(Schema.Finite),
 });
 export const Link = Schema.Struct({
@@ -169,6 +180,12 @@ export const Stopped = Schema.Struct({
     removed: Strings,
     notes: Strings,
 });
+export const Answer = Schema.Struct({
+    ...SessionRef.fields,
+    decision: Schema.Literals(["allow", "reject"]),
+    message: Schema.optional(Schema.String),
+    by,
+});
 const Targets = Schema.Struct({ sessionIDs: Strings, by });
 const Refusal = Schema.toStandardSchemaV1(Schema.Struct({}));
 const errors = {
@@ -200,6 +217,9 @@ export const Rpc = {
         recover: method(SessionRef, Recovered),
         send: method(Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, delivery: Schema.optional(Delivery), model, by }), Sent),
         fork: method(Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, before: Schema.optional(Schema.String), model, by }), Forked),
+        retry: method(Schema.Struct({ ...SessionRef.fields, model, by }), Sent),
+        answer: method(Answer, Schema.Struct({ kind: AskKind, summary: Schema.String })),
+        unattended: method(SessionRef, Schema.Struct({})),
         cancel: method(Targets, Stopped),
         remove: method(Targets, Stopped),
     },

@@ -41,7 +41,7 @@ export const Alert = Schema.Struct({
   detail: Schema.String,
   /** Its parent has been sent a notice of it. Only `snapshot` gives this. */
   told: Schema.optionalKey(Schema.Boolean),
-  /** Of `stalled`: no rescue is left, and its parent has been told and is not at work. Only `snapshot` gives this. */
+  /** No rescue is left for a stall, or a call hangs, and its parent has been told and is not at work. Only `snapshot` gives this. */
   givenUp: Schema.optionalKey(Schema.Boolean),
 })
 export type Alert = typeof Alert.Type

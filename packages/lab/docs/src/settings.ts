@@ -6,6 +6,7 @@ const comment = commentsOf(new URL("../../../supervisor/src/policy/settings.ts",
 
 function defaultOf(key: string, example: unknown) {
   if (key === "rescue.models") return "None"
+  if (key.startsWith("checks.")) return "None"
   return key.startsWith("limits.") ? "Off" : code(JSON.stringify(example))
 }
 

@@ -9,7 +9,7 @@ import { SubagentSetting } from "./setting.js"
 const KEY = "subagent_supervision"
 /** Our keys in the `experimental` config. */
 export const KEYS = [KEY, "subagent_stall_timeout"]
-/** Under this key of our block, `SubagentConfigFile` lists what is wrong with the file itself. */
+/** Under this key of our block, the host lists what is wrong with the file itself. */
 export const FILE_PROBLEMS = "$problems"
 
 /** The field of the `experimental` config. It takes anything, so that `resolve` can say what is wrong with it. */

@@ -11,6 +11,7 @@ test("with no settings, alerts, rescue and the hold are on, and nothing is limit
   expect(resolve()).toEqual({
     alerts: { looping: 5, slow: 600_000, retrying: 180_000, unanswered: 300_000, steps: 150, cost: 5 },
     chosen: [],
+    checks: {},
     limits: {},
     rescue: { attempts: 2, models: [] },
     holdParent: true,
@@ -31,7 +32,7 @@ test("a whole group can be turned off, or on with its defaults", () => {
   const on = { alerts: { cost: 1 }, limits: { cost: 1 }, rescue: true }
   expect(resolve(on).rescue).toEqual({ attempts: 2, models: [] })
   const off = { alerts: false, limits: false, rescue: false }
-  expect(resolve(on, off)).toEqual({ alerts: {}, chosen: [], limits: {}, holdParent: true, problems: [] })
+  expect(resolve(on, off)).toEqual({ alerts: {}, chosen: [], checks: {}, limits: {}, holdParent: true, problems: [] })
   expect(resolve(off, { alerts: true, rescue: true })).toEqual(resolve())
   expect(resolve({ rescue: { attempts: 0 } }).rescue).toBeUndefined()
 })

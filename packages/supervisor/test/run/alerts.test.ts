@@ -185,3 +185,26 @@ test("a tick before the run's next due moment changes nothing, so the watchdog c
       }
     }),
   ))
+
+test.each([
+  ["github_search", {}, true],
+  ["shell", { command: "npm run dev", timeout: 0 }, true],
+  ["shell", { command: "npm test", timeout: 3_600_000 }, false],
+])("by default, ten silent minutes in %s with %j free a blocked parent: %s", (tool, input, frees) => {
+  const run = child()
+  run.request()
+  run.begin(tool, input)
+  run.pass(10 * MINUTE)
+  const [alert] = run.at.info.run.alerts
+  expect([alert.kind, RunAlerts.frees(run.at.info.run, alert)]).toEqual(["slow", frees])
+})
+
+test("a call that reports progress is slow, but does not hang", () => {
+  const run = child()
+  run.request()
+  run.begin("github_search")
+  run.pass(6 * MINUTE)
+  run.feed({ type: "call-progressed", id: "0" })
+  run.pass(6 * MINUTE)
+  expect(run.at.info.run.alerts.map((alert) => RunAlerts.frees(run.at.info.run, alert))).toEqual([false])
+})

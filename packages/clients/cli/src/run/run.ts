@@ -72,7 +72,11 @@ async function supervised(prompt: Prompt, input: Input, options: Options, closed
 
   const seen: Seen = { tree: before.tree, sessions: new Map(before.sessions.map((each) => [each.sessionID, each])) }
   const print = progress(input, options, before)
-  const tracking = track(stream, seen, print)
+  const tracking = track(stream, seen, (status) => {
+    // A usage limit may last for hours, and a script cannot wait for those.
+    if (status.resumesAt && options.wait !== false) made.rpc.unattended({ sessionID }, made.here).catch(() => {})
+    print(status)
+  })
   // If the prompt fails early, nothing awaits this promise, and its rejection would go unhandled.
   tracking.catch(() => {})
 

@@ -16,6 +16,7 @@ export function stuck({ alerts = [], lastActivity, quietMs = 0, tool }: Subagent
   if (old.some(({ kind, told }) => told && kind === "stalled")) return "it had been stalled for an hour"
   if (old.some(({ kind, told }) => told && kind === "looping")) return "it had been looping for an hour"
   // A shell command has the time-out that its caller chose.
-  const endless = tool === undefined && old.some(({ kind, told }) => told && kind === "slow")
-  return endless ? "one step of it had gone on for over an hour" : undefined
+  const silentCall = tool !== undefined && tool.name !== "shell" && quietMs >= PATIENCE_MS
+  if (silentCall && alerts.some(({ kind }) => kind === "slow")) return "its call had been silent for an hour"
+  return !tool && old.some(({ kind }) => kind === "slow") ? "one answer of it had gone on for over an hour" : undefined
 }

@@ -1,7 +1,7 @@
-import { SubagentConfigFile } from "#core/policy/config-file"
 import { SubagentSettings } from "#core/policy/settings"
 import { SubagentStallTimeout } from "#core/policy/stall-timeout"
 import type { ConfigEntry } from "#api/powers"
+import { SubagentConfigFile } from "./config-file"
 
 type Latest = (entries: readonly ConfigEntry[], key: string) => unknown
 type Normalize = (input: Record<string, unknown>, output: Record<string, unknown>, ...rest: unknown[]) => void

@@ -2,10 +2,10 @@ export * as SubagentConfigFile from "./config-file.js"
 
 import { Effect, Predicate, Struct } from "effect"
 import type { Subagent } from "#api/subagent"
-import { SubagentText } from "../text.js"
-import { SubagentSetting } from "./setting.js"
-import { SubagentSettings } from "./settings.js"
-import { SubagentStreamingSetting } from "./streaming-setting.js"
+import { SubagentText } from "#core/text"
+import { SubagentSetting } from "#core/policy/setting"
+import { SubagentSettings } from "#core/policy/settings"
+import { SubagentStreamingSetting } from "#core/policy/streaming-setting"
 
 // opencode skips a config file that has a syntax error, and drops keys that it does not know. It only logs either, so
 // our settings would be lost unannounced, and subagents would run without their limits.

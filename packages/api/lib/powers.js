@@ -1,0 +1,2 @@
+// Generated from ../src/powers.ts by `npx vitest run packages/api --update`.
+export {};
