@@ -13,7 +13,7 @@ class LongFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts", "{packages,patches}/**/test/**/*.test.ts"],
+    include: ["test/**/*.test.ts", "packages/**/test/**/*.test.ts", "patches/bridge/test/**/*.test.ts"],
     // Longer than the lab's own deadline, whose failure says what it was waiting for.
     testTimeout: 180_000,
     hookTimeout: 60_000,

@@ -110,7 +110,7 @@ export const register = Effect.gen(function* () {
 
   yield* ctx.tool.transform((editor) =>
     editor.update("subagent", (tool) => {
-      const { fields } = tool.input as Partial<Schema.Struct<Schema.Struct.Fields>>
+      const fields: Schema.Struct.Fields | undefined = Object(tool.input).fields
       if (fields) tool.input = Schema.Struct({ ...fields, ...TERMS }) as typeof tool.input
       tool.execute = wrap(tool.execute as Execute)
     }),

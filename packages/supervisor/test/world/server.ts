@@ -48,7 +48,7 @@ export function makeServer(given) {
     tool: { transform: (edit) => Effect.sync(() => edit(editor)), hook: () => Effect.void },
     agent: { list: () => Effect.succeed({ data: [{ id: "general", name: "General" }] }), transform: () => Effect.void },
     model: { list: () => Effect.succeed({ data: [] }) },
-    permission: { assert: () => Effect.void },
+    permission: { assert: () => Effect.void, hook: () => Effect.void },
     shell: { list: () => Effect.succeed([]) },
     // This runs among the supervisor's services, which is the only way in to them.
     rpc: { register: () => Effect.map(Effect.all(inside), (found) => Object.assign(server, found)) },
