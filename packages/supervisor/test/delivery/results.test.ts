@@ -10,7 +10,7 @@ const work = [move.launch, move.launch, move.answer, move.answer, move.fail, mov
 test.each([
   ["follow-ups", [move.relaunch, move.send, move.prompt]],
   ["stops", [move.cancel, move.stop, move.interrupt, move.escape, move.background]],
-  ["failed reads and writes", [move.outage, move.outage, move.send]],
+  ["failed reads and writes", [move.outage, move.outage, move.answer, move.send]],
   ["crashes", [move.crash, move.crash, move.send, move.hang, move.interrupt]],
   ["crashes and failed writes in a deeper tree", [move.crash, move.outage, move.delegate]],
 ])("in any order of %s, each task gives its parent one result, and all comes to rest", (_, more) =>
@@ -22,7 +22,7 @@ test.each([
       fc.constantFrom(20, 3, 1),
       async (script, seed, hold, pause) => {
         const world = await open({ seed, settings: { hold_parent: hold } })
-        await world.play(script, pause)
+        await world.play([["launch", true], ...script], pause)
         await world.finish()
         expect(broken(world)).toEqual([])
       },

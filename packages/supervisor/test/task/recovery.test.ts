@@ -25,3 +25,20 @@ test.each([
   }
   expect(faults).toEqual([])
 })
+
+test.each([
+  ["a launch", [], inBackground],
+  ["the end of a background task", inBackground, [["answer", 0]]],
+  ["the end of a foreground task", inForeground, [["answer", 0]]],
+])("a store that goes down at any write of %s loses no result and doubles none", async (_, before, during) => {
+  const faults = []
+  for (let writes = 0, down = true; down; writes++) {
+    const world = await open({ seed: writes + 1 })
+    await world.play([...before, ["outage", writes, 4], ...during])
+    down = world.outage.writes < 4
+    await world.play([["wait", 2000]])
+    await world.finish()
+    faults.push(...broken(world).map((fault) => `after ${writes} writes, ${fault}`))
+  }
+  expect(faults).toEqual([])
+})

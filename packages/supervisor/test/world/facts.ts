@@ -46,9 +46,12 @@ export const leftovers = ({ store, server }) =>
 function isGivenUp(world, childID) {
   const parent = parentOf(world, childID)
   const calls = callsOn(world, childID)
-  // The parent sees that such a call was cut. The child stays as the crash left it.
+  const { messages, inbox } = world.store.sessions.get(childID)
+  // The parent sees that such a call was cut. A child that had not finished stays as the crash left it.
   const cut = calls.some(({ state }) => state.status !== "completed" && state.error?.type !== "tool.execution")
-  if (calls.some(({ name }) => name === "subagent_cancel") || (cut && world.crashed.length > 0)) return true
+  const finished = inbox.length === 0 && ["succeeded", "failed"].includes(messages.at(-1)?.outcome)
+  if (calls.some(({ name }) => name === "subagent_cancel") || (cut && world.crashed.length > 0 && !finished))
+    return true
   return parent.info.id !== ROOT && (world.stopped.has(parent.info.id) || isGivenUp(world, parent.info.id))
 }
 

@@ -16,7 +16,7 @@ export const move = {
   escape: of("escape"),
   background: of("background"),
   crash: fc.oneof(of("crash"), of("crash", fc.nat(20))),
-  outage: of("outage", fc.nat(20), fc.integer({ min: 1, max: 8 }), fc.boolean()),
+  outage: of("outage", fc.nat(8), fc.integer({ min: 1, max: 20 }), fc.boolean()),
   wait: of("wait", fc.constantFrom(1, 20, 300, 2500)),
 }
 
