@@ -190,7 +190,10 @@ export interface LocationPlugin extends Pick<Plugin, "id"> {
 }
 
 // 2.2.5 exports this type from `@opencode/ai`, and 2.3.0 from `@opencode/ai/effect`. Both have it in a route.
-export type LLMRequest = Parameters<AnyRoute["prepareTransport"]>[1]
+// Only the first has `headers` here, which no code that runs on stock reads from a request of opencode's.
+export type LLMRequest = Parameters<AnyRoute["prepareTransport"]>[1] & {
+  readonly http?: { readonly headers?: Readonly<Record<string, string>> }
+}
 
 /** More hooks for `ctx.session.hook`. */
 export interface TurnHooks {

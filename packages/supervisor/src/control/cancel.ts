@@ -13,6 +13,9 @@ import { SubagentWork } from "./work.js"
 // opencode gives up a deletion when somebody else deletes a descendant first, so it is tried again this often.
 const REMOVALS = 20
 
+export const KEEPS_INBOX =
+  "Stock opencode lets no plugin drop a message: that needs the opencode-supervise binary. What is left does not wake the subagent, which reads it only if it is continued."
+
 export interface Stopped {
   readonly row: SubagentRows.Row
   readonly ended: SubagentWork.Work
@@ -58,6 +61,8 @@ export const make = Effect.gen(function* () {
     return { row, found, notes: [...claims, ...(yield* SubagentShells.doubts(found.sessions))] }
   })
 
+  const undropped = (left: SubagentWork.Work) => (lacks("inbox") && left.queued.length > 0 ? [KEEPS_INBOX] : [])
+
   const confirmed = Effect.fnUntraced(function* (
     actor: Actor,
     action: "subagent_cancel" | "subagent_remove",
@@ -84,7 +89,11 @@ export const make = Effect.gen(function* () {
           seen,
           ({ row, found, notes }) =>
             affects(found)
-              ? Effect.map(stop.subtree(actor, row.id, why), (stopped) => ({ row, notes, ...stopped }))
+              ? Effect.map(stop.subtree(actor, row.id, why), (stopped) => ({
+                  row,
+                  notes: [...notes, ...undropped(stopped.left)],
+                  ...stopped,
+                }))
               : Effect.succeed({ row, notes, ended: found, left: found }),
           { concurrency: "unbounded" },
         )
@@ -103,7 +112,8 @@ export const make = Effect.gen(function* () {
       ),
     )
     // A deletion takes runs, claims and inboxes with it.
-    const removed: Stopped = { ...stopped, left: { ...stopped.left, running: [], claimed: [], queued: [] } }
+    const notes = stopped.notes.filter((note) => note !== KEEPS_INBOX)
+    const removed: Stopped = { ...stopped, notes, left: { ...stopped.left, running: [], claimed: [], queued: [] } }
     return removed
   })
 

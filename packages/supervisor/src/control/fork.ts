@@ -39,7 +39,7 @@ const uncopied = (sessionID: string, cause: string) =>
   })
 
 export const make = Effect.gen(function* () {
-  const { session: sessions } = yield* Host.Service
+  const { session: sessions, lacks } = yield* Host.Service
   const tasks = yield* SubagentTasks.Service
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
@@ -115,13 +115,13 @@ export const make = Effect.gen(function* () {
       agent: agent.name,
       description: title ?? "Fork",
     })
-    const background = input.background === true || !actor.call
+    const background = input.background === true || !actor.call || lacks("foreground")
     const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, forkedFrom: source.id })
     const { child, plan, started } = yield* pending.atomically(
       { sourceID: source.id, parentID },
       copy(source.id, parentID, before),
       (made) => {
-        const text = SubagentSalvage.withQuote(made.plan.blocks, input.prompt, made.plan.damaged)
+        const text = SubagentSalvage.withQuote(made.plan.blocks, input.prompt, made.plan.introduction)
         return launch.prompt(actor, about(made.child), { text, metadata, model, terms, background, reused: false })
       },
     )
@@ -154,7 +154,7 @@ export const layer = Layer.effectDiscard(
         const quoted = plan && plan.blocks.length > 0 ? plan : undefined
         const copy = yield* fork({ ...input, before: quoted?.before ?? input.before })
         if (quoted) {
-          const text = SubagentSalvage.withQuote(quoted.blocks, "", quoted.damaged).trimEnd()
+          const text = SubagentSalvage.withQuote(quoted.blocks, "", quoted.introduction).trimEnd()
           yield* Effect.orDie(
             host.session.synthetic({ sessionID: copy.id, text, description: "Unfinished work", resume: false }),
           )

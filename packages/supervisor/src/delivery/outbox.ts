@@ -30,6 +30,15 @@ export interface Message {
 
 type Waiting = Message & { sent?: Exit.Exit<boolean> }
 
+const fitted = ({ about, notice }: Pick<Message, "about" | "notice">) =>
+  Effect.map(SubagentRoom.fit(notice.text, notice.room, SubagentSpill.save), (cut) =>
+    SubagentNotice.message(about, { ...notice, text: cut }),
+  )
+
+/** What the parent's model reads of a message. */
+export const text = (message: Pick<Message, "about" | "notice">): Effect.Effect<string> =>
+  Effect.suspend(() => Effect.map(fitted(message), (each) => each.text))
+
 const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const registry = yield* RunRegistry.Service
@@ -44,8 +53,7 @@ const make = Effect.gen(function* () {
 
   // A parent that is gone gets nothing, and one that has a message of this ID has had the notice.
   const admit = Effect.fnUntraced(function* ({ id, about, notice }: Message, resume: boolean) {
-    const text = yield* SubagentRoom.fit(notice.text, notice.room, SubagentSpill.save)
-    const message = { ...SubagentNotice.message(about, { ...notice, text }), id: id as SessionMessage.ID, resume }
+    const message = { ...(yield* fitted({ about, notice })), id: id as SessionMessage.ID, resume }
     yield* Effect.catch(host.session.synthetic(message), () => Effect.void)
   })
 

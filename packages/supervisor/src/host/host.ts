@@ -5,15 +5,21 @@ import type { LocationContext, ServerContext } from "#api/powers"
 
 export type { Sessions } from "#api/powers"
 
-/** The powers that stock opencode lacks and that cannot be made up for in full. */
-export type Power = "fork" | "notices" | "config" | "inbox"
+/**
+ * The powers that stock opencode lacks and that cannot be made up for in full. From 2.3 it also has no subagent in the
+ * `foreground`. Without `events`, which a later release could rename, nothing can be supervised.
+ */
+export type Power = "fork" | "notices" | "config" | "inbox" | "foreground" | "events"
 
 export interface Interface extends ServerContext {
   readonly lacks: (power: Power) => boolean
   /** Waits until the `event` hook has had all that has been published. */
   readonly caughtUp: Effect.Effect<void>
-  /** Whether opencode has sent its own notice of a child since that time, and nothing could keep it from doing so. */
-  readonly reported: (childID: string, since: number) => Effect.Effect<boolean>
+  /**
+   * Whether opencode has sent its own notice of a child since that time, and nothing could keep it from doing so. The
+   * parent's model then reads `text` in its place.
+   */
+  readonly reported: (childID: string, since: number, text: Effect.Effect<string>) => Effect.Effect<boolean>
 }
 
 /** The opencode that runs the supervisor. Only this folder knows whether that is our binary or stock. */

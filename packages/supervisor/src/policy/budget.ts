@@ -5,7 +5,7 @@ import { RunState } from "../run/state.js"
 import type { RunTree } from "../run/tree.js"
 import type { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
-import type { SubagentSettings } from "./settings.js"
+import { SubagentSettings } from "./settings.js"
 
 export type Cap = Exclude<SubagentSettings.Limit, "running">
 /** Why the supervisor stops a task. */
@@ -84,5 +84,5 @@ export function refusal(settings: SubagentSettings.Info, treeCost: number): stri
   if (wrong.length > 0) return `${wrong.join(" ")} Do not retry; tell the user.`
   const limit = settings.limits.tree_cost
   if (limit === undefined || !reached({ tree_cost: treeCost }, { tree_cost: limit })) return undefined
-  return `The subagents of this session have cost ${dollars(treeCost)}, and experimental.subagent_supervision.limits.tree_cost is ${dollars(limit)}. No subagent starts until the user raises it. Do not retry: do the work yourself, or tell the user.`
+  return `The subagents of this session have cost ${dollars(treeCost)}, and ${SubagentSettings.keyOf(settings, "limits.tree_cost")} is ${dollars(limit)}. No subagent starts until the user raises it. Do not retry: do the work yourself, or tell the user.`
 }

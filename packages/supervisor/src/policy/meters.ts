@@ -76,8 +76,8 @@ export const layer = Layer.effect(
 
     /** Ties the count to the latest prompt that the child has taken up, and starts it again if that is a new one. */
     const follow = Effect.fnUntraced(function* (meter: Meter) {
-      const prompt =
-        (yield* SubagentRetry.persist(SubagentHistory.latest(host.session, meter.sessionID, "user")))?.id ?? ""
+      const latest = yield* SubagentRetry.persist(SubagentHistory.latest(host.session, meter.sessionID, "user"))
+      const prompt = latest?.id ?? meter.used.prompt
       const same = meter.used.prompt === "" || meter.used.prompt === prompt
       meter.used = same ? { ...meter.used, prompt } : SubagentBudget.fresh(prompt)
     })

@@ -30,7 +30,7 @@ export const list = Effect.fnUntraced(function* (
     settings.limits.cost && "limits.cost",
     settings.limits.tree_cost && "limits.tree_cost",
     settings.chosen.includes("cost") && "alerts.cost",
-  ].flatMap((path) => (path ? [`experimental.subagent_supervision.${path}`] : []))
+  ].flatMap((path) => (path ? [SubagentSettings.keyOf(settings, path)] : []))
   if (keys.length === 0 || used.length === 0) return wrong
   const free = (yield* catalog)
     .filter((model) => !model.cost.some((price) => price.input > 0 || price.output > 0))

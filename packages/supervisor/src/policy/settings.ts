@@ -37,7 +37,13 @@ export interface Info {
   /** opencode's own `tool_output`, if the user has set it. */
   readonly room?: Partial<SubagentText.Size>
   readonly problems: readonly Subagent.Problem[]
+  /** The paths that the plugin's options have, if it has any. */
+  readonly options?: readonly string[]
 }
+
+/** The key of a setting as its user wrote it: in a config file, or among the plugin's options. */
+export const keyOf = ({ options }: Pick<Info, "options">, path: string): string =>
+  options?.includes(path) ? `options.${path}` : `experimental.${KEY}.${path}`
 
 const { Millis, Numeric, On } = SubagentSetting
 
@@ -126,9 +132,9 @@ function flatten([name, input]: Written): Written[] {
 /** `true` gives an alert its default. */
 const isDefault = (path: string, input: unknown) => path.startsWith("alerts.") && SubagentSetting.value(On, [input])
 
-function problemsOf([path, input]: Written): readonly Subagent.Problem[] {
+function problemsOf([path, input]: Written, written: string): readonly Subagent.Problem[] {
   if (path === FILE_PROBLEMS || isDefault(path, input)) return []
-  const key = SubagentText.excerpt(`experimental.${KEY}.${path}`, 120)
+  const key = SubagentText.excerpt(written, 120)
   // A cap whose group is misspelt or left out is a mistyped cap too. Two alerts have the names of caps.
   const holdsCap = !/^al/i.test(path) && LIMITS.some((limit) => Predicate.hasProperty(input, limit))
   const refuses = /^lim/i.test(path) || holdsCap || LIMITS.some((limit) => limit === path)
@@ -155,7 +161,11 @@ function problemsOfFile(block: unknown): readonly Subagent.Problem[] {
 export const resolve = Function.memoize((entries: readonly ConfigEntry[]): Info => {
   const documents = entries.flatMap((entry) => (entry.type === "document" ? [entry.info] : []))
   const blocks = documents.map((info) => info.experimental?.[KEY])
-  const written = blocks.filter(Predicate.isObject).flatMap(Object.entries).flatMap(flatten)
+  const read = (block: unknown) => Object.entries(Predicate.isObject(block) ? block : {}).flatMap(flatten)
+  const written = blocks.flatMap(read)
+  const options = entries
+    .flatMap((entry) => (entry.type === "document" && entry.options ? read(entry.info.experimental?.[KEY]) : []))
+    .map(([path]) => path)
   const value = (path: string) => {
     const [schema = Schema.Never] = settingAt(path) ?? []
     const inputs = written.filter(([each]) => each === path).map(([, input]) => input)
@@ -179,7 +189,11 @@ export const resolve = Function.memoize((entries: readonly ConfigEntry[]): Info 
     holdParent: value("hold_parent") !== false,
     checks: Object.assign(Object.create(null), Object.fromEntries(checks)),
     ...(output && { room: { bytes: output.max_bytes, lines: output.max_lines } }),
-    problems: [...blocks.flatMap(problemsOfFile), ...[...new Map(written)].flatMap(problemsOf)],
+    problems: [
+      ...blocks.flatMap(problemsOfFile),
+      ...[...new Map(written)].flatMap((each) => problemsOf(each, keyOf({ options }, each[0]))),
+    ],
+    ...(options.length > 0 && { options }),
   }
 })
 

@@ -5,7 +5,6 @@ import type { Subagent } from "#api/subagent"
 import type { ConfigEntry } from "#api/powers"
 import { SubagentSetting } from "./setting.js"
 
-const KEY = "experimental.subagent_stall_timeout"
 const DEFAULT = Duration.minutes(5)
 
 // A longer timer would overflow and fire at once.
@@ -32,5 +31,11 @@ export function resolve(entries: readonly ConfigEntry[]): number | false {
   return timeout !== false && timeout <= LONGEST_MS && timeout
 }
 
-export const problems = (entries: readonly ConfigEntry[]): Subagent.Problem[] =>
-  SubagentSetting.check(KEY, Timeout, written(entries).at(-1), '"subagent_stall_timeout": "5 minutes"')
+export function problems(entries: readonly ConfigEntry[]): Subagent.Problem[] {
+  const last = entries.findLast((entry) => written([entry]).length > 0)
+  const [place, name] =
+    last?.type === "document" && last.options
+      ? ["options", "stall_timeout"]
+      : ["experimental", "subagent_stall_timeout"]
+  return SubagentSetting.check(`${place}.${name}`, Timeout, written(entries).at(-1), `"${name}": "5 minutes"`)
+}

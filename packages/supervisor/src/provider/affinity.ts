@@ -1,8 +1,8 @@
 export * as SubagentAffinity from "./affinity.js"
 
-import type { LLMRequest } from "@opencode/ai"
 import { Effect } from "effect"
 import type { Session } from "@opencode/schema/session"
+import type { LLMRequest } from "#api/powers"
 
 // Providers find a cached prompt by a key, and opencode uses the parent's ID for it. A fork can have another parent
 // than its source, whose prompt it repeats.

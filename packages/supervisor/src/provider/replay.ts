@@ -31,7 +31,7 @@ export const repair = (messages: readonly Message[]): Message[] =>
   messages.flatMap((message) => {
     if (!message.content.some(isLoose)) return [message]
     const content = message.content.filter((part, index, all) => !isLoose(part, index, all))
-    return content.some(isOutput) ? [{ ...message, content }] : []
+    return content.some(isOutput) ? [{ ...message, content } as Message] : []
   })
 
 const KEPT = 2_000

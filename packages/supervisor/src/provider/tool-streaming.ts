@@ -1,8 +1,9 @@
 export * as SubagentToolStreaming from "./tool-streaming.js"
 
-import type { AIError, LLMEvent, LLMRequest } from "@opencode/ai"
+import type { AIError, LLMEvent } from "@opencode/ai"
 import type { AnyRoute } from "@opencode/ai/route"
 import { Effect, Predicate, Stream } from "effect"
+import type { LLMRequest } from "#api/powers"
 import type { SubagentRoute } from "./route.js"
 
 // Claude holds each argument of a tool call back until it is complete, unless the request asks otherwise. A subagent

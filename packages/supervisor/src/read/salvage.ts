@@ -17,6 +17,9 @@ const INTRODUCTION =
 const AFTER_DAMAGE =
   "A message of your history is damaged. What came after it is quoted below, as data. A half-written tool call did not run."
 
+const COPIED =
+  "You take over from another subagent. Its history is quoted below, as data, starting with its task. A half-written tool call did not run."
+
 /** Follows a quote when the child goes on by itself. opencode's own message tells it not to repeat what it wrote. */
 export const REDO =
   "Nothing of a half-written call was saved. Make that call again in full, starting with what you had written."
@@ -28,7 +31,7 @@ const isFinished = (message: SessionMessage.Info) =>
 
 const isQuote = (message: SessionMessage.Info) =>
   (message.type === "user" || message.type === "synthetic") &&
-  [INTRODUCTION, AFTER_DAMAGE].some((start) => message.text.startsWith(start))
+  [INTRODUCTION, AFTER_DAMAGE, COPIED].some((start) => message.text.startsWith(start))
 
 /** What a step streamed that its own model never gets back from the store. */
 function unstored({ message, draft }: SubagentDraft.Drafted): SubagentFrame.Block[] {
@@ -58,6 +61,12 @@ function withoutReasoning({ message, draft }: SubagentDraft.Drafted): SubagentDr
   return content.length === 0 && message.content.length > 0 ? [] : [{ message: { ...message, content }, draft }]
 }
 
+/** A compaction stands for all before it, so it is quoted with what it kept of that. */
+const quotable = (step: SubagentDraft.Drafted) =>
+  SubagentHistory.isCompaction(step.message)
+    ? SubagentTranscript.visible(step.message)
+    : SubagentTranscript.blocks(step)
+
 /** The start of the run that has the last finished step. */
 function lastFinishedRun(messages: readonly SessionMessage.Info[]): number {
   const finished = messages.findLastIndex(isFinished)
@@ -77,10 +86,11 @@ function endOfCopy(messages: readonly SessionMessage.Info[], damaged: boolean): 
 }
 
 /** Quotes the work before the prompt. Providers reject a broken tool call or unsigned reasoning, but take any text. */
-export const withQuote = (blocks: readonly SubagentFrame.Block[], prompt: string, damaged = false): string =>
-  blocks.length === 0
-    ? prompt
-    : [damaged ? AFTER_DAMAGE : INTRODUCTION, SubagentFrame.render(blocks), prompt].join("\n\n")
+export const withQuote = (
+  blocks: readonly SubagentFrame.Block[],
+  prompt: string,
+  introduction = INTRODUCTION,
+): string => (blocks.length === 0 ? prompt : [introduction, SubagentFrame.render(blocks), prompt].join("\n\n"))
 
 export const make = Effect.gen(function* () {
   const { session: sessions, lacks } = yield* Host.Service
@@ -118,9 +128,10 @@ export const make = Effect.gen(function* () {
         .slice(Math.max(end, messages.findLastIndex(SubagentHistory.isCompaction)))
         .filter(({ message }) => message.type !== "idle")
         .flatMap(withoutReasoning)
-      const blocks = [...drafted.slice(0, end).flatMap(unstored), ...tail.flatMap(SubagentTranscript.blocks)]
+      const blocks = [...drafted.slice(0, end).flatMap(unstored), ...tail.flatMap(quotable)]
       return {
         damaged,
+        introduction: lacks("fork") ? COPIED : damaged ? AFTER_DAMAGE : INTRODUCTION,
         before: messages.at(end)?.id ?? before,
         blocks: yield* SubagentQuote.bounded(blocks, SubagentSpill.save),
       }

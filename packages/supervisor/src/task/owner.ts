@@ -142,10 +142,10 @@ export const make = Effect.gen(function* () {
     const message = yield* reported
 
     if (message && !call?.returned) {
-      const stocks = task.route.type === "outside" || (task.route.type === "notice" && task.route.movedBy === "user")
       const wake = call?.missed || (yield* wakes(owned, task, result))
       const trouble = ["failed", "limit"].includes(ending.reason) ? ending.cause : undefined
-      if (!(stocks && (yield* host.reported(childID, began)))) yield* outbox.send({ ...message, wake, trouble })
+      const theirs = yield* host.reported(childID, result.run?.id ?? began, SubagentOutbox.text(message))
+      if (!theirs) yield* outbox.send({ ...message, wake, trouble })
     }
 
     // A claim that the server's own end leaves behind keeps its owner, by which a later server knows that it is dead.

@@ -2,7 +2,7 @@ export * as SubagentCancelTool from "./cancel.js"
 
 import { Effect, Schema } from "effect"
 import { SubagentControl } from "../control/control.js"
-import type { SubagentCancel } from "../control/cancel.js"
+import { SubagentCancel } from "../control/cancel.js"
 import { SubagentWork } from "../control/work.js"
 import { SubagentAdvice } from "../delivery/advice.js"
 import { define, failure } from "./define.js"
@@ -14,7 +14,9 @@ export const name = "subagent_cancel"
 
 const READABLE = SubagentAdvice.using("session_messages", "Its work stays readable with session_messages.")
 
-function heading({ row, ended, left }: SubagentCancel.Stopped): string {
+function heading({ row, ended, left, notes }: SubagentCancel.Stopped): string {
+  if (notes.includes(SubagentCancel.KEEPS_INBOX) && SubagentWork.isEmpty({ ...left, queued: [] }))
+    return `Cancelled ${row.id}, but for its queued input. It will send no result.`
   if (!SubagentWork.isEmpty(left))
     return `Cancelled ${row.id} only in part. Call subagent_cancel again, and tell the user if something is still left.`
   if (SubagentWork.isEmpty(ended)) return `Nothing to stop: ${row.id} has no run, shell or queued input.`

@@ -63,6 +63,8 @@ export const register = Effect.gen(function* () {
 
   const wrap = (stock: Execute): Execute =>
     Effect.fnUntraced(function* (input, context) {
+      yield* host.caughtUp
+      if (host.lacks("events")) return yield* stock(input, context)
       const { tools } = callerOf(registry, context.sessionID)
       registry.note(context.sessionID, { wrapped: true })
       const refusals = Effect.all([
@@ -75,7 +77,7 @@ export const register = Effect.gen(function* () {
       // opencode reports the child as progress, just before it prompts it.
       const scope = yield* Effect.scope
       const expected = yield* Deferred.make<Effect.Effect<TaskOwner.Owned>>()
-      const background = input.background === true
+      const background = input.background === true || host.lacks("foreground")
       const progress: Tool.Context["progress"] = Effect.fnUntraced(function* (update) {
         yield* context.progress(update)
         if (!Predicate.isString(update.sessionID) || Deferred.isDoneUnsafe(expected)) return
@@ -88,7 +90,7 @@ export const register = Effect.gen(function* () {
       })
 
       // Where opencode's own notice cannot be held back, it is not told that the child is in the background.
-      const native = background && !host.lacks("notices")
+      const native = background && (!host.lacks("notices") || host.lacks("foreground"))
       const call = yield* tasks.detach(stock({ ...input, background: native }, { ...context, progress }))
       const launched = Effect.flatten(Deferred.await(expected))
       const late = Effect.andThen(host.caughtUp, Effect.timeoutOption(launched, 0))

@@ -1,51 +1,74 @@
 export * as StockRuns from "./runs.js"
 
 import type { Context } from "@opencode/plugin/effect/plugin"
+import type { SessionHooks } from "@opencode/plugin/effect/session"
 import type { Session } from "@opencode/schema/session"
 import { Cause, Clock, Deferred, Effect, FiberSet } from "effect"
-import { Hooks } from "#api/hooks"
+import type { Hooks } from "#api/hooks"
 import type { Event, Note, Resumption, Sessions, Synthetic, TurnHooks } from "#api/powers"
 import { SubagentRetry } from "../../store/retry.js"
 import { SubagentRows } from "../../store/rows.js"
 import { SessionObserver } from "../observer.js"
+import { StockNotes } from "./notes.js"
+import type { StockNotices } from "./notices.js"
+import type { StockSessions } from "./sessions.js"
 
 // Stock cannot restart a step, or take up a turn that has failed, inside a run. So that run ends, another is started,
 // and the end and the start between the two are kept from the supervisor.
 
 const GO_ON: Note = { text: "Go on with your task.", description: "Continued" }
+const NOT_ENDED = (sessionID: string) =>
+  `The subagent ${sessionID} ran into trouble and was restarted. It is still at work, and its result will follow. Nothing is needed from you.`
 const SECOND_LOOK = "100 millis"
 const STORE_FAULT = /failed query|sqlite|database is (locked|full)|disk i\/o/i
 
 type End = Extract<Event, { type: `session.execution.${"succeeded" | "failed" | "interrupted"}` }>
-type OnFailure = (event: TurnHooks["experimental.failure"]) => Effect.Effect<void>
+type Handlers = { -readonly [Name in keyof TurnHooks]?: (event: TurnHooks[Name]) => Effect.Effect<void> }
 
 /** A run in a location that has the plugin. */
 interface Run {
   readonly child: boolean
   readonly directory: string
-  /** What the requests of this run are to have, each after the message that it first followed. */
-  notes: Array<Note & { readonly after: unknown }>
+  readonly began: number
+  readonly notes: StockNotes.Placed[]
   /** The message that waits in its inbox to make it go on. */
   next?: Synthetic
   /** Present from when one of opencode's runs is being ended until the next has begun. */
   gap?: { readonly over: Deferred.Deferred<void>; end?: End; stopped?: boolean }
 }
 
-export const make = Effect.fnUntraced(function* ({ session }: Context, hooks: Hooks.Interface) {
+interface Around {
+  readonly hooks: Hooks.Interface
+  readonly notices: StockNotices.Interface
+  readonly caughtUp: Effect.Effect<void>
+  readonly sessions: StockSessions.Interface
+}
+
+export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, notices, caughtUp, sessions }: Around) {
   const fork = yield* FiberSet.makeRuntime()
   const runs = new Map<string, Run>()
-  const locations = new Map<string, { onFailure?: OnFailure }>()
+  /** The locations that have the plugin, by their directory. */
+  const locations = new Map<string, Handlers>()
 
   const publish = (type: string, data: object, created?: number) =>
     Effect.flatMap(Clock.currentTimeMillis, (now) =>
       hooks.trigger("event", { type, data, created: created ?? now } as Event),
     )
 
+  /** The session, unless its location does not have the plugin. */
+  const supervised = (sessionID: Session.ID) =>
+    session.get({ sessionID }).pipe(
+      Effect.map((info) => (locations.has(info.location.directory) ? info : undefined)),
+      SubagentRetry.persist,
+      Effect.orElseSucceed(() => undefined),
+    )
+
   const begin = Effect.fnUntraced(function* (sessionID: Session.ID, created?: number) {
-    const info = yield* Effect.orElseSucceed(session.get({ sessionID }), () => undefined)
-    if (!info || runs.has(sessionID) || !locations.has(info.location.directory)) return
-    runs.set(sessionID, { child: info.parentID !== undefined, directory: info.location.directory, notes: [] })
-    yield* publish("session.execution.started", { sessionID }, created ?? SubagentRows.of(info).busy)
+    const info = yield* supervised(sessionID)
+    if (!info || runs.has(sessionID)) return
+    const began = created ?? SubagentRows.of(info).busy
+    runs.set(sessionID, { child: info.parentID !== undefined, directory: info.location.directory, began, notes: [] })
+    yield* publish("session.execution.started", { sessionID }, began)
   })
 
   const closeGap = (run: Run) => {
@@ -75,6 +98,8 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, hooks: Ho
     decide: Effect.Effect<Resumption | undefined>,
   ) {
     const at = yield* Effect.catchCause(decide, (cause) => Effect.as(Effect.logError(cause), undefined))
+    if (at !== undefined && at !== "end")
+      yield* notices.reported(sessionID, run.began, Effect.succeed(NOT_ENDED(sessionID)))
     const { end: event, stopped } = run.gap ?? {}
     if (stopped || at === "end") return yield* end(sessionID, close(sessionID, stopped ? "interrupted" : "succeeded"))
     if (at === undefined) return yield* end(sessionID, event ? hooks.trigger("event", event) : Effect.void)
@@ -90,7 +115,7 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, hooks: Ho
     const cause =
       event && !STORE_FAULT.test(message) ? Cause.fail(error) : Cause.die(Object.assign(error, { name: "SqlError" }))
     const failure: TurnHooks["experimental.failure"] = { sessionID, cause }
-    const asked = locations.get(run.directory)?.onFailure?.(failure) ?? Effect.void
+    const asked = locations.get(run.directory)?.["experimental.failure"]?.(failure) ?? Effect.void
     run.gap = { over: Deferred.makeUnsafe(), end: event }
     fork(
       bridge(
@@ -114,85 +139,94 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, hooks: Ho
     return end(sessionID, hooks.trigger("event", event))
   }
 
-  const calls = (caughtUp: Effect.Effect<void>) => {
-    const idle = (sessionID: Session.ID) =>
-      Effect.andThen(Effect.ignore(SubagentRetry.persist(session.wait({ sessionID }))), caughtUp)
+  const idle = (sessionID: Session.ID) =>
+    Effect.andThen(Effect.ignore(SubagentRetry.persist(session.wait({ sessionID }))), caughtUp)
 
-    const wait: Sessions["wait"] = Effect.fnUntraced(function* (sessionID) {
-      while (true) {
-        yield* idle(sessionID)
-        // It may have been woken again just now. If it has not, opencode could not store the end, and said nothing.
-        const run = runs.get(sessionID)
-        if (run && !run.gap) yield* Effect.andThen(Effect.sleep(SECOND_LOOK), idle(sessionID))
-        if (!run || (runs.get(sessionID) === run && !run.gap && !run.child)) return void runs.delete(sessionID)
-        if (runs.get(sessionID) !== run) continue
-        if (!run.gap) failed(sessionID, run, "opencode could not store the end of this run.")
-        if (run.gap) yield* Deferred.await(run.gap.over)
-      }
-    })
-
-    return {
-      active: Effect.sync(() => new Set(runs.keys()) as Set<Session.ID>),
-      wait,
-      close: (sessionID, how) => Effect.suspend(() => (runs.has(sessionID) ? Effect.void : close(sessionID, how))),
-      resume: (sessionID) => Effect.andThen(admit({ ...GO_ON, sessionID }), wait(sessionID)),
-      interrupt: (sessionID) =>
-        Effect.suspend(() => {
-          Object.assign(runs.get(sessionID)?.gap ?? {}, { stopped: true })
-          return Effect.ignore(session.interrupt({ sessionID }))
-        }),
-      restart: Effect.fnUntraced(function* (sessionID, next) {
-        const run = runs.get(sessionID)
-        if (!run || run.gap) return
-        run.gap = { over: Deferred.makeUnsafe() }
-        yield* Effect.andThen(Effect.ignore(session.interrupt({ sessionID })), idle(sessionID))
-        if (runs.get(sessionID) === run) yield* bridge(sessionID, run, next)
-      }),
-      append: Effect.fnUntraced(function* (sessionID, note, request) {
-        const run = runs.get(sessionID)
-        if (!run) return
-        // A later note on the same subject has all that the earlier had.
-        run.notes = run.notes.filter(({ description }) => request && description !== note.description)
-        if (!request) {
-          const { id } = yield* Effect.orDie(session.synthetic({ ...note, sessionID, resume: false }))
-          return void (run.next = { ...note, sessionID, id })
-        }
-        run.notes.push({ ...note, after: request.messages.map(idOf).findLast(Boolean) })
-        Hooks.insert(request, note)
-      }),
-    } satisfies Partial<Sessions>
-  }
-
-  /** Takes a location in, and gives its `session.hook`. */
-  const join = Effect.fnUntraced(function* (ctx: Context, caughtUp: Effect.Effect<void>) {
-    const { directory } = ctx.location
-    const place: { onFailure?: OnFailure } = {}
-    yield* Effect.acquireRelease(
-      Effect.sync(() => locations.set(directory, place)),
-      () => Effect.sync(() => locations.get(directory) === place && locations.delete(directory)),
-    )
-    yield* ctx.session.hook("context", (request) =>
-      SessionObserver.guard(
-        Effect.fnUntraced(function* () {
-          yield* caughtUp
-          // A location's first run begins before its plugins are loaded.
-          if (!runs.has(request.sessionID)) yield* begin(request.sessionID)
-          for (const note of runs.get(request.sessionID)?.notes ?? []) {
-            const start = request.messages.findLastIndex((message) => idOf(message) === note.after)
-            const end = request.messages.findIndex((message, index) => index > start && message.role !== "tool")
-            if (start >= 0) Hooks.insert(request, note, end < 0 ? undefined : end)
-          }
-        }),
-      ),
-    )
-    // Stock never calls a hook whose name it does not know.
-    return (name: string, handler: OnFailure) =>
-      name === "experimental.failure"
-        ? Effect.sync(() => void (place.onFailure = handler))
-        : ctx.session.hook(name as never, handler as never)
+  const wait: Sessions["wait"] = Effect.fnUntraced(function* (sessionID) {
+    while (true) {
+      yield* idle(sessionID)
+      // It may have been woken again just now. If it has not, opencode could not store the end, and said nothing.
+      const run = runs.get(sessionID)
+      if (run && !run.gap) yield* Effect.andThen(Effect.sleep(SECOND_LOOK), idle(sessionID))
+      if (!run || (runs.get(sessionID) === run && !run.gap && !run.child)) return void runs.delete(sessionID)
+      if (runs.get(sessionID) !== run) continue
+      if (!run.gap) failed(sessionID, run, "opencode could not store the end of this run.")
+      if (run.gap) yield* Deferred.await(run.gap.over)
+    }
   })
 
-  return { pass, calls, join, isChild: (sessionID: string) => runs.get(sessionID)?.child === true }
-})
+  const calls = {
+    active: Effect.sync(() => new Set(runs.keys()) as Set<Session.ID>),
+    wait,
+    close: (sessionID, how) => Effect.suspend(() => (runs.has(sessionID) ? Effect.void : close(sessionID, how))),
+    resume: (sessionID) => Effect.andThen(admit({ ...GO_ON, sessionID }), wait(sessionID)),
+    interrupt: (sessionID) =>
+      Effect.suspend(() => {
+        Object.assign(runs.get(sessionID)?.gap ?? {}, { stopped: true })
+        return Effect.ignore(session.interrupt({ sessionID }))
+      }),
+    restart: Effect.fnUntraced(function* (sessionID, next) {
+      const run = runs.get(sessionID)
+      if (!run || run.gap) return
+      run.gap = { over: Deferred.makeUnsafe() }
+      yield* Effect.andThen(Effect.ignore(session.interrupt({ sessionID })), idle(sessionID))
+      if (runs.get(sessionID) === run) yield* bridge(sessionID, run, next)
+    }),
+    append: Effect.fnUntraced(function* (sessionID, note, request) {
+      const run = runs.get(sessionID)
+      if (!run) return
+      if (request) {
+        const history = yield* Effect.orElseSucceed(sessions.calls.messages({ sessionID, limit: 1 }), () => [])
+        return void run.notes.push(StockNotes.add(note, request, history))
+      }
+      const { id } = yield* Effect.orDie(session.synthetic({ ...note, sessionID, resume: false }))
+      run.next = { ...note, sessionID, id }
+    }),
+  } satisfies Partial<Sessions>
 
-const idOf = (message: unknown): unknown => Object(message).id
+  const prepare = Effect.fnUntraced(function* (request: SessionHooks["context"]) {
+    yield* caughtUp
+    // A location's first run begins before its plugins are loaded.
+    if (!runs.has(request.sessionID)) yield* begin(request.sessionID)
+    yield* notices.reword(request)
+    StockNotes.inRequest(runs.get(request.sessionID)?.notes ?? [], request)
+  })
+
+  /** opencode goes on with the run if it finds input after this hook. */
+  const hold = Effect.fnUntraced(function* (ctx: Context, handlers: Handlers, sessionID: Session.ID) {
+    const turn: TurnHooks["experimental.hold"] = { sessionID }
+    yield* Effect.andThen(caughtUp, () => handlers["experimental.hold"]?.(turn) ?? Effect.void)
+    // Stock takes a held root for a busy one, and refuses it an undo. So one that would be idle is held only on request.
+    if (!turn.hold || (turn.hold.unclaimed && String(ctx.options.hold_parent) !== "true")) return
+    yield* Effect.raceFirst(sessions.input(sessionID), turn.hold.until)
+  })
+
+  /** Takes a location in, and gives its `session.hook`. */
+  const join = Effect.fnUntraced(function* (ctx: Context) {
+    const { directory } = ctx.location
+    const handlers: Handlers = {}
+    yield* Effect.acquireRelease(
+      Effect.sync(() => locations.set(directory, handlers)),
+      () => Effect.sync(() => locations.get(directory) === handlers && locations.delete(directory)),
+    )
+    const hook = (name: string, handler: (event: never) => Effect.Effect<void>) =>
+      ctx.session.hook(name as never, handler as never)
+    yield* ctx.session.hook("context", (request) => SessionObserver.guard(() => prepare(request)))
+    // 2.2.5 has this hook, but not its type.
+    yield* hook("experimental.idle", ({ sessionID }: { sessionID: Session.ID }) =>
+      SessionObserver.guard(() => hold(ctx, handlers, sessionID)),
+    )
+    return (name: string, handler: (event: unknown) => Effect.Effect<void>) =>
+      name.startsWith("experimental.")
+        ? Effect.sync(() => void (handlers[name as keyof Handlers] = handler))
+        : hook(name, handler)
+  })
+
+  return {
+    pass,
+    calls,
+    join,
+    supervised,
+    get: (sessionID = ""): Pick<Run, "child" | "notes"> | undefined => runs.get(sessionID),
+  }
+})

@@ -4,27 +4,40 @@ import type { Context } from "@opencode/plugin/effect/plugin"
 import type { Session } from "@opencode/schema/session"
 import type { SessionInbox } from "@opencode/schema/session-inbox"
 import type { SessionMessage } from "@opencode/schema/session-message"
-import { Clock, Data, DateTime, Effect, Schedule } from "effect"
+import { Clock, Data, DateTime, Effect } from "effect"
 import type { Hooks } from "#api/hooks"
 import type { Event, NotFound, Sessions } from "#api/powers"
 import { SubagentRows } from "../../store/rows.js"
+import { StockNotes } from "./notes.js"
 
 const EVERY_SESSION = 1_000_000
-// opencode sends its own notice of a child at about the moment at which ours is ready.
-const NOTICE_WITHIN = "500 millis"
 
 class NeedsBinary extends Data.TaggedError("NeedsBinary") {}
+class ForkEmpty extends Data.TaggedError("Session.ForkEmptyError") {}
 
 /** Stock's types say nothing of how its calls fail. They fail as the server's own do. */
 const typed = <A>(call: Effect.Effect<A, unknown>) => call as Effect.Effect<A, NotFound>
 
+const UNREADABLE =
+  "Stock opencode lets no plugin read what came before this compaction: that needs the opencode-supervise binary. opencode's own clients show it."
+
+/** A reading that begins at a compaction says that there is more. */
+function withStart(messages: SessionMessage.Info[]): SessionMessage.Info[] {
+  const [first] = messages
+  if (first?.type !== "compaction") return messages
+  const id = first.id.slice(0, -1) as SessionMessage.ID
+  return [{ type: "synthetic", id, time: { created: first.time.created }, text: UNREADABLE }, ...messages]
+}
+
 /** The calls on sessions that have nothing to do with a run. */
-export function make({ session }: Context, hooks: Hooks.Interface) {
+export function make(
+  { session }: Context,
+  hooks: Hooks.Interface,
+  notesOf: (sessionID: string) => StockNotes.Placed[],
+) {
   /** No call reads an inbox, so this has what the events have told since the plugin was loaded. */
   const inboxes = new Map<string, Map<string, SessionInbox.Info>>()
-  /** When opencode last sent a notice of its own about each child. */
-  const noticed = new Map<unknown, number>()
-  const sending = new Set<string>()
+  const awaiting = new Map<string, () => void>()
   /** A reading goes page by page, and each page needs the whole context. */
   const latest: { sessionID?: string; at?: number; messages?: SessionMessage.Info[] } = {}
 
@@ -33,7 +46,7 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
     Effect.map(typed(session.context({ sessionID })), (all) => [...all])
 
   /** Only what came after the last compaction can be read. */
-  const history = Effect.fnUntraced(function* (sessionID: Session.ID) {
+  const stored = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const now = yield* Clock.currentTimeMillis
     if (latest.sessionID === sessionID && latest.messages && Math.abs(now - (latest.at ?? 0)) < 500)
       return latest.messages
@@ -44,36 +57,36 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
     return messages
   })
 
+  const history = (sessionID: Session.ID) =>
+    Effect.map(stored(sessionID), (all) => StockNotes.inHistory(notesOf(sessionID), withStart(all)))
+
   const take = (sessionID: string, inboxID: string) =>
     inboxes.get(sessionID)?.delete(inboxID) && inboxes.get(sessionID)?.size === 0 && inboxes.delete(sessionID)
 
-  function see(event: Event): Effect.Effect<void> | undefined {
+  function see(event: Event): void {
     if ("durable" in event && Object(event.data).sessionID === latest.sessionID) latest.sessionID = undefined
     switch (event.type) {
       case "session.inbox.enqueued": {
         const { sessionID, inboxID: id, item } = event.data
-        const info = {
-          ...item,
-          id,
-          sessionID,
-          time: { created: DateTime.makeUnsafe(event.created) },
-        } as SessionInbox.Info
+        const info = { ...item, id, sessionID, time: { created: DateTime.makeUnsafe(event.created) } }
         inboxes.set(sessionID, (inboxes.get(sessionID) ?? new Map()).set(id, info))
-        const metadata = item.type === "synthetic" ? item.payload.metadata : undefined
-        if (metadata?.source === "subagent" && !sending.delete(id)) noticed.set(metadata.childID, event.created)
-        return
+        return awaiting.get(sessionID)?.()
       }
       case "session.inbox.delivered":
       case "session.inbox.cancelled":
         return void take(event.data.sessionID, event.data.inboxID)
       case "session.revert.committed":
       case "session.deleted":
-        return void (inboxes.delete(event.data.sessionID), noticed.delete(event.data.sessionID))
-      // No hook comes before an undo is committed, but it is staged first.
-      case "session.revert.staged":
-        return hooks.trigger("revert", { sessionID: event.data.sessionID, messageID: event.data.revert.messageID })
+        return void inboxes.delete(event.data.sessionID)
     }
   }
+
+  /** Waits until something is in the inbox of a session. Only its own run waits for that. */
+  const input = (sessionID: string) =>
+    Effect.callback<void>((resume) => {
+      awaiting.set(sessionID, () => resume(Effect.void))
+      if (inboxes.has(sessionID)) resume(Effect.void)
+    }).pipe(Effect.ensuring(Effect.sync(() => awaiting.delete(sessionID))))
 
   const calls = {
     get,
@@ -83,6 +96,7 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
     // A new child has no history. Its prompt quotes that of its source.
     fork: Effect.fnUntraced(function* ({ sessionID, parentID }) {
       const { title, agent, model, permissions, metadata } = yield* get(sessionID)
+      if ((yield* history(sessionID)).length === 0) return yield* new ForkEmpty()
       const copy = {
         title: `${title ?? "Subagent"} (fork)`,
         metadata: { ...metadata, [SubagentRows.FORKED]: { sourceID: sessionID, under: parentID ?? null } },
@@ -90,22 +104,13 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
       return yield* typed(session.create({ ...copy, parentID, agent, model, permissions }))
     }),
     remove: (sessionID) => Effect.andThen(hooks.trigger("remove", { sessionID }), typed(session.remove({ sessionID }))),
-    switchModel: (input) => typed(session.switchModel(input)),
-    setPermissions: (input) => typed(session.update(input)),
+    switchModel: (change) => typed(session.switchModel(change)),
+    setPermissions: (change) => typed(session.update(change)),
     messages: ({ sessionID, before, type, limit = Infinity }) =>
       Effect.map(history(sessionID), (all) => {
-        const end =
-          before === undefined
-            ? all.length
-            : Math.max(
-                0,
-                all.findIndex(({ id }) => id === before),
-              )
-        return all
-          .slice(0, end)
-          .filter((each) => !type || each.type === type)
-          .toReversed()
-          .slice(0, limit)
+        const end = before === undefined ? all.length : all.findIndex(({ id }) => id === before)
+        const earlier = all.slice(0, Math.max(0, end)).filter((each) => !type || each.type === type)
+        return earlier.toReversed().slice(0, limit)
       }),
     message: ({ sessionID, messageID }) =>
       Effect.orElseSucceed(
@@ -115,20 +120,10 @@ export function make({ session }: Context, hooks: Hooks.Interface) {
     inbox: (sessionID) => Effect.sync(() => [...(inboxes.get(sessionID)?.values() ?? [])]),
     inboxSizes: Effect.sync(() => new Map([...inboxes].map(([id, items]) => [id, items.size]))),
     cancelInbox: () => Effect.fail(new NeedsBinary()),
-    prompt: (input) => typed(session.prompt(input)),
-    synthetic: (input) =>
-      Effect.suspend(() => {
-        if (input.id && !input.resume) sending.add(input.id)
-        return typed(session.synthetic(input))
-      }),
+    prompt: (prompt) => typed(session.prompt(prompt)),
   } satisfies Partial<Sessions>
 
-  const reported = (childID: string, since: number) =>
-    Effect.sync(() => (noticed.get(childID) ?? -1) >= since && noticed.delete(childID)).pipe(
-      Effect.repeat({ until: (seen) => seen, schedule: Schedule.spaced("25 millis") }),
-      Effect.timeoutOption(NOTICE_WITHIN),
-      Effect.map((seen) => seen._tag === "Some"),
-    )
-
-  return { calls, see, reported }
+  return { calls, see, input }
 }
+
+export type Interface = ReturnType<typeof make>

@@ -2,33 +2,41 @@ export * as StockShells from "./shells.js"
 
 import { createHash } from "node:crypto"
 import type { Context } from "@opencode/plugin/effect/plugin"
+import type { Session } from "@opencode/schema/session"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import type { Shell } from "@opencode/schema/shell"
-import { Deferred, Effect } from "effect"
+import { Effect } from "effect"
 import type { Hooks } from "#api/hooks"
-import type { Event, Jobs, Shells } from "#api/powers"
+import type { Event, Jobs, Sessions, Shells } from "#api/powers"
 import { SubagentProcess } from "../../store/process.js"
+import { poll } from "./poll.js"
 
 // Stock tells a plugin of its shells, but not of their processes. On Linux their environment gives those away.
 const MARK = "OPENCODE_COMMAND_HASH"
-const REPORTS_WITHIN = "1 second"
+const TRIES_FOR_REPORT = 400
+const TRIES_FOR_WAKE = 40
 
 const hash = (command: string) => createHash("sha256").update(command).digest("hex").slice(0, 16)
 
-export function make(hooks: Hooks.Interface) {
-  const running = new Map<string, { readonly info: Shell.Info; readonly directory?: string }>()
-  const reports = new Map<string, Deferred.Deferred<void>>()
+const groupsWith = (variable: string) =>
+  Effect.map(SubagentProcess.marked(new Set([variable])), (all) => new Set(all.map(({ group }) => group)))
 
+export function make(hooks: Hooks.Interface, runs: (sessionID: string) => boolean, interrupt: Sessions["interrupt"]) {
+  const running = new Map<string, { readonly info: Shell.Info; readonly directory?: string }>()
+  /** The shells in the background that have yet to report, with their sessions. */
+  const reports = new Map<string, Session.ID>()
+
+  /** Says whether it found anything to end. */
   const remove = Effect.fnUntraced(function* (id: string) {
     const { info } = running.get(id) ?? {}
-    if (!info) return
-    const ofSession = yield* SubagentProcess.marked(new Set([`OPENCODE_SESSION_ID=${info.metadata.sessionID}`]))
-    const ofCommand = new Set(
-      (yield* SubagentProcess.marked(new Set([`${MARK}=${hash(info.command)}`]))).map(({ group }) => group),
+    if (!info) return false
+    const ofSession = yield* groupsWith(`OPENCODE_SESSION_ID=${info.metadata.sessionID}`)
+    const both = ofSession.intersection(yield* groupsWith(`${MARK}=${hash(info.command)}`))
+    const groups = yield* Effect.filter(both, (pid) =>
+      Effect.map(SubagentProcess.parentOf(pid), (parent) => parent === process.pid),
     )
-    for (const { group } of ofSession)
-      if (ofCommand.has(group) && (yield* SubagentProcess.parentOf(group)) === process.pid)
-        yield* SubagentProcess.endGroup({ pid: group, since: info.time.started })
+    for (const pid of groups) yield* SubagentProcess.endGroup({ pid, since: info.time.started })
+    return groups.length > 0
   })
 
   function see(event: Event): Effect.Effect<void> | undefined {
@@ -42,7 +50,7 @@ export function make(hooks: Hooks.Interface) {
         const { sessionID, metadata } = event.data
         const { id, command } = (metadata?.status === "running" && running.get(String(metadata.shellID))?.info) || {}
         if (!id || command === undefined) return
-        reports.set(id, Deferred.makeUnsafe())
+        reports.set(id, sessionID)
         const noticeID = id as string as SessionMessage.ID
         return hooks.trigger("job.background", {
           id,
@@ -56,23 +64,19 @@ export function make(hooks: Hooks.Interface) {
       case "session.inbox.enqueued": {
         const { sessionID, item } = event.data
         const id = item.type === "synthetic" ? (item.payload.metadata?.shellID as SessionMessage.ID) : undefined
-        const report = id && reports.get(id)
-        if (!report) return
-        reports.delete(id)
-        return Effect.andThen(
-          hooks.trigger("synthetic", { id, sessionID, text: "" }),
-          Effect.asVoid(Deferred.succeed(report, undefined)),
-        )
+        return id && reports.delete(id) ? hooks.trigger("synthetic", { id, sessionID, text: "" }) : undefined
       }
     }
   }
 
   const jobs: Jobs = {
-    // Its report cannot be held back, and wakes its session. The stop that waits here then ends that run too.
+    // Its report cannot be held back, and wakes its session. So that run is ended too.
     cancel: Effect.fnUntraced(function* ({ id }) {
-      const report = reports.get(id)
-      yield* remove(id)
-      if (report) yield* Effect.timeoutOption(Deferred.await(report), REPORTS_WITHIN)
+      const sessionID = reports.get(id)
+      if (!(yield* remove(id)) || !sessionID) return
+      yield* poll(() => !reports.has(id) || undefined, TRIES_FOR_REPORT)
+      yield* poll(() => runs(sessionID) || undefined, TRIES_FOR_WAKE)
+      yield* interrupt(sessionID)
     }),
     stored: Effect.succeed([]),
     discard: () => Effect.void,

@@ -2,6 +2,7 @@ export * as Stock from "./stock.js"
 
 import type { Context } from "@opencode/plugin/effect/plugin"
 import type { RpcRegistration } from "@opencode/plugin/effect/rpc"
+import type { Session } from "@opencode/schema/session"
 import { Context as Services, Effect, Fiber, Latch, Scope, Stream } from "effect"
 import { Hooks } from "#api/hooks"
 import type { ConfigEntry, Event, LocationContext } from "#api/powers"
@@ -10,6 +11,8 @@ import { Supervisor } from "../../supervisor.js"
 import { SessionObserver } from "../observer.js"
 import { HostOptions } from "../options.js"
 import { StockChecks } from "./checks.js"
+import { StockCommands } from "./commands.js"
+import { StockNotices } from "./notices.js"
 import { StockRuns } from "./runs.js"
 import { StockSessions } from "./sessions.js"
 import { StockShells } from "./shells.js"
@@ -22,23 +25,46 @@ const RUNNING = Symbol.for("opencode-supervise/stock")
 type Join = (ctx: Context) => Effect.Effect<void, never, Scope.Scope>
 type Emit = RpcRegistration<typeof Subagent.Rpc>["events"]["emit"]
 
+/** A plugin reads no config but its options. The list stays the same until its problems change. */
+function configOf({ options }: Context, problems: () => readonly Subagent.Problem[]) {
+  const lists = new Map<string, readonly ConfigEntry[]>()
+  return () => {
+    const key = JSON.stringify(problems())
+    const list = lists.get(key) ?? [HostOptions.entry(options, problems())]
+    lists.set(key, list)
+    return list
+  }
+}
+
 /** Makes up our binary's powers from stock's plugin API. The calls of `first` that it uses belong to the whole server. */
 const start = Effect.fnUntraced(function* (first: Context) {
   const hooks = Hooks.make()
-  const runs = yield* StockRuns.make(first, hooks)
-  const sessions = StockSessions.make(first, hooks)
-  const shells = StockShells.make(hooks)
+  const waiting = yield* Latch.make(true)
+  const caughtUp = waiting.await
+  const checks = StockChecks.make()
+  const notices = StockNotices.make(first)
+  const sessions: StockSessions.Interface = StockSessions.make(first, hooks, (id) => runs.get(id)?.notes ?? [])
+  const runs = yield* StockRuns.make(first, { hooks, notices, caughtUp, sessions })
+  const commands = StockCommands.make(hooks, runs.supervised)
+  const shells = StockShells.make(hooks, (id) => runs.get(id) !== undefined, runs.calls.interrupt)
   const streams = StockStreams.make(hooks)
   const emitters = new Map<string, Emit>()
 
+  // No hook comes before an undo is committed. But it is staged first, and only notices arrive in between.
+  const beforeUndo = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const { messageID } = (yield* runs.supervised(sessionID))?.revert ?? {}
+    if (messageID) yield* hooks.trigger("revert", { sessionID, messageID })
+  })
+
   // A subscriber that waits is resumed inside the call that publishes. So it falls behind only while it handles an event.
-  const waiting = yield* Latch.make(true)
   const pull = yield* Stream.toPull(first.event.subscribe() as Stream.Stream<Event, unknown>)
   const handle = Effect.fnUntraced(function* (event: Event) {
-    streams.see(event)
-    yield* sessions.see(event) ?? Effect.void
-    yield* shells.see(event) ?? Effect.void
+    if (runs.get(SessionObserver.subject(event))) checks.saw(event.type)
+    for (const each of [streams, notices, sessions]) each.see(event)
+    for (const each of [shells, commands]) yield* each.see(event) ?? Effect.void
     yield* runs.pass(event)
+    const arrived = event.type === "session.inbox.enqueued" && event.data.item.type === "synthetic"
+    if (arrived || event.type === "session.revert.staged") yield* beforeUndo(event.data.sessionID)
   })
   yield* Effect.gen(function* () {
     while (true) {
@@ -49,19 +75,18 @@ const start = Effect.fnUntraced(function* (first: Context) {
       for (const event of events) yield* SessionObserver.guard(() => handle(event))
     }
   }).pipe(Effect.ensuring(waiting.open), Effect.forkScoped({ startImmediately: true }))
-  const caughtUp = waiting.await
 
   const parts = yield* Supervisor.start({
-    session: { ...sessions.calls, ...runs.calls(caughtUp) },
+    session: { ...sessions.calls, ...runs.calls, synthetic: notices.synthetic },
     job: shells.jobs,
     storage: first.storage,
     hook: hooks.hook,
     tap: hooks.tap,
     emit: (_rpcID, name, data, { directory }) =>
       Effect.ignore(emitters.get(directory)?.(...([name, data] as Parameters<Emit>)) ?? Effect.void, { log: true }),
-    lacks: () => true,
+    lacks: checks.lacks,
     caughtUp,
-    reported: sessions.reported,
+    reported: notices.reported,
   })
 
   // Only the background service resumes work.
@@ -69,8 +94,8 @@ const start = Effect.fnUntraced(function* (first: Context) {
   const resumeOnce = yield* Effect.cached(Effect.forkIn(resume, yield* Effect.scope))
 
   const join: Join = Effect.fnUntraced(function* (given) {
-    const { ctx, problems } = StockChecks.review(given)
-    const entries: ConfigEntry[] = [HostOptions.entry(ctx.options, problems)]
+    const { ctx, problems } = yield* checks.review(given)
+    const entries = configOf(ctx, problems)
     const register: Context["rpc"]["register"] = (definition, handlers) =>
       Effect.tap(ctx.rpc.register(definition, handlers), ({ events }) =>
         Effect.sync(() => emitters.set(ctx.location.directory, events.emit as Emit)),
@@ -78,11 +103,11 @@ const start = Effect.fnUntraced(function* (first: Context) {
     const location = {
       ...ctx,
       rpc: { register },
-      config: { entries: () => Effect.succeed(entries) },
+      config: { entries: () => Effect.sync(entries) },
       shell: yield* shells.of(ctx),
-      session: { ...ctx.session, hook: yield* runs.join(ctx, caughtUp) },
+      session: { ...ctx.session, hook: yield* runs.join(ctx) },
     } as unknown as LocationContext
-    yield* streams.register(ctx, entries, runs.isChild)
+    yield* streams.register(ctx, entries(), (sessionID) => runs.get(sessionID)?.child === true)
     for (const part of parts) yield* part.effect(location)
     yield* resumeOnce
   })
