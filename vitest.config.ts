@@ -11,16 +11,33 @@ class LongFirst extends BaseSequencer {
   }
 }
 
+/** These also run on stock opencode with the plugin. A test there that only our binary can pass says what it `needs`. */
+const ON_PLUGIN = [
+  "test/tools/{access,cancel,fork,send,status,transcript}.test.ts",
+  "test/alerts/{notices,settings}.test.ts",
+  "test/limits/{caps,defaults,rescue,running}.test.ts",
+  "test/notices/{crash-serve,crash-service,once,undo}.test.ts",
+  "test/done/*.test.ts",
+  "test/people/rpc.test.ts",
+  "packages/lab/soak/test/soak.test.ts",
+]
+
+const shared = {
+  // Longer than the lab's own deadline, whose failure says what it was waiting for.
+  testTimeout: 180_000,
+  hookTimeout: 60_000,
+  // State lives in each file's own lab, and a new process for each file would cost half a minute in all.
+  isolate: false,
+}
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts", "packages/**/test/**/*.test.ts", "patches/bridge/test/**/*.test.ts"],
-    // Longer than the lab's own deadline, whose failure says what it was waiting for.
-    testTimeout: 180_000,
-    hookTimeout: 60_000,
+    projects: [
+      { test: { ...shared, name: "binary", include: ["test/**/*.test.ts", "{packages/**,patches/bridge}/test/**/*.test.ts"] } },
+      { test: { ...shared, name: "plugin", include: ON_PLUGIN, env: { LAB_HOST: "plugin" } } },
+    ],
     // The default leaves a core free, but a worker mostly waits for its server.
     maxWorkers: "100%",
-    // State lives in each file's own lab, and a new process for each file would cost half a minute in all.
-    isolate: false,
     sequence: { sequencer: LongFirst },
   },
 })

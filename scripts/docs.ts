@@ -5,7 +5,7 @@ import { Lab } from "#lab/lab"
 import { parse } from "./arguments"
 
 const usage = `Usage: npm run docs -- [--help]
-Generates docs/reference.md and the table in docs/settings.md from the code and the built binary.`
+Generates docs/reference.md and the tables in docs/settings.md and docs/stock.md from the code and the built binary.`
 
 parse(usage, {})
 for (const { path, text } of await Lab.with({ binary: await ensureBuild() }, generate)) {

@@ -36,6 +36,7 @@ const checks = Promise.all([
   check("Lint", "oxlint/bin/oxlint", "--deny-warnings"),
   check("Format", "prettier/bin/prettier.cjs", "--check", "."),
   check("Types", "typescript/bin/tsc"),
+  check("Types of the plugin on 2.3.0", "typescript/bin/tsc", "-p", "packages/supervisor/tsconfig.2.3.json"),
 ])
 if (!quick) {
   await ensurePlugin()

@@ -2,7 +2,7 @@ import path from "node:path"
 
 /** A root in a directory with a config of its own, which is quicker than another server. */
 export function rootWith(lab, directory, config) {
-  lab.sandbox.write(`${directory}/opencode.json`, JSON.stringify(config))
+  lab.configure(directory, config)
   return lab.root({ location: { directory: path.join(lab.sandbox.project, directory) } })
 }
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { alertAt, centPerToken, nesting, rules, stallAfter } from "#lab/config"
 import { modelOn } from "#lab/protocols"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { ADVICE, ALERT, inLine, inOrder, number } from "../facts"
 import { allStates, gate } from "../notices/tree"
 import { hung, rootWith } from "../sessions"
@@ -89,7 +89,7 @@ describe.concurrent("a child that loops", () => {
     await step.closed
   })
 
-  test("is reported with no tool's name to a parent that has none", async () => {
+  needs("config")("is reported with no tool's name to a parent that has none", async () => {
     const root = await rootWith(lab, "plain", { plugins: ["-opencode.tool.supervise"] })
     const child = await root.spawn({ background: true })
     await loop(child)

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest"
 import { alertAt, centPerToken, merge, nesting, stallAfter } from "#lab/config"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { inLine, inOrder, number, PROBLEM } from "../facts"
 import { finished, problemsOf, rootWith } from "../sessions"
 
@@ -17,7 +17,7 @@ test("a project's settings merge with the global ones, and do not hide the globa
   expect((await child.notice(grandchild)).text).toMatch(inOrder('kind="looping"', inLine(/\bread\b/, number(2))))
 })
 
-test("a wrong value is in the snapshot with its key and an example, and the rest applies", async () => {
+needs("config")("a wrong value is in the snapshot with its key and an example, and the rest applies", async () => {
   const root = await rootWith(lab, "wrong", alertAt({ slow: 600, steps: 1 }))
   const key = "experimental.subagent_supervision.alerts.slow"
   const expected = [{ key, refuses: false, message: expect.stringContaining('"slow": "10 minutes"') }]
@@ -27,7 +27,7 @@ test("a wrong value is in the snapshot with its key and an example, and the rest
   expect((await root.notice(child)).text).toContain('kind="spending"')
 })
 
-test("a wrong subagentToolStreaming is in the snapshot too, and a word for true is not", async () => {
+needs("config")("a wrong subagentToolStreaming is in the snapshot too, and a word for true is not", async () => {
   const streaming = (value) => ({ settings: { subagentToolStreaming: value } })
   const providers = { "lab-gateway": streaming("always"), lab: streaming("on") }
   const key = "providers.lab-gateway.settings.subagentToolStreaming"

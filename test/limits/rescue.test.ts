@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { rescueAfter } from "#lab/config"
 import { modelOn, PROTOCOLS } from "#lab/protocols"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
 import { inLine, inOrder, REMINDER, RESULT } from "../facts"
 import { hung, rootWith } from "../sessions"
@@ -13,25 +13,28 @@ const stalling = (rescue = {}, more = {}) => rootUnder(lab, { rescue, ...more },
 const falling = (models, more = {}, ...config) => rootUnder(lab, { rescue: { models }, ...more }, ...config)
 const protocols = (child) => child.requests().map((request) => request.protocol)
 
-test("a stalled step goes on with its draft, and the foreground call returns one result from one run", async () => {
-  const root = await stalling()
-  const child = await root.spawn()
-  const script = [
-    (step) => step.call("shell", { command: "echo once >> ran.txt" }).end(),
-    (step) => startFile(step, "report.md").lines(["The first finding"]),
-    (step) => startFile(step, "report.md").lines(["The first finding"]).finish().end(),
-    (step) => step.text("Written.").end(),
-  ]
-  child.respond((step) => script.shift()(step))
-  const { text, error } = await child.result
-  await root.rested()
+needs("runs")(
+  "a stalled step goes on with its draft, and the foreground call returns one result from one run",
+  async () => {
+    const root = await stalling()
+    const child = await root.spawn()
+    const script = [
+      (step) => step.call("shell", { command: "echo once >> ran.txt" }).end(),
+      (step) => startFile(step, "report.md").lines(["The first finding"]),
+      (step) => startFile(step, "report.md").lines(["The first finding"]).finish().end(),
+      (step) => step.text("Written.").end(),
+    ]
+    child.respond((step) => script.shift()(step))
+    const { text, error } = await child.result
+    await root.rested()
 
-  expect(error).toBe(false)
-  expect(text).toMatch(inLine('state="completed">\nWritten.\n\n', RESULT.rescued, /\b1s\b/, /\n<\/subagent>$/))
-  expect(child.requests()[2].news).toContain("The first finding")
-  expect((await root.call("read", { path: "ran.txt" })).text.match(/once/g)).toHaveLength(1)
-  expect([child.states(), runEnds(child).length, await root.notices()]).toEqual([["running", "idle"], 1, []])
-})
+    expect(error).toBe(false)
+    expect(text).toMatch(inLine('state="completed">\nWritten.\n\n', RESULT.rescued, /\b1s\b/, /\n<\/subagent>$/))
+    expect(child.requests()[2].news).toContain("The first finding")
+    expect((await root.call("read", { path: "ran.txt" })).text.match(/once/g)).toHaveLength(1)
+    expect([child.states(), runEnds(child).length, await root.notices()]).toEqual([["running", "idle"], 1, []])
+  },
+)
 
 test("the time-out doubles at each attempt, the usual alert follows the last, and a new prompt has new attempts", async () => {
   const root = await stalling({ attempts: 2 }, { alerts: { slow: "3s" } })
@@ -83,7 +86,7 @@ test.each(pairs)("a child that fails on %s goes on with a history that %s accept
   lab.model.assertAccepted()
 })
 
-test.each([
+needs("runs").each([
   ["quota", (step) => step.fail(402)],
   ["rate_limit", (step) => step.fail(429)],
   ["rate_limit", (step) => step.fail(429, { retryAfterMs: 600_000 })],

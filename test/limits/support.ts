@@ -1,6 +1,4 @@
 import { randomUUID } from "node:crypto"
-import { writeFileSync } from "node:fs"
-import { join } from "node:path"
 import { merge, nesting, rules } from "#lab/config"
 import { isRunEnd } from "#lab/wire"
 import { rootWith } from "../sessions"
@@ -53,7 +51,7 @@ export async function turn(root) {
 export async function reconfigure(lab, root, settings) {
   const { directory } = (await root.info()).location
   const since = lab.events.mark()
-  writeFileSync(join(directory, "opencode.json"), JSON.stringify(supervision(settings)))
+  lab.configure(directory, supervision(settings))
   await lab.events.until((event) => event.type === "config.updated" && event.location?.directory === directory, {
     since,
   })

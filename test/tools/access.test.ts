@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { advisedCall, inLine, inOrder, number, READING, REFUSAL, STOP } from "../facts"
 import { finished, hung, rootWith } from "../sessions"
 import { ok, range, records, refused, rule, together, TOOLS } from "./support"
@@ -37,29 +37,32 @@ async function firstRequest(input = {}) {
 }
 
 describe("scope", () => {
-  test("an ancestor, a sibling, a stranger and a missing ID get the same error from every tool, before any ask", async () => {
-    const root = await lab.root({ permissions: [rule("ask", "subagent_*"), rule("ask", "subagent", "general")] })
-    const sibling = await importChild(root, ["Task", "Answer"])
-    const stranger = await importChild(await lab.root(), ["Task", "Answer"])
-    const manager = await root.spawn({ agent: "manager", background: true })
-    const own = await importChild(manager, ["Task", "Answer"], { title: "My own" })
-    for (const tool of TOOLS) {
-      const argument = tool === "subagent_wait" ? "sessionIDs" : "sessionID"
-      const itself = tool === "session_timeline" ? [] : [manager.id]
-      const ids = [root.id, sibling.id, stranger.id, "ses_missing", "not an ID", ...itself]
-      const results = await together(
-        manager,
-        ids.map((id) => [tool, aimedAt(tool, id)]),
-      )
-      const messages = new Set(results.map((result) => JSON.parse(result).error.message))
-      expect([...messages]).toEqual([
-        expect.stringMatching(inLine(`"${argument}"`, REFUSAL.notYours, own.id, "My own")),
-      ])
-      expect([...messages][0].match(/ses_\w+/g)).toEqual([own.id])
-    }
-    expect(manager.events("permission.asked")).toEqual([])
-    expect(await sibling.messages()).toHaveLength(2)
-  })
+  needs("config")(
+    "an ancestor, a sibling, a stranger and a missing ID get the same error from every tool, before any ask",
+    async () => {
+      const root = await lab.root({ permissions: [rule("ask", "subagent_*"), rule("ask", "subagent", "general")] })
+      const sibling = await importChild(root, ["Task", "Answer"])
+      const stranger = await importChild(await lab.root(), ["Task", "Answer"])
+      const manager = await root.spawn({ agent: "manager", background: true })
+      const own = await importChild(manager, ["Task", "Answer"], { title: "My own" })
+      for (const tool of TOOLS) {
+        const argument = tool === "subagent_wait" ? "sessionIDs" : "sessionID"
+        const itself = tool === "session_timeline" ? [] : [manager.id]
+        const ids = [root.id, sibling.id, stranger.id, "ses_missing", "not an ID", ...itself]
+        const results = await together(
+          manager,
+          ids.map((id) => [tool, aimedAt(tool, id)]),
+        )
+        const messages = new Set(results.map((result) => JSON.parse(result).error.message))
+        expect([...messages]).toEqual([
+          expect.stringMatching(inLine(`"${argument}"`, REFUSAL.notYours, own.id, "My own")),
+        ])
+        expect([...messages][0].match(/ses_\w+/g)).toEqual([own.id])
+      }
+      expect(manager.events("permission.asked")).toEqual([])
+      expect(await sibling.messages()).toHaveLength(2)
+    },
+  )
 
   test("the error lists the newest of many children, and says where the rest are", async () => {
     const root = await lab.root()
@@ -204,17 +207,20 @@ describe("definitions", () => {
     expect(new Set(root.requests().map((request) => JSON.stringify(request.body.tools))).size).toBe(1)
   })
 
-  test("a session that cannot have children gets only session_timeline, and explore's deny takes that too", async () => {
-    const root = await lab.root()
-    const manager = await root.spawn({ agent: "manager", background: true })
-    const deepest = await hung(manager, { agent: "manager" })
-    expect(ours(manager.requests()[0])).toEqual(TOOLS)
-    expect(ours(deepest.hanging.request)).toEqual(["session_timeline"])
-    expect(ours((await hung(root)).hanging.request)).toEqual(["session_timeline"])
-    expect(ours((await hung(root, { agent: "explore" })).hanging.request)).toEqual([])
-  })
+  needs("config")(
+    "a session that cannot have children gets only session_timeline, and explore's deny takes that too",
+    async () => {
+      const root = await lab.root()
+      const manager = await root.spawn({ agent: "manager", background: true })
+      const deepest = await hung(manager, { agent: "manager" })
+      expect(ours(manager.requests()[0])).toEqual(TOOLS)
+      expect(ours(deepest.hanging.request)).toEqual(["session_timeline"])
+      expect(ours((await hung(root)).hanging.request)).toEqual(["session_timeline"])
+      expect(ours((await hung(root, { agent: "explore" })).hanging.request)).toEqual([])
+    },
+  )
 
-  test("without the plugin the tools are gone, nothing names them, and notices still arrive", async () => {
+  needs("config")("without the plugin the tools are gone, nothing names them, and notices still arrive", async () => {
     const root = await rootWith(lab, "plain", { plugins: ["-opencode.tool.supervise"] })
     const child = await hung(root)
     child.hanging.fail(401)
@@ -266,7 +272,7 @@ describe("input", () => {
     expect(records(await ok(root.call("subagent_wait", { sessionIDs: `${child.id}, ${other.id}` })))).toHaveLength(2)
   })
 
-  test("a misspelt inboxID does not turn a withdrawal into a cancel", async () => {
+  needs("inbox")("a misspelt inboxID does not turn a withdrawal into a cancel", async () => {
     const root = await lab.root({ agent: "bold" })
     const child = await hung(root)
     const item = await child.prompt("Queued.")

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sql } from "#lab/store"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { aLineWith, anyOf, endedBy, inLine, number, READING, REFUSAL, RESULT, STOP } from "../facts"
 import { finished, hung } from "../sessions"
 import { endlessShell, ok, range, records, refused, statusOf, together, trusted } from "./support"
@@ -28,46 +28,49 @@ async function busyTree(root) {
 }
 
 describe("subagent_cancel", () => {
-  test("it asks, stops the subtree with its shells and queued input, and all of it stays stopped", async () => {
-    const root = await lab.root()
-    const bystander = await hung(root)
-    const { manager, grandchild, shells, step, queued } = await busyTree(root)
-    const call = cancel(root, manager)
-    const ask = await root.ask()
-    expect(ask.request).toMatchObject({
-      action: "subagent_cancel",
-      save: ["manager"],
-      metadata: { sessionID: manager.id, description: "Run the audit", descendants: 1, queued: 1, shells: 2 },
-    })
-    expect([step.open, ...shells.map((alive) => alive())]).toEqual([true, true, true])
+  needs("inbox")(
+    "it asks, stops the subtree with its shells and queued input, and all of it stays stopped",
+    async () => {
+      const root = await lab.root()
+      const bystander = await hung(root)
+      const { manager, grandchild, shells, step, queued } = await busyTree(root)
+      const call = cancel(root, manager)
+      const ask = await root.ask()
+      expect(ask.request).toMatchObject({
+        action: "subagent_cancel",
+        save: ["manager"],
+        metadata: { sessionID: manager.id, description: "Run the audit", descendants: 1, queued: 1, shells: 2 },
+      })
+      expect([step.open, ...shells.map((alive) => alive())]).toEqual([true, true, true])
 
-    const since = lab.events.mark()
-    await ask.allow()
-    const text = await ok(call)
-    const ended = endedBy(text)
-    const runs = ended.filter((line) => !line.includes(queued.id))
-    for (const { id } of [manager, grandchild]) expect(runs).toEqual(aLineWith(id))
-    expect(ended).toEqual(aLineWith(queued.id, "Do this next."))
-    expect(ended.filter((line) => line.includes("sleep 600"))).toHaveLength(2)
-    await lab.poll("the shells to end", () => !shells.some((alive) => alive()))
+      const since = lab.events.mark()
+      await ask.allow()
+      const text = await ok(call)
+      const ended = endedBy(text)
+      const runs = ended.filter((line) => !line.includes(queued.id))
+      for (const { id } of [manager, grandchild]) expect(runs).toEqual(aLineWith(id))
+      expect(ended).toEqual(aLineWith(queued.id, "Do this next."))
+      expect(ended.filter((line) => line.includes("sleep 600"))).toHaveLength(2)
+      await lab.poll("the shells to end", () => !shells.some((alive) => alive()))
 
-    expect(await ok(cancel(root, manager))).toMatch(STOP.nothing)
-    expect(records(await ok(root.call("session_status")))).toMatchObject([
-      { sessionID: bystander.id, state: "running" },
-      { sessionID: grandchild.id, state: "idle", outcome: "interrupted", pendingInbox: 0 },
-      { sessionID: manager.id, state: "idle", outcome: "interrupted", pendingInbox: 0 },
-    ])
-    const woken = lab.events.since(since).filter((event) => event.type === "session.execution.started")
-    expect(woken).toEqual([])
-    expect([...(await root.notices()), ...(await manager.notices())]).toEqual([])
-    expect(root.events("permission.asked")).toHaveLength(1)
+      expect(await ok(cancel(root, manager))).toMatch(STOP.nothing)
+      expect(records(await ok(root.call("session_status")))).toMatchObject([
+        { sessionID: bystander.id, state: "running" },
+        { sessionID: grandchild.id, state: "idle", outcome: "interrupted", pendingInbox: 0 },
+        { sessionID: manager.id, state: "idle", outcome: "interrupted", pendingInbox: 0 },
+      ])
+      const woken = lab.events.since(since).filter((event) => event.type === "session.execution.started")
+      expect(woken).toEqual([])
+      expect([...(await root.notices()), ...(await manager.notices())]).toEqual([])
+      expect(root.events("permission.asked")).toHaveLength(1)
 
-    await ok(root.call("subagent_send", { sessionID: manager.id, prompt: "Start over." }))
-    expect((await manager.finish()).request.text).not.toContain("Do this next.")
-    expect((await root.notice(manager)).state).toBe("completed")
-  })
+      await ok(root.call("subagent_send", { sessionID: manager.id, prompt: "Start over." }))
+      expect((await manager.finish()).request.text).not.toContain("Do this next.")
+      expect((await root.notice(manager)).state).toBe("completed")
+    },
+  )
 
-  test("a child whose run has ended is still stopped, for its background shell", async () => {
+  needs("shells")("a child whose run has ended is still stopped, for its background shell", async () => {
     const root = await lab.root(trusted)
     const child = await root.spawn({ background: true })
     const alive = await endlessShell(lab, child, { background: true })
@@ -108,7 +111,7 @@ describe("subagent_cancel", () => {
     },
   )
 
-  test("a child that the user interrupted has only its parked input to drop", async () => {
+  needs("inbox")("a child that the user interrupted has only its parked input to drop", async () => {
     const root = await lab.root(trusted)
     const child = await hung(root)
     const parked = await child.prompt("Parked.", { delivery: "queue" })
@@ -120,7 +123,7 @@ describe("subagent_cancel", () => {
     expect(await child.inbox()).toEqual([])
   })
 
-  test("it names what it cannot drop, ends the rest, and can be repeated", async () => {
+  needs("inbox")("it names what it cannot drop, ends the rest, and can be repeated", async () => {
     const root = await lab.root(trusted)
     const child = await hung(root)
     const [stuck, loose] = [await child.prompt("Stuck."), await child.prompt("Loose.")]

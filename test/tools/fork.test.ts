@@ -1,6 +1,6 @@
 import { expect, test } from "vitest"
 import { nesting } from "#lab/config"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { CALL, inLine, inOrder, ORIGINAL, REFUSAL, RESULT } from "../facts"
 import { finished, hung } from "../sessions"
 import { blocks, endlessShell, halfWrite, ok, refused, rule, statusOf, trusted } from "./support"
@@ -18,7 +18,7 @@ function expectWellFormed({ messages }) {
   expect(messages.at(-1).role).toBe("user")
 }
 
-test("a fork has the whole history, returns as subagent does, and leaves the original as it was", async () => {
+needs("fork")("a fork has the whole history, returns as subagent does, and leaves the original as it was", async () => {
   const root = await lab.root()
   const source = await root.spawn({ description: "Audit" })
   await source.call("shell", { command: "echo evidence" })
@@ -92,7 +92,7 @@ test("a fork of a fork still has the first one's unfinished work", async () => {
   expect(request.text).toMatch(/From the original[^]*From the first fork/)
 })
 
-test("a fork keeps a compaction that came after a cut step", async () => {
+needs("fork")("a fork keeps a compaction that came after a cut step", async () => {
   const root = await lab.root(trusted)
   const source = await hung(root)
   await halfWrite(lab, root, source, source.hanging, "half a rep")
@@ -132,7 +132,7 @@ test("a fork counts towards the depth limit", async () => {
   expect(await refused(copy.call("subagent", input))).toContain("depth limit reached (2)")
 })
 
-test("a session at the depth limit can neither fork nor continue a child that it was given", async () => {
+needs("config")("a session at the depth limit can neither fork nor continue a child that it was given", async () => {
   const root = await lab.root()
   const manager = await root.spawn({ agent: "manager", background: true })
   const deepest = await manager.spawn({ agent: "manager", background: true })

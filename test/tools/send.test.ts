@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting, stallAfter, unheld } from "#lab/config"
 import { importChild } from "#lab/import"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { ADVICE, aLineWith, endingOf, inLine, inOrder, number, READING, SENT, STOP } from "../facts"
 import { finished, hung, rootWith } from "../sessions"
 import { endlessShell, halfWrite, ok, range, records, refused, statusOf, together, trusted, waiting } from "./support"
@@ -56,7 +56,7 @@ describe("subagent_send", () => {
     expect(await root.notices(child)).toHaveLength(1)
   })
 
-  test("a follow-up parked at a hung child can be withdrawn, and is never replayed", async () => {
+  needs("inbox")("a follow-up parked at a hung child can be withdrawn, and is never replayed", async () => {
     const root = await lab.root()
     const child = await hung(root)
     const { inboxID } = (await send(root, child, "Wrong idea.")).metadata

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { importChild } from "#lab/import"
 import { sql } from "#lab/store"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { ADVICE, CALL, inLine, inOrder, number, READING, REFUSAL } from "../facts"
 import { finished, hung } from "../sessions"
 import { blocks, cursorOf, halfWrite, ok, pages, range, refused, together, trusted } from "./support"
@@ -133,7 +133,7 @@ describe("session_messages", () => {
     expect(cursorOf(again)).toBeUndefined()
   })
 
-  test("a damaged message costs only itself", async () => {
+  needs("history")("a damaged message costs only itself", async () => {
     const root = await lab.root()
     const child = await importChild(root, ["One", "Two", "Three", "Four", "Five", "Six"])
     const { id } = (await child.messages())[2]
@@ -188,34 +188,40 @@ describe("session_messages", () => {
 })
 
 describe("session_context", () => {
-  test("it shows what the child's model gets after a compaction, while session_messages reaches behind", async () => {
-    const root = await lab.root()
-    const child = await importChild(root, ["Old task", "The old answer", "Filler", "word ".repeat(30_000)])
-    await child.prompt("Recent task")
-    await child.finish("The recent answer")
-    await child.compact()
-    await child.prompt("New task")
-    const { request } = await child.finish("The new answer")
+  needs("history")(
+    "it shows what the child's model gets after a compaction, while session_messages reaches behind",
+    async () => {
+      const root = await lab.root()
+      const child = await importChild(root, ["Old task", "The old answer", "Filler", "word ".repeat(30_000)])
+      await child.prompt("Recent task")
+      await child.finish("The recent answer")
+      await child.compact()
+      await child.prompt("New task")
+      const { request } = await child.finish("The new answer")
 
-    const all = await pages(root, "session_context", { sessionID: child.id })
-    expect(all[0].split("\n")[0]).toMatch(inLine(child.id, /\b3 messages/, /\d+ bytes/, /\b110 tokens/))
-    const context = inOrder(all)
-    expect(context[0].label).toBe("compaction summary")
-    for (const block of context.slice(0, -1)) expect(request.text).toContain(block.text)
-    expect(context.at(-1).text).toBe("The new answer")
-    expect(all.join()).not.toContain("The old answer")
-    expect((await pages(root, "session_messages", { sessionID: child.id })).join()).toContain("The old answer")
-  })
+      const all = await pages(root, "session_context", { sessionID: child.id })
+      expect(all[0].split("\n")[0]).toMatch(inLine(child.id, /\b3 messages/, /\d+ bytes/, /\b110 tokens/))
+      const context = inOrder(all)
+      expect(context[0].label).toBe("compaction summary")
+      for (const block of context.slice(0, -1)) expect(request.text).toContain(block.text)
+      expect(context.at(-1).text).toBe("The new answer")
+      expect(all.join()).not.toContain("The old answer")
+      expect((await pages(root, "session_messages", { sessionID: child.id })).join()).toContain("The old answer")
+    },
+  )
 
-  test("its pages keep their start and their heading, though the child is compacted between them", async () => {
-    const root = await lab.root()
-    const texts = range(6).map((index) => `${index} `.repeat(9_000))
-    const child = await importChild(root, texts)
-    let compaction
-    const all = await pages(root, "session_context", { sessionID: child.id }, () => (compaction ??= child.compact()))
-    expect(new Set(all.map((page) => page.split("\n")[0])).size).toBe(1)
-    expect(inOrder(all).map((block) => block.text)).toEqual(texts)
-  })
+  needs("history")(
+    "its pages keep their start and their heading, though the child is compacted between them",
+    async () => {
+      const root = await lab.root()
+      const texts = range(6).map((index) => `${index} `.repeat(9_000))
+      const child = await importChild(root, texts)
+      let compaction
+      const all = await pages(root, "session_context", { sessionID: child.id }, () => (compaction ??= child.compact()))
+      expect(new Set(all.map((page) => page.split("\n")[0])).size).toBe(1)
+      expect(inOrder(all).map((block) => block.text)).toEqual(texts)
+    },
+  )
 
   test("it leaves out what the model would not get of an open or a cut step", async () => {
     const root = await lab.root()

@@ -4,6 +4,7 @@ import { format, resolveConfig } from "prettier"
 import { project } from "#build/binary"
 import type { Lab } from "#lab/lab"
 import { commandTables } from "./command"
+import { powerTable } from "./powers"
 import { errorTypes, eventTable, fieldTable, methodTable } from "./rpc"
 import { settingTable } from "./settings"
 import { toolSections } from "./tools"
@@ -54,9 +55,14 @@ ${fieldTable("Tree")}
 export async function generate(lab: Lab) {
   const settings = join(project, "docs", "settings.md")
   const generated = /(?<=<!-- generated -->).*(?=<!-- \/generated -->)/s
+  const withTable = (path: string, table: string) => ({
+    path,
+    text: readFileSync(path, "utf8").replace(generated, () => `\n\n${table}\n\n`),
+  })
   const pages = [
     { path: join(project, "docs", "reference.md"), text: await reference(lab) },
-    { path: settings, text: readFileSync(settings, "utf8").replace(generated, () => `\n\n${settingTable()}\n\n`) },
+    withTable(settings, settingTable()),
+    withTable(join(project, "docs", "stock.md"), powerTable()),
   ]
   const options = { ...(await resolveConfig(settings)), parser: "markdown" }
   return Promise.all(pages.map(async ({ path, text }) => ({ path, text: await format(text, options) })))

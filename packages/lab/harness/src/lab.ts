@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises"
 import { built } from "./binary"
-import { forHost } from "./host"
+import { install, onPlugin, opened, projectConfig, uninstall } from "./host"
 import { isolated, merge, quickRetries, type Config } from "./config"
 import { Model } from "./model"
 import type { Endpoint } from "./protocols"
@@ -105,12 +105,12 @@ export class Lab {
   serve(overrides: Overrides = {}) {
     const server = new Server(this, this.launch(overrides))
     this.servers.push(server)
-    return server.start()
+    return server.start().then(opened)
   }
 
   /** Kills the first server if it runs, and starts it again with the lab's options and these. */
   restart(overrides: Overrides = {}) {
-    return this.server.restart(this.launch(overrides))
+    return this.server.restart(this.launch(overrides)).then(opened)
   }
 
   /** Runs an opencode command in the sandbox, to its end. */
@@ -129,11 +129,17 @@ export class Lab {
     )
     return {
       binary: binary ?? built(),
-      config: binary ? config : forHost(config),
+      config: onPlugin() ? (binary ? uninstall : install)(this.sandbox, config) : config,
       env: { ...this.options.env, ...overrides.env },
       service: overrides.service ?? this.options.service,
       port: overrides.port,
     }
+  }
+
+  /** Writes the config of a project, in the way that gives this host our settings. */
+  configure(directory: string, config: Config) {
+    const labs = merge(...[this.options.config ?? []].flat())
+    this.sandbox.write(`${directory}/opencode.json`, projectConfig(this.sandbox, config, labs))
   }
 
   /** Ends every process and deletes the sandbox. Throws what a responder threw, or a provider refused. */

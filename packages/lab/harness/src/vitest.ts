@@ -1,4 +1,5 @@
-import { afterAll, afterEach, onTestFinished } from "vitest"
+import { afterAll, afterEach, onTestFinished, test } from "vitest"
+import { onPlugin, type POWERS } from "./host"
 import { Lab, type LabOptions } from "./lab"
 
 // A test's server ends before Bun's last tier of compilation has paid for itself, and uses about a fifth less CPU
@@ -29,3 +30,10 @@ export async function sharedBrowser(lab: Lab) {
   afterAll(() => browser.stop())
   return browser
 }
+
+/** Takes any call and has any property, such as `each`, and does nothing. */
+const nothing: unknown = new Proxy(() => {}, { get: () => nothing, apply: () => nothing })
+
+/** `needs("inbox")("name", …)` is a test that only our binary can pass. On the plugin it registers nothing. */
+export const needs = <Register = typeof test>(_power: keyof typeof POWERS, register = test as Register) =>
+  onPlugin() ? (nothing as Register) : register
