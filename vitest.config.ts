@@ -33,7 +33,13 @@ const shared = {
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...shared, name: "binary", include: ["test/**/*.test.ts", "{packages/**,patches/bridge}/test/**/*.test.ts"] } },
+      {
+        test: {
+          ...shared,
+          name: "binary",
+          include: ["test/**/*.test.ts", "{packages/**,patches/bridge}/test/**/*.test.ts"],
+        },
+      },
       { test: { ...shared, name: "plugin", include: ON_PLUGIN, env: { LAB_HOST: "plugin" } } },
     ],
     // The default leaves a core free, but a worker mostly waits for its server.

@@ -11,7 +11,7 @@ const withoutCall = (call) => {
 }
 
 const withoutHooks = (...names) => `(ctx) => {
-  for (const domain of ["session", "tool"]) {
+  for (const domain of ["session", "tool", "permission"]) {
     const { hook } = ctx[domain]
     ctx[domain] = { ...ctx[domain], hook: (name, handler) => hook(${JSON.stringify(names)}.includes(name) ? "gone" : name, handler) }
   }
@@ -33,6 +33,12 @@ async function expectPlainCalls(root) {
   return child
 }
 
+async function expectNoCheck(lab, root) {
+  const child = await finished(root, "Mended.", { check: `touch ${lab.sandbox.path("checked")}` })
+  expect(await child.result).toMatchObject({ error: false, text: expect.stringContaining("Mended.") })
+  expect(lab.sandbox.read("checked")).toBeUndefined()
+}
+
 const missed = async (lab, root) => (await problemsOf(lab, root))?.map(({ key }) => key)
 const hasTools = (root) => root.requests().at(-1).tools.includes("session_status")
 
@@ -48,6 +54,12 @@ describe("without the call", async () => {
     const root = await wrapped(lab, withoutCall(call))
     await expectPlainCalls(root)
     expect([await missed(lab, root), hasTools(root)]).toEqual([[call], tools])
+  })
+
+  test("tool.list, a check is not run, and the answer still arrives", async () => {
+    const root = await wrapped(lab, withoutCall("tool.list"))
+    await expectNoCheck(lab, root)
+    expect(await missed(lab, root)).toEqual(["tool.list"])
   })
 
   test("rpc.register, subagents and the tools work", async () => {
@@ -72,16 +84,17 @@ test("hooks that are never called are named, and subagents and the tools work", 
   expect((await root.call("session_messages", { sessionID: child.id })).text).toContain("Behind.")
 })
 
-test("without the hook that makes agents ask, nothing is deleted unasked", async () => {
+test("without the hooks that apply permission rules, nothing is deleted unasked, and no check runs", async () => {
   const lab = await ownLab(bare)
-  const root = await wrapped(lab, withoutHooks("execute.before"))
+  const root = await wrapped(lab, withoutHooks("execute.before", "evaluate"))
   const child = await expectPlainCalls(root)
-  expect(await missed(lab, root)).toEqual(["execute.before"])
+  expect(await missed(lab, root)).toEqual(["evaluate", "execute.before"])
   expect(await root.call("subagent_remove", { sessionID: child.id })).toMatchObject({
     error: true,
     text: expect.stringContaining("execute.before"),
   })
   expect(await root.children()).toHaveLength(3)
+  await expectNoCheck(lab, root)
 })
 
 test("if the events have other names, subagents are left to opencode and people are told", async () => {

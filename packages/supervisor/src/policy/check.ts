@@ -86,11 +86,25 @@ export const make = Effect.gen(function* () {
     if (event.effect === "ask") event.message = `The check of a subagent's work: ${command}`
   }, Effect.scoped)
 
+  /** Has the rules evaluated once, without an ask. Unless that comes through the hook, the parent's would be skipped. */
+  const seesRules = Effect.fnUntraced(function* (
+    { sessionID, agent, messageID }: Subject,
+    id: string,
+    command: string,
+  ) {
+    yield* during(id, (trial) => Effect.sync(() => void (trial.effect = "allow")))
+    const source = { type: "tool", messageID, id } as const
+    yield* Effect.ignoreCause(permission.assert({ action: "shell", resources: [command], agent, sessionID, source }))
+    return !host.lacks("rules")
+  }, Effect.scoped)
+
   return Effect.fnUntraced(function* (subject: Subject, command: string) {
     const { sessionID, agent, messageID } = subject
     const shell = (yield* tool.list()).find(({ id }) => id === "shell")
     if (!shell) return { output: "opencode's shell tool is turned off." } satisfies Outcome
     const id = `check_${messageID}` as Tool.Context["id"]
+    if (host.lacks("rules") && !(yield* seesRules(subject, `${id}_trial`, command)))
+      return { output: "This opencode does not let the parent's permission rules be applied to it." } satisfies Outcome
     yield* during(id, (event) => alsoFor(subject, `${id}_parent`, command, event))
     registry.feed(sessionID, { type: "call-started", id, name: "check" })
     registry.feed(sessionID, { type: "call-ran", id, sent: { command } })

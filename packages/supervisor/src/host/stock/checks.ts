@@ -9,10 +9,12 @@ import type { Host } from "../host.js"
 // A later release may lack what this one has. A call is looked for at the start. A hook or an event is missed when its
 // time has passed, since opencode takes a hook of any name. What needs it is off, and people are told.
 
-const NOTHING = () => Effect.succeed({ dispose: Effect.void, events: { emit: () => Effect.void } })
+/** It stands in for a call that registers something, or lists something. */
+const NOTHING = () => Effect.succeed(Object.assign([], { data: [], events: { emit: () => Effect.void } }))
 
 const NO_SUPERVISION = "Subagents are not supervised"
 const NO_POLICY = "Stall alerts, limits and rescue are off"
+const NO_CHECKS = "A subagent's check is not run"
 const NO_TOOLS = "The tools for subagents are off"
 
 /** Without one of these nothing can be supervised. */
@@ -28,6 +30,8 @@ const ESSENTIAL = [
 const OPTIONAL = [
   { calls: ["session.hook"], off: NO_POLICY },
   { calls: ["shell.hook"], off: "A cancel cannot end a background command" },
+  { calls: ["permission.hook", "tool.list"], off: NO_CHECKS },
+  { calls: ["permission.reply"], off: "An ask cannot be answered from the page or the command" },
   { calls: ["rpc.register"], off: "The tree, the page and the command are off" },
   {
     calls: [
@@ -47,6 +51,7 @@ const STEP = "session.step.started"
 const EXPECTED = [
   { due: [STEP], after: ["execute.after"], off: NO_SUPERVISION },
   { due: ["context"], after: [STEP], off: NO_POLICY },
+  { due: ["evaluate"], after: ["session.tool.progress"], off: NO_CHECKS },
   { due: ["execute.before"], after: ["session.tool.success"], off: NO_TOOLS },
   {
     due: ["http.response", "experimental.ws.receive"],
@@ -56,7 +61,7 @@ const EXPECTED = [
   {
     due: ["experimental.idle"],
     after: ["session.step.ended", "session.execution.succeeded"],
-    off: "No run is held open for its subagents",
+    off: "No run is held open for its subagents, and no answer is checked",
   },
 ]
 
@@ -130,20 +135,29 @@ export function make() {
     )
     // It is in this hook that agents are made to ask before they cancel or delete.
     const assert: Context["permission"]["assert"] = (input) =>
-      happened.has("execute.before")
+      happened.has("execute.before") || !input.action.startsWith("subagent_")
         ? ctx.permission.assert(input)
         : Effect.fail(new ToolFailure(problem(["execute.before"], NO_TOOLS)) as never)
     const missed = ({ due, after }: (typeof EXPECTED)[number]) =>
       after.every((name) => happened.has(name)) && !due.some((name) => happened.has(name))
     return {
-      ctx: { ...ctx, session: noting(ctx.session), tool: noting(ctx.tool), permission: { ...ctx.permission, assert } },
+      ctx: {
+        ...ctx,
+        session: noting(ctx.session),
+        tool: noting(ctx.tool),
+        permission: { ...noting(ctx.permission), assert },
+      },
       problems: () =>
         problems.length > 0 ? problems : EXPECTED.filter(missed).map(({ due, off }) => problem(due, off)),
     }
   })
 
-  const lacks: Host.Interface["lacks"] = (power) =>
-    power === "events" ? !happened.has(STEP) : power === "foreground" ? !tool.blocks : true
+  const has: Partial<Record<Host.Power, () => boolean>> = {
+    events: () => happened.has(STEP),
+    rules: () => happened.has("evaluate"),
+    foreground: () => tool.blocks,
+  }
+  const lacks: Host.Interface["lacks"] = (power) => !has[power]?.()
 
   return { saw: (type: string) => void happened.add(type), review, lacks }
 }

@@ -9,7 +9,6 @@ import type { Event, Note, Resumption, Sessions, Synthetic, TurnHooks } from "#a
 import { SubagentRetry } from "../../store/retry.js"
 import { SubagentRows } from "../../store/rows.js"
 import { SessionObserver } from "../observer.js"
-import { StockNotes } from "./notes.js"
 import type { StockNotices } from "./notices.js"
 import type { StockSessions } from "./sessions.js"
 
@@ -30,7 +29,6 @@ interface Run {
   readonly child: boolean
   readonly directory: string
   readonly began: number
-  readonly notes: StockNotes.Placed[]
   /** The message that waits in its inbox to make it go on. */
   next?: Synthetic
   /** Present from when one of opencode's runs is being ended until the next has begun. */
@@ -67,7 +65,7 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     const info = yield* supervised(sessionID)
     if (!info || runs.has(sessionID)) return
     const began = created ?? SubagentRows.of(info).busy
-    runs.set(sessionID, { child: info.parentID !== undefined, directory: info.location.directory, began, notes: [] })
+    runs.set(sessionID, { child: info.parentID !== undefined, directory: info.location.directory, began })
     yield* publish("session.execution.started", { sessionID }, began)
   })
 
@@ -176,8 +174,8 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
       const run = runs.get(sessionID)
       if (!run) return
       if (request) {
-        const history = yield* Effect.orElseSucceed(sessions.calls.messages({ sessionID, limit: 1 }), () => [])
-        return void run.notes.push(StockNotes.add(note, request, history))
+        const [last] = yield* Effect.orElseSucceed(sessions.calls.messages({ sessionID, limit: 1 }), () => [])
+        return sessions.notes.add(sessionID, note, request, last?.id)
       }
       const { id } = yield* Effect.orDie(session.synthetic({ ...note, sessionID, resume: false }))
       run.next = { ...note, sessionID, id }
@@ -189,7 +187,7 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     // A location's first run begins before its plugins are loaded.
     if (!runs.has(request.sessionID)) yield* begin(request.sessionID)
     yield* notices.reword(request)
-    StockNotes.inRequest(runs.get(request.sessionID)?.notes ?? [], request)
+    sessions.notes.inRequest(request)
   })
 
   /** opencode goes on with the run if it finds input after this hook. */
@@ -212,9 +210,12 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     const hook = (name: string, handler: (event: never) => Effect.Effect<void>) =>
       ctx.session.hook(name as never, handler as never)
     yield* ctx.session.hook("context", (request) => SessionObserver.guard(() => prepare(request)))
-    // 2.2.5 has this hook, but not its type.
-    yield* hook("experimental.idle", ({ sessionID }: { sessionID: Session.ID }) =>
-      SessionObserver.guard(() => hold(ctx, handlers, sessionID)),
+    // A run is held after all else that happens at the end of its turn. 2.2.5 has this hook, but not its type.
+    yield* hook("experimental.idle", (event: TurnHooks["experimental.idle"]) =>
+      Effect.andThen(
+        handlers["experimental.idle"]?.(event) ?? Effect.void,
+        SessionObserver.guard(() => hold(ctx, handlers, event.sessionID)),
+      ),
     )
     return (name: string, handler: (event: unknown) => Effect.Effect<void>) =>
       name.startsWith("experimental.")
@@ -227,6 +228,6 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     calls,
     join,
     supervised,
-    get: (sessionID = ""): Pick<Run, "child" | "notes"> | undefined => runs.get(sessionID),
+    get: (sessionID = ""): Pick<Run, "child"> | undefined => runs.get(sessionID),
   }
 })

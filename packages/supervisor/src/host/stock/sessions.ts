@@ -30,11 +30,8 @@ function withStart(messages: SessionMessage.Info[]): SessionMessage.Info[] {
 }
 
 /** The calls on sessions that have nothing to do with a run. */
-export function make(
-  { session }: Context,
-  hooks: Hooks.Interface,
-  notesOf: (sessionID: string) => StockNotes.Placed[],
-) {
+export function make({ session }: Context, hooks: Hooks.Interface) {
+  const notes = StockNotes.make()
   /** No call reads an inbox, so this has what the events have told since the plugin was loaded. */
   const inboxes = new Map<string, Map<string, SessionInbox.Info>>()
   const awaiting = new Map<string, () => void>()
@@ -58,7 +55,7 @@ export function make(
   })
 
   const history = (sessionID: Session.ID) =>
-    Effect.map(stored(sessionID), (all) => StockNotes.inHistory(notesOf(sessionID), withStart(all)))
+    Effect.map(stored(sessionID), (all) => notes.inHistory(sessionID, withStart(all)))
 
   const take = (sessionID: string, inboxID: string) =>
     inboxes.get(sessionID)?.delete(inboxID) && inboxes.get(sessionID)?.size === 0 && inboxes.delete(sessionID)
@@ -123,7 +120,7 @@ export function make(
     prompt: (prompt) => typed(session.prompt(prompt)),
   } satisfies Partial<Sessions>
 
-  return { calls, see, input }
+  return { calls, see, input, notes }
 }
 
 export type Interface = ReturnType<typeof make>

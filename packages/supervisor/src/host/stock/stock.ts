@@ -43,7 +43,7 @@ const start = Effect.fnUntraced(function* (first: Context) {
   const caughtUp = waiting.await
   const checks = StockChecks.make()
   const notices = StockNotices.make(first)
-  const sessions: StockSessions.Interface = StockSessions.make(first, hooks, (id) => runs.get(id)?.notes ?? [])
+  const sessions = StockSessions.make(first, hooks)
   const runs = yield* StockRuns.make(first, { hooks, notices, caughtUp, sessions })
   const commands = StockCommands.make(hooks, runs.supervised)
   const shells = StockShells.make(hooks, (id) => runs.get(id) !== undefined, runs.calls.interrupt)
