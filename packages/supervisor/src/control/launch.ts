@@ -93,11 +93,12 @@ export const make = Effect.gen(function* () {
   const link = Effect.fnUntraced(function* (
     call: Tool.Context,
     about: SubagentNotice.About,
-    { background, reused }: Pick<Prompt, "background" | "reused">,
+    { background, reused, agentID }: Pick<Prompt, "background" | "reused"> & { readonly agentID?: string },
   ) {
     const rootSessionID = (yield* family.get(call.sessionID))?.rootID ?? call.sessionID
     yield* host.caughtUp
-    const child = (yield* family.members(rootSessionID)).get(about.childID)
+    // A child that `subagent` has just made is no fork, and has the agent of the call.
+    const child = agentID && !reused ? undefined : yield* family.read(about.childID)
     const { forkedFrom } = child ? SubagentRows.of(child) : {}
     yield* announcer.linked({
       parentSessionID: call.sessionID,
@@ -105,7 +106,7 @@ export const make = Effect.gen(function* () {
       rootSessionID,
       assistantMessageID: call.messageID,
       toolCallID: call.id,
-      agent: child?.agent ?? "",
+      agent: child?.agent ?? agentID ?? "",
       description: about.description,
       background,
       reused,

@@ -136,8 +136,11 @@ const make = Effect.gen(function* () {
     ),
   )
   yield* observer.each({
-    "session.created": (event) =>
-      Effect.andThen(place({ ...event.data, id: event.data.sessionID }), () => changed(event) ?? Effect.void),
+    "session.created": Effect.fnUntraced(function* (event) {
+      const { parentID, rootID } = yield* place({ ...event.data, id: event.data.sessionID })
+      // A tree is read when it gets a child, which takes one query for each that it has by then.
+      yield* parentID && !trees.has(rootID) ? members(rootID) : (changed(event) ?? Effect.void)
+    }),
     "session.moved": ({ data }) => void nodes.delete(data.sessionID),
     "session.deleted": ({ data }) => bury(data.sessionID),
     "session.renamed": changed,

@@ -82,10 +82,10 @@ export const register = Effect.gen(function* () {
         yield* context.progress(update)
         if (!Predicate.isString(update.sessionID) || Deferred.isDoneUnsafe(expected)) return
         const childID = update.sessionID as Session.ID
-        const agent = (yield* launch.agent(input.agent))?.name ?? input.agent
+        const { name: agent = input.agent, id: agentID } = (yield* launch.agent(input.agent)) ?? {}
         const about = { parentID: context.sessionID, childID, agent, description: input.description }
         if (input.sessionID || input.check || input.timeout) launch.setTerms(childID, input)
-        const launched = launch.link(context, about, { background, reused: input.sessionID === childID })
+        const launched = launch.link(context, about, { background, agentID, reused: input.sessionID === childID })
         yield* Deferred.succeed(expected, yield* Scope.provide(launched, scope))
       })
 
