@@ -57,8 +57,13 @@ export const make = Effect.gen(function* () {
   }
 
   /** Waits for one round at most. Returns whether they have all come to rest. */
-  const rested = (ids: readonly string[]) =>
-    registry.until(() => ids.every(quiet)).pipe(Effect.timeoutOption(ROUND), Effect.map(Option.isSome))
+  const rested = (ids: readonly Session.ID[]) =>
+    // A run that has yet to publish its start is not in the registry.
+    Effect.forEach(ids, sessions.wait, { discard: true }).pipe(
+      Effect.andThen(registry.until(() => ids.every(quiet))),
+      Effect.timeoutOption(ROUND),
+      Effect.map(Option.isSome),
+    )
 
   const endShells = Effect.fnUntraced(function* ({ sessions, shells }: SubagentWork.Work) {
     yield* Effect.forEach(

@@ -119,6 +119,10 @@ const make = Effect.gen(function* () {
       ? undefined
       : Effect.map(get(data.sessionID), (node) => node?.parentID && trees.get(node.rootID)?.stale.add(node.id))
 
+  /** The new total follows as an event, but a limit on the tree's cost is checked before that. */
+  const charged = (event: { readonly data: { readonly sessionID: Session.ID; readonly cost?: number } }) =>
+    event.data.cost ? changed(event) : undefined
+
   /** A deleted subagent's cost moves to its root, where `limits.tree_cost` goes on counting it. */
   const bury = Effect.fnUntraced(function* (sessionID: Session.ID) {
     keep(deleted, KEPT_NODES, sessionID, true)
@@ -146,11 +150,15 @@ const make = Effect.gen(function* () {
     "session.renamed": changed,
     "session.agent.selected": changed,
     "session.model.selected": changed,
-    "session.usage.updated": changed,
-    "session.step.ended": changed,
-    "session.step.failed": changed,
-    "session.compaction.ended": changed,
-    "session.compaction.failed": changed,
+    "session.usage.updated": ({ data: { sessionID, cost, tokens } }) => {
+      const members = trees.get(nodes.get(sessionID)?.rootID ?? "")?.members
+      const info = members?.get(sessionID)
+      if (info) members?.set(sessionID, { ...info, cost, tokens })
+    },
+    "session.step.ended": charged,
+    "session.step.failed": charged,
+    "session.compaction.ended": charged,
+    "session.compaction.failed": charged,
     "session.execution.started": changed,
     "session.execution.succeeded": changed,
     "session.execution.failed": changed,
