@@ -137,8 +137,8 @@ test.each(["stop", "kill"])("the wait for a usage limit outlasts a %s of the ser
   exhausted(await child.step(), "1 hour")
   await child.result
   const { resumesAt } = await child.record()
-  await own[end]()
-  await own.start()
+  await own.server[end]()
+  await own.server.start()
   await own.until("it to wait again", async () => (await child.record()).state === "retrying")
   expect([(await child.record()).resumesAt, child.requests().length]).toEqual([resumesAt, 1])
 })
