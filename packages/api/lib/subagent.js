@@ -37,6 +37,17 @@ export const Check = Schema.Struct({
     attempts: Schema.Finite,
     output: Schema.optionalKey(Schema.String),
 });
+export const ChangedFile = Schema.Struct({
+    path: Schema.String,
+    status: Schema.Literals(["added", "modified", "deleted"]),
+    added: Schema.Finite,
+    removed: Schema.Finite,
+    binary: Schema.optionalKey(Schema.Boolean),
+    shell: Schema.optionalKey(Schema.Boolean),
+    tooLarge: Schema.optionalKey(Schema.Boolean),
+    pending: Schema.optionalKey(Schema.Boolean),
+    also: Schema.optionalKey(Schema.Array(Schema.String)),
+});
 export const Status = Schema.Struct({
     sessionID: Schema.String,
     parentID: Schema.String,
@@ -67,6 +78,13 @@ export const Status = Schema.Struct({
     rejected: Schema.optionalKey(Rejected),
     files: Schema.optionalKey(Schema.Array(Schema.String)),
     moreFiles: Schema.optionalKey(Schema.Finite),
+    changes: Schema.optionalKey(Schema.Struct({
+        files: Schema.Finite,
+        added: Schema.Finite,
+        removed: Schema.Finite,
+        undone: Schema.optionalKey(Schema.Boolean),
+    })),
+    worktree: Schema.optionalKey(Schema.Struct({ directory: Schema.String, applied: Schema.Boolean })),
     orphanedShells: Schema.optionalKey(Schema.Array(Schema.Struct({ command: Schema.String, pid: Schema.Finite }))),
     forkedFrom: Schema.optionalKey(Schema.String),
     tokens: Schema.Struct({
@@ -112,6 +130,7 @@ const limit = Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(1))
 const by = Schema.optional(Schema.Literals(["user", "plugin"]));
 const model = Schema.optional(Schema.String);
 const Strings = Schema.Array(Schema.String);
+const keep = Schema.optional(Strings);
 export const Found = Schema.Struct({
     sessionID: Schema.String,
     parentID: Schema.optionalKey(Schema.String),
@@ -186,6 +205,15 @@ export const Answer = Schema.Struct({
     message: Schema.optional(Schema.String),
     by,
 });
+export const Changes = Schema.Struct({
+    files: Schema.Array(ChangedFile),
+    diff: Schema.optionalKey(Schema.String),
+    partial: Schema.optionalKey(Schema.Boolean),
+});
+export const Moved = Schema.Struct({
+    files: Strings,
+    notes: Strings,
+});
 const Targets = Schema.Struct({ sessionIDs: Strings, by });
 const Refusal = Schema.toStandardSchemaV1(Schema.Struct({}));
 const errors = {
@@ -216,10 +244,20 @@ export const Rpc = {
         timeline: method(Schema.Struct({ ...SessionRef.fields, limit, cursor }), Timeline),
         recover: method(SessionRef, Recovered),
         send: method(Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, delivery: Schema.optional(Delivery), model, by }), Sent),
-        fork: method(Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, before: Schema.optional(Schema.String), model, by }), Forked),
+        fork: method(Schema.Struct({
+            ...SessionRef.fields,
+            prompt: Schema.String,
+            before: Schema.optional(Schema.String),
+            replace: Schema.optional(Schema.Boolean),
+            model,
+            by,
+        }), Forked),
         retry: method(Schema.Struct({ ...SessionRef.fields, model, by }), Sent),
         answer: method(Answer, Schema.Struct({ kind: AskKind, summary: Schema.String })),
         unattended: method(SessionRef, Schema.Struct({})),
+        changes: method(Schema.Struct({ ...SessionRef.fields, stat: Schema.optional(Schema.Boolean) }), Changes),
+        undo: method(Schema.Struct({ ...SessionRef.fields, agreed: Schema.optional(Strings), keep, by }), Moved),
+        apply: method(Schema.Struct({ ...SessionRef.fields, keep, by }), Moved),
         cancel: method(Targets, Stopped),
         remove: method(Targets, Stopped),
     },

@@ -70,6 +70,26 @@ export const Check = Schema.Struct({
 })
 export type Check = typeof Check.Type
 
+/** A file that a subagent changed. */
+export const ChangedFile = Schema.Struct({
+  /** From the project's root. It is a subagent's text: show it as text. */
+  path: Schema.String,
+  status: Schema.Literals(["added", "modified", "deleted"]),
+  /** In lines. */
+  added: Schema.Finite,
+  removed: Schema.Finite,
+  binary: Schema.optionalKey(Schema.Boolean),
+  /** It changed while a command of the subagent ran, so a person or a sibling may have changed it. */
+  shell: Schema.optionalKey(Schema.Boolean),
+  /** No copy of it was kept, so it has no diff, and can be neither undone nor applied. */
+  tooLarge: Schema.optionalKey(Schema.Boolean),
+  /** The change is not in the project: it was undone, or is only in a worktree. `apply` brings it in. */
+  pending: Schema.optionalKey(Schema.Boolean),
+  /** The IDs of the siblings that changed it too. */
+  also: Schema.optionalKey(Schema.Array(Schema.String)),
+})
+export type ChangedFile = typeof ChangedFile.Type
+
 /** The status record of one descendant. Fields that do not apply are left out. */
 export const Status = Schema.Struct({
   sessionID: Schema.String,
@@ -125,6 +145,17 @@ export const Status = Schema.Struct({
   files: Schema.optionalKey(Schema.Array(Schema.String)),
   /** How many more did not fit. */
   moreFiles: Schema.optionalKey(Schema.Finite),
+  /** How many files and lines it changed itself, by any tool. */
+  changes: Schema.optionalKey(
+    Schema.Struct({
+      files: Schema.Finite,
+      added: Schema.Finite,
+      removed: Schema.Finite,
+      undone: Schema.optionalKey(Schema.Boolean),
+    }),
+  ),
+  /** The git worktree that it works in. `applied`: the project has all that it changed there. */
+  worktree: Schema.optionalKey(Schema.Struct({ directory: Schema.String, applied: Schema.Boolean })),
   /** Commands that outlived their server and still run. A cancel ends them. */
   orphanedShells: Schema.optionalKey(Schema.Array(Schema.Struct({ command: Schema.String, pid: Schema.Finite }))),
   forkedFrom: Schema.optionalKey(Schema.String),
@@ -198,6 +229,7 @@ const by = Schema.optional(Schema.Literals(["user", "plugin"]))
 /** `providerID/modelID`. */
 const model = Schema.optional(Schema.String)
 const Strings = Schema.Array(Schema.String)
+const keep = Schema.optional(Strings)
 
 /** A subagent, or without `parentID` the root of a tree. */
 export const Found = Schema.Struct({
@@ -306,7 +338,7 @@ export const Forked = Schema.Struct({
   sessionID: Schema.String,
   /** The copy lacks a stored message that is damaged. */
   damaged: Schema.Boolean,
-  /** A fork does not stop its source. `elsewhere`: another opencode process runs it. */
+  /** Only `replace` stops the source. `elsewhere`: another opencode process runs it. */
   source: Schema.Struct({ sessionID: Schema.String, state: Schema.Literals(["running", "stopped", "elsewhere"]) }),
 })
 export type Forked = typeof Forked.Type
@@ -333,6 +365,25 @@ export const Answer = Schema.Struct({
   by,
 })
 export type Answer = typeof Answer.Type
+
+/** What a subagent and its own subagents changed. */
+export const Changes = Schema.Struct({
+  files: Schema.Array(ChangedFile),
+  /** A unified diff that `git apply` takes, from the project's root. */
+  diff: Schema.optionalKey(Schema.String),
+  /** It ran a command whose changes could not be seen, so there may be more. */
+  partial: Schema.optionalKey(Schema.Boolean),
+})
+export type Changes = typeof Changes.Type
+
+/** What an undo or an apply did. */
+export const Moved = Schema.Struct({
+  /** The paths that it changed. */
+  files: Strings,
+  /** What the caller should know, a sentence each. */
+  notes: Strings,
+})
+export type Moved = typeof Moved.Type
 
 const Targets = Schema.Struct({ sessionIDs: Strings, by })
 
@@ -394,9 +445,16 @@ export const Rpc = {
       Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, delivery: Schema.optional(Delivery), model, by }),
       Sent,
     ),
-    /** Copies a subagent and prompts the copy, whose result goes to the source's parent. */
+    /** Copies a subagent and prompts the copy, whose result goes to the source's parent. `replace` then stops the source. */
     fork: method(
-      Schema.Struct({ ...SessionRef.fields, prompt: Schema.String, before: Schema.optional(Schema.String), model, by }),
+      Schema.Struct({
+        ...SessionRef.fields,
+        prompt: Schema.String,
+        before: Schema.optional(Schema.String),
+        replace: Schema.optional(Schema.Boolean),
+        model,
+        by,
+      }),
       Forked,
     ),
     /** Has a subagent that is in trouble go on now, from its draft. */
@@ -405,6 +463,15 @@ export const Rpc = {
     answer: method(Answer, Schema.Struct({ kind: AskKind, summary: Schema.String })),
     /** Says that a script waits for this session's tree, which then waits at most ten minutes for a usage limit. */
     unattended: method(SessionRef, Schema.Struct({})),
+    /** Gives the files that a subagent and those below it changed, and without `stat` their diff. */
+    changes: method(Schema.Struct({ ...SessionRef.fields, stat: Schema.optional(Schema.Boolean) }), Changes),
+    /**
+     * Stops them, and takes all of those changes out of the files or none. The paths in `keep` stay as they are. Each
+     * other file that is marked `shell` must be in `agreed`: put it there only when a person has seen it and agreed.
+     */
+    undo: method(Schema.Struct({ ...SessionRef.fields, agreed: Schema.optional(Strings), keep, by }), Moved),
+    /** Puts into the files all that was undone or is only in the subagent's worktree, or nothing. */
+    apply: method(Schema.Struct({ ...SessionRef.fields, keep, by }), Moved),
     /** Stops subagents, with all below them. */
     cancel: method(Targets, Stopped),
     /** Stops and deletes them. */

@@ -2,6 +2,8 @@ export * as Supervisor from "./supervisor.js"
 
 import { Context, Effect, Layer, type Scope } from "effect"
 import type { LocationPlugin } from "#api/powers"
+import { Changes } from "./changes/changes.js"
+import { ChangesHooks } from "./changes/register.js"
 import { SubagentControl } from "./control/control.js"
 import { SubagentFork } from "./control/fork.js"
 import { SubagentShells } from "./control/shells.js"
@@ -46,6 +48,7 @@ export const layer = SessionObserver.layer.pipe(
   then(RunFeed.layer),
   then(SubagentDraft.layer),
   then(Layer.effectDiscard(ShellOutput.record)),
+  then(Changes.layer),
   then(SubagentOutbox.layer),
   then(SubagentTasks.layer),
   then(SubagentJobs.layer),
@@ -69,6 +72,7 @@ const hooks = Effect.all([
   SubagentHold.register,
   SubagentShells.record,
   SubagentSnapshot.register,
+  ChangesHooks.register,
 ])
 
 const tools = Effect.provideServiceEffect(

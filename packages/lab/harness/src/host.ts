@@ -13,6 +13,8 @@ export const pluginFolder = path.join(project, "dist", "plugin")
 export const POWERS = {
   config:
     "A plugin cannot read the config. It has only its options, so it does not see `subagentToolStreaming` or `tool_output`, and it gives a subagent the tools once that has a child. `-opencode.tool.supervise` turns off all of it.",
+  deletion:
+    "When you delete a session in opencode itself, the worktrees of its subagents stay, even those with nothing to apply.",
   fork: "A fork is a new subagent whose prompt quotes the history of its source, so the provider has no cached copy of that.",
   history:
     "The tools, the page and a fork read a subagent only from its last compaction on, and not at all if one of those messages is damaged. opencode still has the rest.",

@@ -13,7 +13,7 @@ import { refuse, type Actor } from "./actor.js"
 
 const LISTED = 20
 
-export type Action = "subagent" | "subagent_read" | "subagent_cancel" | "subagent_remove"
+export type Action = "subagent" | "subagent_read" | "subagent_cancel" | "subagent_remove" | "subagent_changes"
 
 /** One ask can cover several agents. A rule that denies any of them refuses it. */
 type Agents = string | readonly string[]

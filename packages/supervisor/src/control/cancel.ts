@@ -1,6 +1,7 @@
 export * as SubagentCancel from "./cancel.js"
 
 import { Effect } from "effect"
+import { ChangesIsolation } from "../changes/isolation.js"
 import { Host } from "../host/host.js"
 import { RunEnding } from "../run/ending.js"
 import type { SubagentRows } from "../store/rows.js"
@@ -53,6 +54,7 @@ export const make = Effect.gen(function* () {
   const access = yield* SubagentAccess.make
   const work = yield* SubagentWork.make
   const stop = yield* SubagentStop.make
+  const isolation = yield* ChangesIsolation.make
 
   const look = Effect.fnUntraced(function* (row: SubagentRows.Row) {
     const found = yield* work.survey(row.id)
@@ -67,6 +69,7 @@ export const make = Effect.gen(function* () {
     actor: Actor,
     action: "subagent_cancel" | "subagent_remove",
     sessionIDs: readonly string[],
+    first: Effect.Effect<unknown, RefusedError> = Effect.void,
   ): Effect.fn.Return<Stopped[], RefusedError> {
     const ids = new Set(sessionIDs)
     const named = yield* Effect.forEach(ids, (id) =>
@@ -83,8 +86,12 @@ export const make = Effect.gen(function* () {
     while (true) {
       const seen = yield* Effect.forEach(tops, look)
       const affected = seen.filter(({ found }) => affects(found))
-      const stakes = affected.flatMap(({ found }) => atStake(found))
-      if (stakes.every((id) => approved.has(id)))
+      const doomed =
+        action === "subagent_remove" ? yield* isolation.unapplied(seen.flatMap(({ found }) => found.sessions)) : []
+      const worktrees = doomed.map(({ directory }) => directory)
+      const stakes = [...affected.flatMap(({ found }) => atStake(found)), ...worktrees]
+      if (stakes.every((id) => approved.has(id))) {
+        yield* first
         return yield* Effect.forEach(
           seen,
           ({ row, found, notes }) =>
@@ -97,13 +104,16 @@ export const make = Effect.gen(function* () {
               : Effect.succeed({ row, notes, ended: found, left: found }),
           { concurrency: "unbounded" },
         )
-      yield* access.permit(actor, action, [...new Set(named.map(SubagentAccess.agentOf))], question(affected))
+      }
+      const metadata = { ...question(affected), ...(worktrees.length > 0 && { worktrees }) }
+      yield* access.permit(actor, action, [...new Set(named.map(SubagentAccess.agentOf))], metadata)
       for (const id of stakes) approved.add(id)
     }
   })
 
   const erase = Effect.fnUntraced(function* (stopped: Stopped) {
     const { id } = stopped.row
+    const worktrees = yield* isolation.unapplied(stopped.ended.sessions)
     yield* sessions.remove(id).pipe(
       Effect.catch((error) => (error.sessionID === id ? Effect.void : Effect.fail(error))),
       Effect.retry({ times: REMOVALS }),
@@ -111,6 +121,7 @@ export const make = Effect.gen(function* () {
         refuse("invalid", `Subagent ${id} was stopped, but opencode could not delete it. Try again later.`),
       ),
     )
+    yield* Effect.forEach(worktrees, isolation.remove)
     // A deletion takes runs, claims and inboxes with it.
     const notes = stopped.notes.filter((note) => note !== KEEPS_INBOX)
     const removed: Stopped = { ...stopped, notes, left: { ...stopped.left, running: [], claimed: [], queued: [] } }
@@ -120,10 +131,11 @@ export const make = Effect.gen(function* () {
   return {
     /**
      * Stops all these subagents after one ask, or none of them. If one is a descendant of another, it is reported as a
-     * part of that one.
+     * part of that one. `first` runs between the ask and the stop.
      */
-    cancel: Effect.fn("SubagentControl.cancel")((actor: Actor, sessionIDs: readonly string[]) =>
-      confirmed(actor, "subagent_cancel", sessionIDs),
+    cancel: Effect.fn("SubagentControl.cancel")(
+      (actor: Actor, sessionIDs: readonly string[], first?: Effect.Effect<unknown, RefusedError>) =>
+        confirmed(actor, "subagent_cancel", sessionIDs, first),
     ),
 
     remove: Effect.fn("SubagentControl.remove")(function* (actor: Actor, sessionIDs: readonly string[]) {

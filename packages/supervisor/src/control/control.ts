@@ -1,6 +1,7 @@
 export * as SubagentControl from "./control.js"
 
 import { Context, Effect } from "effect"
+import { ChangesControl } from "../changes/control.js"
 import { SubagentCancel } from "./cancel.js"
 import { SubagentFork } from "./fork.js"
 import { SubagentRead } from "./read.js"
@@ -10,7 +11,11 @@ import { SubagentTrees } from "./trees.js"
 import { SubagentWait } from "./wait.js"
 
 export const make = Effect.gen(function* () {
+  const { changes, undo, apply } = yield* ChangesControl.make
   return {
+    changes,
+    undo,
+    apply,
     ...(yield* SubagentRead.make),
     ...(yield* SubagentTrees.make),
     ...(yield* SubagentCancel.make),

@@ -3,6 +3,7 @@ export * as SubagentFork from "./fork.js"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Equal, Layer } from "effect"
 import type { Session } from "@opencode/schema/session"
+import { ChangesIsolation } from "../changes/isolation.js"
 import { Host } from "../host/host.js"
 import { SubagentTasks } from "../task/tasks.js"
 import { SubagentAdvice } from "../delivery/advice.js"
@@ -18,6 +19,7 @@ import { SubagentRetry } from "../store/retry.js"
 import { SubagentText } from "../text.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor } from "./actor.js"
+import { SubagentCancel } from "./cancel.js"
 import { SubagentLaunch } from "./launch.js"
 import { SubagentModels } from "./models.js"
 
@@ -30,6 +32,9 @@ export interface Input extends SubagentLaunch.Terms {
   readonly before?: string
   /** Only an agent can wait for the copy. */
   readonly background?: boolean
+  /** Stop the source once the copy has started. */
+  readonly replace?: boolean
+  readonly worktree?: boolean
 }
 
 const uncopied = (sessionID: string, cause: string) =>
@@ -48,6 +53,8 @@ export const make = Effect.gen(function* () {
   const models = yield* SubagentModels.make
   const salvage = yield* SubagentSalvage.make
   const pending = yield* PendingForks.make
+  const isolation = yield* ChangesIsolation.make
+  const { cancel } = yield* SubagentCancel.make
 
   const boundary = Effect.fnUntraced(function* (sessionID: Session.ID, id: string) {
     const messageID = id as SessionMessage.ID
@@ -105,6 +112,7 @@ export const make = Effect.gen(function* () {
     const model = input.model === undefined ? undefined : yield* models.resolve(input.model)
     const before = input.before === undefined ? undefined : yield* boundary(source.id, input.before)
     yield* SubagentLaunch.refuseTerms(input)
+    if (input.worktree) yield* isolation.possible()
     const agent = yield* launch.authorize(actor, source)
     const standing = source.ledger.terms?.passed ? undefined : source.ledger.terms?.check
     const terms = { check: input.check ?? standing, timeout: input.timeout }
@@ -117,14 +125,23 @@ export const make = Effect.gen(function* () {
     })
     const background = input.background === true || !actor.call || lacks("foreground")
     const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, forkedFrom: source.id })
-    const { child, plan, started } = yield* pending.atomically(
-      { sourceID: source.id, parentID },
-      copy(source.id, parentID, before),
-      (made) => {
-        const text = SubagentSalvage.withQuote(made.plan.blocks, input.prompt, made.plan.introduction)
-        return launch.prompt(actor, about(made.child), { text, metadata, model, terms, background, reused: false })
-      },
+    const start = yield* Effect.cached(
+      pending.atomically({ sourceID: source.id, parentID }, copy(source.id, parentID, before), (made) => {
+        const prompt = input.worktree ? isolation.explained(input.prompt) : input.prompt
+        const text = SubagentSalvage.withQuote(made.plan.blocks, prompt, made.plan.introduction)
+        const prompted = launch.prompt(actor, about(made.child), {
+          text,
+          metadata,
+          model,
+          terms,
+          background,
+          reused: false,
+        })
+        return Effect.andThen(isolation.inherit(made.child.id, source.id, input.worktree), prompted)
+      }),
     )
+    if (input.replace) yield* cancel(actor, [source.id], start)
+    const { child, plan, started } = yield* start
     return {
       sessionID: child.id,
       /** Absent if the copy is gone already. */

@@ -3,6 +3,7 @@ export * as SubagentRead from "./read.js"
 import { Effect } from "effect"
 import type { Session } from "@opencode/schema/session"
 import { Host } from "../host/host.js"
+import { Changes } from "../changes/changes.js"
 import { SubagentChanges } from "../read/changes.js"
 import { SubagentOverflow } from "../read/overflow.js"
 import { SubagentReader } from "../read/reader.js"
@@ -27,6 +28,7 @@ export const make = Effect.gen(function* () {
   const reader = yield* SubagentReader.make
   const recover = yield* SubagentRecover.make
   const access = yield* SubagentAccess.make
+  const changes = yield* Changes.Service
 
   return {
     /** One subagent's record and transcript. */
@@ -40,7 +42,14 @@ export const make = Effect.gen(function* () {
           const inbox = yield* sessions.inbox(sessionID).pipe(Effect.mapError(SubagentAccess.unreadable(sessionID)))
           const [record] = yield* status.of(yield* ledger.some([sessionID]))
           if (!record) return yield* SubagentAccess.deleted(sessionID)
-          const files = yield* Effect.mapError(SubagentChanges.of(sessions, row), SubagentAccess.unreadable(sessionID))
+          const logged = yield* Effect.orElseSucceed(changes.steps(sessionID), () => [])
+          const byCommands = logged
+            .filter((step) => step.sessionID === sessionID && step.edit.shell)
+            .map(({ edit }) => edit.path)
+          const files = yield* Effect.mapError(
+            SubagentChanges.of(sessions, row, byCommands),
+            SubagentAccess.unreadable(sessionID),
+          )
           const overflowed = record.ending?.cause === "overflow"
           const before = overflowed ? ((yield* SubagentOverflow.find(sessions, sessionID)) ?? null) : undefined
           return { record: { ...record, ...files, pendingInbox: inbox.length }, inbox, before }

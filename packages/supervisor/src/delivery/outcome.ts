@@ -2,6 +2,8 @@ export * as SubagentOutcome from "./outcome.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import path from "node:path"
+import type { Subagent } from "#api/subagent"
+import { ChangesWords } from "../changes/words.js"
 import { SubagentCallInput } from "../read/call-input.js"
 import { SubagentChanges } from "../read/changes.js"
 import { SubagentFiles } from "../read/files.js"
@@ -30,6 +32,7 @@ export interface Facts extends Pick<SubagentAdvice.Ended, "parentModel" | "befor
   /** Absent if the store could not give them. */
   readonly messages?: readonly SubagentDraft.Drafted[]
   readonly result: Pick<Task.Result, "ending" | "error" | "caller" | "run" | "abandoned" | "dropped">
+  readonly changes?: Subagent.Changes
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
   readonly tools: SubagentAdvice.Tools
@@ -164,8 +167,9 @@ function caption({ result: { ending, run }, background }: Facts): string | undef
 }
 
 /** What a run that was cut short had done. */
-function progress(messages: readonly SubagentDraft.Drafted[]): string[] {
-  const files = SubagentChanges.within(messages.map(({ message }) => message))
+function progress({ messages = [], changes }: Facts): string[] {
+  const listed = (file: string) => changes?.files.some((each) => `/${file}`.endsWith(`/${each.path}`))
+  const files = SubagentChanges.within(messages.map(({ message }) => message)).filter((file) => !listed(file))
   return [
     ...list(
       "Files that it changed in this run:",
@@ -220,7 +224,8 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const lead = unsure ? "Unless it was deleted, its work so far is kept" : undefined
   const kept = SubagentAdvice.all(SubagentAdvice.kept(lead), advice)(facts.tools)
   const dropped = list("Messages that the stop dropped unread:", (facts.result.dropped ?? []).map(SubagentText.json))
-  const done = [...progress(facts.messages ?? []), ...dropped]
+  const changed = facts.changes?.files.length ? [ChangesWords.list(facts.changes).join("\n")] : []
+  const done = [...changed, ...progress(facts), ...dropped]
   if (ending.reason === "failed")
     return notice("error", [
       SubagentText.inert(SubagentText.excerpt(error?.message ?? "Subagent failed", ERROR)),
@@ -248,7 +253,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
     const remarks = ending.cause ? notes : [...rescued, ...lost, ...going]
     return notice("cancelled", [stopped(facts.result), kept, ...done, ...remarks, ...earlier])
   }
-  const short = ending.cause ? [SubagentAdvice.all(OUT_OF_STEPS, advice)(facts.tools), ...done] : []
+  const short = ending.cause ? [SubagentAdvice.all(OUT_OF_STEPS, advice)(facts.tools), ...done] : changed
   const silent = SubagentAdvice.all(
     "Subagent completed without a text response in its last step.",
     SubagentAdvice.silent,

@@ -2,6 +2,7 @@ export * as SubagentResults from "./results.js"
 
 import type { Session } from "@opencode/schema/session"
 import { Effect } from "effect"
+import { Changes } from "../changes/changes.js"
 import { Host } from "../host/host.js"
 import { SubagentHistory } from "../read/history.js"
 import { SubagentOverflow } from "../read/overflow.js"
@@ -28,6 +29,7 @@ export const make = Effect.gen(function* () {
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
   const drafts = yield* SubagentDraft.Service
+  const changes = yield* Changes.Service
 
   const read = (row: SubagentRows.Row, steps: RunState.Run["steps"]) =>
     drafts
@@ -55,6 +57,7 @@ export const make = Effect.gen(function* () {
       before: cause === "overflow" ? ((yield* SubagentOverflow.find(sessions, row.id)) ?? null) : undefined,
       messages,
       result,
+      changes: yield* Effect.orElseSucceed(changes.list(row.id), () => undefined),
       background: [...jobs, ...children.map((child) => `subagent ${child.id}`)],
       tools: SubagentAdvice.toolsOf(registry.get(parentID)),
     })

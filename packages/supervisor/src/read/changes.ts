@@ -31,7 +31,11 @@ export const within = (messages: readonly SessionMessage.Info[]): string[] => [
  * The files that all runs of a session changed, as fields of its status record. The messages that a fork copied are
  * left out, since they are its source's work.
  */
-export const of = Effect.fnUntraced(function* (sessions: Host.Sessions, row: SubagentRows.Row) {
+export const of = Effect.fnUntraced(function* (
+  sessions: Host.Sessions,
+  row: SubagentRows.Row,
+  others: readonly string[] = [],
+) {
   const own = (message: SessionMessage.Info) => !row.forkedFrom || SubagentHistory.createdAt(message) >= row.created
   const pages: string[][] = []
   const at: { before?: SessionMessage.ID; more: boolean } = { more: true }
@@ -40,7 +44,7 @@ export const of = Effect.fnUntraced(function* (sessions: Host.Sessions, row: Sub
     pages.push(within(messages.filter(own)))
     Object.assign(at, { before: messages[0]?.id, more: more && messages.every(own) })
   }
-  const all = [...new Set(pages.toReversed().flat())].map((file) => SubagentText.excerpt(file, 1000))
+  const all = [...new Set([...pages.toReversed().flat(), ...others])].map((file) => SubagentText.excerpt(file, 1000))
   const shown = SubagentText.fitting(all.map(SubagentText.json), SubagentText.PAGE.bytes - ROOM)
   return {
     ...(all.length > 0 && { files: all.slice(0, shown) }),

@@ -118,6 +118,8 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
     ...(check && { check }),
     ...(reset && { resumesAt: new Date(reset).toISOString() }),
     ...(row.forkedFrom && { forkedFrom: row.forkedFrom }),
+    ...(row.ledger.changes && { changes: row.ledger.changes }),
+    ...(row.ledger.worktree && { worktree: row.ledger.worktree }),
     tokens: row.tokens,
     cost: row.cost,
     ...(below && { subtree: { sessions: below.sessions + 1, cost: below.cost + row.cost } }),

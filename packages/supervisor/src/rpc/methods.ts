@@ -136,6 +136,15 @@ export const register = Effect.gen(function* () {
           registry.feed(RunTree.rootOf(registry, sessionID), { type: "changed", session: { unattended: true } })
           return {}
         }),
+      changes: handler(function* ({ sessionID, stat }) {
+        return yield* control.changes(actor(), sessionID, stat ? undefined : { binary: true })
+      }),
+      undo: handler(function* (input) {
+        return yield* whole(control.undo(actor(input), input))
+      }),
+      apply: handler(function* (input) {
+        return yield* whole(control.apply(actor(input), input))
+      }),
       cancel: handler(function* (input) {
         return stopped(yield* whole(control.cancel(actor(input), input.sessionIDs)), false)
       }),

@@ -100,6 +100,8 @@ export const Ledger = Schema.Struct({
   used: Schema.optionalKey(Used),
   terms: Schema.optionalKey(Terms),
   usageLimit: Schema.optionalKey(UsageLimit),
+  changes: Subagent.Status.fields.changes,
+  worktree: Subagent.Status.fields.worktree,
   /** The shells whose end no server has seen, by their ID. */
   shells: Schema.optionalKey(Schema.Record(Schema.String, Shell)),
 })

@@ -21,6 +21,8 @@ import { SubagentRetry } from "./retry.js"
 //   A fork of this session that a `server` is making, until the copy has its prompt.
 // <sessionID>/undone/<messageID>
 //   A notice that an undo is taking from this session, until it has been sent again.
+// <sessionID>/changes
+//   Each edit that a child made to a file, and its worktree: see changes/log.ts. The files' contents are not in the store.
 // <sessionID>/deleted
 //   The `cost` of the deleted subagents of this root.
 //

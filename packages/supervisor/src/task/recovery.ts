@@ -3,6 +3,7 @@ export * as SubagentRecovery from "./recovery.js"
 import type { Session } from "@opencode/schema/session"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Fiber, Layer, Predicate } from "effect"
+import { Changes } from "../changes/changes.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
 import { SubagentResults } from "../delivery/results.js"
@@ -43,6 +44,7 @@ export const layer = Layer.effectDiscard(
     const ledger = yield* SubagentLedger.Service
     const outbox = yield* SubagentOutbox.Service
     const storage = yield* SubagentStorage.make
+    const { logs } = yield* Changes.Service
     const word = yield* SubagentResults.make
     const forks = yield* PendingForks.make
     const resend = yield* SubagentUndo.resender
@@ -122,7 +124,7 @@ export const layer = Layer.effectDiscard(
 
     const sweep = Effect.fnUntraced(function* (ids: Set<string>) {
       if (ids.size > 0) for (const { id } of yield* host.session.list({})) ids.delete(id)
-      for (const id of ids) yield* storage.clear(`${id}/`)
+      for (const id of ids) yield* Effect.andThen(Effect.ignore(logs.purge(id)), storage.clear(`${id}/`))
     })
 
     const all = Effect.gen(function* () {

@@ -28,7 +28,7 @@ export const make = Effect.gen(function* () {
     name,
     permission: "subagent",
     description:
-      "Rescue a hung, failed or cancelled subagent, or branch one: copies its whole history, unfinished text and half-written tool input included, into a new subagent and prompts that. The original is untouched. Returns like subagent.",
+      "Rescue a hung, failed or cancelled subagent, or branch one: copies its whole history, unfinished text and half-written tool input included, into a new subagent and prompts that. Returns like subagent.",
     input: Schema.Struct({
       sessionID: SuperviseInput.SessionID,
       prompt: Schema.String.annotate({ description: "What the copy is to do" }),
@@ -36,6 +36,8 @@ export const make = Effect.gen(function* () {
       model: SuperviseInput.Model,
       check: Schema.optionalKey(Schema.String.annotate({ description: "As for subagent. Default: the original's" })),
       timeout: SuperviseInput.Timeout,
+      replace: Schema.optionalKey(Schema.Boolean.annotate({ description: "Stop the original" })),
+      worktree: Schema.optionalKey(Schema.Boolean),
       before: Schema.optionalKey(
         Schema.String.annotate({ description: "A message ID: copy only what came before it" }),
       ),
@@ -43,7 +45,8 @@ export const make = Effect.gen(function* () {
     execute: Effect.fn("SubagentForkTool.execute")(function* (input, _, actor, { tools }) {
       const { sessionID, answer: reply, damaged, source } = yield* control.fork(actor, input)
       const lack = damaged ? " The copy lacks a stored message that is damaged." : ""
-      const about = `The original, ${source.sessionID}, ${SubagentAdvice.all(ORIGINAL[source.state])(tools)}${lack}`
+      const fate = input.replace && source.state === "stopped" ? "is stopped." : ORIGINAL[source.state]
+      const about = `The original, ${source.sessionID}, ${SubagentAdvice.all(fate)(tools)}${lack}`
       const metadata = { sessionID, forkedFrom: source.sessionID }
       if (!reply || !("notice" in reply)) {
         const running = SuperviseHints.running("fork", sessionID, tools, reply?.movedBy)

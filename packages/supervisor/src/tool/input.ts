@@ -6,7 +6,7 @@ import { SubagentText } from "../text.js"
 const described = <S extends Schema.Top>(schema: S, description: string) => schema.annotate({ description })
 
 export const SessionID = described(Schema.String, "A subagent's session ID")
-export const Cursor = Schema.optionalKey(described(Schema.String, "From the last line of the page before"))
+export const Cursor = Schema.optionalKey(described(Schema.String, "From the page before"))
 export const Full = Schema.optionalKey(described(Schema.Boolean, "Whole tool outputs, not excerpts"))
 export const Model = Schema.optionalKey(described(Schema.String, "providerID/modelID, if its own cannot go on"))
 export const Check = Schema.optionalKey(
@@ -16,6 +16,7 @@ export const Check = Schema.optionalKey(
   ),
 )
 export const Timeout = Schema.optionalKey(described(Schema.Finite, "Milliseconds, after which you get its work so far"))
+export const Worktree = Schema.optionalKey(described(Schema.Boolean, "Isolate its edits until you apply them"))
 export const Limit = (description: string) =>
   Schema.optionalKey(described(Schema.Int.check(Schema.isGreaterThanOrEqualTo(1)), description))
 
@@ -53,6 +54,9 @@ const CLEAN: Readonly<Record<string, (value: unknown) => unknown>> = {
   until: word,
   full: flag,
   background: flag,
+  replace: flag,
+  worktree: flag,
+  action: word,
   limit: amount,
   timeout: amount,
 }

@@ -3,6 +3,7 @@ export * as SubagentTool from "./subagent.js"
 import type { Session } from "@opencode/schema/session"
 import type { Tool } from "@opencode/schema/tool"
 import { Deferred, Effect, Exit, Fiber, Predicate, Schema, Scope, Struct } from "effect"
+import { ChangesIsolation } from "../changes/isolation.js"
 import { SubagentLaunch } from "../control/launch.js"
 import { SubagentLimitControl } from "../control/limits.js"
 import { SubagentAdvice } from "../delivery/advice.js"
@@ -13,6 +14,7 @@ import { SubagentSpill } from "../store/spill.js"
 import type { TaskOwner } from "../task/owner.js"
 import { SubagentTasks } from "../task/tasks.js"
 import { callerOf, failure } from "./define.js"
+import type { ToolFailure } from "./failure.js"
 import { SuperviseHints } from "./hints.js"
 import { SuperviseInput } from "./input.js"
 import { SuperviseRefusals } from "./refusals.js"
@@ -20,8 +22,10 @@ import { SuperviseRefusals } from "./refusals.js"
 interface Input extends SubagentLaunch.Terms {
   readonly agent: string
   readonly description: string
+  readonly prompt: string
   readonly sessionID?: string
   readonly background?: boolean
+  readonly worktree?: boolean
 }
 
 const TERMS = { check: SuperviseInput.Check, timeout: SuperviseInput.Timeout }
@@ -46,6 +50,7 @@ export const register = Effect.gen(function* () {
   const launch = yield* SubagentLaunch.make
   const explain = yield* SuperviseRefusals.make
   const limits = yield* SubagentLimitControl.make
+  const isolation = yield* ChangesIsolation.make
 
   const reply = Effect.fnUntraced(function* (parentID: string, childID: string, answer: SubagentTasks.Answer) {
     const { tools } = callerOf(registry, parentID)
@@ -60,6 +65,22 @@ export const register = Effect.gen(function* () {
     const message = yield* SubagentRoom.fit(SuperviseHints.unfinished(childID, notice), notice.room, SubagentSpill.save)
     return yield* failure({ message })
   })
+
+  /** With `worktree`, the new child moves there before anybody hears of it. */
+  const isolated = (stock: Execute): Execute =>
+    Effect.fnUntraced(function* ({ worktree, ...input }, context) {
+      if (worktree) yield* Effect.mapError(isolation.possible(input.sessionID), failure)
+      if (!worktree || input.sessionID) return yield* stock(input, context)
+      const refused: ToolFailure[] = []
+      const progress: Tool.Context["progress"] = (update) =>
+        Effect.matchEffect(isolation.enter(update.sessionID), {
+          onSuccess: () => context.progress(update),
+          // opencode then fails to prompt it.
+          onFailure: (error) => (refused.push(failure(error)), Effect.ignore(host.session.remove(update.sessionID))),
+        })
+      const call = stock({ ...input, prompt: isolation.explained(input.prompt) }, { ...context, progress })
+      return yield* Effect.mapError(call, (error) => refused[0] ?? error)
+    })
 
   const wrap = (stock: Execute): Execute =>
     Effect.fnUntraced(function* (input, context) {
@@ -114,7 +135,7 @@ export const register = Effect.gen(function* () {
     editor.update("subagent", (tool) => {
       const fields: Schema.Struct.Fields | undefined = Object(tool.input).fields
       if (fields) tool.input = Schema.Struct({ ...fields, ...TERMS }) as typeof tool.input
-      tool.execute = wrap(tool.execute as Execute)
+      tool.execute = wrap(isolated(tool.execute as Execute))
     }),
   )
 
@@ -124,7 +145,7 @@ export const register = Effect.gen(function* () {
       if (event.tool === "subagent" && Predicate.isObject(event.input) && event.input.background === "")
         event.input = { ...event.input, background: false }
       if (event.tool !== "subagent" || !Predicate.isObject(event.input)) return
-      const ours = ["check", "timeout"] as const
+      const ours = ["check", "timeout", "worktree"] as const
       event.input = { ...Struct.omit(event.input, ours), ...SuperviseInput.normalize(Struct.pick(event.input, ours)) }
     }),
   )

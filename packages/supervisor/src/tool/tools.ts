@@ -4,6 +4,7 @@ import type { SessionHooks } from "@opencode/plugin/effect/session"
 import type { ToolHooks } from "@opencode/plugin/effect/tool"
 import type { Tool } from "@opencode/schema/tool"
 import { Effect, Predicate, Scope } from "effect"
+import { SubagentChangesTool } from "../changes/tool.js"
 import { SubagentLaunch } from "../control/launch.js"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
@@ -26,7 +27,7 @@ import { SessionTimelineTool } from "./timeline.js"
 import { SubagentWaitTool } from "./wait.js"
 
 // These tools refuse an unknown argument, since ignoring it could stop or delete more than was meant.
-const STRICT = [SubagentCancelTool.name, SubagentRemoveTool.name]
+const STRICT = [SubagentCancelTool.name, SubagentRemoveTool.name, SubagentChangesTool.name]
 
 // An unknown action would be allowed.
 const ASKS = STRICT.map((action) => ({ action, resource: "*", effect: "ask" as const }))
@@ -49,6 +50,7 @@ export const register = Effect.gen(function* () {
     SubagentCancelTool.make,
     SubagentRemoveTool.make,
     AskParentTool.make,
+    SubagentChangesTool.make(pager),
   ])
   const tools = definitions.map((define) => define(registry))
   const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))

@@ -32,6 +32,7 @@ const OPTIONAL = [
   { calls: ["shell.hook"], off: "A cancel cannot end a background command" },
   { calls: ["permission.hook", "tool.list"], off: NO_CHECKS },
   { calls: ["permission.reply"], off: "An ask cannot be answered from the page or the command" },
+  { calls: ["worktree.create", "worktree.remove", "session.move"], off: "A subagent cannot have a worktree" },
   { calls: ["rpc.register"], off: "The tree, the page and the command are off" },
   {
     calls: [

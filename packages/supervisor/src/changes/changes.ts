@@ -1,0 +1,173 @@
+export * as Changes from "./changes.js"
+
+import path from "node:path"
+import type { Session } from "@opencode/schema/session"
+import { Context, DateTime, Effect, Layer } from "effect"
+import type { Subagent } from "#api/subagent"
+import { Host } from "../host/host.js"
+import { SessionObserver } from "../host/observer.js"
+import { SubagentFamily } from "../store/family.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentStorage } from "../store/storage.js"
+import { ChangesDiff } from "./diff.js"
+import { attempt, type ChangesError } from "./error.js"
+import { ChangesLocks } from "./locks.js"
+import { ChangesLog } from "./log.js"
+import { ChangesMove, type Step } from "./move.js"
+import { ChangesPlan } from "./plan.js"
+import { ChangesReport } from "./report.js"
+import { ChangesTrees } from "./trees.js"
+import { ChangesWatch } from "./watch.js"
+import { ChangesWorktree } from "./worktree.js"
+
+const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
+  files.reduce((total, file) => total + file[key], 0)
+
+const make = Effect.gen(function* () {
+  const family = yield* SubagentFamily.Service
+  const ledger = yield* SubagentLedger.Service
+  const observer = yield* SessionObserver.Service
+  const locked = yield* ChangesLocks.make
+  const logs = yield* ChangesLog.make(
+    yield* SubagentStorage.make,
+    path.join(ChangesTrees.dataFolder(), "subagent-changes"),
+  )
+  const mover = ChangesMove.make(logs, locked)
+  const watch = yield* ChangesWatch.make(logs, locked, (sessionID) => refresh(sessionID))
+  const building = new Set<string>()
+
+  /** Logs what has changed in a child's worktree since the last time, whoever changed it. */
+  const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const { worktree } = yield* logs.get(sessionID)
+    if (!worktree) return
+    const below = yield* Effect.forEach(yield* family.below(sessionID), (each) => logs.get(each.id))
+    const theirs = below.flatMap((log) => log.edits).filter((edit) => edit.root === worktree.directory)
+    const written = [...worktree.written, ...theirs.map((edit) => edit.path)]
+    const { tree, changes } = yield* locked(
+      [worktree.directory],
+      attempt(() => ChangesWorktree.since(worktree, written)),
+    )
+    if (tree === worktree.tree) return
+    const edit = { root: worktree.origin, at: watch.now(), out: "worktree" as const }
+    const edits = [...changes].map(([path, change]) => ({ ...edit, ...change, path }))
+    yield* logs.add(sessionID, edits, (log) => ({ ...log, worktree: log.worktree && { ...log.worktree, tree } }))
+  })
+
+  /** Brings a child's log and its status record up to date, and gives the log. */
+  const refresh = (sessionID: string): Effect.Effect<ChangesLog.Log, ChangesError> =>
+    locked(
+      [sessionID],
+      Effect.gen(function* () {
+        yield* readWorktree(sessionID as Session.ID)
+        const log = yield* logs.get(sessionID)
+        if (log.edits.length === 0 && !log.worktree) return log
+        const { files } = yield* ChangesReport.describe(logs, ChangesReport.shown(sessionID, log))
+        const changes = { files: files.length, added: sum(files, "added"), removed: sum(files, "removed") }
+        const applied = files.length > 0 && !files.some((file) => file.pending)
+        yield* ledger.save(sessionID, {
+          changes: files.length > 0 ? { ...changes, undone: log.undone ?? null } : null,
+          worktree: log.worktree && { directory: log.worktree.directory, applied },
+        })
+        return log
+      }),
+    )
+
+  /** The logs of a child and its descendants. Those who work inside a worktree are in that worktree's log already. */
+  const subtree = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const below = yield* family.below(sessionID)
+    const found = new Map<string, ChangesLog.Log>()
+    const ids = [sessionID]
+    for (const id of ids) {
+      yield* watch.settled(id)
+      const stored = yield* logs.get(id)
+      const log = stored.worktree ? yield* refresh(id) : stored
+      found.set(id, log)
+      if (!log.worktree) ids.push(...below.flatMap((each) => (each.parentID === id ? each.id : [])))
+    }
+    return found
+  })
+
+  /** What a descendant has only in its own worktree is not this child's to show or to apply. */
+  const ownedBy = (sessionID: string) => (step: Step) => step.sessionID === sessionID || step.edit.out !== "worktree"
+
+  const siblingsOn = Effect.fnUntraced(function* (sessionID: string) {
+    const parentID = (yield* family.get(sessionID))?.parentID
+    const siblings = parentID ? yield* ledger.children(parentID) : []
+    const others = siblings.filter((row) => row.id !== sessionID)
+    const steps = yield* Effect.forEach(others, ({ id }) =>
+      Effect.map(logs.get(id), (log) => ChangesReport.stepsOf(id, log)),
+    )
+    const live = steps.flat().filter(({ edit }) => !edit.out || edit.out === "worktree")
+    return ChangesLog.grouped(live, (step) => step.edit.path)
+  })
+
+  const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }) {
+    const all = [...(yield* subtree(sessionID))]
+    const steps = all.flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
+    const { files, changes } = yield* ChangesReport.describe(logs, steps)
+    const shared = files.length > 0 ? yield* siblingsOn(sessionID) : undefined
+    const also = (path: string) => [...new Set(shared?.get(path)?.map((step) => step.sessionID))]
+    return {
+      files: files.map((file) => (shared?.has(file.path) ? { ...file, also: also(file.path) } : file)),
+      ...(diff && { diff: yield* attempt(() => ChangesDiff.patch(changes, diff)) }),
+      ...(all.some(([, log]) => log.partial) && { partial: true }),
+    } satisfies Subagent.Changes
+  })
+
+  const refreshAll = (sessionIDs: readonly string[]) =>
+    Effect.forEach(new Set(sessionIDs), (id) => SessionObserver.guard(() => refresh(id)), { discard: true })
+
+  const moveOf = (sessionID: string, steps: readonly Step[], restored?: ReadonlySet<string>) =>
+    Effect.map(family.read(sessionID), (info): ChangesMove.Move => {
+      return { sessionID, steps, restored, since: info ? DateTime.toEpochMillis(info.time.created) : Infinity }
+    })
+
+  yield* observer.each({
+    "session.deleted": ({ data }) => (building.delete(data.sessionID), logs.purge(data.sessionID)),
+  })
+
+  // Another store may share the folder, and its server finishes what is its own.
+  for (const sessionID of yield* mover.unfinished)
+    yield* SessionObserver.guard(() =>
+      Effect.flatMap(family.read(sessionID), (info) =>
+        info ? Effect.flatMap(mover.recover(sessionID), refreshAll) : Effect.void,
+      ),
+    )
+
+  return {
+    logs,
+    list,
+    forked: watch.forked,
+    entered: watch.entered,
+    refresh,
+
+    /** All edits of a child and its descendants, whether or not they are in the project's files. */
+    steps: (sessionID: Session.ID) =>
+      Effect.map(subtree(sessionID), (all) =>
+        [...all].flatMap(([id, log]) => ChangesReport.stepsOf(id, log)).filter(ownedBy(sessionID)),
+      ),
+
+    /** Fails as `move` would, and changes nothing. */
+    check: (sessionID: string, steps: readonly Step[]) => Effect.flatMap(moveOf(sessionID, steps), mover.prepare),
+
+    /** Takes all these steps or none, and gives the paths that changed. */
+    move: Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[], restored?: ReadonlySet<string>) {
+      if (steps.length === 0) return []
+      const writes = yield* mover.run(yield* moveOf(sessionID, steps, restored))
+      for (const write of writes) watch.note(write.file, write)
+      yield* refreshAll(steps.map((step) => step.sessionID))
+      const paths = new Map(steps.map(({ edit }) => [ChangesLog.fileOf(edit), edit.path]))
+      return writes.flatMap((write) => paths.get(write.file) ?? []).toSorted()
+    }),
+
+    /** The files of a remote workspace are not this machine's. */
+    register: Host.Location.use((ctx) =>
+      Effect.andThen(ChangesPlan.install(ctx, building), ctx.location.workspaceID ? Effect.void : watch.install(ctx)),
+    ),
+  }
+})
+
+/** Knows what each child changed, and can take it out of the project's files or put it in. */
+export class Service extends Context.Service<Service>()("@opencode/Supervisor/Changes", { make }) {}
+
+export const layer = Layer.effect(Service, make)

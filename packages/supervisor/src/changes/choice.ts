@@ -1,0 +1,45 @@
+export * as ChangesChoice from "./choice.js"
+
+import { Effect } from "effect"
+import { ChangesContent } from "./content.js"
+import { ChangesError } from "./error.js"
+import { ChangesLog } from "./log.js"
+import { ChangesMerge } from "./merge.js"
+import { ChangesMove, type Step } from "./move.js"
+
+/** What a person said about the files that an undo or an apply cannot decide on alone. */
+export interface Choice {
+  /** Files that changed while a command ran, and are to be undone all the same. */
+  readonly agreed?: readonly string[]
+  /** Files that are to stay as they are. */
+  readonly keep?: readonly string[]
+}
+
+const pathsOf = (steps: readonly Step[], matches: (own: Step[]) => boolean) =>
+  [...ChangesLog.grouped(steps, (step) => step.edit.path)].flatMap(([path, own]) => (matches(own) ? [path] : []))
+
+const net = (own: readonly Step[]) => ChangesMerge.joined(own.map((step) => step.edit).toSorted((a, b) => a.at - b.at))
+
+/** The files that these steps would change. */
+export const paths = (steps: readonly Step[]): string[] => pathsOf(steps, (own) => net(own).length > 0)
+
+/** Those of them in which an undo would take back what someone else may have done. */
+export const doubtful = (steps: readonly Step[]): string[] =>
+  pathsOf(steps, (own) => own.some(({ edit, out }) => edit.shell && out) && net(own).length > 0)
+
+/** The steps that are left after a choice. It fails if the choice leaves a file undecided. */
+export const settle = Effect.fnUntraced(function* (all: readonly Step[], { agreed = [], keep = [] }: Choice) {
+  const kept = new Set(keep)
+  const steps = all.filter((step) => !kept.has(step.edit.path))
+  const large = pathsOf(steps, (own) => net(own).some(({ from, to }) => [from, to].some(ChangesContent.isUnkept)))
+  if (large.length > 0)
+    return yield* new ChangesError({
+      message: `No file was changed, because the change to ${ChangesMove.named(large)} was too large to keep a copy of. Name those files in "keep" to go on without them.`,
+    })
+  const unseen = doubtful(steps).filter((path) => !agreed.includes(path))
+  if (unseen.length > 0)
+    return yield* new ChangesError({
+      message: `No file was changed. ${ChangesMove.named(unseen)} changed while the subagent's commands ran, so someone else may have changed them. Look at its diff, and then agree to undo them, or name them in "keep".`,
+    })
+  return steps
+})

@@ -1,0 +1,88 @@
+export * as ChangesCommands from "./commands.js"
+
+import { Effect } from "effect"
+import { ChangesContent, type Content } from "./content.js"
+import { attempt } from "./error.js"
+import type { Locks } from "./locks.js"
+import { ChangesLog, type NewEdit } from "./log.js"
+import type { Change } from "./merge.js"
+import { ChangesTrees } from "./trees.js"
+
+/** The times of files are this coarse on some file systems. */
+const COARSE_MS = 2_000
+
+/** How much of what file tools wrote is remembered, for the steps that are still open. */
+const MAX_KNOWN_BYTES = 32_000_000
+
+/** What a file tool of any session, or an undo, did to a file. `at` is when it ended. */
+export type Known = Change & { readonly at: number }
+
+/** A step in which a child ran a command, with the snapshots that opencode took around it. */
+export interface Step {
+  readonly projectID: string
+  readonly root: string
+  readonly trees: Change<string>
+  readonly files: readonly string[]
+  readonly started: number
+  /** When its first command began. */
+  readonly began: number
+  readonly ended: number
+}
+
+/** The parts of a file's change during a step that nothing `known` explains, and that a command may have made. */
+export function unexplained(change: Change, known: readonly Known[], step: Pick<Step, "began" | "ended">): Known[] {
+  // A snapshot takes time, so the first may already hold some of these, and the second may lack some.
+  const held = known.findLastIndex((each) => each.at < step.began && each.to.id === change.from.id)
+  const lacking = known.findIndex((each) => each.at >= step.began && each.from.id === change.to.id)
+  const during = known.slice(held + 1, lacking < 0 ? undefined : lacking)
+  const starts: Content[] = [change.from, ...during.map((each) => each.to)]
+  const just = 0.01
+  return [
+    ...during.map((each) => ({ to: each.from, at: each.at - just })),
+    { to: change.to, at: Math.min(step.ended, (known[lacking]?.at ?? Infinity) - just) },
+  ]
+    .map((end, index) => ({ ...end, from: starts[index]! }))
+    .filter((gap) => gap.from.id !== gap.to.id && gap.at >= step.began - just)
+}
+
+/** Works out what changed while a child's commands ran, without looking at the project again. */
+export function make(locked: Locks) {
+  const known: (Known & { readonly file: string })[] = []
+  const size = ({ from, to }: Change) => (from.data?.bytes.length ?? 0) + (to.data?.bytes.length ?? 0)
+  const total = { bytes: 0 }
+
+  const forget = (limit: number) => {
+    while (total.bytes > limit) total.bytes -= size(known.shift()!)
+  }
+
+  const edits = Effect.fnUntraced(function* (step: Step) {
+    const files = new Set(step.files)
+    const repository = ChangesTrees.snapshots(step.projectID, step.root)
+    const changes = yield* attempt(() => ChangesTrees.between(repository, step.trees, (path) => files.has(path)))
+    const paths = [...changes.keys()].map((path) => ChangesLog.fileOf({ root: step.root, path }))
+    // A sibling's call may have written its file and not yet have returned.
+    yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
+    const left = new Set([...changes.values()].map((change) => change.from.id))
+    const found: NewEdit[] = []
+    for (const [path, change] of changes) {
+      const file = ChangesLog.fileOf({ root: step.root, path })
+      const touched = (yield* attempt(() => ChangesContent.stat(file)))?.ctimeMs ?? Infinity
+      // It was saved while the model was writing, or git has just stopped ignoring it. A moved folder's files are old too.
+      if (touched < step.began - COARSE_MS && !left.has(change.to.id)) continue
+      const tools = known.filter((each) => each.file === file && each.at >= step.started)
+      found.push(...unexplained(change, tools, step).map((gap) => ({ ...gap, root: step.root, path, shell: true })))
+    }
+    return found
+  })
+
+  return {
+    edits,
+    note: (file: string, change: Known) => {
+      known.push({ from: change.from, to: change.to, at: change.at, file })
+      total.bytes += size(change)
+      forget(MAX_KNOWN_BYTES)
+    },
+    /** For when no step is open. */
+    clear: () => forget(0),
+  }
+}

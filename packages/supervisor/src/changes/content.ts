@@ -1,0 +1,71 @@
+export * as ChangesContent from "./content.js"
+
+import { createHash } from "node:crypto"
+import fs from "node:fs/promises"
+import path from "node:path"
+
+/** No copy is kept of a larger file, so a change to it is listed and cannot be undone. */
+export const MAX_BYTES = 5_000_000
+
+export type Kind = "file" | "executable" | "link"
+
+/** What a path holds at one time. Equal contents have equal IDs. */
+export interface Content {
+  readonly id: string
+  /** Absent if there is no file, or if it is too large. A link's bytes are its target. */
+  readonly data?: { readonly kind: Kind; readonly bytes: Buffer; readonly mode: number }
+}
+
+export const NONE: Content = { id: "none" }
+
+export const unkept = (name: string): Content => ({ id: `unkept-${name}` })
+
+export const isUnkept = (id: string): boolean => id.startsWith("unkept-")
+
+export const of = (kind: Kind, bytes: Buffer, mode: number): Content => ({
+  id: `${kind}-${createHash("sha1").update(bytes).digest("hex")}`,
+  data: { kind, bytes, mode },
+})
+
+export const stat = (file: string) =>
+  fs.lstat(file).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ENOENT" && error.code !== "ENOTDIR") throw error
+    return undefined
+  })
+
+/** Does not follow a link. As in git, a directory is no content. */
+export async function read(file: string): Promise<Content> {
+  const info = await stat(file)
+  if (info?.isSymbolicLink()) return of("link", await fs.readlink(file, "buffer"), 0o777)
+  if (!info?.isFile()) return NONE
+  if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)
+  return of(info.mode & 0o100 ? "executable" : "file", await fs.readFile(file), info.mode & 0o777)
+}
+
+/** Replaces a file in one step, so that a kill leaves the old content or the new. */
+export async function write(file: string, { data }: Content): Promise<void> {
+  const draft = path.join(path.dirname(file), ".opencode-supervise.tmp")
+  const existing = await stat(file)
+  if (await stat(draft)) await fs.unlink(draft)
+  if (!data) return existing && !existing.isDirectory() ? fs.unlink(file) : undefined
+  // This fails unless the directory is empty.
+  if (existing?.isDirectory()) await fs.rmdir(file)
+  await fs.mkdir(path.dirname(file), { recursive: true })
+  if (data.kind === "link") await fs.symlink(data.bytes, draft)
+  else await fs.writeFile(draft, data.bytes, { mode: data.mode }).then(() => fs.chmod(draft, data.mode))
+  await fs.rename(draft, file)
+}
+
+/** The path with every link resolved, as far as it exists. */
+export const real = (file: string): Promise<string> =>
+  fs.realpath(file).catch(async () => {
+    const parent = path.dirname(file)
+    return parent === file ? file : path.join(await real(parent), path.basename(file))
+  })
+
+/** A file's path in a project, with forward slashes. There is none for a file outside it, or for one of git's own. */
+export function within(root: string, file: string): string | undefined {
+  const relative = path.relative(root, file)
+  const parts = relative.split(path.sep)
+  return path.isAbsolute(relative) || parts[0] === ".." || parts.includes(".git") ? undefined : parts.join("/")
+}

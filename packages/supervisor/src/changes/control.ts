@@ -1,0 +1,173 @@
+export * as ChangesControl from "./control.js"
+
+import path from "node:path"
+import { Clock, Effect } from "effect"
+import type { Subagent } from "#api/subagent"
+import { SubagentAccess } from "../control/access.js"
+import { refuse, type Actor } from "../control/actor.js"
+import { SubagentStop } from "../control/stop.js"
+import { SubagentWork } from "../control/work.js"
+import { SubagentNotice } from "../delivery/notice.js"
+import { SubagentOutbox } from "../delivery/outbox.js"
+import { Host } from "../host/host.js"
+import type { SubagentRows } from "../store/rows.js"
+import { Changes } from "./changes.js"
+import { ChangesChoice, type Choice } from "./choice.js"
+import { ChangesContent } from "./content.js"
+import { ChangesError } from "./error.js"
+import { ChangesLog } from "./log.js"
+import { ChangesMove, type Step } from "./move.js"
+
+export const ACTION = "subagent_changes"
+
+type Input = Choice & { readonly sessionID: string }
+
+const WHO = { user: "The user", plugin: "A plugin", policy: "The supervisor", agent: "An agent above you" }
+
+const refusing = <A, E, R>(effect: Effect.Effect<A, E | ChangesError, R>) =>
+  Effect.mapError(effect, (error) => (error instanceof ChangesError ? refuse("invalid", error.message) : error))
+
+/** Diff, undo and apply, for whoever may reach the child. */
+export const make = Effect.gen(function* () {
+  const ctx = yield* Host.Location
+  const changes = yield* Changes.Service
+  const outbox = yield* SubagentOutbox.Service
+  const access = yield* SubagentAccess.make
+  const work = yield* SubagentWork.make
+  const stop = yield* SubagentStop.make
+
+  // No rule can agree for a person to undo what may be that person's own work.
+  const register = ctx.permission.hook("evaluate", (event) =>
+    Effect.sync(() => {
+      const shell = event.action === ACTION ? (event.metadata?.shell as string[] | undefined) : undefined
+      if (!shell?.length) return
+      event.effect = "ask"
+      event.message = `These changed while its commands ran, perhaps by someone else, and are undone too: ${ChangesMove.named(shell, Infinity)}`
+    }),
+  )
+
+  /** An agent needs the right to edit each file, as if it wrote them itself. */
+  const permit = Effect.fnUntraced(function* (
+    actor: Actor,
+    row: SubagentRows.Row,
+    verb: string,
+    steps: readonly Step[],
+  ) {
+    const { call } = actor
+    if (!call) return
+    const paths = ChangesChoice.paths(steps)
+    const metadata = { ...SubagentAccess.about(row), action: verb, paths, shell: ChangesChoice.doubtful(steps) }
+    yield* access.permit(actor, ACTION, SubagentAccess.agentOf(row), metadata)
+    const here = yield* Effect.promise(() => ChangesContent.real(ctx.location.directory))
+    const resources = new Set(
+      steps.map(({ edit }) => path.relative(here, ChangesLog.fileOf(edit)).replaceAll("\\", "/")),
+    )
+    if (resources.size === 0) return
+    const source = { type: "tool" as const, messageID: call.messageID, id: call.id }
+    const request = {
+      sessionID: call.sessionID,
+      agent: call.agent,
+      action: "edit",
+      resources: [...resources],
+      save: ["*"],
+      source,
+    }
+    yield* Effect.mapError(ctx.permission.assert(request), (error) =>
+      refuse(
+        "denied",
+        `No file was changed, because you may not edit all of ${ChangesMove.named(paths)}. ${error.message}`,
+      ),
+    )
+  })
+
+  const tell = Effect.fnUntraced(function* (row: SubagentRows.Row, kind: string, text: string) {
+    if (!row.parentID) return
+    const id = SubagentNotice.id(row.id, yield* Clock.currentTimeMillis, kind)
+    yield* outbox.send({
+      id,
+      about: SubagentNotice.about(row, row.parentID),
+      notice: { state: "alert", kind, text },
+      wake: false,
+    })
+  })
+
+  /** An agent's ask lists the doubtful files, so approving it agrees to them. */
+  const decide = Effect.fnUntraced(function* (
+    actor: Actor,
+    row: SubagentRows.Row,
+    out: "undo" | undefined,
+    input: Input,
+  ) {
+    const all = (yield* changes.steps(row.id))
+      .filter(({ edit }) => !edit.out === !!out)
+      .map((step) => ({ ...step, out }))
+    const steps = yield* ChangesChoice.settle(
+      all,
+      actor.call ? { ...input, agreed: ChangesChoice.doubtful(all) } : input,
+    )
+    yield* changes.check(row.id, steps)
+    return steps
+  })
+
+  const halt = Effect.fnUntraced(function* (actor: Actor, row: SubagentRows.Row) {
+    const found = yield* work.survey(row.id)
+    if (SubagentWork.isEmpty(found)) return []
+    const notes = yield* SubagentAccess.takeOver(found.claimed)
+    const { left } = yield* stop.subtree(actor, row.id)
+    if (left.running.length + left.claimed.length + left.shells.length === 0) return ["It was stopped first.", ...notes]
+    return yield* refuse("invalid", `No file was changed, because ${row.id} could not be stopped. Try again.`)
+  })
+
+  const done = Effect.fnUntraced(function* (
+    actor: Actor,
+    row: SubagentRows.Row,
+    verb: "undone" | "applied",
+    steps: readonly Step[],
+  ) {
+    const files = yield* changes.move(row.id, steps)
+    const did =
+      verb === "undone" ? "undid this subagent's changes to" : "put this subagent's changes into the project, in"
+    if (files.length > 0 && actor.call?.sessionID !== row.parentID)
+      yield* tell(
+        row,
+        verb,
+        `${WHO[actor.by]} ${did} ${ChangesMove.named(files)}. Read those files again before you rely on them.`,
+      )
+    return files
+  })
+
+  return {
+    register,
+    halt,
+    tell,
+
+    changes: Effect.fn("ChangesControl.changes")(function* (
+      actor: Actor,
+      sessionID: string,
+      diff?: { readonly binary: boolean },
+    ) {
+      return yield* changes.list((yield* access.readable(actor, sessionID)).id, diff)
+    }, refusing),
+
+    undo: Effect.fn("ChangesControl.undo")(function* (actor: Actor, input: Input) {
+      const row = yield* access.descendant(actor, input.sessionID)
+      // An undo that cannot work stops nobody.
+      const asked = yield* decide(actor, row, "undo", input)
+      yield* permit(actor, row, "undo", asked)
+      const notes = yield* halt(actor, row)
+      const steps = yield* Effect.mapError(decide(actor, row, "undo", input), (error) =>
+        refuse("invalid", [error.message, ...notes].join(" ")),
+      )
+      const grown = (of: (steps: readonly Step[]) => string[]) => of(steps).some((each) => !of(asked).includes(each))
+      if (grown(ChangesChoice.paths) || grown(ChangesChoice.doubtful)) yield* permit(actor, row, "undo", steps)
+      return { files: yield* done(actor, row, "undone", steps), notes } satisfies Subagent.Moved
+    }, refusing),
+
+    apply: Effect.fn("ChangesControl.apply")(function* (actor: Actor, input: Input) {
+      const row = yield* access.descendant(actor, input.sessionID)
+      const steps = yield* decide(actor, row, undefined, input)
+      if (steps.length > 0) yield* permit(actor, row, "apply", steps)
+      return { files: yield* done(actor, row, "applied", steps), notes: [] } satisfies Subagent.Moved
+    }, refusing),
+  }
+})

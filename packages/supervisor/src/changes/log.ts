@@ -1,0 +1,132 @@
+export * as ChangesLog from "./log.js"
+
+import fs from "node:fs/promises"
+import path from "node:path"
+import { Effect, Option, Schema } from "effect"
+import { ChangesContent, type Content } from "./content.js"
+import { attempt } from "./error.js"
+import { ChangesLocks } from "./locks.js"
+import type { Change } from "./merge.js"
+
+/** Why an edit is not in the project's files: it was undone, by itself or with a turn, or it is only in a worktree. */
+export const Out = Schema.Literals(["undo", "turn", "worktree"])
+export type Out = typeof Out.Type
+
+/** One change to one file. `from` and `to` are the IDs of contents. */
+export const Edit = Schema.Struct({
+  root: Schema.String,
+  path: Schema.String,
+  from: Schema.String,
+  to: Schema.String,
+  at: Schema.Finite,
+  /** It happened while a command of the child ran, so someone else may have made it. */
+  shell: Schema.optional(Schema.Boolean),
+  out: Schema.optional(Out),
+})
+export type Edit = typeof Edit.Type
+
+export const Worktree = Schema.Struct({
+  projectID: Schema.String,
+  directory: Schema.String,
+  /** The root of the project that it is a copy of. */
+  origin: Schema.String,
+  /** Its files, as a git tree, when the log was last brought up to date. */
+  tree: Schema.String,
+  /** The paths that file tools wrote there, which count even if git ignores them. */
+  written: Schema.Array(Schema.String),
+})
+export type Worktree = typeof Worktree.Type
+
+export const Log = Schema.Struct({
+  /** Edits are only ever added, so an index names one for good. */
+  edits: Schema.Array(Edit),
+  /** It was undone, and has changed nothing since. */
+  undone: Schema.optional(Schema.Boolean),
+  /** It ran a command whose changes could not be seen. */
+  partial: Schema.optional(Schema.Boolean),
+  worktree: Schema.optional(Worktree),
+})
+export type Log = typeof Log.Type
+
+export interface Storage {
+  readonly get: (key: string) => Effect.Effect<{ readonly value: unknown }>
+  readonly put: (key: string, value: object) => Effect.Effect<void>
+}
+
+export type NewEdit = Omit<Edit, "from" | "to"> & Change
+
+export const fileOf = (edit: Pick<Edit, "root" | "path">): string => path.join(edit.root, edit.path)
+
+/** `Map.groupBy`, which Node 20 lacks. */
+export function grouped<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map(items.map((item): [string, T[]] => [keyOf(item), []]))
+  for (const item of items) groups.get(keyOf(item))?.push(item)
+  return groups
+}
+
+export type Logs = Effect.Success<ReturnType<typeof make>>
+
+const decode = Schema.decodeUnknownOption(Log)
+
+/** What each child did to files. `folder` gets a copy of each content that an undo or an apply could need. */
+export const make = Effect.fnUntraced(function* (storage: Storage, folder: string) {
+  const locked = yield* ChangesLocks.make
+
+  const get = (sessionID: string) =>
+    Effect.map(storage.get(`${sessionID}/changes`), ({ value }) =>
+      Option.getOrElse(decode(value), (): Log => ({ edits: [] })),
+    )
+
+  const update = (sessionID: string, change: (log: Log) => Log) =>
+    locked(
+      [sessionID],
+      Effect.flatMap(get(sessionID), (log) => storage.put(`${sessionID}/changes`, change(log))),
+    )
+
+  const keep = (sessionID: string, changes: readonly Change[]) =>
+    locked(
+      [sessionID],
+      attempt(async () => {
+        await fs.mkdir(path.join(folder, sessionID), { recursive: true, mode: 0o700 })
+        for (const content of changes.flatMap(({ from, to }) => [from, to])) {
+          const copy = path.join(folder, sessionID, content.id)
+          if (content.data && !(await ChangesContent.stat(copy))) await ChangesContent.write(copy, content)
+        }
+      }),
+    )
+
+  return {
+    folder,
+    get,
+    update,
+    keep,
+
+    /** A copy that is lost or damaged reads as one that was never kept. */
+    content: (sessionID: string, id: string): Effect.Effect<Content> =>
+      Effect.promise(async () => {
+        if (id === ChangesContent.NONE.id || ChangesContent.isUnkept(id)) return { id }
+        const copy = await ChangesContent.read(path.join(folder, sessionID, id)).catch(() => undefined)
+        return copy?.id === id ? copy : ChangesContent.unkept(id)
+      }),
+
+    /** Deletes the copies of a session that is gone. */
+    purge: (sessionID: string) =>
+      attempt(async () => {
+        if (/^ses\w+$/.test(sessionID)) await fs.rm(path.join(folder, sessionID), { recursive: true, force: true })
+      }),
+
+    /** Adds edits, with anything else that must be stored in the same write. */
+    add: Effect.fnUntraced(function* (
+      sessionID: string,
+      edits: readonly NewEdit[],
+      also: (log: Log) => Log = (log) => log,
+    ) {
+      // On a full disk the edits are still listed, as ones that cannot be undone.
+      yield* Effect.ignore(keep(sessionID, edits), { log: true })
+      const added = edits.map((edit) => ({ ...edit, from: edit.from.id, to: edit.to.id }))
+      yield* update(sessionID, (log) =>
+        also(added.length === 0 ? log : { ...log, edits: [...log.edits, ...added], undone: undefined }),
+      )
+    }),
+  }
+})

@@ -1,0 +1,181 @@
+export * as ChangesMove from "./move.js"
+
+import fs from "node:fs/promises"
+import path from "node:path"
+import { Effect, Schema, Semaphore } from "effect"
+import { SubagentText } from "../text.js"
+import { ChangesContent, type Content } from "./content.js"
+import { attempt, ChangesError } from "./error.js"
+import type { Locks } from "./locks.js"
+import { ChangesLog, type Edit, type Logs, type Out } from "./log.js"
+import { ChangesMerge, type Change } from "./merge.js"
+
+/** Takes one edit out of the project's files, or without `out` puts it in. */
+export interface Step {
+  readonly sessionID: string
+  readonly index: number
+  readonly edit: Edit
+  readonly out?: Out
+}
+
+export interface Move {
+  readonly sessionID: string
+  readonly steps: readonly Step[]
+  /** A directory that was made after this time goes when its last file does. */
+  readonly since: number
+  /** Files that opencode has just restored, in which any of the steps may be done already. */
+  readonly restored?: ReadonlySet<string>
+}
+
+const Mark = Schema.Struct({ sessionID: Schema.String, index: Schema.Int, out: Schema.optional(ChangesLog.Out) })
+
+/** An undo or an apply that is under way. It is a file, named after the session whose copies it refers to. */
+const Journal = Schema.Struct({
+  since: Schema.Finite,
+  files: Schema.Array(
+    Schema.Struct({ file: Schema.String, from: Schema.String, to: Schema.String, marks: Schema.Array(Mark) }),
+  ),
+})
+
+type Write = Change & { readonly file: string; readonly marks: readonly (typeof Mark.Type)[] }
+
+export const named = (paths: readonly string[], limit = 20): string =>
+  [
+    ...paths.slice(0, limit).map((each) => SubagentText.quote(each, 200)),
+    ...(paths.length > limit ? [`and ${paths.length - limit} more`] : []),
+  ].join(", ")
+
+/** Edits go out newest first, and then others come in oldest first. */
+const inOrder = (steps: readonly Step[]) => {
+  const sorted = steps.toSorted((a, b) => a.edit.at - b.edit.at || a.index - b.index)
+  return [...sorted.filter((step) => step.out).toReversed(), ...sorted.filter((step) => !step.out)]
+}
+
+async function prune(directory: string, since: number): Promise<void> {
+  const made = (await ChangesContent.stat(directory))?.birthtimeMs ?? 0
+  if (made >= since) await fs.rmdir(directory).then(() => prune(path.dirname(directory), since), ignore)
+}
+
+const ignore = () => {}
+
+/** Makes a change to a file as it is now. False if the two conflict. */
+async function settle(file: string, change: Change, since: number) {
+  // A link put in place of a directory could lead out of the project.
+  if ((await ChangesContent.real(path.dirname(file))) !== path.dirname(file)) return false
+  const current = await ChangesContent.read(file)
+  const merged = await ChangesMerge.merge(current, change)
+  if (!merged || merged.id === current.id) return merged !== undefined
+  await ChangesContent.write(file, merged)
+  if (!merged.data) await prune(path.dirname(file), since)
+  return true
+}
+
+/** Undo and apply. Each changes all of its files or none, and one that a kill cut short is finished by `recover`. */
+export function make(logs: Logs, locked: Locks) {
+  const alone = Semaphore.makeUnsafe(1)
+  const journals = path.join(logs.folder, "journal")
+  const journal = (sessionID: string, content: Content) =>
+    attempt(() => ChangesContent.write(path.join(journals, sessionID), content))
+
+  const replay = Effect.fnUntraced(function* (current: Content, steps: readonly Step[], restored: boolean) {
+    const owners = new Map(steps.flatMap(({ sessionID, edit }) => [edit.from, edit.to].map((id) => [id, sessionID])))
+    const changes = inOrder(steps).map(({ edit, out }) => (out ? { from: edit.to, to: edit.from } : edit))
+    const load = (id: string) => logs.content(owners.get(id)!, id)
+    let content = current
+    for (const ids of restored ? changes : ChangesMerge.joined(changes)) {
+      const change = { from: yield* load(ids.from), to: yield* load(ids.to) }
+      const merged = yield* attempt(() => ChangesMerge.merge(content, change))
+      if (!merged && !restored) return undefined
+      content = merged ?? content
+    }
+    return content
+  })
+
+  /** Works out each file's new content, and changes nothing. */
+  const prepare = Effect.fnUntraced(function* (move: Move) {
+    const writes: Write[] = []
+    const conflicts: string[] = []
+    for (const [file, steps] of ChangesLog.grouped(move.steps, (step) => ChangesLog.fileOf(step.edit))) {
+      const direct = (yield* attempt(() => ChangesContent.real(path.dirname(file)))) === path.dirname(file)
+      const from = yield* attempt(() => ChangesContent.read(file))
+      const to = direct ? yield* replay(from, steps, move.restored?.has(file) ?? false) : undefined
+      const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out }))
+      if (to) writes.push({ file, from, to, marks })
+      else conflicts.push(steps[0]!.edit.path)
+    }
+    if (conflicts.length > 0)
+      return yield* new ChangesError({
+        message: `No file was changed, because other changes conflict in ${named(conflicts)}. Undo those changes first, or name the files in "keep" to go on without them.`,
+      })
+    // Deletions come first, since a file may take the place of a directory.
+    return writes.toSorted((a, b) => Number(!!a.to.data) - Number(!!b.to.data))
+  })
+
+  const finish = Effect.fnUntraced(function* (owner: string, writes: readonly Write[]) {
+    const all = writes.flatMap((write) => write.marks)
+    for (const [sessionID, marks] of ChangesLog.grouped(all, (mark) => mark.sessionID)) {
+      const outs = new Map(marks.map((mark) => [mark.index, mark.out]))
+      yield* logs.update(sessionID, (log) => ({
+        ...log,
+        edits: log.edits.map((edit, index) => (outs.has(index) ? { ...edit, out: outs.get(index) } : edit)),
+        undone: marks.some((mark) => mark.out) || undefined,
+      }))
+    }
+    yield* journal(owner, ChangesContent.NONE)
+  })
+
+  const commit = Effect.fnUntraced(function* ({ sessionID, since }: Move, writes: readonly Write[]) {
+    yield* logs.keep(sessionID, writes)
+    const files = writes.map((write) => ({ ...write, from: write.from.id, to: write.to.id }))
+    yield* journal(sessionID, ChangesContent.of("file", Buffer.from(JSON.stringify({ since, files })), 0o600))
+    for (const [index, write] of writes.entries()) {
+      const failure = yield* attempt(() => settle(write.file, write, since)).pipe(
+        Effect.match({ onSuccess: (done) => (done ? undefined : "it has just changed"), onFailure: (e) => e.message }),
+      )
+      if (!failure) continue
+      for (const { file, from, to } of writes.slice(0, index).toReversed())
+        yield* attempt(() => settle(file, { from: to, to: from }, since))
+      yield* finish(sessionID, [])
+      return yield* new ChangesError({
+        message: `No file was changed, because ${named([write.file])} could not be written: ${failure}. Mend that, and try again.`,
+      })
+    }
+    yield* finish(sessionID, writes)
+  }, Effect.uninterruptible)
+
+  const unfinished = Effect.promise(() => fs.readdir(journals).catch(() => []))
+
+  /** Finishes what a killed server began, and gives the sessions that it was about. */
+  const recover = Effect.fnUntraced(
+    function* (sessionID: string) {
+      const stored = yield* attempt(() => fs.readFile(path.join(journals, sessionID), "utf8"))
+      const { since, files } = yield* Schema.decodeUnknownEffect(Schema.fromJsonString(Journal))(stored)
+      const done: Write[] = []
+      for (const each of files) {
+        const [from, to] = [yield* logs.content(sessionID, each.from), yield* logs.content(sessionID, each.to)]
+        // A file that has changed in a conflicting way since then stays as it is, and its edits keep their marks.
+        if (yield* Effect.promise(() => settle(each.file, { from, to }, since).catch(ignore)))
+          done.push({ ...each, from, to })
+      }
+      yield* finish(sessionID, done)
+      return [...new Set(done.flatMap((write) => write.marks.map((mark) => mark.sessionID)))]
+    },
+    Effect.uninterruptible,
+    (effect) => alone.withPermit(effect),
+  )
+
+  /** Gives the writes that changed a file. */
+  const run = Effect.fnUntraced(
+    function* (move: Move) {
+      const files = move.steps.map((step) => ChangesLog.fileOf(step.edit))
+      const writes = yield* locked(
+        files,
+        Effect.tap(prepare(move), (writes) => commit(move, writes)),
+      )
+      return writes.filter((write) => write.from.id !== write.to.id)
+    },
+    (effect) => alone.withPermit(effect),
+  )
+
+  return { prepare, run, unfinished, recover }
+}

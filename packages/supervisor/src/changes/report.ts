@@ -1,0 +1,58 @@
+export * as ChangesReport from "./report.js"
+
+import { Effect } from "effect"
+import type { Subagent } from "#api/subagent"
+import { ChangesContent } from "./content.js"
+import { ChangesDiff } from "./diff.js"
+import { attempt } from "./error.js"
+import { ChangesLog, type Log, type Logs } from "./log.js"
+import { ChangesMerge, type Change } from "./merge.js"
+import type { Step } from "./move.js"
+
+export const stepsOf = (sessionID: string, log: Log): Step[] =>
+  log.edits.map((edit, index) => ({ sessionID, index, edit }))
+
+/** What was undone stays in view until the child changes something new. In a worktree, its new work builds on it. */
+export const shown = (sessionID: string, log: Log): Step[] =>
+  stepsOf(sessionID, log).filter(({ edit }) => log.undone || log.worktree || !edit.out)
+
+/** Each file that these edits changed in all, with its line counts, and those changes for a diff. */
+export const describe = Effect.fnUntraced(function* (logs: Logs, steps: readonly Step[]) {
+  const files: Subagent.ChangedFile[] = []
+  const changes = new Map<string, Change>()
+  const sorted = steps.toSorted((a, b) => a.edit.at - b.edit.at)
+  for (const [path, own] of ChangesLog.grouped(sorted, (step) => step.edit.path)) {
+    const load = (id: string) => logs.content(own.find(({ edit }) => edit.from === id || edit.to === id)!.sessionID, id)
+    const [first, ...rest] = yield* Effect.forEach(ChangesMerge.joined(own.map((step) => step.edit)), (ids) =>
+      Effect.all({ from: load(ids.from), to: load(ids.to) }),
+    )
+    if (!first) continue
+    const net = yield* attempt(() => ChangesDiff.net([first, ...rest]))
+    const tooLarge = [first, ...rest].some(({ from, to }) => [from.id, to.id].some(ChangesContent.isUnkept))
+    if (!tooLarge && net.from.id === net.to.id) continue
+    if (!tooLarge) changes.set(path, net)
+    files.push({
+      path,
+      status:
+        net.from.id === ChangesContent.NONE.id
+          ? "added"
+          : net.to.id === ChangesContent.NONE.id
+            ? "deleted"
+            : "modified",
+      added: 0,
+      removed: 0,
+      ...(tooLarge && { tooLarge }),
+      ...(own.some(({ edit }) => edit.shell && !edit.out) && { shell: true }),
+      ...(own.some(({ edit }) => edit.out) && { pending: true }),
+    })
+  }
+  // Without git, the files can still be named.
+  const counts = yield* Effect.orElseSucceed(
+    attempt(() => ChangesDiff.counts(changes)),
+    () => new Map<string, ChangesDiff.Counts>(),
+  )
+  return {
+    files: files.map((file) => ({ ...file, ...counts.get(file.path) })).toSorted((a, b) => (a.path < b.path ? -1 : 1)),
+    changes,
+  }
+})

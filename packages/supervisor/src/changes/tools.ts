@@ -1,0 +1,209 @@
+export * as ChangesTools from "./tools.js"
+
+import os from "node:os"
+import path from "node:path"
+import type { Context } from "@opencode/plugin/effect/plugin"
+import type { Tool } from "@opencode/schema/tool"
+import { Effect, Exit } from "effect"
+import { SubagentText } from "../text.js"
+import { ToolFailure } from "../tool/failure.js"
+import { ChangesContent, type Content } from "./content.js"
+import type { ChangesView } from "./view.js"
+import type { Locks } from "./locks.js"
+import type { Change } from "./merge.js"
+
+const PATCH_HEADER = /^\s*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm
+
+/** A longer command is a script, in which a path is as likely to be text. */
+const MAX_WORDS = 40
+
+/** During a longer command, such as a test run, a person is as likely to have saved the file that it names. */
+const QUICK_MS = 5_000
+
+/** Who changed a file, when no session's file tool did. */
+export const UNKNOWN = "a person or a command"
+
+interface Input {
+  readonly path?: string
+  readonly content?: string
+  readonly patchText?: string
+  readonly command?: string
+}
+
+/** The paths that a call may change. `whole` means that it does not depend on what the file holds. */
+const targets = (tool: string, input: Input) =>
+  tool === "patch"
+    ? [...(input.patchText ?? "").matchAll(PATCH_HEADER)].map(([, verb, name = ""]) => ({
+        name: name.trim(),
+        whole: verb !== "Update File",
+      }))
+    : [{ name: input.path ?? "", whole: tool === "write" }]
+
+/** A child's call of a file tool. */
+interface Call {
+  /** The requests that the user has allowed for it. */
+  readonly approved: Set<string>
+  /** Those that need an ask in this try. Its files may change while one is open. */
+  asked: string[]
+  /** It was turned back before it wrote anything, and is made again after this. */
+  again?: Effect.Effect<void, Tool.Error>
+}
+
+export interface Watcher {
+  readonly locked: Locks
+  /** What a child has seen. A root has no view, and is never refused. */
+  readonly view: (sessionID: string) => Effect.Effect<ChangesView.View | undefined>
+  /** Who gave a file this content, in words. It is `true` if this child did and has forgotten it in a restart. */
+  readonly author: (sessionID: string, file: string, content: Content) => Effect.Effect<string | true>
+  readonly wrote: (sessionID: string, file: string, change: Change) => Effect.Effect<void>
+}
+
+/** Wraps opencode's file tools, to record what each call changed and to refuse one that would destroy unseen work. */
+export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watcher) {
+  const resolve = (name: string) => path.resolve(ctx.location.directory, name.replace(/^~(?=\/|$)/, os.homedir()))
+  // A file that we cannot look at is one that the tool will report on.
+  const quietly = <T>(work: () => Promise<T>) => Effect.promise(() => work().catch(() => undefined))
+  const real = (name: string) => Effect.promise(() => ChangesContent.real(resolve(name)))
+  const read = (file: string) => quietly(() => ChangesContent.read(file))
+
+  const refusal = (file: string, author: string) =>
+    `Nothing was changed. ${SubagentText.quote(path.relative(ctx.location.directory, file), 200)} was changed by ${author}, and you have not seen that. Read it again with the read tool. Then keep what is there, unless your task is to replace it.`
+
+  const open = new Map<string, Call>()
+  const keyOf = (sessionID: string, callID?: string) => `${sessionID}/${callID}`
+
+  const changing = Effect.fnUntraced(function* <A>(
+    tool: string,
+    input: Input,
+    { sessionID, id }: Tool.Context,
+    execute: Effect.Effect<A, Tool.Error>,
+  ) {
+    const whole = new Map<string, boolean>()
+    for (const target of targets(tool, input)) {
+      // A write follows a link, and a deletion removes the link itself.
+      const link = path.join(yield* real(path.dirname(target.name)), path.basename(target.name))
+      for (const file of [link, yield* real(target.name)]) whole.set(file, whole.get(file) || target.whole)
+    }
+    const view = yield* watcher.view(sessionID)
+    const call: Call = { approved: new Set(), asked: [] }
+    const once = Effect.gen(function* () {
+      const before = new Map<string, Content>()
+      const current = new Set<string>()
+      for (const file of whole.keys()) {
+        const content = yield* read(file)
+        if (!content) continue
+        before.set(file, content)
+        if (!view) continue
+        const same = input.content !== undefined && content.data?.bytes.equals(Buffer.from(input.content))
+        const known = same || (yield* quietly(() => view.knows(file)))
+        const author = known || (yield* watcher.author(sessionID, file, content))
+        if (author === true) current.add(file)
+        else if (whole.get(file)) return yield* new ToolFailure({ message: refusal(file, author) })
+      }
+      const record = Effect.fnUntraced(function* (exit: Exit.Exit<A, Tool.Error>) {
+        open.delete(keyOf(sessionID, id))
+        if (Exit.isFailure(exit) && (call.asked.length > 0 || call.again)) return
+        for (const [file, from] of before) {
+          const to = yield* read(file)
+          if (!to || to.id === from.id) continue
+          // An edit that still applies shows the child nothing of what others did to the rest of the file.
+          if (view && current.has(file)) (yield* quietly(() => view.look(file)))?.()
+          else view?.missed(file)
+          yield* watcher.wrote(sessionID, file, { from, to })
+        }
+      })
+      if (view) open.set(keyOf(sessionID, id), call)
+      return yield* Effect.onExit(execute, record)
+    })
+    // A root's call runs as it does without us.
+    if (!view) return yield* once
+    while (true) {
+      const exit = yield* Effect.exit(watcher.locked(whole.keys(), once))
+      const { again } = call
+      if (!again || Exit.isSuccess(exit)) return yield* exit
+      yield* again
+      // It came as far as the edit, so all that it had asked for before was allowed.
+      for (const request of call.asked) call.approved.add(request)
+      Object.assign(call, { again: undefined, asked: [] })
+    }
+  })
+
+  const reading = Effect.fnUntraced(function* <A>(
+    input: Input,
+    call: Tool.Context,
+    execute: Effect.Effect<A, Tool.Error>,
+  ) {
+    const view = yield* watcher.view(call.sessionID)
+    const shown =
+      view && (yield* quietly(() => ChangesContent.real(resolve(input.path ?? "")).then((file) => view.look(file))))
+    return yield* Effect.tap(execute, () => Effect.sync(() => shown?.()))
+  })
+
+  /** What a quick command does to a file that it names, and that the child knew, is the child's own doing. */
+  const commanding = Effect.fnUntraced(function* <A>(
+    input: Input,
+    call: Tool.Context,
+    execute: Effect.Effect<A, Tool.Error>,
+  ) {
+    const view = yield* watcher.view(call.sessionID)
+    if (!view) return yield* execute
+    const words = [...(input.command ?? "").matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)].slice(0, MAX_WORDS)
+    const files = yield* Effect.forEach(words, (word) => real(word[1] ?? word[2] ?? word[0]))
+    const known = yield* Effect.filter(files, (file) =>
+      Effect.map(
+        quietly(() => view.knows(file)),
+        Boolean,
+      ),
+    )
+    const began = Date.now()
+    const result = yield* execute
+    for (const file of Date.now() - began < QUICK_MS ? known : []) {
+      const content = (yield* quietly(() => view.knows(file))) ? undefined : yield* read(file)
+      if (content && (yield* watcher.author(call.sessionID, file, content)) === UNKNOWN)
+        (yield* quietly(() => view.look(file)))?.()
+    }
+    return result
+  })
+
+  yield* ctx.tool.transform((editor) => {
+    for (const name of ["write", "edit", "patch", "read", "shell"])
+      editor.update(name, (tool) => {
+        const stock = tool.execute
+        tool.execute = (input, call) => {
+          const execute = Effect.suspend(() => stock(input, call))
+          if (name === "read") return reading(input, call, execute)
+          return name === "shell" ? commanding(input, call, execute) : changing(name, input, call, execute)
+        }
+      })
+  })
+
+  /** An ask that never reached the rules was not answered, whatever it returns. */
+  const asking = new Set<string>()
+  const ask = Effect.fnUntraced(function* (request: Parameters<Context["permission"]["assert"]>[0]) {
+    const key = keyOf(request.sessionID, request.source?.id)
+    asking.add(key)
+    yield* Effect.onError(ctx.permission.assert(request), () => Effect.sync(() => asking.delete(key)))
+    if (asking.delete(key))
+      return yield* new ToolFailure({ message: "Nothing was changed, because the user could not be asked. Tell them." })
+  })
+
+  // A tool decides what to write before it asks, and the file may change while the ask is open. No hook runs after an
+  // ask. So this one turns the call back, to be asked for with no file locked and then made again.
+  yield* ctx.permission.hook("evaluate", (event) =>
+    Effect.sync(() => {
+      const call = open.get(keyOf(event.sessionID, event.source?.id))
+      asking.delete(keyOf(event.sessionID, event.source?.id))
+      if (!call || event.effect === "deny") return
+      const { sessionID, agent, action, resources, metadata, source } = event
+      const key = JSON.stringify([action, resources])
+      if (call.approved.has(key)) event.effect = "allow"
+      const asks = event.effect === "ask"
+      if (asks) call.asked.push(key)
+      // What "always" would save for any other action is not in the event, so that ask stays opencode's.
+      if (action !== "edit" || call.asked.length === 0) return
+      const request = { sessionID, agent, action, resources, metadata, source, save: ["*"] }
+      call.again = asks ? ask(request) : Effect.void
+      event.effect = "deny"
+    }),
+  )
+})

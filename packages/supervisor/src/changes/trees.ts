@@ -1,0 +1,62 @@
+export * as ChangesTrees from "./trees.js"
+
+import { createHash } from "node:crypto"
+import os from "node:os"
+import path from "node:path"
+import { ChangesContent } from "./content.js"
+import { ChangesGit, type Repository } from "./git.js"
+import type { Change } from "./merge.js"
+
+/** Of more files than this at once, the rest are listed, and no copy of them is kept. */
+export const MAX_FILES = 2_000
+
+const ABSENT = "000000"
+const SUBMODULE = "160000"
+
+/** Where opencode keeps its own data. */
+export const dataFolder = (): string =>
+  path.join(process.env.XDG_DATA_HOME || path.join(os.homedir(), ".local", "share"), "opencode")
+
+/** The repository that holds the snapshots which opencode takes of a project before and after each step. */
+export function snapshots(projectID: string, root: string): Repository {
+  const name = createHash("sha1").update(root).digest("hex")
+  return { cwd: root, env: { GIT_DIR: path.join(dataFolder(), "snapshot", projectID, name), GIT_WORK_TREE: root } }
+}
+
+/** What differs between two git trees, by path. The contents are as git would check them out, line ends included. */
+export async function between(
+  repository: Repository,
+  trees: Change<string>,
+  wanted: (file: string) => boolean = () => true,
+): Promise<Map<string, Change>> {
+  const { stdout } = await ChangesGit.run(repository, ["diff-tree", "-r", "-z", "--no-renames", trees.from, trees.to])
+  const entries = [...stdout.toString().matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)]
+    .map(([, fromMode = "", toMode = "", fromHash = "", toHash = "", file = ""]) => ({
+      file,
+      from: { mode: fromMode, hash: fromHash },
+      to: { mode: toMode, hash: toHash },
+    }))
+    .filter(({ file, from, to }) => wanted(file) && from.mode !== SUBMODULE && to.mode !== SUBMODULE)
+  if (entries.length === 0) return new Map()
+
+  return ChangesGit.scratch(async ({ cwd }) => {
+    for (const side of ["from", "to"] as const) {
+      const at = { ...repository, env: { ...repository.env, GIT_INDEX_FILE: path.join(cwd, `${side}.index`) } }
+      const present = entries.slice(0, MAX_FILES).filter((entry) => entry[side].mode !== ABSENT)
+      const input = present.map((entry) => `${entry[side].mode} ${entry[side].hash}\t${entry.file}\0`).join("")
+      if (!input) continue
+      await ChangesGit.run(at, ["update-index", "-z", "--index-info"], { input })
+      await ChangesGit.run(at, ["checkout-index", "--all", `--prefix=${path.join(cwd, side)}/`])
+    }
+    const changes = new Map<string, Change>()
+    for (const [index, entry] of entries.entries()) {
+      const read = (side: "from" | "to") => {
+        if (entry[side].mode === ABSENT) return ChangesContent.NONE
+        if (index >= MAX_FILES) return ChangesContent.unkept(entry[side].hash)
+        return ChangesContent.read(path.join(cwd, side, entry.file))
+      }
+      changes.set(entry.file, { from: await read("from"), to: await read("to") })
+    }
+    return changes
+  })
+}

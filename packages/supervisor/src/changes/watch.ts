@@ -1,0 +1,211 @@
+export * as ChangesWatch from "./watch.js"
+
+import path from "node:path"
+import type { Context } from "@opencode/plugin/effect/plugin"
+import { DateTime, Effect, Fiber, FiberSet, Predicate } from "effect"
+import { SessionObserver } from "../host/observer.js"
+import { SubagentFamily } from "../store/family.js"
+import { SubagentText } from "../text.js"
+import { ChangesCommands } from "./commands.js"
+import { ChangesContent, type Content } from "./content.js"
+import type { Locks } from "./locks.js"
+import { ChangesLog, type Logs } from "./log.js"
+import type { Change } from "./merge.js"
+import { ChangesTools } from "./tools.js"
+import { ChangesView } from "./view.js"
+
+/** These tools change no file, and the file tools say which they change. Any other counts as a command. */
+const HARMLESS =
+  /^(read|write|edit|patch|glob|grep|webfetch|websearch|question|skill|models|ask_parent|todo.*|subagent.*|session_.*)$/
+
+export interface Place {
+  readonly projectID: string
+  /** The top of the git checkout, or outside git the session's directory. */
+  readonly root: string
+}
+
+export async function placeOf({ directory, project }: Context["location"]): Promise<Place> {
+  const top = path.dirname(project.directory) === project.directory ? directory : project.directory
+  return { projectID: project.id, root: await ChangesContent.real(top) }
+}
+
+/** What is known of an open step. The hook and the event that tell of it come in either order. */
+interface Step {
+  snapshot?: string
+  started?: number
+  command?: Place & { readonly began: number; background?: boolean }
+}
+
+interface End {
+  readonly sessionID: string
+  readonly assistantMessageID: string
+  readonly snapshot?: string
+  readonly files?: readonly string[]
+}
+
+const after = (fiber?: Fiber.Fiber<unknown>) => (fiber ? Effect.asVoid(Fiber.await(fiber)) : Effect.void)
+
+/** Records what children do to files. `changed` is called with a child whose log or worktree may have more. */
+export const make = Effect.fnUntraced(function* (
+  logs: Logs,
+  locked: Locks,
+  changed: (sessionID: string) => Effect.Effect<unknown, unknown>,
+) {
+  const family = yield* SubagentFamily.Service
+  const observer = yield* SessionObserver.Service
+  const fork = yield* FiberSet.makeRuntime()
+  const commands = ChangesCommands.make(locked)
+  const views = new Map<string, ChangesView.View>()
+  const authors = new Map<string, { readonly sessionID?: string; readonly id: string }>()
+  /** By session and then by message, for the children that are running. */
+  const steps = new Map<string, Map<string, Step>>()
+  const recording = new Map<string, Fiber.Fiber<unknown>>()
+  const stale = new Set<string>()
+  const clock = { last: 0 }
+
+  const isChild = (sessionID: string) => Effect.map(family.get(sessionID), (node) => node?.parentID !== undefined)
+
+  const view = Effect.fnUntraced(function* (sessionID: string) {
+    const info = !views.has(sessionID) && (yield* isChild(sessionID)) && (yield* family.read(sessionID))
+    if (info && !views.has(sessionID))
+      views.set(sessionID, new ChangesView.View(DateTime.toEpochMillis(info.time.created)))
+    return views.get(sessionID)
+  })
+
+  /** No two edits get one time, so that their order is known across logs. */
+  const now = () => (clock.last = Math.max(Date.now(), clock.last + 0.1))
+
+  /** Remembers a write to a file. One without a session is an undo's or an apply's. */
+  const note = (file: string, change: Change, sessionID?: string) => {
+    const at = now()
+    if (views.size + steps.size > 0) authors.set(file, { sessionID, id: change.to.id })
+    if (steps.size > 0) commands.note(file, { ...change, at })
+    return at
+  }
+
+  const author = Effect.fnUntraced(function* (sessionID: string, file: string, content: Content) {
+    const last = authors.get(file)?.id === content.id ? authors.get(file) : undefined
+    if (last && !last.sessionID) return "an undo or an apply"
+    if (last?.sessionID && last.sessionID !== sessionID) {
+      const title = (yield* family.read(last.sessionID))?.title ?? "untitled"
+      return `session ${last.sessionID} (${SubagentText.quote(title, 60)})`
+    }
+    if (views.get(sessionID)?.has(file)) return ChangesTools.UNKNOWN
+    const own = (yield* logs.get(sessionID)).edits.findLast((edit) => ChangesLog.fileOf(edit) === file)
+    return own?.to === content.id && !own.shell ? true : ChangesTools.UNKNOWN
+  })
+
+  const wrote = Effect.fnUntraced(function* ({ root }: Place, sessionID: string, file: string, change: Change) {
+    const at = note(file, change, sessionID)
+    const path = ChangesContent.within(root, file)
+    if (!path || !(yield* isChild(sessionID))) return
+    const { worktree } = yield* logs.get(sessionID)
+    if (worktree?.directory !== root) yield* logs.add(sessionID, [{ ...change, root, path, at }])
+    else if (!worktree.written.includes(path))
+      yield* logs.update(sessionID, (log) => ({
+        ...log,
+        worktree: log.worktree && { ...log.worktree, written: [...log.worktree.written, path] },
+      }))
+    if (!stale.has(sessionID)) later(sessionID, Effect.void)
+  })
+
+  const stepOf = (sessionID: string, messageID: string) => {
+    const open = steps.get(sessionID) ?? new Map<string, Step>()
+    const step = open.get(messageID) ?? {}
+    steps.set(sessionID, open.set(messageID, step))
+    return step
+  }
+
+  const record = Effect.fnUntraced(function* (sessionID: string, step: Step, end: End, ended: number) {
+    const { command, snapshot, started = 0 } = step
+    const log = yield* logs.get(sessionID)
+    if (!command || log.worktree?.directory === command.root) return
+    const found =
+      snapshot && end.snapshot && end.files
+        ? yield* commands
+            .edits({ ...command, trees: { from: snapshot, to: end.snapshot }, files: end.files, started, ended })
+            .pipe(Effect.catch((error) => Effect.as(Effect.logWarning("a snapshot cannot be read", error), undefined)))
+        : undefined
+    const partial = log.partial || !found || command.background || undefined
+    if (found?.length || partial !== log.partial)
+      yield* logs.add(sessionID, found ?? [], (log) => ({ ...log, partial }))
+  })
+
+  /** The work goes on beside the child's next call, after that child's earlier work. */
+  const later = (sessionID: string, work: Effect.Effect<void>) => {
+    const all = Effect.andThen(work, () => (stale.delete(sessionID), changed(sessionID)))
+    stale.add(sessionID)
+    const fiber = fork(
+      Effect.andThen(
+        after(recording.get(sessionID)),
+        SessionObserver.guard(() => all),
+      ),
+    )
+    recording.set(sessionID, fiber)
+    fiber.addObserver(() => {
+      if (recording.get(sessionID) === fiber) for (const each of [recording, stale]) each.delete(sessionID)
+      tidy()
+    })
+  }
+
+  const stepEnded = ({ data }: { readonly data: End }) => {
+    const step = steps.get(data.sessionID)?.get(data.assistantMessageID)
+    steps.get(data.sessionID)?.delete(data.assistantMessageID)
+    if (step?.command && (data.files?.length !== 0 || step.command.background))
+      later(data.sessionID, record(data.sessionID, step, data, now()))
+  }
+
+  const tidy = () => steps.size + recording.size === 0 && commands.clear()
+  const runEnded = ({ data }: { readonly data: { readonly sessionID: string } }) =>
+    void (steps.delete(data.sessionID) && tidy())
+
+  yield* observer.each({
+    "session.execution.started": ({ data }) =>
+      Effect.map(
+        isChild(data.sessionID),
+        (child) => child && !steps.has(data.sessionID) && steps.set(data.sessionID, new Map()),
+      ),
+    "session.step.started": ({ data }) => {
+      const { snapshot, started } = data
+      if (steps.has(data.sessionID))
+        Object.assign(stepOf(data.sessionID, data.assistantMessageID), { snapshot, started })
+    },
+    "session.step.ended": stepEnded,
+    "session.step.failed": stepEnded,
+    "session.execution.succeeded": runEnded,
+    "session.execution.failed": runEnded,
+    "session.execution.interrupted": runEnded,
+    "session.deleted": ({ data }) => void views.delete(data.sessionID),
+  })
+
+  return {
+    now,
+    note,
+
+    /** Waits until the log has all of the child's steps that have ended. */
+    settled: (sessionID: string) => Effect.suspend(() => after(recording.get(sessionID))),
+
+    /** A child has been given a worktree, all of whose files are new. */
+    entered: (sessionID: string) => Effect.map(view(sessionID), (own) => own && (own.since = Date.now())),
+
+    forked: (sessionID: string, sourceID: string) =>
+      Effect.map(view(sessionID), (copy) => views.has(sourceID) && copy?.copy(views.get(sourceID)!)),
+
+    install: Effect.fnUntraced(function* (ctx: Context) {
+      const place = yield* Effect.promise(() => placeOf(ctx.location))
+      yield* ChangesTools.install(ctx, {
+        locked,
+        view,
+        author,
+        wrote: (sessionID, file, change) => SessionObserver.guard(() => wrote(place, sessionID, file, change)),
+      })
+      yield* ctx.tool.hook("execute.before", ({ tool, sessionID, messageID, input }) =>
+        Effect.gen(function* () {
+          if (HARMLESS.test(tool) || !(yield* isChild(sessionID))) return
+          const command = (stepOf(sessionID, messageID).command ??= { ...place, began: now() })
+          command.background ||= Predicate.hasProperty(input, "background") && input.background === true
+        }),
+      )
+    }),
+  }
+})

@@ -1,0 +1,72 @@
+export * as ChangesWorktree from "./worktree.js"
+
+import fs from "node:fs/promises"
+import path from "node:path"
+import { ChangesContent } from "./content.js"
+import { ChangesGit, type Repository } from "./git.js"
+import type { Worktree } from "./log.js"
+import type { Change } from "./merge.js"
+import { ChangesTrees } from "./trees.js"
+
+export const top = (directory: string): Promise<string> =>
+  ChangesGit.text({ cwd: directory }, ["rev-parse", "--show-toplevel"]).then(ChangesContent.real)
+
+export const hasCommit = (root: string): Promise<boolean> =>
+  ChangesGit.run({ cwd: root }, ["rev-parse", "--verify", "HEAD"]).then(
+    () => true,
+    () => false,
+  )
+
+/** Gives a new worktree the changes that are not committed in its origin, and returns the tree that it starts from. */
+export async function seed(origin: string, directory: string): Promise<string> {
+  const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules"]
+  const files = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, args)).stdout).map((line) => line.slice(3))
+  // Those that git tracks come first, so a folder is emptied before a file takes its place.
+  for (const file of files) {
+    const [from, to] = [path.join(origin, file), path.join(directory, file)]
+    if ((await ChangesContent.real(path.dirname(to))) !== path.dirname(to)) continue
+    const info = await ChangesContent.stat(from)
+    if (await ChangesContent.stat(to)) await fs.rm(to, { recursive: true })
+    if (info && !info.isDirectory()) await fs.cp(from, to, { verbatimSymlinks: true })
+  }
+  return capture(await repository(directory), [])
+}
+
+/** What has changed in a worktree since it was that tree. If somebody has removed it, nothing more can. */
+export async function since({ directory, tree: from }: Worktree, written: readonly string[]) {
+  if (!(await ChangesContent.stat(path.join(directory, ".git"))))
+    return { tree: from, changes: new Map<string, Change>() }
+  const at = await repository(directory)
+  const tree = await capture(at, written)
+  return { tree, changes: await ChangesTrees.between(at, { from, to: tree }) }
+}
+
+/**
+ * The worktree with an index and a store of objects of our own, so that the user's repository gains nothing. They are
+ * in the worktree's folder under `.git`, and go with it.
+ */
+async function repository(directory: string): Promise<Repository> {
+  const paths = await ChangesGit.text({ cwd: directory }, ["rev-parse", "--git-dir", "--git-common-dir"])
+  const [own = "", common = ""] = paths.split("\n").map((each) => path.resolve(directory, each))
+  const [objects, index] = [path.join(own, "subagent-objects"), path.join(own, "subagent-index")]
+  if (!(await ChangesContent.stat(index))) {
+    await fs.mkdir(path.join(objects, "info"), { recursive: true })
+    await fs.writeFile(path.join(objects, "info", "alternates"), `${path.join(common, "objects")}\n`)
+    await fs.cp(path.join(own, "index"), index, { preserveTimestamps: true })
+  }
+  // Only a kill leaves this lock behind, since one capture runs at a time.
+  await fs.rm(`${index}.lock`, { force: true })
+  return { cwd: directory, env: { GIT_INDEX_FILE: index, GIT_OBJECT_DIRECTORY: objects } }
+}
+
+/** The worktree's files as a git tree. Of those that git ignores, it has the ones in `also`. */
+async function capture(at: Repository, also: readonly string[]): Promise<string> {
+  // A repository inside it that has no commit cannot be added, which exits with 1.
+  await ChangesGit.run(at, ["-c", "core.safecrlf=false", "add", "--all", "--ignore-errors"], { highest: 1 })
+  const present = await Promise.all(
+    also.map(async (file) => ((await ChangesContent.stat(path.join(at.cwd, file)))?.isFile() ? `${file}\0` : "")),
+  )
+  const input = present.join("")
+  if (input) await ChangesGit.run(at, ["update-index", "--add", "-z", "--stdin"], { input })
+  return ChangesGit.text(at, ["write-tree"])
+}
