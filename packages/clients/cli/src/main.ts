@@ -6,6 +6,7 @@ import type { Endpoint } from "./endpoint"
 import { ClosedError, explain, remark } from "./output"
 import type { connection, Verb } from "./spec"
 import { cancel, fork, remove, send } from "./verbs/change"
+import { apply, diff, undo } from "./verbs/files"
 import { list, watch } from "./verbs/list"
 import { open } from "./verbs/open"
 import { show, timeline } from "./verbs/read"
@@ -36,6 +37,9 @@ const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>, endpoint: 
   fork,
   cancel,
   remove,
+  diff,
+  undo,
+  apply,
 }
 
 /** The verbs that change something, with the tool that an agent has for the same. */
@@ -44,6 +48,8 @@ const TOOLS: Partial<Record<string, string>> = {
   fork: "subagent_fork",
   cancel: "subagent_cancel",
   remove: "subagent_remove",
+  undo: "subagent_changes",
+  apply: "subagent_changes",
 }
 
 type Flags = Command.Command.Config.Infer<typeof connection>

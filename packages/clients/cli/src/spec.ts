@@ -36,6 +36,10 @@ const ids = argument("id", "Subagent IDs, or a unique start or end of each").pip
 const tree = argument("id", "Only this session and those below it").pipe(Argument.optional)
 const prompt = argument("prompt", "What it is to do").pipe(Argument.variadic({ min: 1 }))
 const model = text("model", "Model to continue on, in the format provider/model").pipe(Flag.withAlias("m"))
+const keep = Flag.String("keep").pipe(
+  Flag.withDescription("Leave this file as it is, named as diff --stat lists it"),
+  Flag.atLeast(0),
+)
 
 /** A new verb needs an entry here, and a function of the same name in main.ts. */
 export const verbs = {
@@ -79,7 +83,31 @@ export const verbs = {
   },
   fork: {
     description: "Copy a subagent, half-written work included, and prompt the copy",
-    params: { id, prompt, model, before: text("before", "Copy only what came before this message ID"), format },
+    params: {
+      id,
+      prompt,
+      model,
+      before: text("before", "Copy only what came before this message ID"),
+      replace: toggle("replace", "Stop the original once the copy has started"),
+      format,
+    },
+  },
+  diff: {
+    description: "Print what a subagent and those below it changed, as a diff that git apply takes",
+    params: { id, stat: toggle("stat", "Only list the files"), format },
+  },
+  undo: {
+    description: "Stop a subagent and take back its changes to files, keeping everyone else's",
+    params: {
+      id,
+      yes: toggle("yes", "Also undo what changed while its commands ran, without asking").pipe(Flag.withAlias("y")),
+      keep,
+      format,
+    },
+  },
+  apply: {
+    description: "Bring in a subagent's changes from its worktree, or take an undo back",
+    params: { id, keep, format },
   },
   cancel: { description: "Stop subagents and all below them, keeping their work", params: { ids, format } },
   remove: {

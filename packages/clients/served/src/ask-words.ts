@@ -8,6 +8,7 @@ const VERBS = new Map([
   ["subagent_read", "read"],
   ["subagent_cancel", "stop"],
   ["subagent_remove", "delete"],
+  ["subagent_changes", "undo or apply the changes of"],
 ])
 
 const or = new Intl.ListFormat("en", { type: "disjunction" })

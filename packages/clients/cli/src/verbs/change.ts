@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline/promises"
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
+import { worktreeWarning } from "#view/changes"
 import { quote } from "#view/clip"
 import { count } from "#view/text"
 import type { Context, Input } from "../context"
@@ -72,11 +73,14 @@ export async function send(context: Context, input: Input<"send">) {
 
 export async function fork(context: Context, input: Input<"fork">) {
   const { call, there } = await prompting(context, input)
-  const forked = await context.rpc.fork({ ...call, before: Option.getOrUndefined(input.before) }, there)
+  const forked = await context.rpc.fork(
+    { ...call, before: Option.getOrUndefined(input.before), replace: input.replace },
+    there,
+  )
   const original = {
     running: `The original is still running. To stop it, run: ${context.command} subagent cancel ${call.sessionID}`,
     elsewhere: "The original is still running in another opencode process.",
-    stopped: "The original is untouched.",
+    stopped: input.replace ? "The original is stopped." : "The original is untouched.",
   }
   await answer(input.format, forked, () => [
     `Forked as ${forked.sessionID}. Its result goes to the original's parent.`,
@@ -120,7 +124,10 @@ async function confirm({ rpc, here }: Context, targets: readonly Subagent.Found[
   const doomed = new Map<string, string>()
   for (const { sessionID } of targets)
     for (const { status } of below((await rpc.snapshot({ sessionID }, here)).sessions, sessionID))
-      doomed.set(status.sessionID, `  ${status.sessionID}  ${titleOf(status.description)}`)
+      doomed.set(
+        status.sessionID,
+        [`  ${status.sessionID}  ${titleOf(status.description)}`, worktreeWarning([status])].filter(Boolean).join("  "),
+      )
   remark([...doomed.values()].join("\n"))
   const terminal = createInterface({ input: process.stdin, output: process.stderr })
   const reply = await new Promise<string>((resolve) => {

@@ -3,13 +3,14 @@ import { createSignal, For, Show } from "solid-js"
 import { Dynamic } from "solid-js/web"
 import type { Subagent } from "#api/subagent"
 import { BY, deliveries, forkedReport, listed, report, sentReport, stoppedReport, stopWarning } from "#view/actions"
+import { worktreeWarning } from "#view/changes"
 import { descendants, isLive, unfinished } from "#view/family"
 import { remedyOf } from "#view/look"
 import { count } from "#view/text"
 import { usePage } from "./context"
 import { Dialog } from "./dialog"
 import type { Tree } from "./forest"
-import { call, messageOf } from "./rpc"
+import { call } from "./rpc"
 import { nameOf } from "./words"
 
 interface Props {
@@ -85,24 +86,11 @@ function Send(props: Opened) {
 
 function Fork(props: Opened) {
   const { route, tell } = usePage()
-  const stuck = props.status.state === "stalled" || (props.status.state === "claimed" && !!props.status.ending)
   const submit = async (fields: FormData) => {
-    const { status } = props
-    const { input, there } = await prompting(status, fields)
-    const forked = await call("fork", input, there)
-    const stop = fields.has("stop")
-    const made = forkedReport(
-      nameOf(status),
-      stop ? { ...forked, source: { ...forked.source, state: "stopped" } } : forked,
-    )
-    // The copy exists by now, so a stop that fails must not invite another try.
-    const stopped =
-      stop &&
-      (await call("cancel", { sessionIDs: [status.sessionID], ...BY }).then(stoppedReport, (error) =>
-        report("error", "The original was not stopped.", messageOf(error)),
-      ))
+    const { input, there } = await prompting(props.status, fields)
+    const forked = await call("fork", { ...input, replace: fields.has("stop") }, there)
     return () => {
-      tell(stopped ? report(stopped.variant === "error" ? "error" : made.variant, made.message, stopped.message) : made)
+      tell(forkedReport(nameOf(props.status), forked))
       route.go(forked.sessionID)
     }
   }
@@ -116,7 +104,7 @@ function Fork(props: Opened) {
       />
       <Show when={unfinished(props.status)}>
         <label class="check">
-          <input type="checkbox" name="stop" checked={stuck} />
+          <input type="checkbox" name="stop" checked />
           Then stop the original, and all below it
         </label>
       </Show>
@@ -161,7 +149,10 @@ function Remove(props: Opened) {
   return (
     <Dialog title={`Delete ${nameOf(props.status)}?`} verb="Delete" destructive submit={submit} onClose={props.onClose}>
       <Target {...props} />
-      <p>It is stopped, and its transcript and half-written work are deleted for good. Files that it wrote stay.</p>
+      <p>
+        It is stopped, and its transcript and half-written work are deleted for good. Files that it wrote stay.{" "}
+        {worktreeWarning([props.status, ...below()])}
+      </p>
       <Show when={below().length > 0}>
         <p>
           This also deletes {count(below().length, "subagent")} below it: {listed(below().map(nameOf))}.

@@ -5,6 +5,7 @@ import { costOf, remedyOf, tally, totalCost } from "#view/look"
 import { count, dollars, dotted } from "#view/text"
 import { webClient } from "../address"
 import { Actions } from "./actions"
+import { Changes } from "./changes"
 import { usePage } from "./context"
 import { Draft } from "./draft"
 import type { Tree } from "./forest"
@@ -88,6 +89,7 @@ function Child(props: { readonly tree: Tree; readonly status: Subagent.Status })
       </Show>
       <Actions {...props} />
       <Draft status={props.status} />
+      <Changes {...props} />
       <Timeline {...props} sessionID={props.status.sessionID} />
       <Transcript {...props} />
     </>

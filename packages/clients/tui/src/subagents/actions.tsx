@@ -18,19 +18,19 @@ import type { Props } from "./view"
 
 export type Action = (props: Props, status: Subagent.Status) => Promise<void>
 
-const nameOf = (status: Subagent.Status) => quote(status.description ?? status.sessionID, 36)
+export const nameOf = (status: Subagent.Status) => quote(status.description ?? status.sessionID, 36)
 
-const rpc = ({ context }: Props) => context.client.rpc(Subagent.Rpc)
+export const rpc = ({ context }: Props) => context.client.rpc(Subagent.Rpc)
 
 /** A subagent's agents and models are those of its own location. */
-const at = ({ context, sessionID }: Props, childID = sessionID) => ({
+export const at = ({ context, sessionID }: Props, childID = sessionID) => ({
   location: (context.data.session.get(childID) ?? context.data.session.get(sessionID))?.location,
 })
 
-const tell = ({ context }: Props, told: Report) => context.ui.toast.show(told)
+export const tell = ({ context }: Props, told: Report) => context.ui.toast.show(told)
 
 /** Gives undefined for a call that failed, and shows why. */
-const attempt = <Result,>(props: Props, call: Promise<Result>) =>
+export const attempt = <Result,>(props: Props, call: Promise<Result>) =>
   call.catch((error) => void tell(props, report("error", String(error?.message ?? error))))
 
 /** Asks for a text and uses it. If that fails, it asks again with the text still there. */
@@ -75,7 +75,17 @@ export const send: Action = (props, status) =>
 export const fork: Action = (props, status) =>
   compose(props, { title: `Fork ${nameOf(status)}`, placeholder: "What should the copy do?" }, async (prompt) => {
     const { sessionID } = status
-    const forked = await attempt(props, rpc(props).fork({ sessionID, prompt, ...BY }, at(props, sessionID)))
+    const replace =
+      unfinished(status) &&
+      (await props.context.ui.dialog.select({
+        title: "What about the original?",
+        options: [
+          { value: true, title: "Stop it: the copy replaces it" },
+          { value: false, title: "Let both go on" },
+        ],
+      }))
+    if (replace === undefined) return false
+    const forked = await attempt(props, rpc(props).fork({ sessionID, prompt, replace, ...BY }, at(props, sessionID)))
     if (!forked) return false
     tell(props, forkedReport(nameOf(status), forked))
     return true

@@ -1,3 +1,5 @@
+import { listed } from "#view/actions"
+import { UNAPPLIED } from "#view/changes"
 import { quote } from "#view/clip"
 import { count, plain } from "#view/text"
 import { fields } from "./fields"
@@ -41,8 +43,26 @@ export function presentAsk(request: Request): Presentation | undefined {
     return {
       icon: "✗",
       title: `Delete ${child}`,
-      lines: [...losses(metadata, "deletes"), "Its transcript is deleted for good. Files that it changed stay."],
+      lines: [
+        ...losses(metadata, "deletes"),
+        "Its transcript is deleted for good. Files that it changed stay.",
+        ...(metadata.texts("worktrees").length > 0 ? [UNAPPLIED] : []),
+      ],
     }
+  if (request.action === "subagent_changes") {
+    const undo = metadata.text("action") === "undo"
+    const shell = metadata.texts("shell")
+    const own = metadata.texts("paths").filter((path) => !shell.includes(path))
+    return {
+      icon: "±",
+      title: `${undo ? "Undo" : "Apply"} the changes of ${child}`,
+      lines: [
+        own.length > 0 && `Files: ${listed(own.map(plain))}`,
+        shell.length > 0 && `Changed while its commands ran, perhaps by someone else: ${shell.map(plain).join(", ")}`,
+        undo && "It is stopped first. An apply takes the undo back.",
+      ].filter((line) => line !== false),
+    }
+  }
   if (request.action !== "subagent_cancel") return
   const several = metadata.texts("titles")
   if (several.length > 1)

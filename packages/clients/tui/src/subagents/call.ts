@@ -42,7 +42,12 @@ export function summarizeCall(call: Call, sessions: Sessions) {
       return line(`${verb} ${target}`, prompt)
     }
     case "subagent_fork":
-      return line(`Fork ${target}`, input.flag("background") && "background", prompt)
+      return line(
+        `Fork ${target}`,
+        input.flag("replace") && "replacing it",
+        input.flag("background") && "background",
+        prompt,
+      )
     case "subagent_wait": {
       if (ids.length === 1) return `Wait for ${target}`
       const many = ids.length === 0 ? "its subagents" : count(ids.length, "subagent")
@@ -51,6 +56,10 @@ export function summarizeCall(call: Call, sessions: Sessions) {
     case "subagent_cancel":
       if (ids.length > 1) return `Stop ${ids.length} subagents`
       return input.text("inboxID") ? `Withdraw a queued message from ${target}` : `Stop ${target}`
+    case "subagent_changes": {
+      const action = input.text("action")
+      return line(`${action === "undo" ? "Undo" : action === "apply" ? "Apply" : "Read"} the changes of ${target}`)
+    }
     case "subagent_remove":
       return `Delete ${target}`
   }

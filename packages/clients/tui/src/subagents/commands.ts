@@ -1,6 +1,7 @@
 import type { Plugin } from "@opencode/plugin/tui"
 import { dotted } from "#view/text"
 import { fork, read, send, stop, stopTree, type Action } from "./actions"
+import { review } from "./changes"
 import type { Feed } from "./feed"
 import { COMMANDS } from "./keys"
 import { choices, OLD, open, type Props } from "./view"
@@ -13,6 +14,7 @@ const ACTIONS = [
   { ...COMMANDS.send, act: send, inList: "ctrl+s" },
   { ...COMMANDS.fork, act: fork, inList: "ctrl+f" },
   { ...COMMANDS.stop, act: stop, inList: "ctrl+d" },
+  { ...COMMANDS.changes, act: review, inList: "ctrl+g" },
 ]
 
 function perform(props: Props, act: Action, sessionID: string | undefined) {

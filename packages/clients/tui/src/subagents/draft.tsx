@@ -3,6 +3,7 @@ import type { ScrollBoxRenderable } from "@opentui/core"
 import { useTerminalDimensions } from "@opentui/solid"
 import { createEffect, createMemo, createSignal, Index, on, onCleanup, Show } from "solid-js"
 import { Subagent } from "#api/subagent"
+import { summary } from "#view/changes"
 import { clip, quote } from "#view/clip"
 import { fullest, STALE } from "#view/draft"
 import { count, dotted, lines } from "#view/text"
@@ -84,7 +85,12 @@ export function Opened(props: Props & { readonly feed: Feed }) {
         )}
       </Show>
       <text fg={text().muted} wrapMode="word" selectable={false}>
-        {dotted(props.feed.describe(props.status), hints(props.context, "draft", "send", "fork", "stop"))}
+        {dotted(
+          props.feed.describe(props.status),
+          summary(props.status),
+          hints(props.context, "draft", "send", "fork", "stop"),
+          props.status.changes && hints(props.context, "changes"),
+        )}
       </text>
     </box>
   )

@@ -11,7 +11,7 @@ export type Feed = ReturnType<typeof createFeed>
 
 /** The events after which a status record may read differently. */
 const CHANGES =
-  /^(rpc\.subagent|permission|form)\.|^session\.(created|deleted|renamed|status|agent\.selected|step\.ended|tool\.(called|success|failed))$/
+  /^(rpc\.subagent|permission|form)\.|^session\.(created|deleted|renamed|status|agent\.selected|inbox\.enqueued|revert\.\w+|step\.ended|tool\.(called|success|failed))$/
 
 /** The pause before a snapshot that failed is asked for again. */
 const RETRY_MS = 2000

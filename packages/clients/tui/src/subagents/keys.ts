@@ -7,6 +7,12 @@ export const COMMANDS = {
   send: { id: "session.subagents.send", title: "Message a subagent", word: "send", bind: "<leader>p" },
   fork: { id: "session.subagents.fork", title: "Fork a subagent", word: "fork", bind: "<leader>f" },
   stop: { id: "session.subagents.stop", title: "Stop a subagent", word: "stop", bind: "<leader>k" },
+  changes: {
+    id: "session.subagents.changes",
+    title: "Review a subagent's changes",
+    word: "changes",
+    bind: "<leader>v",
+  },
   stopTree: { id: "session.subagents.stop_all", title: "Stop all subagents", word: "stop all", bind: "<leader>z" },
 } as const
 

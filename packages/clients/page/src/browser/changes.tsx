@@ -1,0 +1,126 @@
+/** @jsxImportSource solid-js */
+import { createMemo, createSignal, For, Index, Show } from "solid-js"
+import { inertLines } from "#api/escape"
+import type { Subagent } from "#api/subagent"
+import { BY } from "#view/actions"
+import { groups, movedReport, PARTIAL, readable, sizeOf, stakes, toneOfLine, tooLarge, type Verb } from "#view/changes"
+import { descendants, unfinished } from "#view/family"
+import { count } from "#view/text"
+import { usePage } from "./context"
+import { Dialog } from "./dialog"
+import type { Tree } from "./forest"
+import { Scroller } from "./parts"
+import { createReading } from "./reading"
+import { call } from "./rpc"
+import { line, nameOf } from "./words"
+
+/** The command prints a longer diff whole. */
+const MAX_LINES = 3000
+
+const TITLES = { undo: "Undo", apply: "Apply" }
+
+interface Props {
+  readonly tree: Tree
+  readonly status: Subagent.Status
+}
+
+/** The files are those that were on screen when it opened, so nothing that the person has not seen is agreed to. */
+function Confirm(
+  props: Props & { readonly verb: Verb; readonly changes: Subagent.Changes; readonly onClose: () => void },
+) {
+  const { forest, tell } = usePage()
+  const { verb } = props
+  const { sessionID } = props.status
+  const { certain, doubtful, large } = stakes(verb, props.changes.files)
+  const submit = async (fields: FormData) => {
+    const agreed = doubtful.filter((_, index) => fields.has(`file-${index}`))
+    const keep = [...large, ...doubtful.filter((path) => !agreed.includes(path))]
+    const moved = await call(verb, { sessionID, agreed, keep, ...BY })
+    return () => {
+      tell(movedReport(verb, moved))
+      forest.changed(sessionID)
+    }
+  }
+  const title = `${TITLES[verb]} the changes of ${nameOf(props.status)}?`
+  return (
+    <Dialog title={title} verb={TITLES[verb]} submit={submit} onClose={props.onClose}>
+      <p>
+        This changes {count(certain.length, "file")}, and keeps what others did to them. On a conflict it changes none.{" "}
+        {verb === "undo" && unfinished(props.status) && "The subagent is stopped first."} {tooLarge(large)}
+      </p>
+      <Show when={doubtful.length > 0}>
+        <fieldset>
+          <legend>These changed while its commands ran, perhaps by someone else. Tick those to undo too.</legend>
+          <For each={doubtful}>
+            {(path, index) => (
+              <label class="check">
+                <input type="checkbox" name={`file-${index()}`} />
+                {line(path)}
+              </label>
+            )}
+          </For>
+        </fieldset>
+      </Show>
+    </Dialog>
+  )
+}
+
+/** The files that a subagent and those below it changed, with their diff. */
+export function Changes(props: Props) {
+  const { sessionID } = props.status
+  const [opened, setOpened] = createSignal<Verb>()
+  const stamps = () =>
+    [props.status, ...descendants(props.tree.sessions, sessionID)].flatMap(({ changes, worktree, state }) =>
+      changes ? [[changes, worktree, state]] : [],
+    )
+  const reading = createReading(stamps, async (signal) =>
+    stamps().length > 0 ? call("changes", { sessionID }, { signal }) : undefined,
+  )
+  const files = () => reading.value()?.files ?? []
+  const diff = createMemo(() => inertLines(readable(reading.value()?.diff ?? "")).split(/\r?\n/))
+  const verbs = () => (["undo", "apply"] as const).filter((verb) => Object.values(stakes(verb, files())).flat().length)
+  return (
+    <Show when={files().length > 0}>
+      <section aria-label="Changed files">
+        <div class="bar">
+          <h3 class="grow">Changed files</h3>
+          <For each={verbs()}>{(verb) => <button onClick={() => setOpened(verb)}>{TITLES[verb]}…</button>}</For>
+        </div>
+        <Index each={groups(files())}>
+          {(group) => (
+            <>
+              <p class="muted">{group().heading}</p>
+              <ul>
+                <Index each={group().files}>
+                  {(file) => (
+                    <li>
+                      <code>{line(file().path)}</code> <span class="muted">{sizeOf(file())}</span>
+                    </li>
+                  )}
+                </Index>
+              </ul>
+            </>
+          )}
+        </Index>
+        <Show when={reading.value()?.partial}>
+          <p class="muted">{PARTIAL}</p>
+        </Show>
+        <Scroller label="Diff" content={undefined} page={undefined} fromStart>
+          <pre>
+            <Index each={diff().slice(0, MAX_LINES)}>
+              {(each) => <span class={toneOfLine(each())}>{`${each().slice(0, 2000)}\n`}</span>}
+            </Index>
+          </pre>
+        </Scroller>
+        <Show when={diff().length > MAX_LINES}>
+          <p class="muted">
+            For the rest, run <code>opencode-supervise subagent diff {sessionID}</code>
+          </p>
+        </Show>
+        <Show when={opened()} keyed>
+          {(verb) => <Confirm {...props} verb={verb} changes={reading.value()!} onClose={() => setOpened(undefined)} />}
+        </Show>
+      </section>
+    </Show>
+  )
+}

@@ -1,0 +1,77 @@
+import type { Subagent } from "#api/subagent"
+import { listed, report } from "./actions"
+import { count, dotted, plain } from "./text"
+
+export type Verb = "undo" | "apply"
+
+/** Such as "3 files +10 -2 · undone". False for a subagent that has changed nothing. */
+export const summary = ({ changes, worktree }: Subagent.Status) =>
+  changes !== undefined &&
+  dotted(
+    `${count(changes.files, "file")} +${changes.added} -${changes.removed}`,
+    changes.undone ? "undone" : worktree && (worktree.applied ? "applied" : "not applied"),
+  )
+
+export const sizeOf = (file: Subagent.ChangedFile) =>
+  dotted(
+    file.tooLarge ? "too large to keep" : file.binary ? "binary" : `+${file.added} -${file.removed}`,
+    file.status !== "modified" && file.status,
+    file.also && `also changed by ${count(file.also.length, "sibling")}`,
+  )
+
+/** The files under their headings. Those that someone else may have changed stand apart. */
+export const groups = (files: readonly Subagent.ChangedFile[]) =>
+  [
+    { heading: "Changed", files: files.filter((file) => !file.pending && !file.shell) },
+    {
+      heading: "Changed while its commands ran, perhaps by someone else",
+      files: files.filter((file) => file.shell),
+    },
+    { heading: "Not in the project until applied", files: files.filter((file) => file.pending && !file.shell) },
+  ].filter((group) => group.files.length > 0)
+
+export const PARTIAL = "This list is partial: what its commands changed could not be seen."
+
+/** What an undo or an apply would touch: the files that are certain, those to ask about, and those that it cannot. */
+export function stakes(verb: Verb, all: readonly Subagent.ChangedFile[]) {
+  const files = all.filter((file) => (verb === "apply" ? file.pending : file.shell || !file.pending))
+  const paths = (wanted: (file: Subagent.ChangedFile) => boolean | undefined) =>
+    files.filter(wanted).map((file) => file.path)
+  const doubted = (file: Subagent.ChangedFile) => verb === "undo" && file.shell
+  return {
+    certain: paths((file) => !file.tooLarge && !doubted(file)),
+    doubtful: paths((file) => !file.tooLarge && doubted(file)),
+    large: paths((file) => file.tooLarge),
+  }
+}
+
+export const tooLarge = (paths: readonly string[]) =>
+  paths.length > 0 && `No copy was kept of ${listed(paths.map(plain))}, so that stays as it is.`
+
+export const movedReport = (verb: Verb, { files, notes }: Subagent.Moved) =>
+  report(
+    "success",
+    files.length === 0
+      ? `There was nothing to ${verb}.`
+      : `${verb === "undo" ? "Undid" : "Applied"} its changes to ${count(files.length, "file")}.`,
+    ...notes,
+  )
+
+export const UNAPPLIED = "A worktree with changes that are not applied is deleted too."
+
+/** What a person is told before they delete subagents. */
+export const worktreeWarning = (statuses: readonly Subagent.Status[]) =>
+  statuses.some(({ worktree, changes }) => worktree && changes && !worktree.applied) && UNAPPLIED
+
+export const toneOfLine = (line: string): "muted" | "success" | "error" | undefined =>
+  /^(diff |@@|\+\+\+ |--- |index )/.test(line)
+    ? "muted"
+    : line[0] === "+"
+      ? "success"
+      : line[0] === "-"
+        ? "error"
+        : undefined
+
+/** A diff without its encoded binary contents, which nobody can read. */
+export const readable = (diff: string) =>
+  diff.replace(/^GIT binary patch\n(?:(?!diff --git ).*\n)*/gm, "Binary contents\n")
