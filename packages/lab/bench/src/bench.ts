@@ -7,6 +7,7 @@ import { scoreOutcome } from "./outcome"
 import type { Results } from "./report"
 import { scoreRescues } from "./rescues"
 import { alone, children, idle, waves } from "./rows/children"
+import { edits } from "./rows/edits"
 import { cursors, list, page, request, search, status } from "./rows/reads"
 import { history, serve, version } from "./rows/start"
 import { deltas, stream } from "./rows/streams"
@@ -20,6 +21,7 @@ const ROWS = [
   children,
   alone,
   waves,
+  edits,
   stream,
   status,
   list,

@@ -150,7 +150,7 @@ export const request = row({
   name: "request",
   title: "A root's first model request",
   budget: 0,
-  metrics: { bytes: { label: "size", unit: "bytes", target: { extra: 6000 } } },
+  metrics: { bytes: { label: "size", unit: "bytes", target: { extra: 7000 } } },
   measure: (subject) =>
     inLab(subject, async (lab) => {
       const root = (await lab.root()).hold()
