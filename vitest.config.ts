@@ -18,6 +18,7 @@ const ON_PLUGIN = [
   "test/limits/{caps,defaults,rescue,running}.test.ts",
   "test/notices/{crash-serve,crash-service,once,undo}.test.ts",
   "test/done/*.test.ts",
+  "test/changes/{turn,worktree}.test.ts",
   "test/people/rpc.test.ts",
   "packages/lab/soak/test/soak.test.ts",
 ]

@@ -112,7 +112,7 @@ test("`files` has what a child's own calls changed in all its runs, and only whe
     ["a.md", "b.md"],
     ["fork.md"],
   ])
-  expect(await ok(root.call("session_status"))).not.toContain('"files"')
+  expect(await ok(root.call("session_status"))).not.toContain('"files":[')
 })
 
 test.for([
@@ -180,10 +180,10 @@ test("a deny for one of them, an unknown ID or a wrong mix of arguments stops no
   expect([a.hanging.open, b.hanging.open]).toEqual([true, true])
 })
 
-test("the nine definitions take at most 6,000 bytes", async () => {
+test("the ten definitions take at most 7,000 bytes", async () => {
   const root = await lab.root()
   await finished(root)
   const ours = root.requests()[0].body.tools.filter((tool) => TOOLS.includes(tool.function.name))
-  expect(ours).toHaveLength(9)
-  expect(Buffer.byteLength(JSON.stringify(ours))).toBeLessThanOrEqual(6_000)
+  expect(ours).toHaveLength(10)
+  expect(Buffer.byteLength(JSON.stringify(ours))).toBeLessThanOrEqual(7_000)
 })

@@ -29,7 +29,8 @@ needs("runs")(
     await root.rested()
 
     expect(error).toBe(false)
-    expect(text).toMatch(inLine('state="completed">\nWritten.\n\n', RESULT.rescued, /\b1s\b/, /\n<\/subagent>$/))
+    expect(text).toMatch(inLine('state="completed">\nWritten.\n\n', '"report.md"'))
+    expect(text).toMatch(inLine(RESULT.rescued, /\b1s\b/, /\n<\/subagent>$/))
     expect(child.requests()[2].news).toContain("The first finding")
     expect((await root.call("read", { path: "ran.txt" })).text.match(/once/g)).toHaveLength(1)
     expect([child.states(), runEnds(child).length, await root.notices()]).toEqual([["running", "idle"], 1, []])

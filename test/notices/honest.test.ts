@@ -101,7 +101,7 @@ test("a cut call that was redone is not named, but one on another file is", asyn
   await child.call("write", { path: "a.md", content: "A" })
   await child.finish()
   expect(await result()).toMatch(inLine('"b.md"', CALL.cut))
-  expect(await result()).not.toContain("a.md")
+  expect(await result()).not.toMatch(inLine('"a.md"', CALL.cut))
 })
 
 test("a call that failed is named with its error", async () => {

@@ -80,5 +80,5 @@ test("on Gemini, a run that lost nothing gives its answer alone", async () => {
   const child = await hungOn(root, "gemini")
   await child.call("write", { path: "whole.md", content: "Item 1." }, child.hanging)
   await child.finish("Written.")
-  expect((await root.notice(child)).text).toMatch(/>\nWritten\.\n<\/subagent>$/)
+  expect((await root.notice(child)).text).toMatch(/>\nWritten\.\n\n.*"whole\.md".*\n<\/subagent>$/)
 })

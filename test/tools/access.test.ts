@@ -175,12 +175,14 @@ describe("permissions", () => {
 })
 
 describe("definitions", () => {
-  test("the nine tools add at most 6,000 bytes to a request", async () => {
+  test("the ten tools add at most 7,000 bytes to a request, with the new arguments of `subagent`", async () => {
     const request = await firstRequest()
     expect(ours(request)).toEqual(TOOLS)
     const others = request.body.tools.filter((tool) => !TOOLS.includes(tool.function.name))
     const bytes = (tools) => Buffer.byteLength(JSON.stringify(tools))
-    expect(bytes(request.body.tools) - bytes(others)).toBeLessThanOrEqual(6_000)
+    const { check, timeout, worktree } = others.find((tool) => tool.function.name === "subagent").function.parameters
+      .properties
+    expect(bytes(request.body.tools) - bytes(others) + bytes({ check, timeout, worktree })).toBeLessThanOrEqual(7_000)
     expect(JSON.stringify(request.messages)).not.toMatch(new RegExp(TOOLS.join("|")))
   })
 
@@ -193,7 +195,7 @@ describe("definitions", () => {
     const schemas = (own) =>
       tools.filter((tool) => TOOLS.includes(tool.function.name) === own).map((tool) => tool.function.parameters)
     const known = new Set(schemas(false).flatMap(keywords))
-    expect(schemas(true)).toHaveLength(9)
+    expect(schemas(true)).toHaveLength(TOOLS.length)
     for (const schema of schemas(true)) {
       expect(schema).toMatchObject({ type: "object", additionalProperties: false })
       for (const property of Object.values(schema.properties)) expect(property.type).toBeTypeOf("string")

@@ -7,6 +7,7 @@ export const TOOLS = [
   "session_status",
   "session_timeline",
   "subagent_cancel",
+  "subagent_changes",
   "subagent_fork",
   "subagent_remove",
   "subagent_send",

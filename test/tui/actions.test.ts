@@ -40,7 +40,7 @@ async function stalled(lines = items) {
 test("the sidebar names the keys, and the list reads a whole draft, as text", async () => {
   await stalled(["\x1b[2J\x1b]2;owned\x07  Indented \x1b[31mred", ...items])
   expect(tui.sidebar()).toContain("ctrl+x o pick · ctrl+x z stop all")
-  await press(leader("o"), /draft ctrl\+r.*send ctrl\+s[^]*fork ctrl\+f.*stop ctrl\+d/)
+  await press(leader("o"), /draft +send +fork +stop +changes.*\n.*ctrl\+r +ctrl\+s +ctrl\+f +ctrl\+d +ctrl\+g/)
   const screen = await press(ctrl("r"), /Draft of "Audit"[^]*write audit.md · 41 lines[^]*Item 1\./)
   expect(screen).toContain("  Indented red")
   expect(screen).not.toMatch(/owned|Item 40/)
@@ -81,7 +81,8 @@ test("two forks of one child have its draft, and can be told apart", async () =>
   for (const number of [1, 2]) {
     await press(leader("o"), /Subagents +esc/)
     await press(ctrl("f"), 'Fork "Audit"')
-    await submit(`Try way ${number}.`, 'Forked "Audit"')
+    await submit(`Try way ${number}.`, /Stop it[^]*Let both go on/)
+    await press(DOWN + KEYS.enter, 'Forked "Audit"')
     const step = await lab.model.take((request) => request.parentID === root.id && request.sessionID !== child.id)
     expect(step.request.text).toMatch(new RegExp(`Item 40[^]*Try way ${number}`))
     step.text("Done.").end()

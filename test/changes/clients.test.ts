@@ -1,0 +1,64 @@
+import { expect, onTestFinished, test } from "vitest"
+import { attach, KEYS } from "#lab/terminal"
+import { sharedBrowser, sharedLab } from "#lab/vitest"
+import { at, button, region } from "../page/support"
+import { configure } from "../tui/shared"
+import { project, shell, write } from "./support"
+
+const lab = await sharedLab()
+const browser = await sharedBrowser(lab)
+
+async function changed() {
+  const place = await project(lab, { "code.ts": "old line\n" })
+  const child = await place.spawn({ description: "Refactor" })
+  await write(child, "code.ts", "new line <b>bold</b> \x1b]2;owned\x07\n")
+  await shell(child, "echo x > unsure.txt")
+  await child.finish()
+  await place.root.notice(child)
+  return { ...place, child, files: () => ["code.ts", "unsure.txt"].map((file) => place.read(file)?.slice(0, 3)) }
+}
+
+test("the TUI shows a child's files and diff, and a key undoes or applies them", async () => {
+  const { root, files } = await changed()
+  configure(lab)
+  const tui = attach(lab, root)
+  onTestFinished(() => tui.close())
+  await tui.shows("Refactor", "sidebar")
+  tui.type("\x18o")
+  await tui.shows("ctrl+g")
+  tui.type("\x07")
+  expect(await tui.shows(/code\.ts[^]*someone else[^]*unsure\.txt[^]*-old line[^]*\+new line[^]*u undo/)).not.toContain(
+    "owned",
+  )
+
+  tui.type("u")
+  await tui.shows("Keep those")
+  tui.type(KEYS.enter)
+  await tui.shows("Undid")
+  expect(files()).toEqual(["old", "x\n"])
+
+  tui.click(tui.locate("Refactor", "sidebar"))
+  await tui.shows(/2 files \+2 -1 · undone[^]*ctrl\+x v changes[^]*show inactive/)
+  tui.type("\x18v")
+  await tui.shows("a apply")
+  tui.type("a")
+  await tui.shows("Applied")
+  expect(files()).toEqual(["new", "x\n"])
+})
+
+test("the page shows them as text, and a click undoes or applies them", async () => {
+  const { child, files } = await changed()
+  const page = await browser.visit(at(child))
+  const section = region(page, "Changed files")
+  await section.getByText("+new line <b>bold</b>").waitFor()
+
+  await button(section, "Undo…").click()
+  await page.getByRole("checkbox", { name: "unsure.txt" }).check()
+  await button(page.getByRole("dialog"), "Undo").click()
+  await button(section, "Apply…").click()
+  expect(files()).toEqual(["old", undefined])
+
+  await button(page.getByRole("dialog"), "Apply").click()
+  await button(section, "Undo…").waitFor()
+  expect(files()).toEqual(["new", "x\n"])
+})

@@ -1,0 +1,144 @@
+import { expect, test } from "vitest"
+import { rules } from "#lab/config"
+import { sharedLab } from "#lab/vitest"
+import { edit, project, rpc, shell, three, write } from "./support"
+
+const lab = await sharedLab()
+
+test("a child cannot replace what a sibling wrote since it read the file, until it has read that", async () => {
+  const { spawn, read } = await project(lab, { "notes.md": "first\n" })
+  const [a, b] = [await spawn(), await spawn()]
+  await a.call("read", { path: "notes.md" })
+  await write(b, "notes.md", "by b\n")
+
+  const refused = await write(a, "notes.md", "by a\n")
+  expect(refused).toMatchObject({ error: true, text: expect.stringContaining(b.id) })
+  expect(read("notes.md")).toBe("by b\n")
+
+  await a.call("read", { path: "notes.md" })
+  expect((await write(a, "notes.md", "by b\nby a\n")).error).toBe(false)
+  expect((await write(a, "notes.md", "by a again\n")).error).toBe(false)
+})
+
+test("an edit that still applies is no clash, and does not count as having seen the rest", async () => {
+  const place = await project(lab, { "f.txt": three(1, 2, 3) }, { git: false })
+  const child = await place.spawn()
+  await child.call("read", { path: "f.txt" })
+  place.write("f.txt", three(1, 2, "a person's"))
+
+  expect((await edit(child, "f.txt", "1", "one")).error).toBe(false)
+  expect((await write(child, "f.txt", three("one", 2, 3))).error).toBe(true)
+  expect(place.read("f.txt")).toBe(three("one", 2, "a person's"))
+})
+
+test("a hung original that wakes cannot replace its fork's report", async () => {
+  const { root, spawn, read } = await project(lab)
+  const original = await spawn()
+  const hanging = await original.step()
+  await hanging.toolInput("write", '{"path":"report.md","content":"stale').received()
+  const fork = await root.launch("subagent_fork", { sessionID: original.id, prompt: "Finish.", background: true })
+  await write(fork, "report.md", "finished\n")
+  await fork.finish()
+
+  hanging.moreInput('"}').end()
+  expect((await original.event("session.tool.failed")).data.error.message).toContain(fork.id)
+  expect(read("report.md")).toBe("finished\n")
+})
+
+test("a child may replace a file from before its time, and one that its own command made", async () => {
+  const { spawn } = await project(lab, { "old.txt": "old\n" })
+  const child = await spawn()
+  expect((await write(child, "old.txt", "new\n")).error).toBe(false)
+  await shell(child, "cp old.txt 'a copy.txt' && echo more >> old.txt")
+  expect((await write(child, "a copy.txt", "mine\n")).error).toBe(false)
+  expect((await write(child, "old.txt", "mine\n")).error).toBe(false)
+})
+
+test("a patch cannot add or delete over unseen work, and what it does is undone", async () => {
+  const place = await project(lab, { "old.txt": "one\n" }, { root: { protocol: "responses" } })
+  const child = await place.spawn()
+  const patch = (...lines) =>
+    child.call("patch", { patchText: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") })
+  await patch("*** Update File: old.txt", "*** Move to: new.txt", "@@", "-one", "+two")
+  place.write("mine.txt", "a person's\n")
+
+  expect((await patch("*** Add File: mine.txt", "+stale")).error).toBe(true)
+  expect((await patch("*** Delete File: mine.txt")).error).toBe(true)
+  await rpc(lab, "undo", child)
+  expect(["old.txt", "new.txt", "mine.txt"].map(place.read)).toEqual(["one\n", undefined, "a person's\n"])
+})
+
+test("what a person saves while a child's ask is open is neither overwritten nor taken for the child's", async () => {
+  const place = await project(lab, { "f.txt": three(1, 2, 3) }, { config: rules("ask", "edit") })
+  const child = await place.spawn()
+  const late = write(child, "f.txt", three("one", 2, 3))
+  const ask = await child.ask()
+  place.write("f.txt", three(1, 2, "saved"))
+  await ask.allow()
+  expect((await late).error).toBe(true)
+
+  const corrected = edit(child, "f.txt", "1", "one")
+  const second = await child.ask()
+  place.write("f.txt", three(1, 2, "saved again"))
+  await second.reject("Not that way.")
+  expect((await corrected).text).toContain("Not that way.")
+  expect((await rpc(lab, "changes", child)).files).toEqual([])
+
+  const allowed = edit(child, "f.txt", "1", "one")
+  const third = await child.ask()
+  place.write("f.txt", three(1, "saved last", "saved again"))
+  await third.allow()
+  expect((await allowed).error).toBe(false)
+  expect(place.read("f.txt")).toBe(three("one", "saved last", "saved again"))
+  expect((await rpc(lab, "changes", child)).files).toMatchObject([{ added: 1, removed: 1 }])
+  expect(child.events("permission.asked")).toHaveLength(3)
+
+  void edit(child, "f.txt", "one", "two")
+  await (await child.ask()).reject()
+  expect((await child.reaches("idle")).ending).toMatchObject({ cause: "rejected" })
+})
+
+test("two children can ask for one file at once, and the one that is allowed last is refused", async () => {
+  const { spawn } = await project(lab, {}, { config: rules("ask", "edit", "external_directory", "shell") })
+  const [a, b] = [await spawn(), await spawn()]
+  const calls = [write(a, "f.txt", "by a"), write(b, "f.txt", "by b")]
+  const asks = [await a.ask(), await b.ask()]
+  await asks[1].allow()
+  expect((await calls[1]).error).toBe(false)
+  await asks[0].allow()
+  expect(await calls[0]).toMatchObject({ error: true, text: expect.stringContaining(b.id) })
+
+  // Outside the project, each of the two asks comes once.
+  const outside = write(b, lab.sandbox.path("outside/report.md"), "by b")
+  for (const action of ["external_directory", "edit"]) {
+    const ask = await b.ask()
+    // An "always" makes opencode judge each open ask again, which must not answer this one.
+    if (action !== "edit") {
+      const other = shell(a, "true")
+      const { request } = await a.ask()
+      await lab.http.post(`/session/${a.id}/permission/${request.id}/reply`, { decision: "always" })
+      await other
+    }
+    expect((await b.ask()).request).toMatchObject({ id: ask.request.id, action })
+    await ask.allow()
+  }
+  expect((await outside).error).toBe(false)
+})
+
+test("a root in plan mode changes no file through a child, unless its own rules allow that file", async () => {
+  const config = { agents: { plan: { permissions: [{ action: "edit", resource: "docs/*", effect: "allow" }] } } }
+  const { spawn, read } = await project(lab, {}, { config, root: { agent: "plan" } })
+  const child = await spawn()
+  expect(await write(child, "code.ts", "x")).toMatchObject({ error: true, text: expect.stringContaining("plan") })
+  expect((await write(child, "docs/plan.md", "x")).error).toBe(false)
+  expect(["code.ts", "docs/plan.md"].map(read)).toEqual([undefined, "x"])
+})
+
+test("a child that was launched before its root went into plan mode works on", async () => {
+  const { root, spawn } = await project(lab)
+  const early = await spawn()
+  await lab.http.post(`/session/${root.id}/agent`, { agent: "plan" })
+  const late = await spawn()
+  expect((await write(early, "early.ts", "x")).error).toBe(false)
+  expect((await write(late, "late.ts", "x")).error).toBe(true)
+})

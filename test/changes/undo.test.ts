@@ -1,0 +1,218 @@
+import fs from "node:fs"
+import { expect, test } from "vitest"
+import { nesting, rules } from "#lab/config"
+import { KEYS, Terminal } from "#lab/terminal"
+import { sharedLab } from "#lab/vitest"
+import { exchanges } from "../docs/manual"
+import { edit, project, rpc, shell, three, write } from "./support"
+
+const lab = await sharedLab({ config: nesting })
+const command = (...args) => lab.run(["subagent", ...args, "--server", lab.server.url])
+
+test("of three children on one file, one has its own diff and its own undo, with what its command did", async () => {
+  const files = { "shared.txt": three(1, 2, 3), "other.txt": "old\n", "a test.js": "test\n" }
+  const place = await project(lab, files)
+  const [a, b, c] = [await place.spawn(), await place.spawn(), await place.spawn()]
+  await edit(a, "shared.txt", "1", "by a")
+  await edit(b, "shared.txt", "2", "by b")
+  // A sibling's edit falls inside the step in which the command runs.
+  const step = await b.step()
+  await step.text("Cleaning up.").received()
+  await edit(c, "shared.txt", "3", "by c")
+  await b.call("shell", { command: "sed s/old/new/ other.txt > t && mv t other.txt && rm 'a test.js'" }, step)
+  await b.finish()
+  const gitState = place.gitState()
+
+  const { text } = await place.root.notice(b)
+  for (const fact of ["shared.txt", "other.txt", "a test.js", "+1 -1", a.id, c.id]) expect(text).toContain(fact)
+  expect((await b.record()).changes).toEqual({ files: 3, added: 2, removed: 3 })
+  expect((await rpc(lab, "changes", b, { stat: true })).files).toEqual([
+    { path: "a test.js", status: "deleted", added: 0, removed: 1, shell: true },
+    { path: "other.txt", status: "modified", added: 1, removed: 1, shell: true },
+    { path: "shared.txt", status: "modified", added: 1, removed: 1, also: [a.id, c.id] },
+  ])
+  const diff = await command("diff", b.id)
+  expect(diff.stdout.match(/^[+-]\w.*/gm)).toEqual(["-test", "-old", "+new", "-2", "+by b"])
+
+  expect(await command("undo", b.id)).toMatchObject({ code: 1, stderr: expect.stringContaining("other.txt") })
+  expect(place.read("shared.txt")).toBe(three("by a", "by b", "by c"))
+  expect((await command("undo", b.id, "--yes")).code).toBe(0)
+  expect(Object.keys(files).map(place.read)).toEqual([three("by a", 2, "by c"), "old\n", "test\n"])
+  expect((await b.record()).changes.undone).toBe(true)
+  expect((await place.root.inbox()).map((item) => item.payload.text).join()).toContain("shared.txt")
+
+  expect((await command("apply", b.id)).code).toBe(0)
+  expect(Object.keys(files).map(place.read)).toEqual([three("by a", "by b", "by c"), "new\n", undefined])
+  expect((await b.record()).changes).toEqual({ files: 3, added: 2, removed: 3 })
+  expect(place.gitState()).toEqual(gitState)
+})
+
+test("the commands of changes.md print what the page shows", async () => {
+  const place = await project(lab, { "src/api.ts": three(1, 2, 3), "test/api.test.ts": "test\n".repeat(40) })
+  const [child, sibling] = [await place.spawn(), await place.spawn()]
+  await edit(child, "src/api.ts", "1", "one")
+  await edit(sibling, "src/api.ts", "3", "three")
+  await shell(child, "rm test/api.test.ts")
+  await child.finish()
+  const examples = exchanges("docs/changes.md", "console", "$")
+  expect(examples).toHaveLength(2)
+  for (const { input, output } of examples) {
+    const [, , verb, , flag] = input.split(" ")
+    expect((await command(verb, child.id, flag)).stdout.trimEnd()).toBe(output.trimEnd())
+  }
+})
+
+test("at a terminal, undo lists what a command changed, and can keep that", async () => {
+  const { spawn, read } = await project(lab)
+  const child = await spawn()
+  await write(child, "certain.txt", "x\n")
+  await shell(child, "echo x > unsure.txt")
+  const terminal = new Terminal(lab, ["subagent", "undo", child.id, "--server", lab.server.url])
+  await terminal.shows(/unsure\.txt[^]*\[k\]/)
+  terminal.type(`k${KEYS.enter}`)
+  expect(await terminal.exited).toBe(0)
+  expect(["certain.txt", "unsure.txt"].map(read)).toEqual([undefined, "x\n"])
+})
+
+test("an undo that conflicts names the file, changes nothing and stops nobody", async () => {
+  const place = await project(lab, { "f.txt": "first\n" }, { git: "empty" })
+  const child = await place.spawn()
+  await write(child, "new.txt", "new\n")
+  await write(child, "f.txt", "by the child\n")
+  place.write("f.txt", "by a person\n")
+
+  await expect(rpc(lab, "undo", child)).rejects.toThrow("f.txt")
+  expect(["new.txt", "f.txt"].map(place.read)).toEqual(["new\n", "by a person\n"])
+  expect((await child.record()).state).toBe("running")
+
+  expect((await rpc(lab, "undo", child, { keep: ["f.txt"] })).files).toEqual(["new.txt"])
+  expect(await child.record()).toMatchObject({ state: "idle", ending: { reason: "cancelled", by: "user" } })
+})
+
+test("an undo takes a descendant's changes too, ignored files and links included, and nothing outside the project", async () => {
+  const place = await project(lab, { ".gitignore": ".env\n", ".env": "old\n", "real.txt": "old\n" })
+  fs.symlinkSync("real.txt", place.at("link.txt"))
+  fs.symlinkSync(lab.sandbox.path("outside.txt"), place.at("out.txt"))
+  lab.sandbox.write("outside.txt", "old\n")
+  const manager = await place.spawn({ agent: "manager" })
+  const worker = await manager.spawn({ background: true })
+  await write(manager, ".env", "new\n")
+  for (const file of ["link.txt", "out.txt", "deep/er/new.txt"]) await write(worker, file, "new\n")
+
+  expect((await rpc(lab, "undo", manager)).files).toEqual([".env", "deep/er/new.txt", "real.txt"])
+  expect([".env", "real.txt", "out.txt"].map(place.read)).toEqual(["old\n", "old\n", "new\n"])
+  expect(fs.readlinkSync(place.at("link.txt"))).toBe("real.txt")
+  expect(fs.existsSync(place.at("deep"))).toBe(false)
+})
+
+test.each(["committed", "empty"])(
+  "a command's changes of every kind are undone, in a repository that is %s",
+  async (git) => {
+    const files = {
+      ".gitattributes": "*.bat eol=crlf\n",
+      "run.bat": "a\r\nb\r\n",
+      "dir/f.txt": "f\n",
+      "run.sh": "true\n",
+    }
+    const place = await project(lab, files, { git })
+    const child = await place.spawn()
+    await shell(
+      child,
+      "printf 'c\\r\\n' >> run.bat; mv dir moved; chmod +x run.sh; ln -s run.sh link; printf '\\0\\1' > bin",
+    )
+    const listed = (await rpc(lab, "changes", child)).files.map((file) => file.path)
+    expect(listed).toEqual(["bin", "dir/f.txt", "link", "moved/f.txt", "run.bat", "run.sh"])
+
+    await rpc(lab, "undo", child, { agreed: listed })
+    expect(Object.keys(files).map(place.read)).toEqual(Object.values(files))
+    expect(["bin", "link", "moved/f.txt"].map(place.read)).toEqual([undefined, undefined, undefined])
+    expect(fs.statSync(place.at("run.sh")).mode & 0o100).toBe(0)
+  },
+)
+
+test("outside git the file tools' changes are known, and the list says that it is partial", async () => {
+  const place = await project(lab, {}, { git: false })
+  const child = await place.spawn()
+  await write(child, "known.txt", "x\n")
+  await shell(child, "echo x > unknown.txt")
+  expect(await rpc(lab, "changes", child)).toMatchObject({ files: [{ path: "known.txt" }], partial: true })
+  await rpc(lab, "undo", child)
+  expect(["known.txt", "unknown.txt"].map(place.read)).toEqual([undefined, "x\n"])
+})
+
+test("a child that only reads has no changes, and nothing is kept for it", async () => {
+  const place = await project(lab, { "f.txt": "x\n" })
+  const child = await place.spawn()
+  await child.call("read", { path: "f.txt" })
+  await shell(child, "ls")
+  await child.finish("Read it.")
+  expect((await place.root.notice(child)).text).toMatch(/>\nRead it\.\n<\/subagent>$/)
+  expect((await child.record()).changes).toBeUndefined()
+  expect(fs.existsSync(lab.sandbox.path(`~/.local/share/opencode/subagent-changes/${child.id}`))).toBe(false)
+})
+
+test("a parent pages through a diff, and its undo and apply ask", async () => {
+  const { root, spawn, read } = await project(lab)
+  const child = await spawn()
+  const lines = Array.from({ length: 2000 }, (_, index) => `line ${index}`)
+  await write(child, "long.txt", lines.join("\n"))
+  await child.finish()
+  await root.notice(child)
+
+  const first = await root.call("subagent_changes", { sessionID: child.id })
+  const cursor = /next cursor: (\S+)/.exec(first.text)[1]
+  const second = await root.call("subagent_changes", { sessionID: child.id, cursor })
+  expect(`${first.text}\n${second.text}`.match(/(?<=^\+)line \d+$/gm)).toEqual(lines)
+
+  for (const [action, content] of [
+    ["undo", undefined],
+    ["apply", lines.join("\n")],
+  ]) {
+    const call = root.call("subagent_changes", { sessionID: child.id, action })
+    const ask = await root.ask()
+    expect(ask.request).toMatchObject({ action: "subagent_changes", metadata: { action, paths: ["long.txt"] } })
+    await ask.allow()
+    expect((await call).error).toBe(false)
+    expect(read("long.txt")).toBe(content)
+  }
+})
+
+test("a rule lets a parent undo unasked, but not what a command changed, nor a file that it may not edit", async () => {
+  const locked = { agents: { build: { permissions: [{ action: "edit", resource: "locked.txt", effect: "deny" }] } } }
+  const { root, spawn, read } = await project(lab, {}, { config: { ...rules("allow", "subagent_changes"), ...locked } })
+  const [plain, commanding, forbidden] = [await spawn(), await spawn(), await spawn()]
+  await write(plain, "plain.txt", "x")
+  await shell(commanding, "echo x > shell.txt")
+  await write(forbidden, "locked.txt", "x")
+  const undo = (child) => root.call("subagent_changes", { sessionID: child.id, action: "undo" })
+
+  expect((await undo(plain)).error).toBe(false)
+  expect((await undo(forbidden)).error).toBe(true)
+  const asked = undo(commanding)
+  const ask = await root.ask()
+  expect(ask.request.message).toContain("shell.txt")
+  await ask.reject("That is mine.")
+  expect((await asked).error).toBe(true)
+  expect(["plain.txt", "shell.txt", "locked.txt"].map(read)).toEqual([undefined, "x\n", "x"])
+})
+
+test("a fork that replaces its source stops it, after the ask of a cancel", async () => {
+  const { root, spawn } = await project(lab)
+  const source = await spawn()
+  await (await source.step()).text("Half").received()
+  const forking = root.launch("subagent_fork", {
+    sessionID: source.id,
+    prompt: "Go on.",
+    background: true,
+    replace: true,
+  })
+  const ask = await root.ask()
+  expect(ask.request.action).toBe("subagent_cancel")
+  await ask.allow()
+  const fork = await forking
+  await (await fork.step()).text("More").received()
+  expect(await source.record()).toMatchObject({ state: "idle", outcome: "interrupted" })
+
+  expect((await command("fork", fork.id, "Again.", "--replace")).code).toBe(0)
+  expect(await fork.record()).toMatchObject({ state: "idle", outcome: "interrupted" })
+})

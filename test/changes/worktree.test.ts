@@ -1,0 +1,99 @@
+import fs from "node:fs"
+import path from "node:path"
+import { expect, test } from "vitest"
+import { needs, sharedLab } from "#lab/vitest"
+import { edit, project, rpc, shell, three, write } from "./support"
+
+const lab = await sharedLab()
+
+test("a child in a worktree starts from the files as they are, and its changes arrive only with apply", async () => {
+  const place = await project(lab, { "f.txt": three(1, 2, 3), "gone.txt": "x\n", ".gitignore": "*.log\n" })
+  place.write("f.txt", three(1, "uncommitted", 3))
+  place.write("new file.txt", "untracked\n")
+  fs.rmSync(place.at("gone.txt"))
+  const gitState = place.gitState()
+  const child = await place.spawn({ worktree: true })
+
+  const seen = await shell(child, "ls; cat f.txt 'new file.txt'")
+  expect(seen.text).toMatch(/uncommitted[^]*untracked/)
+  expect(seen.text).not.toContain("gone.txt")
+  await edit(child, "f.txt", "1", "by the child")
+  await write(child, "ignored.log", "x\n")
+  await shell(child, "echo x > made.txt; git add -A; git -c user.name=C -c user.email=c@example.com commit -m work")
+  await child.finish()
+  expect((await place.root.notice(child)).text).toContain("made.txt")
+  expect(await place.root.notices(child)).toHaveLength(1)
+  expect(await child.record()).toMatchObject({ changes: { files: 3 }, worktree: { applied: false } })
+  expect(["f.txt", "made.txt"].map(place.read)).toEqual([three(1, "uncommitted", 3), undefined])
+
+  place.write("f.txt", three("clash", "uncommitted", 3))
+  await expect(rpc(lab, "apply", child)).rejects.toThrow("f.txt")
+  expect(place.read("made.txt")).toBeUndefined()
+
+  place.write("f.txt", three(1, "uncommitted", "meanwhile"))
+  expect((await rpc(lab, "apply", child)).files).toEqual(["f.txt", "ignored.log", "made.txt"])
+  expect(place.read("f.txt")).toBe(three("by the child", "uncommitted", "meanwhile"))
+  expect((await child.record()).worktree.applied).toBe(true)
+
+  await rpc(lab, "undo", child)
+  expect(["f.txt", "made.txt"].map(place.read)).toEqual([three(1, "uncommitted", "meanwhile"), undefined])
+  expect(place.gitState()).toEqual(gitState)
+})
+
+test("a foreground child works in its parent's folder of the worktree, and returns its result", async () => {
+  const place = await project(lab, { "sub/f.txt": "old\n" })
+  const root = await lab.root({ location: { directory: place.at("sub") } })
+  const child = await root.spawn({ worktree: true })
+  await write(child, "f.txt", "new\n")
+  await child.finish("Rewrote it.")
+  expect((await child.result).text).toMatch(/Rewrote it\.[^]*sub\/f\.txt/)
+  expect(place.read("sub/f.txt")).toBe("old\n")
+  await rpc(lab, "apply", child)
+  expect(place.read("sub/f.txt")).toBe("new\n")
+})
+
+needs("deletion")("a worktree with unapplied changes goes only with a remove, whose ask says so", async () => {
+  const { root, spawn } = await project(lab)
+  const [removed, deleted, clean] = [
+    await spawn({ worktree: true }),
+    await spawn({ worktree: true }),
+    await spawn({ worktree: true }),
+  ]
+  for (const child of [removed, deleted]) await write(child, "work.txt", "x\n")
+  const directories = await Promise.all(
+    [removed, deleted, clean].map(async (each) => (await each.record()).worktree.directory),
+  )
+
+  const call = root.call("subagent_remove", { sessionID: removed.id })
+  const ask = await root.ask()
+  expect(ask.request.metadata.worktrees).toEqual([directories[0]])
+  await ask.allow()
+  await call
+  await root.remove()
+  expect(directories.map((each) => fs.existsSync(each))).toEqual([false, true, false])
+  expect(fs.existsSync(path.join(directories[1], "work.txt"))).toBe(true)
+})
+
+test("a fork goes on in its source's worktree, or in a copy of it, and can apply all that was done there", async () => {
+  const { root, spawn, read } = await project(lab)
+  const source = await spawn({ worktree: true })
+  await write(source, "source.txt", "x\n")
+  const fork = (input) =>
+    root.launch("subagent_fork", { sessionID: source.id, prompt: "Go on.", background: true, ...input })
+  const [apart, sharing] = [await fork({ worktree: true }), await fork()]
+  await write(apart, "apart.txt", "x\n")
+  await write(sharing, "sharing.txt", "x\n")
+  await rpc(lab, "remove", source, { sessionIDs: [source.id] })
+
+  expect((await shell(sharing, "ls")).text).toMatch(/^sharing\.txt\nsource\.txt\n/)
+  expect((await rpc(lab, "apply", apart)).files).toEqual(["apart.txt", "source.txt"])
+  expect(read("sharing.txt")).toBeUndefined()
+  expect((await rpc(lab, "apply", sharing)).files).toEqual(["sharing.txt"])
+})
+
+test.each([false, "empty"])("where git is %s, a worktree is refused and no child starts", async (git) => {
+  const { root } = await project(lab, {}, { git })
+  const result = await root.call("subagent", { agent: "general", description: "Task", prompt: "Go.", worktree: true })
+  expect(result).toMatchObject({ error: true, text: expect.stringContaining("commit") })
+  expect(await root.children()).toEqual([])
+})
