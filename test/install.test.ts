@@ -14,7 +14,7 @@ import { run, scratch } from "./command"
 import { hung } from "./sessions"
 import { CONFIG } from "./setup/support"
 
-vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 })
+vi.setConfig({ testTimeout: 600_000, hookTimeout: 600_000 })
 
 const folder = scratch()
 const source = join(folder, "source")

@@ -14,7 +14,11 @@ async function doctor(lab, ...args) {
 }
 
 test("on a healthy service, doctor names it, the plugin, and each setting with where it comes from", async () => {
-  const lab = await ownLab({ ...onStock, service: true, files: withPlugin({ limits: { running: "4" } }) })
+  const lab = await ownLab({
+    ...onStock,
+    service: true,
+    files: withPlugin({ limits: { running: "4" }, checks: { general: "npm test" } }),
+  })
   expect(await doctor(lab)).toMatchObject({
     code: 0,
     url: lab.server.url,
@@ -23,6 +27,7 @@ test("on a healthy service, doctor names it, the plugin, and each setting with w
     plugin,
     settings: {
       "limits.running": { value: 4, source: lab.sandbox.path(CONFIG) },
+      "checks.general": { value: "npm test" },
       "limits.cost": { value: false, source: null },
       stall_timeout: { value: 300_000, source: null },
     },

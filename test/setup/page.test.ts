@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest"
+import { built } from "#lab/binary"
 import { sharedBrowser, sharedLab } from "#lab/vitest"
 import { button, draftOf, heading, save, writing } from "../page/support"
 import { hung } from "../sessions"
@@ -10,17 +11,20 @@ const lab = await sharedLab({ ...machine(), service: true, files })
 const browser = await sharedBrowser(lab)
 
 /** Starts `subagent open`, and gives the link that it prints. */
-async function open(...args) {
-  const command = lab.sandbox.spawn(["subagent", "open", ...args], lab.launch({ binary: launcher }))
+async function open(args = [], binary = launcher) {
+  const command = lab.sandbox.spawn(["subagent", "open", ...args], lab.launch({ binary }))
   onTestFinished(() => void command.child.kill())
   const [link] = await lab.poll("the link", () => /^http.*(?=\n)/.exec(command.output.stdout))
   return { ...command, link, origin: new URL(link).origin }
 }
 
-test("against stock, `open` serves a live page that saves a draft and stops a subagent, until Ctrl+C", async () => {
+test.each([
+  ["Node", launcher],
+  ["our binary", built()],
+])("against stock, `open` in %s serves a live page that saves and stops, until Ctrl+C", async (_, binary) => {
   const root = await lab.root()
   const child = await writing(root, "Audit", "audit.md", ["First.", "Second."])
-  const { link, origin, child: command, exited } = await open(child.id)
+  const { link, origin, child: command, exited } = await open([child.id], binary)
   const page = await browser.visit(link, { signIn: "none" })
   await heading(page, "Audit").waitFor()
   expect(page.url()).toBe(`${origin}/subagents?session=${child.id}`)
@@ -37,11 +41,12 @@ test("against stock, `open` serves a live page that saves a draft and stops a su
   expect(await exited).toBe(130)
   await page.getByText("Disconnected").waitFor()
   expect((await later.record()).state).toBe("running")
+  await root.remove()
 })
 
 test("its link to the web client arrives there signed in", async () => {
   const child = await hung(await lab.root(), { description: "Linked task" })
-  const page = await browser.visit((await open(child.id)).link, { signIn: "none", origins: [lab.server.url] })
+  const page = await browser.visit((await open([child.id])).link, { signIn: "none", origins: [lab.server.url] })
   await page.getByRole("link", { name: "Open in the web client" }).last().click()
   await page.waitForURL(`${lab.server.url}/server/*/session/${child.id}`)
   await page.getByText("Linked task").filter({ visible: true }).first().waitFor()

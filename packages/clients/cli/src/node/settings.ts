@@ -18,8 +18,8 @@ export interface Setting {
 }
 
 function valuesOf(layers: Layers): Record<string, unknown> {
-  const { alerts, limits, rescue, holdParent } = SubagentSettings.resolve(layers)
-  const groups = { alerts, limits, rescue: { attempts: rescue?.attempts, models: rescue?.models } }
+  const { alerts, limits, rescue, checks, holdParent } = SubagentSettings.resolve(layers)
+  const groups = { alerts, limits, rescue: { attempts: rescue?.attempts, models: rescue?.models }, checks }
   const grouped = Object.entries(groups).flatMap(([group, values]) =>
     Object.entries(values).map(([name, value]) => [`${group}.${name}`, value ?? false]),
   )
