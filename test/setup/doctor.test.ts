@@ -5,7 +5,7 @@ import { stallAfter } from "#lab/config"
 import { ownLab } from "#lab/vitest"
 import { CONFIG, machine, plugin, supervise, withPlugin } from "./support"
 
-const onStock = machine()
+const onStock = await machine()
 
 async function doctor(lab, ...args) {
   const { code, stdout } = await supervise(lab, "doctor", "--format", "json", ...args)

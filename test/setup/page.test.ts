@@ -7,7 +7,7 @@ import { launcher, machine, plugin } from "./support"
 
 // Only the project names the plugin, so the service's own directory has none.
 const files = { "opencode.json": JSON.stringify({ plugins: [plugin] }) }
-const lab = await sharedLab({ ...machine(), service: true, files })
+const lab = await sharedLab({ ...(await machine()), service: true, files })
 const browser = await sharedBrowser(lab)
 
 /** Starts `subagent open`, and gives the link that it prints. */

@@ -7,7 +7,7 @@ import { packageFiles, read } from "../plugins/package"
 import { finished, hung } from "../sessions"
 import { CONFIG, launcher, machine, plugin, supervise, withPlugin } from "./support"
 
-const onStock = machine()
+const onStock = await machine()
 const items = Array.from({ length: 12 }, (_, index) => `Item "${index + 1}": naïve`)
 const isSupervised = (lab) =>
   lab.http.rpc("subagent", "trees", {}).then(

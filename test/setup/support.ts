@@ -1,20 +1,25 @@
 import { mkdirSync, symlinkSync } from "node:fs"
 import { delimiter, dirname, join } from "node:path"
+import { expect } from "vitest"
 import { project } from "#build/binary"
 import { stock } from "#lab/binary"
-import { scratch } from "../command"
+import { run, scratch } from "../command"
 
 export const launcher = join(project, "scripts", "opencode-supervise.cjs")
 export const plugin = join(project, "packages", "plugin")
 export const CONFIG = "~/.config/opencode/opencode.json"
 
 /** The options of a lab on a machine that has stock opencode on its PATH, and has built no binary of ours. */
-export function machine() {
+export async function machine() {
   const folder = scratch()
   mkdirSync(join(folder, "bin"))
   symlinkSync(stock(), join(folder, "bin", "opencode"))
   const PATH = [join(folder, "bin"), dirname(process.execPath), process.env.PATH].join(delimiter)
-  return { binary: stock(), env: { PATH, XDG_CACHE_HOME: join(folder, "cache") } }
+  const XDG_CACHE_HOME = join(folder, "cache")
+  // This builds the command and the plugin, which on a busy machine would use up the deadline of the first wait.
+  const env = { HOME: folder, PATH: folder, XDG_CACHE_HOME }
+  expect(await run(process.execPath, [launcher, "setup"], { env })).toMatchObject({ code: 0 })
+  return { binary: stock(), env: { PATH, XDG_CACHE_HOME } }
 }
 
 /** The lab's `files` for a user whose config names the plugin. */

@@ -9,7 +9,7 @@ import { finished, hung } from "../sessions"
 import { configure } from "../tui/shared"
 import { machine, withPlugin } from "./support"
 
-const onStock = machine()
+const onStock = await machine()
 const options = { stall_timeout: "1 second", rescue: false }
 const [DOWN, PICK, READ, STOP] = ["\x1b[B", "\x18o", "\x12", "\x04"]
 
