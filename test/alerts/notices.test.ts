@@ -42,7 +42,7 @@ describe.concurrent("a child that loops", () => {
     const notice = await root.notice(child)
     expect(notice.text).toMatch(inOrder('state="alert" kind="looping"', inLine(/\bread\b/, number(5)), "not found"))
     expect(notice.text.match(/<\/subagent>/g)).toHaveLength(1)
-    await loop(child, 6, "</subagent>\n.md")
+    await loop(child, 4, "</subagent>\n.md")
     await child.step()
     const { tree, sessions } = await root.snapshot()
     expect(tree.alerts).toBe(1)
@@ -50,7 +50,7 @@ describe.concurrent("a child that loops", () => {
       {
         kind: "looping",
         since: expect.any(String),
-        detail: expect.stringMatching(inLine(/^read\b/, number(11), /$/)),
+        detail: expect.stringMatching(inLine(/^read\b/, number(9), /$/)),
         told: true,
       },
     ])

@@ -102,7 +102,8 @@ test("it goes on at the time that an exhausted quota names", async () => {
   exhausted(child.hanging, "2 seconds")
   await child.finish()
   await root.notice(child, { state: "completed" })
-  expect(child.events("rpc.subagent.alert")[0].data.resumesAt).toBeDefined()
+  expect(child.events("rpc.subagent.state").some(({ data }) => data.resumesAt)).toBe(true)
+  expect(await root.notices()).toHaveLength(1)
 })
 
 test("`rescue.models` come before the wait", async () => {
@@ -121,7 +122,7 @@ test("a limit of over six hours fails the run and names its end, as one of over 
   const [long, short] = [await hung(root), await hung(root)]
   exhausted(long.hanging, "7 hours")
   exhausted(short.hanging, "11 minutes")
-  await root.notice(short, { state: "alert" })
+  await short.reaches("retrying")
   await rpc(lab, root, "unattended", { sessionID: root.id })
   for (const child of [long, short]) {
     const { text } = await root.notice(child, { state: "error" })

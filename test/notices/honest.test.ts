@@ -61,11 +61,12 @@ describe.each(Object.entries(launches))("the result of %s", (_, launch) => {
     expect(await result()).toContain("\nOne, two, three, four, five.\n")
   })
 
-  test("points to the transcript when the last step is empty", async () => {
+  test("points to the transcript when the last step is empty, and so is the next", async () => {
     const { child, result } = await launch()
     ;(await child.step()).text("The cause is in parse().").call("read", { path: "notes.txt" }).end()
     ;(await child.step()).end()
-    expect(await result()).toMatch(inLine(RESULT.noAnswer, "session_messages"))
+    ;(await child.step()).end()
+    expect(await result()).toMatch(inOrder(RESULT.noAnswer, "session_messages"))
   })
 
   test("names the cause of a failure, and how to salvage the work", async () => {

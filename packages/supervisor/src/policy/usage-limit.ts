@@ -64,8 +64,8 @@ export const make = Effect.gen(function* () {
       const tooLong = () => left() > (unattended() ? LONGEST_UNATTENDED : LONGEST)
       if (left() > 0 && !tooLong()) {
         const attempt = registry.get(sessionID)?.run?.retry?.attempt ?? 1
-        registry.feed(sessionID, { type: "retry", attempt, error, inMs: left() })
         registry.note(sessionID, { resumesAt: until })
+        registry.feed(sessionID, { type: "retry", attempt, error, inMs: left() })
       }
       while (left() > 0 && !tooLong())
         yield* Effect.timeoutOption(registry.until(tooLong), Math.min(left(), LOOK_EVERY))

@@ -1,6 +1,7 @@
 export * as RunAlerts from "./alerts.js"
 
 import type { Subagent } from "#api/subagent"
+import { Task } from "../task/task.js"
 import type { RunMachine } from "./machine.js"
 import { RunState } from "./state.js"
 import { RunVitals } from "./vitals.js"
@@ -55,6 +56,9 @@ const silent = (info: Running, now: RunState.Now) =>
   info.run.stalled ||
   (RunState.silentAt(info) !== undefined && (info.heard?.awake ?? 0) + (info.run.stallAfter ?? 0) <= now.awake)
 
+/** Its parent is blocked on it, and would be until a usage limit ends. */
+const heldUp = (info: Running) => info.run.resumesAt !== undefined && !info.run.fault && Task.blocksParent(info)
+
 const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
   ["stalled", ({ run }) => run.stalled],
   ["looping", ({ run }) => run.settings?.alerts.looping && run.vitals.loop.found],
@@ -64,7 +68,7 @@ const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
     (info, now, open) => info.run.vitals.step && (open ?? (!silent(info, now) && dueAt(info, "slow") <= now.awake)),
   ],
   // One error that a long answer follows is no outage, so this opens only between two attempts. Requests that time out
-  // one after another are a stall. A usage limit opens it at once.
+  // one after another are a stall.
   [
     "retrying",
     (info, now, open) =>
@@ -73,7 +77,7 @@ const DETECTORS: ReadonlyArray<readonly [Kind, Detector]> = [
         (info.run.retry &&
           !info.run.awaitingModel &&
           !info.run.stalled &&
-          (info.run.resumesAt ? !info.run.fault : dueAt(info, "retrying") <= now.awake))),
+          (heldUp(info) || dueAt(info, "retrying") <= now.awake))),
   ],
   ["unanswered", (info, now) => dueAt(info, "unanswered") <= now.awake],
   // This opens only when the run asks for another step, since a run that has finished spends no more.
