@@ -126,6 +126,7 @@ const RESCUES: Rescue[] = [
     symptom: "Its answer is empty, cut short or too long",
     async play({ root, child, step, call }) {
       await child.call("write", { path: "notes.md", content: DRAFT }, step)
+      ;(await child.step()).end()
       await child.finish("")
       await root.notice(child)
       assert.match(await call("session_messages"), new RegExp(DRAFT))
