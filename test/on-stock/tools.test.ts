@@ -64,7 +64,7 @@ test("a subagent with a child has every tool, and each refuses its parent, its s
   const own = await finished(manager)
   const step = await manager.step()
   const tools = step.request.tools.filter((name) => /^(session|subagent)_/.test(name))
-  expect(tools).toHaveLength(9)
+  expect(tools).toHaveLength(10)
 
   const aimedAt = (tool, id) =>
     tool === "subagent_wait"
