@@ -3,8 +3,8 @@ import { readText } from "#exporter/text"
 
 const SECTION = "### What does this PR do?"
 
-/** Each is a folder with a source.ts and a PR.md, and needs no other. */
-const names = ["plugin-session", "event-lineage"]
+/** Each is a folder with a source.ts and a PR.md. One comes after those that it needs. */
+const names = ["plugin-session", "child-fork", "session-status", "event-lineage", "subagent-tools"]
 
 export const pullRequests: readonly PullRequest[] = await Promise.all(
   names.map(async (name) => {
@@ -15,3 +15,9 @@ export const pullRequests: readonly PullRequest[] = await Promise.all(
     return { name, body, ...(await import(source.href)).source }
   }),
 )
+
+/** A pull request and those that it needs, in order. There is none for an unknown name. */
+export function withNeeds(name: string) {
+  const needs = pullRequests.find((each) => each.name === name)?.needs ?? []
+  return pullRequests.filter((each) => each.name === name || needs.includes(each.name))
+}

@@ -1,10 +1,11 @@
 import { literal, property, type Patch } from "#patcher/seam"
-import { eventLineage } from "./event-lineage/seams"
+import { childFork } from "./child-fork/seams"
 import { layerGraph } from "./layer-graph/seams"
 import { miniTurn } from "./mini-turn/seams"
 import { openAsks } from "./open-asks/seams"
 import { pluginSession } from "./plugin-session/seams"
 import { serverPlugins } from "./server-plugins/seams"
+import { sessionStatus } from "./session-status/seams"
 import { settings } from "./settings/seams"
 import { subagentCommand } from "./subagent-command/seams"
 import { subagentNotices } from "./subagent-notices/seams"
@@ -18,7 +19,8 @@ export const series: readonly Patch[] = [
   unofficialBuild,
   layerGraph,
   pluginSession,
-  eventLineage,
+  childFork,
+  sessionStatus,
   serverPlugins,
   settings,
   subagentNotices,

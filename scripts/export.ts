@@ -4,20 +4,20 @@ import { exportSeries } from "#exporter/export"
 import { Project } from "#exporter/project"
 import { BuildError } from "#patcher/error"
 import { layout } from "#patches/layout"
-import { pullRequests } from "#patches/pull-requests"
+import { pullRequests, withNeeds } from "#patches/pull-requests"
 import { steps } from "#patches/steps"
 import { flag, parse, text, typed } from "./arguments"
 
 const usage = `Usage: npm run export -- <opencode checkout> [options]
   --dry-run        print the diff, and change nothing
   --branch <name>  the new branch (default: subagent-supervision, or the name given to --only)
-  --only <patch>   make just this pull request`
+  --only <patch>   make just this pull request, and those that it needs`
 
 const { values, positionals } = parse(usage, { "dry-run": flag, branch: text, only: text }, 1)
 const options = { branch: values.only ?? "subagent-supervision", ...values }
 
 function chosen(only: string | undefined) {
-  const series = pullRequests.filter(({ name }) => only === undefined || name === only)
+  const series = only === undefined ? pullRequests : withNeeds(only)
   if (series.length > 0) return series
   const names = pullRequests.map(({ name }) => name)
   throw new BuildError(`No pull request is named ${only}. Give --only one of: ${names.join(", ")}.`)

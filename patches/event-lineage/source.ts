@@ -1,30 +1,17 @@
-import { after, append, declaration, prepend, replace, together, type Source } from "#exporter/source"
+import { after, declaration, prepend, replace, together, type Source } from "#exporter/source"
 import { core, docs } from "../edits"
 
 const bus = declaration("configured")
 const notify = bus.declaration("notify")
 
 export const source: Source = {
-  title: "feat(core): add lineage to subagent events and publish session.status",
+  title: "feat(core): add lineage to the events of child sessions",
   files: new URL("files", import.meta.url),
   edits: [
     {
-      why: "`session.status` has `parentID` and `rootSessionID`",
-      file: "packages/schema/src/session-status-event.ts",
-      change: append(
-        declaration("Status").find("object").having("sessionID", "status"),
-        "parentID: optional(SessionID), rootSessionID: optional(SessionID)",
-      ),
-    },
-    {
-      why: "The bus depends on lineage",
+      why: "The bus keeps the lineage of the sessions that it has seen",
       file: core("bus"),
-      change: append(bus.find("object").having("layer", "deps").get("deps"), "SessionLineage.node"),
-    },
-    {
-      why: "The bus has that service",
-      file: core("bus"),
-      change: after(bus.declaration("routes"), "const lineage = yield* SessionLineage.Service"),
+      change: after(bus.declaration("routes"), "const lineage = SessionLineage.make(db, SessionTable)"),
     },
     {
       why: "Lineage reads a session's row before the projector deletes it",
@@ -43,17 +30,9 @@ export const source: Source = {
           notify.find("generator"),
           `// Added after the commit, because projectors copy \`metadata\` into stored messages.
           const event = yield* lineage.annotate(published)
-          const refs = routes.get(published)
+          const refs = event !== published && routes.get(published)
           if (refs) routes.set(event, refs)`,
         ),
-      ),
-    },
-    {
-      why: "`session.status` is published",
-      file: core("session"),
-      change: append(
-        declaration("node").find("object").having("layer", "deps").get("deps"),
-        "SessionStatusPublisher.node",
       ),
     },
     docs(import.meta.url, "### Sessions"),

@@ -1,4 +1,4 @@
-import { after, append, declaration, file, prepend, replace, type Edit, type Source } from "#exporter/source"
+import { append, declaration, file, remove, replace, together, type Edit, type Source } from "#exporter/source"
 import { core, docs } from "../edits"
 
 const domain = declaration("SessionDomain")
@@ -7,18 +7,14 @@ const domain = declaration("SessionDomain")
 const types = (flavour: string, { api, messages, imports }: { api: string; messages: string; imports: string }) =>
   [
     {
-      why: `The ${flavour} session domain has \`active\` and \`inbox\``,
-      change: append(domain.find("union").containing("switchAgent"), '"active" | "inbox"'),
+      why: `The ${flavour} session domain has \`active\`, \`fork\` and \`inbox\``,
+      change: append(domain.find("union").containing("switchAgent"), '"active" | "fork" | "inbox"'),
     },
     {
-      why: `The ${flavour} session domain has \`message\` and \`fork\``,
+      why: `The ${flavour} session domain has \`message\``,
       change: append(
         domain.find("typeLiteral").containing("hook"),
-        `readonly message: Pick<${api}["message"], "get"> & Pick<${messages}, "list">
-        /** With \`parentID\` the copy is a child of that session. */
-        readonly fork: (
-          input: Parameters<${api}["fork"]>[0] & { readonly parentID?: ${flavour === "effect" ? "Session.ID" : "string"} },
-        ) => ReturnType<${api}["fork"]>`,
+        `readonly message: Pick<${api}["message"], "get"> & Pick<${messages}, "list">`,
       ),
       imports: [imports],
     },
@@ -27,9 +23,6 @@ const types = (flavour: string, { api, messages, imports }: { api: string; messa
 const session = file.find("object").having("hook", "switchAgent")
 const adapted = (name: string) => `adaptApiMethod(SessionEndpoints["session.${name}"], host.session.${name})`
 const unused = (name: string) => `() => Effect.die("unused session.${name}")`
-
-const fork = declaration("layer").find("object").having("fork", "remove").get("fork")
-const row = declaration("projectFork").find("object").having("parent_id", "fork_session_id")
 
 export const source: Source = {
   title: "feat(plugin): expose session messages, fork, inbox and active",
@@ -51,16 +44,7 @@ export const source: Source = {
       change: append(
         session,
         `active: ${adapted("active")},
-        // The endpoint has no \`parentID\`, so its schema would drop it.
-        fork: (input) =>
-          adaptApiMethod<PromiseContext["session"]["fork"]>(
-            SessionEndpoints["session.fork"],
-            (decoded: Parameters<typeof host.session.fork>[0]) =>
-              host.session.fork({
-                ...decoded,
-                parentID: input.parentID === undefined ? undefined : SessionID.make(input.parentID),
-              }),
-          )(input),
+        fork: ${adapted("fork")},
         message: {
           list: adaptApiMethod(ClientApi.groups["server.message"].endpoints["session.messages"], host.session.message.list),
           get: adaptApiMethod(SessionEndpoints["session.message"], host.session.message.get),
@@ -71,7 +55,6 @@ export const source: Source = {
           update: ${adapted("inbox.update")},
         }`,
       ),
-      imports: ['import { SessionID } from "@opencode/schema/session-id"'],
     },
     {
       why: "Effect plugins get the new session calls",
@@ -79,44 +62,20 @@ export const source: Source = {
       change: append(session, "...PluginSessionDomain.make(sessions)"),
     },
     {
-      why: "`session.forked` can name the parent of the copy",
-      file: "packages/schema/src/session-event.ts",
-      change: after(
-        declaration("Forked").find("object").having("parentID", "boundary").get("parentID"),
-        `/** The session that the copy is a child of. \`parentID\` is the one that it was copied from. */
-        childOf: SessionID.pipe(optional)`,
+      why: "The HTTP route pages messages with the same module",
+      file: "packages/server/src/handlers/message.ts",
+      change: together(
+        ...["DefaultMessagesLimit", "Cursor", "decodeCursor", "cursor"].map((name) => remove(declaration(name))),
+        remove(file.find("if").containing("Cursor cannot be combined")),
+        ...["decoded", "order"].map((name) => remove(file.declaration(name))),
+        replace(
+          file.declaration("input"),
+          () => `const input = yield* SessionMessagePage.query({ ...ctx.query, sessionID: ctx.params.sessionID }).pipe(
+            Effect.mapError((error) => new InvalidCursorError({ message: error.message })),
+          )`,
+        ),
+        replace(file.declaration("page"), () => "const page = SessionMessagePage.page(input.order)"),
       ),
-    },
-    {
-      why: "`Session.fork` takes a parent",
-      file: core("session"),
-      change: append(declaration("ForkInput").find("typeLiteral"), "parentID?: SessionSchema.ID"),
-    },
-    {
-      why: "That parent must exist",
-      file: core("session"),
-      change: prepend(
-        fork.find("generator").containing("Forked"),
-        "if (input.parentID !== undefined) yield* result.get(input.parentID)",
-      ),
-    },
-    {
-      why: "The event gets it",
-      file: core("session"),
-      change: after(
-        fork.find("object").having("parentID", "boundary").get("parentID"),
-        "...(input.parentID === undefined ? {} : { childOf: input.parentID })",
-      ),
-    },
-    {
-      why: "The copy's row gets it",
-      file: core("session/projector"),
-      change: replace(row.get("parent_id"), () => "event.data.childOf ?? null"),
-    },
-    {
-      why: "Forks under one parent have different titles",
-      file: core("session/projector"),
-      change: replace(row.get("title"), (title) => `yield* SessionChildFork.title(db, event.data.childOf, ${title})`),
     },
     {
       why: "The plugin context of upstream's tests has the new calls",

@@ -20,9 +20,6 @@ import { run } from "../command"
 
 export const project = new Project(root, layout)
 
-/** The releases whose published packages an export is type-checked against. None of 2.2.5 are published. */
-export const releases = ["2.1.4", "2.3.0"]
-
 const plainNode = `import { makeGlobalNode } from "@opencode/util/effect/app-node"
 import { Layer } from "effect"
 
@@ -40,7 +37,7 @@ export async function fixture(parent) {
     if (!path.startsWith("packages/core/")) continue
     const described = project
       .read(ours)
-      .replace(/^(import .*app-node\.js"|export const node = .*)$/gm, "")
+      .replace(/^(import .*app-node\.js"|import type .*"#api\/.*|export const node = .*)$/gm, "")
       .replace(/(?<=^import .*)type Effect(?=.* from "effect"$)/m, "Effect")
     const description = mapSpecifiers(path, described, (specifier) => {
       const imported = project.resolve(specifier, ours)
@@ -59,28 +56,27 @@ export async function fixture(parent) {
   return folder
 }
 
-/** Type-checks files of a checkout. npm keeps the packages of 2.3.0, with their `effect`, beneath one alias. */
-export function typecheck(folder, release, include) {
+/** Type-checks files of a checkout against the packages of 2.3.0, the newest that we have. npm keeps them beneath one alias. */
+export function typecheck(folder, include) {
   const link = (from, to) => {
     mkdirSync(dirname(join(folder, to)), { recursive: true })
     symlinkSync(from, join(folder, to), "junction")
   }
   link(join(root, "node_modules"), "node_modules")
   const alias = join(root, "node_modules/opencode-plugin-2.3")
-  if (release === "2.3.0") {
-    link(alias, "packages/node_modules/@opencode/plugin")
-    for (const name of [
-      "effect",
-      ...readdirSync(join(alias, "node_modules/@opencode")).map((each) => `@opencode/${each}`),
-    ])
-      link(join(alias, "node_modules", name), `packages/node_modules/${name}`)
-  }
-  // The stand-in's own schemas take the place of the published ones, which it can reach as `published-schema/*`.
-  const schemas = readdirSync(join(folder, "packages/schema/src"))
-  const published = join(release === "2.3.0" ? alias : root, "node_modules/@opencode/schema/dist")
-  link(published, "packages/node_modules/published-schema")
+  link(alias, "packages/node_modules/@opencode/plugin")
+  for (const name of [
+    "effect",
+    ...readdirSync(join(alias, "node_modules/@opencode")).map((each) => `@opencode/${each}`),
+  ])
+    link(join(alias, "node_modules", name), `packages/node_modules/${name}`)
+  // The stand-in's own modules take the place of the published ones, which it can reach as `published-*`.
+  const schemas = readdirSync(join(folder, "packages/schema/src")).filter((name) => name.endsWith(".ts"))
+  link(join(alias, "node_modules/@opencode/schema/dist"), "packages/node_modules/published-schema")
+  link(join(alias, "dist"), "packages/node_modules/published-plugin")
   const paths = {
     "@opencode/core/*": ["./packages/core/src/*"],
+    "@opencode/plugin/effect/plugin": ["./packages/plugin/src/effect/plugin.ts"],
     "drizzle-orm": ["./packages/drizzle-orm.ts"],
     ...Object.fromEntries(
       schemas.map((name) => [`@opencode/schema/${name.slice(0, -3)}`, [`./packages/schema/src/${name}`]]),

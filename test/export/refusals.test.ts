@@ -30,10 +30,10 @@ function change(folder, path, from, to) {
 test("one run names every cause, in the checkout and in each pull request, and changes nothing", async () => {
   const folder = await fixture(parent)
   change(folder, "packages/core/src/plugin/host.ts", "sessions", "store")
-  change(folder, "packages/plugin/src/effect/session.ts", "readonly hook", "readonly fork: 1; readonly hook")
+  change(folder, "packages/plugin/src/effect/session.ts", "readonly hook", "readonly message: 1; readonly hook")
   change(folder, "packages/schema/src/session-status-event.ts", "const Status", "const Renamed")
   change(folder, "services/www/src/docs/content/build/plugins/server.mdx", "### Sessions", "### Chats")
-  write(folder, "packages/core/src/session/lineage.ts", "export {}\n")
+  write(folder, "packages/core/src/session/message-page.ts", "export {}\n")
   rmSync(join(folder, "packages/core/src/session/projector.ts"))
   rmSync(join(folder, "packages/core/src/database/database.ts"))
   commit(folder)
@@ -47,11 +47,11 @@ test("one run names every cause, in the checkout and in each pull request, and c
   expect(message).toMatch(
     /plugin-session: Effect plugins get.*\n.*host\.ts: the edit uses `sessions`, which is not in scope/,
   )
-  expect(message).toContain("effect/session.ts: the file already has `fork`")
+  expect(message).toContain("effect/session.ts: the file already has `message`")
   expect(message).toContain("Our modules import packages/core/src/database/database.ts, which is gone")
   expect(message).toContain('server.mdx: 0 headings "### Sessions"')
-  expect(message).toMatch(/event-lineage: `session.status` has.*\n.*0 matches, expected 1.*declaration\("Status"\): 0/)
-  expect(message).toContain("session/lineage.ts exists already")
+  expect(message).toMatch(/session-status: `session.status` has.*\n.*0 matches, expected 1.*declaration\("Status"\): 0/)
+  expect(message).toContain("session/message-page.ts exists already")
   expect(message).toContain("projector.ts: there is no such file")
 })
 
@@ -92,18 +92,19 @@ test("a wrong command line gets the usage or the names of the series, and no sta
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringMatching(/^No pull request.*plugin-session.*\n$/) })
 })
 
-test("--only makes a branch of one pull request", async () => {
+test("--only makes a branch of one pull request and those that it needs", async () => {
   const folder = await fixture(parent)
-  expect(await script("export", [folder, "--only", "event-lineage"])).toMatchObject({ code: 0 })
-  expect(git(folder, "log", "--format=%s", "dev..event-lineage")).toBe(pullRequests[1].title)
+  expect(await script("export", [folder, "--only", "subagent-tools"])).toMatchObject({ code: 0 })
+  const titles = git(folder, "log", "--reverse", "--format=%s", "dev..subagent-tools").split("\n")
+  expect(titles).toEqual([0, 1, 4].map((index) => pullRequests[index].title))
 })
 
 test("a module that imports a file of ours with no place in a checkout is refused, and that file is named", async () => {
   const folder = await fixture(parent)
-  const { "patches/host/src/session-sql.ts": _, ...described } = project.layout.described
+  const { "patches/host/src/session.ts": _, ...described } = project.layout.described
   const lacking = new Project(root, { ...project.layout, described })
   await expect(exportSeries(new Checkout(folder), lacking, first, { branch: "ours" })).rejects.toThrow(
-    /session-sql\.ts has no place.*layout\.ts/,
+    /session\.ts has no place.*layout\.ts/,
   )
 })
 

@@ -1,11 +1,11 @@
-import { cpSync, readFileSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { specifiers } from "#exporter/imports"
 import { parse } from "#exporter/syntax"
 import { pullRequests } from "#patches/pull-requests"
 import { scratch, script } from "../command"
-import { fixture, git, project, releases, state, typecheck } from "./fixture"
+import { fixture, git, project, state, typecheck } from "./fixture"
 
 const parent = scratch()
 
@@ -71,17 +71,24 @@ test("no file imports anything by a name of this project", () => {
   expect(imported.filter((specifier) => /^#|^packages\/|runtime\//.test(specifier))).toEqual([])
 })
 
-test.each(releases)("both together type-check against the published packages of %s", async (release) => {
-  const copy = join(parent, release)
-  cpSync(folder, copy, { recursive: true })
-  expect(await typecheck(copy, release, changed)).toMatchObject({ code: 0, stdout: "" })
+test("all together type-check against the published packages", async () => {
+  expect(await typecheck(folder, changed)).toMatchObject({ code: 0, stdout: "" })
+})
+
+test("the route that lists messages loses its own paging, and the imports of that", () => {
+  const handler = read("packages/server/src/handlers/message.ts")
+  expect(handler).toContain('import { SessionMessagePage } from "@opencode/core/session/message-page"')
+  expect(handler).not.toMatch(/\b(Schema|Cursor|decoded)\b/)
 })
 
 test("the docs get one section for each change, behind the section that it extends", () => {
   expect(read("services/www/src/docs/content/build/plugins/server.mdx").match(/^#+ .*/gm)).toEqual([
     "### Sessions",
     "#### Reference",
+    "### Subagent tools",
     "### Session lineage",
+    "### Session status",
+    "### Child forks",
     "### Session history",
   ])
 })

@@ -33,6 +33,15 @@ async function busyChild() {
   return { parent, busy, step, queued }
 }
 
+test("the HTTP endpoint forks into a child too, and refuses a parent that does not exist", async () => {
+  const parent = await lab.root()
+  const fork = (parentID) => lab.http.post(`/session/${grandchild.id}/fork`, { parentID })
+  const { data } = await fork(parent.id)
+  expect(ids(await parent.children())).toEqual([data.id])
+  await expect(fork("ses_unknown")).rejects.toMatchObject({ status: 404 })
+  await parent.remove()
+})
+
 describe.each(flavours)("a plugin in the %s flavour", (flavour) => {
   const plugin = probe(lab, flavour)
 

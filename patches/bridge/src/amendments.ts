@@ -1,15 +1,19 @@
 import { ClientAsks } from "#clients/asks"
 import { Permission } from "#host/permission"
+import { amendments as childFork } from "./child-fork"
 import { amendments as eventLineage } from "./event-lineage"
 import { amend } from "./graph"
 import { amendments as pluginSession } from "./plugin-session"
 import { amendments as serverPlugins } from "./server-plugins"
+import { amendments as sessionStatus } from "./session-status"
 import { amendments as turnHooks } from "./turn-hooks"
 
 /** All our changes to the layer graph. Where two wrap one node, the later is the outer one. */
 export const graph = amend([
   ...pluginSession,
+  ...childFork,
   ...eventLineage,
+  ...sessionStatus,
   ...serverPlugins,
   ...turnHooks,
   { node: Permission.node, layer: ClientAsks.around },

@@ -1,59 +1,46 @@
-import { Effect, Layer } from "effect"
+import { Cause, Effect, Layer, Predicate } from "effect"
 import { SessionLineage } from "./session/lineage"
-import { SessionStatusPublisher } from "./session/status-event"
 import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
 import { Database } from "#host/database"
-import { Session } from "#host/session"
 import { SessionEvent } from "#host/session-event"
 import { SessionProjector } from "#host/session-projector"
+import { SessionTable } from "#host/session-sql"
 import type { Amendment } from "./graph"
+import { listen } from "./listen"
 
-const listen = (listener: (event: Bus.Event) => Effect.Effect<unknown>) =>
-  Effect.flatMap(Bus.Service, (bus) =>
-    Effect.acquireRelease(
-      bus.listen((event) => Effect.asVoid(listener(event as Bus.Event))),
-      (unsubscribe) => unsubscribe,
+/** Finds the session that an event names by the shape of its data. The events of plugins can have any shape. */
+export function named(data: unknown, depth = 2): string | undefined {
+  if (!Predicate.isObject(data)) return undefined
+  if (typeof data.sessionID === "string") return data.sessionID
+  if (typeof data.childSessionID === "string") return data.childSessionID
+  if (depth === 0) return undefined
+  return Object.values(data)
+    .map((value) => named(value, depth - 1))
+    .find(Predicate.isNotUndefined)
+}
+
+/** In source the bus adds the lineage. Here the first listener and the first projector do. */
+const attached = Effect.gen(function* () {
+  const bus = yield* Bus.Service
+  const lineage = SessionLineage.make((yield* Database.Service).db, SessionTable)
+  yield* bus.project(SessionEvent.Deleted, ({ data }) =>
+    Effect.ignoreCause(lineage.retain(data.sessionID), { log: true }),
+  )
+  yield* listen((event) =>
+    Effect.suspend(() => lineage.annotate(event, named(event.data) ?? lineage.subject(event))).pipe(
+      // In place, because a listener cannot replace the event, and the bus routes it by its identity.
+      Effect.map((copy) => copy === event || Object.assign(event, { metadata: copy.metadata })),
+      Effect.catchDefect((defect) => Effect.logError("Failed to add session lineage", Cause.die(defect))),
     ),
   )
+})
 
-/** In source the bus calls the lineage service. Here the first listener and the first projector do. */
-const attached = Layer.effectDiscard(
-  Effect.gen(function* () {
-    const bus = yield* Bus.Service
-    const lineage = yield* SessionLineage.Service
-    yield* bus.project(SessionEvent.Deleted, ({ data }) =>
-      Effect.ignoreCause(lineage.retain(data.sessionID), { log: true }),
-    )
-    // In place, because a listener cannot replace the event, and the bus routes it by its identity.
-    yield* listen((event) =>
-      Effect.map(
-        lineage.annotate(event),
-        (copy) => copy === event || Object.assign(event, { metadata: copy.metadata }),
-      ),
-    )
-  }),
-)
-
-// It is part of the service's own node, so that it comes before the listeners of all that depend on the service.
-Object.assign(SessionLineage.node, {
-  layer: Layer.provideMerge(attached, SessionLineage.layer),
+/** The listeners of a node that depends on this one get events with their lineage. */
+export const node = makeGlobalNode({
+  name: "event-lineage",
+  layer: Layer.effectDiscard(attached),
   deps: [Bus.node, Database.node],
 })
 
-const status = makeGlobalNode({
-  name: "session-status",
-  layer: Layer.effectDiscard(
-    Effect.gen(function* () {
-      const announce = yield* SessionStatusPublisher.make
-      // As a listener, so that the last status comes before the deletion.
-      yield* listen((event) => (event.type === "session.deleted" ? announce(event.data.sessionID, event) : Effect.void))
-    }),
-  ),
-  deps: [Bus.node, SessionLineage.node],
-})
-
-export const amendments: readonly Amendment[] = [
-  { node: SessionProjector.node, deps: [SessionLineage.node] },
-  { node: Session.node, deps: [status] },
-]
+export const amendments: readonly Amendment[] = [{ node: SessionProjector.node, deps: [node] }]

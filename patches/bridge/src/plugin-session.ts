@@ -4,8 +4,7 @@ import { PluginSessionDomain } from "./plugin/session-domain"
 import { Config } from "#host/config"
 import { Session } from "#host/session"
 import { Shell } from "#host/shell"
-import { layer } from "./child-fork"
-import { around, type Amendment } from "./graph"
+import type { Amendment } from "./graph"
 import { ServerHooks } from "./server-hooks"
 
 interface Domain {
@@ -17,7 +16,6 @@ type MakeHost = (
 ) => Effect.Effect<{ readonly session: Domain; readonly shell: object }, unknown, unknown>
 
 export const amendments: readonly Amendment[] = [
-  { node: Session.node, layer: around(layer) },
   { node: "@opencode/Plugin", deps: [Config.node, Shell.node, ServerHooks.node] },
 ]
 

@@ -1,5 +1,4 @@
 import type { PluginSessionDomain } from "./plugin/session-domain"
-import type { Session } from "#host/session"
 
 /** The locals of the host's adapter from Effect to Promise plugins. */
 interface Adapter {
@@ -14,11 +13,7 @@ export function domain({ adapt, api, host }: Adapter): object {
   const endpoint = (name: string, group = "server.session") => api.groups[group]?.endpoints[`session.${name}`]
   return {
     active: adapt(endpoint("active"), session.active),
-    // The endpoint has no `parentID`, so its schema would drop it.
-    fork: (input: { readonly parentID?: Session.ID }) =>
-      adapt(endpoint("fork"), (decoded: Parameters<typeof session.fork>[0]) =>
-        session.fork({ ...decoded, parentID: input.parentID }),
-      )(input),
+    fork: adapt(endpoint("fork"), session.fork),
     message: {
       list: adapt(endpoint("messages", "server.message"), session.message.list),
       get: adapt(endpoint("message"), session.message.get),

@@ -11,7 +11,6 @@ import { SessionEvent } from "#host/session-event"
 import { SessionExecution } from "#host/session-execution"
 import { SessionStore } from "#host/session-store"
 import { ServerHooks } from "./server-hooks"
-import { SessionChildFork } from "./session/child-fork"
 import { Turns } from "./turns"
 
 const sessions = Effect.gen(function* () {
@@ -25,7 +24,6 @@ const sessions = Effect.gen(function* () {
   return {
     ...theirs,
     list: (filter) => store.list(filter.project ? filter : { parentID: filter.parentID, limit: filter.limit }),
-    fork: (input) => SessionChildFork.fork(theirs, input),
     messages: ({ before, ...input }) =>
       theirs.messages({ ...input, order: "desc", cursor: before && { id: before, direction: "next" } }),
     inboxSizes: sql<{

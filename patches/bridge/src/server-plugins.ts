@@ -8,10 +8,10 @@ import { Job } from "#host/job"
 import { Session } from "#host/session"
 import { SessionExecution } from "#host/session-execution"
 import { SessionStore } from "#host/session-store"
+import { node as lineage } from "./event-lineage"
 import { restart, type Amendment } from "./graph"
 import { ServerContext } from "./server-context"
 import { ServerHooks } from "./server-hooks"
-import { SessionLineage } from "./session/lineage"
 import { Turns } from "./turns"
 
 const BUILT_IN: readonly Powers.ServerPlugin[] = [supervisor]
@@ -48,7 +48,7 @@ const node = makeGlobalNode({
     Job.node,
     Session.node,
     SessionExecution.node,
-    SessionLineage.node,
+    lineage,
     SessionStore.node,
     ServerHooks.node,
     Turns.node,

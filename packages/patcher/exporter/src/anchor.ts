@@ -2,7 +2,10 @@ import ts from "typescript"
 import { descendants } from "./syntax"
 
 const KINDS = {
+  array: ts.isArrayLiteralExpression,
+  case: ts.isCaseClause,
   generator: (node: ts.Node) => ts.isFunctionExpression(node) && node.asteriskToken !== undefined,
+  if: ts.isIfStatement,
   object: ts.isObjectLiteralExpression,
   typeLiteral: ts.isTypeLiteralNode,
   union: ts.isUnionTypeNode,

@@ -21,7 +21,7 @@ export const append = (anchor: Anchor, code: string) =>
 export const prepend = (anchor: Anchor, code: string) =>
   at(anchor, (node) => [insertion(items(node).pos, `\n${code};`)])
 
-/** Adds behind a statement, an array's element or a property's value. */
+/** Adds behind a statement, a `case`, an array's element or a property's value. */
 export const after = (anchor: Anchor, code: string) =>
   at(anchor, (node) => behind(ts.isPropertyAssignment(node.parent) ? node.parent : node, code))
 
@@ -31,6 +31,9 @@ export const replace = (anchor: Anchor, code: (original: string) => string) =>
     const key = ts.isShorthandPropertyAssignment(node) ? `${node.name.text}: ` : ""
     return [replacement(node, key + code(node.getText()))]
   })
+
+/** Deletes a statement, with the comments above it. */
+export const remove = (anchor: Anchor) => at(anchor, (node) => [{ start: node.pos, end: node.end, text: "" }])
 
 /** Several changes as one, for when the file is not valid between them. */
 export const together =

@@ -23,6 +23,16 @@ export function importedNames(statements: string) {
   return imports(parse("imports.ts", statements)).flatMap((each) => bindings(each).map((name) => name.text))
 }
 
+/** The imported names that a file does not use. */
+export function unusedImports(path: string, text: string) {
+  const source = parse(path, text)
+  const code = source.statements.filter((each) => !ts.isImportDeclaration(each)).flatMap(descendants)
+  const used = new Set(code.filter(ts.isIdentifier).map((each) => each.text))
+  return imports(source)
+    .flatMap((each) => bindings(each).map((name) => name.text))
+    .filter((name) => !used.has(name))
+}
+
 /** The name under which a module exports itself, by `export * as Name from "./itself.js"`. */
 export function namespaceOf(source: ts.SourceFile) {
   const [first] = source.statements

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import ts from "typescript"
-import { addImport, dropImports } from "./imports"
+import { addImport, dropImports, unusedImports } from "./imports"
 import { parse } from "./syntax"
 
 // TypeScript's diagnostics for a name that is not declared, is imported as a type but used as a value, or is there twice.
@@ -13,8 +13,8 @@ const options = { noResolve: true, types: [], jsx: ts.JsxEmit.Preserve, target: 
 const library = parse("lib.d.ts", readFileSync(join(dirname(ts.getDefaultLibFilePath({})), "lib.es5.d.ts"), "utf8"))
 
 /**
- * Adds to an edited file the imports that the edit needs. A name that was imported as a type is imported anew.
- * It throws if the edit does not parse, declares something twice, or uses a name that is not there.
+ * Gives an edited file the imports that the edit needs, and drops those that it left unused. A name that was imported as
+ * a type is imported anew. It throws if the edit does not parse, declares something twice, or uses a name that is not there.
  */
 export function settleNames(
   path: string,
@@ -32,7 +32,9 @@ export function settleNames(
   const unknown = wanted.filter((each) => !each.statement).map((each) => each.name)
   if (unknown.length > 0) throw new Error(`the edit uses ${quote(unknown)}, which is not in scope there`)
 
-  const trimmed = dropImports(path, after, added("wanted"))
+  const idle = unusedImports(path, before)
+  const orphaned = unusedImports(path, after).filter((name) => !idle.includes(name))
+  const trimmed = dropImports(path, after, [...added("wanted"), ...orphaned])
   return wanted.reduce((text, each) => addImport(path, text, each.statement!), trimmed)
 }
 

@@ -1,12 +1,14 @@
 import type { Change } from "./change"
 
 export { declaration, file } from "./anchor"
-export { after, afterSection, append, prepend, replace, together } from "./change"
+export { after, afterSection, append, prepend, remove, replace, together } from "./change"
 
 /** What one pull request does to a checkout. The modules that its edits name go along, with all that they import. */
 export interface Source {
   /** Of the commit and of the pull request. */
   readonly title: string
+  /** The pull requests without which this one does not work, by name. */
+  readonly needs?: readonly string[]
   readonly edits: readonly Edit[]
   /** A folder of files that are written for the checkout, at their paths there. They are added as they are. */
   readonly files: URL

@@ -1,143 +1,81 @@
 export * as SessionLineage from "./lineage.js"
 
 import type { Event } from "@opencode/schema/event"
-import type { Location } from "@opencode/schema/location"
-import { Cause, Context, Effect, Layer, Predicate } from "effect"
-import { makeGlobalNode } from "#host/app-node"
-import { Database } from "#host/database"
+import type { Session } from "@opencode/schema/session"
+import { Cause, Effect, Predicate } from "effect"
+import type { Database } from "#host/database"
 import { eq } from "#host/drizzle"
-import type { Session } from "#host/session"
-import { SessionTable } from "#host/session-sql"
+import type { SessionTable } from "#host/session-sql"
 
 const CACHE_SIZE = 2048
-// A deleted session's shells and wake-ups report a moment after `session.deleted`.
-const LATE_EVENTS = "5 seconds"
 
-export interface Node {
+export interface Info {
   readonly sessionID: Session.ID
-  readonly parentID?: Session.ID
+  readonly parentID: Session.ID
   readonly rootSessionID: Session.ID
-  readonly location: Location.Ref
-  readonly deleted: boolean
 }
-
-export interface Interface {
-  readonly get: (sessionID: string) => Effect.Effect<Node | undefined>
-  /** Reads what the last events of a session need. Call it before its row is deleted. */
-  readonly retain: (sessionID: Session.ID) => Effect.Effect<void>
-  /** A copy with `metadata.lineage` if the event is about a descendant, else the event. It must see every event. */
-  readonly annotate: (event: Event.Payload) => Effect.Effect<Event.Payload>
-}
-
-export class Service extends Context.Service<Service, Interface>()("@opencode/SessionLineage") {}
 
 const field = (value: unknown, key: string): unknown => (Predicate.hasProperty(value, key) ? value[key] : undefined)
 
-/** Finds the session that an event is about by the shape of its data, so a new event type needs no change here. */
-export function subject(data: unknown, depth = 2): string | undefined {
-  if (!Predicate.isObject(data)) return undefined
-  if (typeof data.sessionID === "string") return data.sessionID
-  if (typeof data.childSessionID === "string") return data.childSessionID
-  if (depth === 0) return undefined
-  return Object.values(data)
-    .map((value) => subject(value, depth - 1))
-    .find(Predicate.isNotUndefined)
+function remember<Value>(cache: Map<unknown, Value>, key: unknown, value: Value) {
+  if (cache.size >= CACHE_SIZE) cache.delete(cache.keys().next().value)
+  cache.set(key, value)
+  return value
 }
 
-/** The metadata of an event about this session; none for a root. */
-export const metadata = (node: Node | undefined) =>
-  node?.parentID && {
-    lineage: { sessionID: node.sessionID, parentID: node.parentID, rootSessionID: node.rootSessionID },
+/** The bus passes the table in, because it cannot import it statically. */
+export function make(db: Database.Interface["db"], table: typeof SessionTable) {
+  // A root is `null`. A deleted session stays, because its shells and wake-ups report after `session.deleted`.
+  const sessions = new Map<unknown, Info | null>()
+  // `shell.exited` and `shell.deleted` name only the shell.
+  const shells = new Map<unknown, Session.ID>()
+
+  const link = Effect.fnUntraced(function* (sessionID: Session.ID, parentID: unknown) {
+    if (typeof parentID !== "string") return remember(sessions, sessionID, null)
+    const parent = parentID as Session.ID
+    const rootSessionID = (yield* get(parent))?.rootSessionID ?? parent
+    return remember(sessions, sessionID, { sessionID, parentID: parent, rootSessionID })
+  })
+
+  const get = Effect.fnUntraced(function* (sessionID: Session.ID): Effect.fn.Return<Info | null | undefined> {
+    if (sessions.has(sessionID)) return sessions.get(sessionID)
+    const query = db.select({ parentID: table.parent_id }).from(table).where(eq(table.id, sessionID))
+    const row = yield* query.get().pipe(Effect.orDie)
+    return row && (yield* link(sessionID, row.parentID))
+  })
+
+  const subject = (event: Event.Payload) => {
+    if (event.type === "form.created") return field(field(event.data, "form"), "sessionID")
+    if (event.type === "shell.created") return field(field(field(event.data, "info"), "metadata"), "sessionID")
+    if (event.type.startsWith("shell.")) return shells.get(field(event.data, "id"))
+    return field(event.data, "sessionID")
   }
 
-export const layer = Layer.effect(
-  Service,
-  Effect.gen(function* () {
-    const database = yield* Database.Service
-    const scope = yield* Effect.scope
-    const nodes = new Map<string, Node>()
-    // `shell.exited` and `shell.deleted` name only the shell.
-    const shells = new Map<unknown, string>()
+  const add = Effect.fnUntraced(function* (event: Event.Payload, sessionID: Session.ID) {
+    const created = event.type === "session.created"
+    const lineage = yield* created ? link(sessionID, field(event.data, "parentID")) : get(sessionID)
+    if (!lineage) return event
+    if (event.type === "shell.created") remember(shells, field(field(event.data, "info"), "id"), sessionID)
+    if (event.type === "shell.deleted") shells.delete(field(event.data, "id"))
+    return { ...event, metadata: { ...event.metadata, lineage: { ...lineage } } }
+  })
 
-    const load = Effect.fnUntraced(function* (sessionID: Session.ID) {
-      const row = yield* database.db
-        .select({
-          parentID: SessionTable.parent_id,
-          directory: SessionTable.directory,
-          workspaceID: SessionTable.workspace_id,
-        })
-        .from(SessionTable)
-        .where(eq(SessionTable.id, sessionID))
-        .get()
-        .pipe(Effect.orDie)
-      if (!row) return undefined
-      const parent = row.parentID ? yield* get(row.parentID) : undefined
-      const node: Node = {
-        sessionID,
-        parentID: row.parentID ?? undefined,
-        rootSessionID: parent?.rootSessionID ?? row.parentID ?? sessionID,
-        location: {
-          directory: row.directory as Location.Ref["directory"],
-          ...(row.workspaceID ? { workspaceID: row.workspaceID } : {}),
-        },
-        deleted: false,
-      }
-      if (nodes.size >= CACHE_SIZE) nodes.delete(nodes.keys().next().value ?? "")
-      nodes.set(sessionID, node)
-      return node
-    })
-
-    // An event may name anything as its session. What is no ID has no row.
-    const get: Interface["get"] = (sessionID) =>
-      Effect.suspend(() =>
-        nodes.has(sessionID) ? Effect.succeed(nodes.get(sessionID)) : load(sessionID as Session.ID),
-      )
-
-    const retain = Effect.fnUntraced(function* (sessionID: Session.ID) {
-      yield* get(sessionID)
-      // Children may be deleted after their parent, when their rows no longer lead to the root.
-      const children = yield* database.db
-        .select({ id: SessionTable.id })
-        .from(SessionTable)
-        .where(eq(SessionTable.parent_id, sessionID))
-        .all()
-        .pipe(Effect.orDie)
-      yield* Effect.forEach(children, (child) => get(child.id), { discard: true })
-    })
-
-    const bury = Effect.fnUntraced(function* (sessionID: string) {
-      const node = nodes.get(sessionID)
-      if (!node) return
-      nodes.set(sessionID, { ...node, deleted: true })
-      yield* Effect.sync(() => {
-        if (!nodes.get(sessionID)?.deleted) return
-        nodes.delete(sessionID)
-        for (const [shellID, owner] of shells) if (owner === sessionID) shells.delete(shellID)
-      }).pipe(Effect.delay(LATE_EVENTS), Effect.forkIn(scope))
-    })
-
-    const annotate = Effect.fnUntraced(function* (event: Event.Payload) {
-      const sessionID = subject(event.data) ?? shells.get(field(event.data, "id"))
-      if (sessionID === undefined) return event
-      if (event.type === "session.created" || event.type === "session.moved") nodes.delete(sessionID)
-      if (event.type === "session.deleted") yield* bury(sessionID)
-      const added = metadata(yield* get(sessionID))
-      if (!added) return event
-      if (event.type === "shell.created") shells.set(field(field(event.data, "info"), "id"), sessionID)
-      if (event.type === "shell.deleted") shells.delete(field(event.data, "id"))
-      return { ...event, metadata: { ...event.metadata, ...added } }
-    })
-
-    return Service.of({
-      get,
-      retain,
+  return {
+    subject,
+    /** A copy with `metadata.lineage` if the event is about a descendant, else the event. It must see every event. */
+    annotate(event: Event.Payload, sessionID = subject(event)): Effect.Effect<Event.Payload> {
+      if (typeof sessionID !== "string") return Effect.succeed(event)
+      if (sessions.get(sessionID) === null && event.type !== "session.created") return Effect.succeed(event)
       // The event may be committed already, so it has to go out even without its lineage.
-      annotate: (event) =>
-        Effect.catchDefect(annotate(event), (defect) =>
-          Effect.logError("Failed to add session lineage", Cause.die(defect)).pipe(Effect.as(event)),
-        ),
-    })
-  }),
-)
-
-export const node = makeGlobalNode({ service: Service, layer, deps: [Database.node] })
+      return Effect.catchDefect(add(event, sessionID as Session.ID), (defect) =>
+        Effect.logError("Failed to add session lineage", Cause.die(defect)).pipe(Effect.as(event)),
+      )
+    },
+    /** Call it before a session's row is deleted. Its children go after it, when their rows no longer lead to the root. */
+    retain: Effect.fnUntraced(function* (sessionID: Session.ID) {
+      const query = db.select({ id: table.id }).from(table).where(eq(table.parent_id, sessionID))
+      const children = yield* query.all().pipe(Effect.orDie)
+      yield* Effect.forEach([sessionID, ...children.map((child) => child.id)], get, { discard: true })
+    }),
+  }
+}

@@ -1,11 +1,15 @@
 export * as SessionStatusPublisher from "./status-event.js"
 
+import type { Location } from "@opencode/schema/location"
+import type { Session } from "@opencode/schema/session"
 import { Cause, Effect, Layer, Semaphore, Stream } from "effect"
 import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
+import { Flag } from "#host/flag"
+import { Instance } from "#host/instance"
 import { SessionEvent } from "#host/session-event"
 import { SessionStatusEvent } from "#host/session-status-event"
-import { SessionLineage } from "./lineage.js"
+import { SessionStore } from "#host/session-store"
 
 // A failing attempt publishes `session.step.started` too, so that is not among them.
 const RECOVERIES = [
@@ -35,22 +39,39 @@ export function next(current: SessionStatusEvent.Info["type"], event: Bus.Event)
   }
 }
 
-/** Publishes statuses for as long as the scope lives. It gives the function that handles one event. */
-export const make = Effect.gen(function* () {
-  const bus = yield* Bus.Service
-  const lineage = yield* SessionLineage.Service
-  const lock = yield* Semaphore.make(1)
-  const working = new Map<string, SessionStatusEvent.Info["type"]>()
+interface Run {
+  readonly status: SessionStatusEvent.Info["type"]
+  readonly location: Location.Ref
+  readonly ancestry?: { readonly parentID: Session.ID; readonly rootSessionID: Session.ID }
+}
 
-  const announce = Effect.fnUntraced(function* (sessionID: string, event: Bus.Event) {
-    const status = next(working.get(sessionID) ?? "idle", event)
-    const node = status && (yield* lineage.get(sessionID))
-    if (!status || !node || (node.deleted && event.type !== "session.deleted")) return
-    if (status.type === "idle") working.delete(sessionID)
-    else working.set(sessionID, status.type)
-    const ancestry = node.parentID && { parentID: node.parentID, rootSessionID: node.rootSessionID }
-    const data = { sessionID: node.sessionID, status, ...ancestry }
-    yield* bus.publish(SessionStatusEvent.Status, data, { location: node.location })
+/** Publishes statuses for as long as the scope lives. It gives the function that handles one event. */
+export const make = Effect.fnUntraced(function* (enabled: (session: Session.Info) => Effect.Effect<boolean>) {
+  const bus = yield* Bus.Service
+  const store = yield* SessionStore.Service
+  const lock = yield* Semaphore.make(1)
+  const runs = new Map<Session.ID, Run>()
+
+  const rootOf = (sessionID: Session.ID): Effect.Effect<Session.ID> =>
+    Effect.flatMap(store.get(sessionID), (info) => (info?.parentID ? rootOf(info.parentID) : Effect.succeed(sessionID)))
+
+  // Read once, so that a run that was announced also gets its `idle` if the flag goes off or the session is deleted.
+  const open = Effect.fnUntraced(function* (sessionID: Session.ID): Effect.fn.Return<Run | undefined> {
+    const session = yield* store.get(sessionID)
+    if (!session || !(yield* enabled(session))) return undefined
+    const ancestry = session.parentID && { parentID: session.parentID, rootSessionID: yield* rootOf(session.parentID) }
+    return { status: "idle", location: session.location, ancestry }
+  })
+
+  const announce = Effect.fnUntraced(function* (sessionID: Session.ID, event: Bus.Event) {
+    const known = runs.get(sessionID)
+    if (known && event.type === "session.moved") runs.set(sessionID, { ...known, location: event.data.location })
+    const status = next(known?.status ?? "idle", event)
+    const run = status && (known ?? (yield* open(sessionID)))
+    if (!status || !run) return
+    if (status.type === "idle") runs.delete(sessionID)
+    else runs.set(sessionID, { ...run, status: status.type })
+    yield* bus.publish(SessionStatusEvent.Status, { sessionID, status, ...run.ancestry }, { location: run.location })
   }, Semaphore.withPermit(lock))
 
   // As a subscriber, so that a status follows its cause on the stream: a client has the error before the `idle`.
@@ -61,6 +82,7 @@ export const make = Effect.gen(function* () {
       SessionEvent.Execution.Failed,
       SessionEvent.Execution.Interrupted,
       SessionEvent.RetryScheduled,
+      SessionEvent.Moved,
       SessionEvent.Deleted,
       ...RECOVERIES,
     ])
@@ -75,8 +97,19 @@ export const make = Effect.gen(function* () {
   return announce
 })
 
+const flagged = Effect.gen(function* () {
+  const instances = yield* Instance.Service
+  // A location that cannot start has no flags. Its run reports the failure.
+  yield* make((session) =>
+    Flag.enabled("session_status").pipe(
+      instances.provide(session),
+      Effect.catchCause(() => Effect.succeed(false)),
+    ),
+  )
+})
+
 export const node = makeGlobalNode({
   name: "session-status",
-  layer: Layer.effectDiscard(make),
-  deps: [Bus.node, SessionLineage.node],
+  layer: Layer.effectDiscard(flagged),
+  deps: [Bus.node, Instance.node, SessionStore.node],
 })

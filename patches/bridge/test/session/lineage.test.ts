@@ -1,41 +1,34 @@
-import fc from "fast-check"
+import { Effect } from "effect"
 import { expect, test } from "vitest"
 import { SessionLineage } from "../../src/session/lineage.js"
 
-test.each([
-  ["most events", { sessionID: "ses_a" }],
-  ["a form", { form: { id: "frm_1", sessionID: "ses_a" } }],
-  ["a shell", { info: { id: "sh_1", metadata: { sessionID: "ses_a" } } }],
-  ["a call that names another session", { input: { sessionID: "ses_b" }, sessionID: "ses_a" }],
-])("the subject is found in the data of %s", (_, data) => {
-  expect(SessionLineage.subject(data)).toBe("ses_a")
+/** Lineage with no store: a read of it would lose the event's lineage, and is counted. */
+function storeless() {
+  const reads = []
+  const lineage = SessionLineage.make({ select: (fields) => reads.push(fields) }, {})
+  const send = (event) => Effect.runSync(lineage.annotate(event))
+  send({ type: "session.created", data: { sessionID: "ses_root" } })
+  send({ type: "session.created", data: { sessionID: "ses_child", parentID: "ses_root" } })
+  return { reads, send }
+}
+
+test("a root's event is passed on as it is, with no read of the store and no search of its data", () => {
+  const { reads, send } = storeless()
+  const searched = []
+  const data = new Proxy({ sessionID: "ses_root" }, { ownKeys: (target) => (searched.push(1), Object.keys(target)) })
+  const event = { type: "session.text.delta", data }
+  expect(send(event)).toBe(event)
+  expect({ reads, searched }).toEqual({ reads: [], searched: [] })
 })
 
-test("an event that lists sessions is about none of them", () => {
-  expect(SessionLineage.subject({ needsInput: [{ sessionID: "ses_a" }] })).toBeUndefined()
-})
-
-test("the search stops at its depth, so it ends on data that contains itself", () => {
-  expect(SessionLineage.subject({ form: { sessionID: "ses_a" } }, 0)).toBeUndefined()
-  expect(SessionLineage.subject({ a: { b: { c: { sessionID: "ses_a" } } } })).toBeUndefined()
-  const loop = {}
-  expect(SessionLineage.subject(Object.assign(loop, { loop }))).toBeUndefined()
-})
-
-test("other fields, whatever they hold, do not hide the subject", () => {
-  fc.assert(
-    fc.property(fc.dictionary(fc.constantFrom("a", "b", "c"), fc.anything({ key: fc.constant("x") })), (others) => {
-      expect(SessionLineage.subject(others)).toBeUndefined()
-      expect(SessionLineage.subject({ ...others, form: { ...others, sessionID: "ses_a" } })).toBe("ses_a")
-    }),
-    { seed: 1 },
-  )
-})
-
-test("only a descendant has lineage, and that holds nothing but the three IDs", () => {
-  const root = { sessionID: "ses_a", rootSessionID: "ses_a", location: { directory: "/project" }, deleted: false }
-  expect(SessionLineage.metadata(root)).toBeUndefined()
-  expect(SessionLineage.metadata({ ...root, sessionID: "ses_c", parentID: "ses_b" })).toEqual({
-    lineage: { sessionID: "ses_c", parentID: "ses_b", rootSessionID: "ses_a" },
-  })
+test("a child's form and shell have its lineage, though their data has no `sessionID`", () => {
+  const { send } = storeless()
+  const events = [
+    { type: "form.created", data: { form: { sessionID: "ses_child" } } },
+    { type: "shell.created", data: { info: { id: "sh_1", metadata: { sessionID: "ses_child" } } } },
+    { type: "shell.exited", data: { id: "sh_1" } },
+    { type: "shell.deleted", data: { id: "sh_1" } },
+  ]
+  const lineage = { sessionID: "ses_child", parentID: "ses_root", rootSessionID: "ses_root" }
+  for (const event of events) expect(send(event), event.type).toEqual({ ...event, metadata: { lineage } })
 })

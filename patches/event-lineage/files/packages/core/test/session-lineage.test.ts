@@ -6,7 +6,6 @@ import { Event } from "@opencode/schema/event"
 import { AbsolutePath } from "@opencode/schema/schema"
 import { SessionEvent } from "@opencode/schema/session-event"
 import { SessionID } from "@opencode/schema/session-id"
-import { SessionStatusEvent } from "@opencode/schema/session-status-event"
 import { Effect, Fiber, Stream } from "effect"
 import { testEffect } from "./lib/effect"
 import { PluginTestLayer } from "./plugin/fixture"
@@ -93,38 +92,5 @@ it.live("the deletion of a tree has each descendant's lineage, also if no event 
       [grandchild.id]: lineage,
       [cold]: { sessionID: cold, parentID: grandchild.id, rootSessionID: root.id },
     })
-  }),
-)
-
-it.live("session.status follows an execution, and names a descendant's ancestors", () =>
-  Effect.gen(function* () {
-    const { bus, root, grandchild, watch, lineage } = yield* setup
-    const seen = yield* watch(SessionStatusEvent.Status, 4)
-
-    yield* bus.publish(SessionEvent.Execution.Started, { sessionID: root.id })
-    yield* bus.publish(SessionEvent.Execution.Started, { sessionID: grandchild.id })
-    yield* bus.publish(SessionEvent.Execution.Succeeded, { sessionID: grandchild.id })
-    yield* bus.publish(SessionEvent.Execution.Succeeded, { sessionID: root.id })
-
-    expect((yield* Fiber.join(seen)).map((event) => event.data)).toEqual([
-      { sessionID: root.id, status: { type: "busy" } },
-      { ...lineage, status: { type: "busy" } },
-      { ...lineage, status: { type: "idle" } },
-      { sessionID: root.id, status: { type: "idle" } },
-    ])
-  }),
-)
-
-it.live("a session that is deleted while it is busy becomes idle", () =>
-  Effect.gen(function* () {
-    const { bus, sessions, grandchild, watch } = yield* setup
-    const busy = yield* watch(SessionStatusEvent.Status, 1)
-    yield* bus.publish(SessionEvent.Execution.Started, { sessionID: grandchild.id })
-    yield* Fiber.join(busy)
-    const seen = yield* watch(SessionStatusEvent.Status, 1)
-
-    yield* sessions.remove(grandchild.id)
-
-    expect(yield* Fiber.join(seen)).toMatchObject([{ data: { sessionID: grandchild.id, status: { type: "idle" } } }])
   }),
 )

@@ -5,6 +5,8 @@ import { Database } from "./database/database.js"
 
 export function configured() {
   const build = Effect.gen(function* () {
+    const { db } = yield* Database.Service
+    const { SessionTable } = yield* Effect.promise(() => import("./session/sql.js"))
     const routes = new WeakMap<EventSchema.Payload, readonly Location.Ref[]>()
     const prepareRoutes = Effect.fnUntraced(function* (event: { type: string; owner: SessionID }) {
       const id = event.owner
@@ -15,7 +17,7 @@ export function configured() {
         yield* Effect.log(event.type, routes.get(event))
       })
     }
-    return { prepareRoutes, notify } as unknown as Interface
+    return { db, SessionTable, prepareRoutes, notify } as unknown as Interface
   })
   return makeGlobalNode({ service: Service, deps: [Database.node], layer: Layer.effect(Service, build) })
 }

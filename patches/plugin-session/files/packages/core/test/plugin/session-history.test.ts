@@ -6,7 +6,6 @@ import { PluginHost } from "@opencode/core/plugin/host"
 import { PluginPromise } from "@opencode/core/plugin/promise"
 import { Session } from "@opencode/core/session"
 import { SessionEvent } from "@opencode/schema/session-event"
-import { SessionID } from "@opencode/schema/session-id"
 import { Effect } from "effect"
 import { testEffect } from "../lib/effect"
 import { PluginTestLayer } from "./fixture"
@@ -43,39 +42,6 @@ it.live("Effect plugins page through messages in both directions, and get one", 
   }),
 )
 
-it.live("a fork with a parent is its child, has its own title, and is removed with it", () =>
-  Effect.gen(function* () {
-    const { context, sessions, sessionID } = yield* setup
-
-    const root = yield* context.session.fork({ sessionID })
-    const first = yield* context.session.fork({ sessionID, parentID: sessionID })
-    const second = yield* context.session.fork({ sessionID, parentID: sessionID })
-
-    expect(root.parentID).toBeUndefined()
-    expect([first, second]).toMatchObject([
-      { parentID: sessionID, title: "Review (fork #1)" },
-      { parentID: sessionID, title: "Review (fork #2)" },
-    ])
-    expect(yield* sessions.messages({ sessionID: first.id })).toHaveLength(3)
-
-    yield* sessions.remove(sessionID)
-    expect(yield* sessions.get(first.id).pipe(Effect.flip)).toMatchObject({ _tag: "Session.NotFoundError" })
-    expect(yield* sessions.get(root.id)).toMatchObject({ id: root.id })
-  }),
-)
-
-it.live("a fork under a parent that does not exist is refused", () =>
-  Effect.gen(function* () {
-    const { context, sessionID } = yield* setup
-    const parentID = SessionID.create()
-
-    expect(yield* context.session.fork({ sessionID, parentID }).pipe(Effect.flip)).toMatchObject({
-      _tag: "Session.NotFoundError",
-      sessionID: parentID,
-    })
-  }),
-)
-
 it.live("Promise plugins read messages, fork, and edit the inbox", () =>
   Effect.gen(function* () {
     const { context, sessions, sessionID } = yield* setup
@@ -86,7 +52,8 @@ it.live("Promise plugins read messages, fork, and edit the inbox", () =>
       async setup(ctx) {
         const page = await ctx.session.message.list({ sessionID, order: "asc", limit: 1 })
         expect(await ctx.session.message.get({ sessionID, messageID: page.data[0].id })).toMatchObject({ text: "one" })
-        expect(await ctx.session.fork({ sessionID, parentID: sessionID })).toMatchObject({ parentID: sessionID })
+        expect(await ctx.session.fork({ sessionID })).toMatchObject({ fork: { sessionID } })
+        await expect(ctx.session.fork({ sessionID }, { signal: AbortSignal.abort() })).rejects.toBeDefined()
         expect(await ctx.session.active()).toEqual({})
 
         await ctx.session.inbox.update({ sessionID, inboxID: pending.id, delivery: "queue" })

@@ -1,5 +1,6 @@
 export * as PluginHost from "./host.js"
 
+import type { Context } from "@opencode/plugin/effect/plugin"
 import { LayerNode } from "@opencode/util/effect/layer-node"
 import { Effect } from "effect"
 import type { SessionDomain } from "../../../plugin/src/effect/session.js"
@@ -14,7 +15,7 @@ export const make = Effect.fnUntraced(function* (plugins: Plugin.Interface, name
     interrupt: (ref) => Effect.map(sessions.interrupt(ref.sessionID), (interrupted) => ({ interrupted })),
     switchAgent: Effect.die,
   }
-  return { session, plugins, name }
+  return { session, plugins, name } as unknown as Context
 })
 
 export const requirements = LayerNode.group([Session.node])

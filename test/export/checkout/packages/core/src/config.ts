@@ -1,0 +1,1 @@
+export type ConfigEntry = object

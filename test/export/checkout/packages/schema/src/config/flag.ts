@@ -1,0 +1,3 @@
+export const registry = {
+  older: "A flag that was there.",
+} as const satisfies Record<string, string>
