@@ -8,9 +8,7 @@ import type { Tool } from "@opencode/schema/tool"
 import { Schema } from "effect"
 
 export const SessionID = Schema.String.annotate({ description: "A subagent's session ID" })
-export const Cursor = Schema.optionalKey(
-  Schema.String.annotate({ description: "From the last line of the page before" }),
-)
+export const Cursor = Schema.optionalKey(Schema.String.annotate({ description: "From the page before" }))
 export const Full = Schema.optionalKey(Schema.Boolean.annotate({ description: "Whole tool outputs, not excerpts" }))
 export const Limit = (description: string) =>
   Schema.optionalKey(Schema.Int.check(Schema.isGreaterThanOrEqualTo(1)).annotate({ description }))

@@ -8,12 +8,13 @@ import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
 import { SubagentRows } from "../store/rows.js"
+import { SubagentContract } from "../subagent-contract.js"
 import { SubagentText } from "../text.js"
 import { refuse, type Actor } from "./actor.js"
 
 const LISTED = 20
 
-export type Action = "subagent" | "subagent_read" | "subagent_cancel" | "subagent_remove" | "subagent_changes"
+export type Action = SubagentContract.Action | "subagent_changes"
 
 /** One ask can cover several agents. A rule that denies any of them refuses it. */
 type Agents = string | readonly string[]
@@ -23,8 +24,7 @@ export const agentOf = (row: Pick<SubagentRows.Row, "agent">): string => row.age
 export const label = (row: SubagentRows.Row): string =>
   `${row.id} (${SubagentText.quote(row.title ?? row.agent ?? "untitled", 60)})`
 
-/** The metadata that names the subagent in each permission ask. */
-export const about = (row: SubagentRows.Row) => ({ sessionID: row.id, description: row.title ?? undefined })
+export const about = SubagentContract.about
 
 export const deleted = (sessionID: string) =>
   refuse("not_found", `Subagent ${sessionID} was deleted.`, {
@@ -51,7 +51,7 @@ export const make = Effect.gen(function* () {
   /** The subagent with this ID. For an agent, any ID outside its reach gets one error, which tells nothing about it. */
   const descendant = Effect.fnUntraced(function* ({ call }: Actor, sessionID: string, argument = "sessionID") {
     const row =
-      !call || (yield* ancestors(sessionID)).includes(call.sessionID) ? yield* ledger.get(sessionID) : undefined
+      !call || SubagentContract.reaches(call, yield* ancestors(sessionID)) ? yield* ledger.get(sessionID) : undefined
     if (row?.parentID) return { ...row, parentID: row.parentID }
     if (!call) {
       const fact = row ? `${row.id} is a root session.` : `No subagent has the ID ${SubagentText.quote(sessionID, 80)}.`
@@ -73,22 +73,12 @@ export const make = Effect.gen(function* () {
 
   const assert = ({ call }: Actor, action: Action, agent: Agents, metadata?: Record<string, unknown>) =>
     call
-      ? permission
-          .assert({
-            action,
-            resources: [agent].flat(),
-            save: [agent].flat(),
-            metadata,
-            sessionID: call.sessionID,
-            agent: call.agent,
-            source: { type: "tool", messageID: call.messageID, id: call.id },
-          })
-          .pipe(
-            Effect.mapError(({ message, error }) => ({
-              message,
-              _tag: Predicate.hasProperty(error, "_tag") ? String(error._tag) : "",
-            })),
-          )
+      ? permission.assert(SubagentContract.ask(call, action, [agent].flat(), metadata)).pipe(
+          Effect.mapError(({ message, error }) => ({
+            message,
+            _tag: Predicate.hasProperty(error, "_tag") ? String(error._tag) : "",
+          })),
+        )
       : Effect.void
 
   const refusal = (action: Action, agent: Agents) => (error: { readonly _tag: string; readonly message: string }) =>

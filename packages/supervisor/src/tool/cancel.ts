@@ -5,6 +5,7 @@ import { SubagentControl } from "../control/control.js"
 import { SubagentCancel } from "../control/cancel.js"
 import { SubagentWork } from "../control/work.js"
 import { SubagentAdvice } from "../delivery/advice.js"
+import { SubagentContract } from "../subagent-contract.js"
 import { define, failure } from "./define.js"
 import { SuperviseInput } from "./input.js"
 import { SuperviseOutput } from "./output.js"
@@ -28,7 +29,7 @@ export const make = Effect.gen(function* () {
 
   return define({
     name,
-    permission: "subagent_cancel",
+    permission: SubagentContract.actions[name],
     description:
       "Stop a subagent that is stuck or no longer needed, with all below it, their shells and their queued input. It stays readable and can be forked or continued. May ask the user.",
     input: Schema.Struct({

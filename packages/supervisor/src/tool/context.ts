@@ -2,6 +2,7 @@ export * as SessionContextTool from "./context.js"
 
 import { Effect, Schema } from "effect"
 import type { SubagentReader } from "../read/reader.js"
+import { SubagentContract } from "../subagent-contract.js"
 import { SubagentText } from "../text.js"
 import { SubagentControl } from "../control/control.js"
 import { define } from "./define.js"
@@ -26,7 +27,7 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
 
   return define({
     name,
-    permission: "subagent_read",
+    permission: SubagentContract.actions[name],
     description:
       "See what a subagent's model knows now, and its size: its history since the last compaction. Use it to choose between a follow-up and a fresh subagent.",
     input: Schema.Struct({

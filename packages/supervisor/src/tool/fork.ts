@@ -5,6 +5,7 @@ import { ToolFailure } from "./failure.js"
 import { SubagentControl } from "../control/control.js"
 import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentNotice } from "../delivery/notice.js"
+import { SubagentContract } from "../subagent-contract.js"
 import { define } from "./define.js"
 import { SuperviseHints } from "./hints.js"
 import { SuperviseInput } from "./input.js"
@@ -26,21 +27,19 @@ export const make = Effect.gen(function* () {
 
   return define({
     name,
-    permission: "subagent",
+    permission: SubagentContract.actions[name],
     description:
       "Rescue a hung, failed or cancelled subagent, or branch one: copies its whole history, unfinished text and half-written tool input included, into a new subagent and prompts that. Returns like subagent.",
     input: Schema.Struct({
       sessionID: SuperviseInput.SessionID,
-      prompt: Schema.String.annotate({ description: "What the copy is to do" }),
+      prompt: SubagentContract.Prompt,
       background: Schema.optionalKey(Schema.Boolean.annotate({ description: "Return at once and be notified" })),
       model: SuperviseInput.Model,
       check: Schema.optionalKey(Schema.String.annotate({ description: "As for subagent. Default: the original's" })),
       timeout: SuperviseInput.Timeout,
       replace: Schema.optionalKey(Schema.Boolean.annotate({ description: "Stop the original" })),
       worktree: Schema.optionalKey(Schema.Boolean),
-      before: Schema.optionalKey(
-        Schema.String.annotate({ description: "A message ID: copy only what came before it" }),
-      ),
+      before: SubagentContract.Before,
     }),
     execute: Effect.fn("SubagentForkTool.execute")(function* (input, _, actor, { tools }) {
       const { sessionID, answer: reply, damaged, source } = yield* control.fork(actor, input)

@@ -1,13 +1,12 @@
 export * as SuperviseInput from "./input.js"
 
 import { Equal, Option, Schema } from "effect"
+import { SubagentContract } from "../subagent-contract.js"
 import { SubagentText } from "../text.js"
 
 const described = <S extends Schema.Top>(schema: S, description: string) => schema.annotate({ description })
 
-export const SessionID = described(Schema.String, "A subagent's session ID")
-export const Cursor = Schema.optionalKey(described(Schema.String, "From the page before"))
-export const Full = Schema.optionalKey(described(Schema.Boolean, "Whole tool outputs, not excerpts"))
+export const { SessionID, Cursor, Full, Limit } = SubagentContract
 export const Model = Schema.optionalKey(described(Schema.String, "providerID/modelID, if its own cannot go on"))
 export const Check = Schema.optionalKey(
   described(
@@ -17,8 +16,6 @@ export const Check = Schema.optionalKey(
 )
 export const Timeout = Schema.optionalKey(described(Schema.Finite, "Milliseconds, after which you get its work so far"))
 export const Worktree = Schema.optionalKey(described(Schema.Boolean, "Isolate its edits until you apply them"))
-export const Limit = (description: string) =>
-  Schema.optionalKey(described(Schema.Int.check(Schema.isGreaterThanOrEqualTo(1)), description))
 
 const token = (value: unknown) => (typeof value === "string" ? value.replace(/^[\s"'`]+|[\s"'`]+$/g, "") : value)
 const decodeList = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Array(Schema.Unknown)))

@@ -4,6 +4,7 @@ import { Effect, Schema } from "effect"
 import { SubagentControl } from "../control/control.js"
 import type { SubagentSearch } from "../read/search.js"
 import { TranscriptPage } from "../read/transcript-page.js"
+import { SubagentContract } from "../subagent-contract.js"
 import { SubagentText } from "../text.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
@@ -27,7 +28,7 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
 
   return define({
     name,
-    permission: "subagent_read",
+    permission: SubagentContract.actions[name],
     description:
       "Read a subagent's transcript when it stalled, failed or gave a short or missing result. Includes the text and half-written tool input of an unfinished or cut step, and what came before a compaction. Newest page first.",
     input: Schema.Struct({

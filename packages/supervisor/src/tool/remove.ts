@@ -4,6 +4,7 @@ import { Effect, Schema } from "effect"
 import { SubagentControl } from "../control/control.js"
 import { SubagentAccess } from "../control/access.js"
 import type { SubagentCancel } from "../control/cancel.js"
+import { SubagentContract } from "../subagent-contract.js"
 import { SubagentText } from "../text.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
@@ -23,7 +24,7 @@ export const make = Effect.gen(function* () {
 
   return define({
     name,
-    permission: "subagent_remove",
+    permission: SubagentContract.actions[name],
     description:
       "Cancel a subagent, then delete it and all below it for good. Only when its transcript is of no more use; otherwise use subagent_cancel. Asks the user.",
     input: Schema.Struct({ sessionID: SuperviseInput.SessionID }),

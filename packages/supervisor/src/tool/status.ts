@@ -6,6 +6,7 @@ import { SubagentControl } from "../control/control.js"
 import { SubagentWork } from "../control/work.js"
 import { SubagentAdvice } from "../delivery/advice.js"
 import type { SubagentRows } from "../store/rows.js"
+import { SubagentContract } from "../subagent-contract.js"
 import { SubagentText } from "../text.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
@@ -99,7 +100,7 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
 
   return define({
     name,
-    permission: "subagent_read",
+    permission: SubagentContract.actions[name],
     description:
       "Check whether your subagents are running, stalled, retrying, waiting for the user or done, or find their IDs again. One JSON record a line. Like the other session_* and subagent_* tools, it is for diagnosis and rescue: results and alerts arrive unasked, so do not poll.",
     input: Schema.Struct({

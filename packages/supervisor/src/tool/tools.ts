@@ -10,6 +10,7 @@ import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentFamily } from "../store/family.js"
+import { SubagentContract } from "../subagent-contract.js"
 import { AskParentTool } from "./ask-parent.js"
 import { SubagentCancelTool } from "./cancel.js"
 import { SessionContextTool } from "./context.js"
@@ -27,10 +28,7 @@ import { SessionTimelineTool } from "./timeline.js"
 import { SubagentWaitTool } from "./wait.js"
 
 // These tools refuse an unknown argument, since ignoring it could stop or delete more than was meant.
-const STRICT = [SubagentCancelTool.name, SubagentRemoveTool.name, SubagentChangesTool.name]
-
-// An unknown action would be allowed.
-const ASKS = STRICT.map((action) => ({ action, resource: "*", effect: "ask" as const }))
+const STRICT = [...SubagentContract.destructive, SubagentChangesTool.name]
 
 export const register = Effect.gen(function* () {
   const ctx = yield* Host.Location
@@ -60,7 +58,7 @@ export const register = Effect.gen(function* () {
   // config's agents are made after ours has loaded, so this waits for the first call of a tool.
   const askFirst = yield* ctx.agent
     .transform((editor) => {
-      for (const { id } of editor.list()) editor.update(id, ({ permissions }) => void permissions.splice(1, 0, ...ASKS))
+      for (const { id } of editor.list()) editor.update(id, (agent) => SubagentContract.askFirst(agent, STRICT))
     })
     .pipe(Scope.provide(yield* Effect.scope), Effect.uninterruptible, Effect.cached)
 
