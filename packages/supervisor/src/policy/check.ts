@@ -62,6 +62,26 @@ export const make = Effect.gen(function* () {
       () => Effect.sync(() => pending.delete(id)),
     )
 
+  /**
+   * Asks the user in place of the shell tool. Clients take a command from the stored call, and a check has none. An
+   * editor then shows the ask's metadata, and the others its resources, which lack what joins or redirects the parts.
+   */
+  const ask = Effect.fnUntraced(function* (event: PermissionEvaluation, command: string) {
+    const { sessionID, agent, action, resources } = event
+    const source = event.source && { ...event.source, id: `${event.source.id}_ask` }
+    const shown = [...resources]
+    yield* during(source?.id ?? "", (own) =>
+      Effect.sync(() => {
+        own.effect = "ask"
+        own.message = `The check of a subagent's work: ${command}`
+        // It is added only now that the rules have been read, since they are written for the parts.
+        if (action === "shell" && !shown.includes(command)) shown.unshift(command)
+      }),
+    )
+    const metadata = { ...event.metadata, command }
+    yield* permission.assert({ sessionID, agent, action, resources: shown, save: resources, metadata, source })
+  })
+
   /** The parent wrote the command, so its rules count too. They are only read here, so that the user is asked once. */
   const alsoFor = Effect.fnUntraced(function* (
     { parentID, messageID }: Subject,
@@ -83,7 +103,10 @@ export const make = Effect.gen(function* () {
     )
     if (!allowed) event.effect = "deny"
     else if (event.effect === "allow") event.effect = theirs.effect
-    if (event.effect === "ask") event.message = `The check of a subagent's work: ${command}`
+    if (event.effect !== "ask") return
+    event.effect = "deny"
+    yield* Effect.orDie(ask(event, command))
+    event.effect = "allow"
   }, Effect.scoped)
 
   /** Has the rules evaluated once, without an ask. Unless that comes through the hook, the parent's would be skipped. */
