@@ -72,7 +72,7 @@ test("a failure needs the person also in a session that is older than ten others
   expect(await rowsOf(page, "Needs you")).toEqual([expect.stringMatching(/Migrate\s+failed/)])
 })
 
-test("a failure's advice fits its cause, and a message is not offered first where it would fail again", async () => {
+test("a failure's advice fits its cause, and a retry is not offered first where it would fail again", async () => {
   const root = await lab.root()
   const shown = async (...failure) => {
     const child = await hung(root)
@@ -82,8 +82,28 @@ test("a failure's advice fits its cause, and a message is not offered first wher
     const advice = await page.locator("main .note > span").innerText()
     return { advice, first: await page.locator("main .bar > button.primary").allInnerTexts() }
   }
-  expect(await shown(401)).toEqual({ advice: expect.stringMatching(/\bkey\b/), first: ["Message…"] })
+  expect(await shown(401)).toEqual({ advice: expect.stringMatching(/\bkey\b/), first: ["Retry…"] })
   expect(await shown(413)).toEqual({ advice: expect.stringContaining("larger context"), first: [] })
+})
+
+test("a person retries a stalled child, answers its question, and sees its progress and its failed check", async () => {
+  const child = await hung(await stalling(), { description: "Audit", check: "ls '<b>missing'" })
+  child.hanging.text("Half ")
+  const page = await browser.visit(at(child))
+  await button(page, "Retry…").click()
+  await button(page, "Retry").click()
+  const asked = child.call("ask_parent", { question: "Drop the <b>column</b>?" })
+  await button(page, "Answer…").click()
+  await page.getByLabel("Drop the <b>column</b>?").fill("Keep it.")
+  await button(page, "Send").click()
+  expect((await asked).text).toBe("Keep it.")
+
+  child.respond((step) => step.text("Done.").end())
+  await region(page, "Check")
+    .getByText(/<b>missing.*No such file/)
+    .waitFor()
+  await (await hung(await lab.root({ title: "Other" }))).hanging.text("Reading the schema.").received()
+  await region(page, "Other").getByText("Reading the schema.").waitFor()
 })
 
 test("the keyboard alone reaches a child, saves its draft, messages it and stops it, in the dark too", async () => {

@@ -7,7 +7,7 @@ import { ownLab } from "#lab/vitest"
 
 const META = "opencode/subagent-alert"
 
-test("an editor is shown a stall within a turn, and an alert that only a person sees between turns", async () => {
+test("an editor is shown a stall within a turn, an alert between turns, a question, and the command of a check", async () => {
   const lab = await ownLab({
     serve: false,
     config: [
@@ -22,13 +22,14 @@ test("an editor is shown a stall within a turn, and an alert that only a person 
   const agent = spawn(launch.binary, ["acp"], { cwd, env: lab.sandbox.env(launch), stdio: ["pipe", "pipe", "ignore"] })
   onTestFinished(() => void agent.kill())
   const updates = []
+  const asks = []
   const alerts = () => updates.filter(({ update }) => update._meta?.[META])
   const alert = (kind) =>
     lab.poll(`the alert ${kind}`, () => alerts().find((each) => each.update._meta[META].kind === kind))
 
   await client({ name: "editor" })
     .onNotification(methods.client.session.update, ({ params }) => void updates.push(params))
-    .onRequest(methods.client.session.requestPermission, () => new Promise(() => {}))
+    .onRequest(methods.client.session.requestPermission, ({ params }) => new Promise(() => asks.push(params.toolCall)))
     .connectWith(ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout)), async (editor) => {
       await editor.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} })
       const { sessionId } = await editor.request(methods.agent.session.new, { cwd, mcpServers: [] })
@@ -60,5 +61,14 @@ test("an editor is shown a stall within a turn, and an alert that only a person 
       const next = await lab.model.take((request) => request.sessionID === manager.step.request.sessionID)
       next.text("It goes on.").end()
       expect(await manager.turn).toMatchObject({ stopReason: "end_turn" })
+
+      const check = "npm test && npm run lint > lint.log"
+      const migrate = await delegate("Migrate it.", { description: "Migrate", background: true })
+      migrate.step.call("ask_parent", { question: "Drop the column?" }).end()
+      expect((await alert("question")).update.content.text).toMatch(/`Migrate`.*`Drop the column\?`/)
+
+      const checked = await delegate("Check it.", { description: "Check", check })
+      checked.step.text("Done.").end()
+      await lab.poll("the ask to name the whole check", () => asks.some((call) => call.title.includes(check)))
     })
 })

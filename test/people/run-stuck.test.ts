@@ -91,7 +91,8 @@ describe("after an hour of silence", () => {
     [true, { kind: "slow" }, { tool: { name: "docs_search" } }],
     [false, { kind: "slow" }, { tool: { name: "docs_search" }, quietMs: HOUR - 1 }],
     [false, { kind: "slow" }, { tool: { name: "shell" } }],
-    [false, { kind: "slow" }, {}],
+    [true, { kind: "slow" }, {}],
+    [false, { kind: "slow" }, { quietMs: HOUR - 1 }],
     [false, { kind: "spending", told: true }, {}],
   ])("a stop is %s for the alert %j with %j", (stops, alert, more) => {
     expect(stuck(record(alert, more)) !== undefined).toBe(stops)

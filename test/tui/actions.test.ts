@@ -90,6 +90,20 @@ test("two forks of one child have its draft, and can be told apart", async () =>
   }
 })
 
+test("a retry has a stalled child go on from its draft, and its question is answered in a dialog", async () => {
+  const child = await stalled()
+  await press(leader("o"), /retry.*\n.*ctrl\+t/)
+  await press(ctrl("t"), '"Audit" goes on')
+  const step = await child.step()
+  expect(step.request.news).toContain("Item 40")
+  const asked = child.call("ask_parent", { question: "Drop the column?" }, step)
+  await tui.shows(/\? Audit.*\n +asking its parent\n +Drop the column\?/, "sidebar")
+  await press(leader("o"), /Subagents +esc/)
+  await press(ctrl("s"), /Answer "Audit"[^]*Drop the column\?/)
+  await submit("Keep it.", 'Sent to "Audit"')
+  expect((await asked).text).toBe("Keep it.")
+})
+
 test("a stop that is not confirmed stops nothing", async () => {
   const child = await stalled()
   await press(leader("o"), /Subagents +esc/)

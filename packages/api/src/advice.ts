@@ -15,7 +15,7 @@ export interface Remedy {
   /** What a person is told. */
   readonly person?: string
   /** The action that a client offers a person first. */
-  readonly action?: "send" | "fork"
+  readonly action?: "send" | "fork" | "retry"
 }
 
 export const INTERRUPT_CALL = 'subagent_send with delivery "interrupt"'
@@ -24,8 +24,8 @@ const needsPerson = (theUser: string, imperative: string): Remedy => ({
   say: `It fails again on this model until the user ${theUser}, which only they can do: tell them.`,
   switchModel: "To go on now,",
   resume: "Once they have, or have named another model,",
-  person: `It fails again on this model until you ${imperative}. Then send it a message, or send one now with another model.`,
-  action: "send",
+  person: `It fails again on this model until you ${imperative}. Then retry it, or retry it now with another model.`,
+  action: "retry",
 })
 
 /** The next step for each cause, for the parent's model and for a person. */
@@ -33,10 +33,11 @@ export const REMEDIES = {
   // These are of a run that is open.
   needs_input: { say: "Only the user can answer this.", person: "It waits until you answer." },
   unanswered: { say: "Only the user can answer this. Tell them that it waits." },
+  question: { person: "Its parent has been asked. You can answer first.", action: "send" },
   // After a stall or an overflow, the supervisor adds calls that depend on the parent's place and the child's history.
   stalled: {
-    person: "Fork it, and a copy goes on from what it has written. If its model is only thinking, it may still go on.",
-    action: "fork",
+    person: "Retry it, and it goes on from what it has written. If its model is only thinking, it may still go on.",
+    action: "retry",
   },
   looping: {
     interrupt: `Call ${INTERRUPT_CALL}, and tell it why this call cannot work and what to do instead.`,
@@ -52,11 +53,12 @@ export const REMEDIES = {
   },
   retrying: {
     interrupt: `opencode keeps trying. If you cannot wait, call ${INTERRUPT_CALL} and a model of another provider.`,
-    person: "It tries again by itself. If this goes on, fork it onto another model.",
+    person: "It tries again by itself. If this goes on, retry it with another model.",
   },
   usage_limit: {
     interrupt: `If you cannot wait that long, call ${INTERRUPT_CALL} and a model of another provider.`,
     person: "It goes on by itself when the limit ends. To go on now, retry it with another model.",
+    action: "retry",
   },
   spending: {
     steer: "Unless the task is worth more, call subagent_send and tell it to finish with what it has.",
@@ -81,8 +83,8 @@ export const REMEDIES = {
   provider: {
     switchModel: "Its provider may still be failing. To go on now,",
     resume: "To try again,",
-    person: "Send it a message to try again, with another model if its provider is still failing.",
-    action: "send",
+    person: "Retry it, with another model if its provider is still failing.",
+    action: "retry",
   },
   blocked: {
     say: "The provider blocked it, and may do so again: tell the user.",
@@ -95,13 +97,18 @@ export const REMEDIES = {
     person: "Send it a message that tells it to go on in smaller pieces.",
     action: "send",
   },
-  failed: { resume: "To continue it,", person: "Send it a message to continue it.", action: "send" },
+  failed: {
+    resume: "To continue it,",
+    person: "Retry it, or send it a message that says how to go on.",
+    action: "send",
+  },
   cut_off: {
     resume: "To continue it,",
     person: "Fork it, and a copy goes on from what it has written.",
     action: "fork",
   },
   agent_steps: { resume: "To give it more steps,", person: "Send it a message to give it more steps." },
+  unchecked: { person: "Its check did not run, so nothing shows that the task is done. Run that command yourself." },
   tree_cost: {
     say: "No subagent starts until the user raises that setting: tell them.",
     person: "No subagent of this session starts until you raise limits.tree_cost.",

@@ -11,6 +11,7 @@ import { list, watch } from "./verbs/list"
 import { open } from "./verbs/open"
 import { show, timeline } from "./verbs/read"
 import { recover } from "./verbs/recover"
+import { answer, retry } from "./verbs/remedy"
 
 export type { Endpoint }
 
@@ -34,6 +35,8 @@ const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>, endpoint: 
   timeline,
   recover,
   send,
+  retry,
+  answer,
   fork,
   cancel,
   remove,
@@ -45,12 +48,19 @@ const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>, endpoint: 
 /** The verbs that change something, with the tool that an agent has for the same. */
 const TOOLS: Partial<Record<string, string>> = {
   send: "subagent_send",
+  retry: "subagent_send",
   fork: "subagent_fork",
   cancel: "subagent_cancel",
   remove: "subagent_remove",
   undo: "subagent_changes",
   apply: "subagent_changes",
 }
+
+/** What an agent is to do in place of a verb that is not for it. */
+const instead = (verb: string) =>
+  verb === "answer"
+    ? "Only the user answers an ask. To answer a subagent's question to you, use the subagent_send tool."
+    : TOOLS[verb] && `Use the ${TOOLS[verb]} tool, which follows your rules.`
 
 type Flags = Command.Command.Config.Infer<typeof connection>
 
@@ -94,12 +104,8 @@ export const withServer = (
 ) =>
   Effect.gen(function* () {
     // opencode sets this for the commands that an agent runs.
-    if (TOOLS[verb] && process.env.OPENCODE_SESSION_ID)
-      return yield* Effect.fail(
-        new Error(
-          `This is an agent's shell, so nothing was done. Use the ${TOOLS[verb]} tool, which follows your rules.`,
-        ),
-      )
+    if (instead(verb) && process.env.OPENCODE_SESSION_ID)
+      return yield* Effect.fail(new Error(`This is an agent's shell, so nothing was done. ${instead(verb)}`))
     const endpoint = yield* connect(host, verb, flags)
     const options = {
       client: host.client(endpoint),

@@ -81,6 +81,16 @@ export const verbs = {
     description: "Send a subagent a message",
     params: { id, prompt, interrupt: toggle("interrupt", "Stop its step first, keeping what it wrote"), model, format },
   },
+  retry: { description: "Have a subagent that is in trouble go on now, from its draft", params: { id, model, format } },
+  answer: {
+    description: "Answer a subagent's oldest open ask, or its question",
+    params: {
+      id,
+      decision: Argument.Literals("decision", ["allow", "reject"]).pipe(Argument.withDescription("allow or reject")),
+      message: argument("message", "The answer to a question, or the reason for a rejection").pipe(Argument.variadic()),
+      format,
+    },
+  },
   fork: {
     description: "Copy a subagent, half-written work included, and prompt the copy",
     params: {

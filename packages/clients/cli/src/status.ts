@@ -1,6 +1,6 @@
 import type { Subagent } from "#api/subagent"
 import { clip, clipTitle } from "#view/clip"
-import { causeOf, describe, kindOf, KINDS, totalCost } from "#view/look"
+import { alertsOf, causeOf, checkOf, describe, kindOf, KINDS, progressOf, totalCost } from "#view/look"
 import { dotted, duration, plain } from "#view/text"
 import { columns, paint, remark } from "./output"
 
@@ -13,19 +13,36 @@ export const titleOf = (title: string | undefined, width = 50): string => clipTi
 
 const stateOf = (status: Subagent.Status): string => plain(describe(status, 0))
 
-/** The lines below a subagent: the cause of its state, its alerts and its orphaned shells. Its row names a stall. */
+/** A check that has not passed. A test runner prints its verdict last. */
+function badCheck(status: Subagent.Status): string[] {
+  const { check } = status
+  if (!check || check.passed) return []
+  const output = check.attempts > 0 ? plain(check.output ?? "") : ""
+  return [
+    dotted(clip(checkOf(status) ?? "", 200), output.length > 160 ? `…${output.slice(-160).toWellFormed()}` : output),
+  ]
+}
+
+/** The lines below a subagent: the cause of its state, a bad check, its alerts and its orphaned shells. Its row names a stall. */
 const troubles = (status: Subagent.Status): string[] => [
   ...[causeOf(status) ?? []]
     .flat()
     .filter((cause) => !status.alerts?.some(({ detail }) => detail === cause))
     .map((cause) => clip(cause, 200)),
-  ...(status.alerts ?? [])
+  ...badCheck(status),
+  ...alertsOf(status)
     .filter(({ kind }) => kind !== "stalled")
     .map((each) => plain(`${each.kind}: ${each.detail}`)),
   ...(status.orphanedShells ?? []).map(({ command, pid }) =>
     plain(`process ${pid} outlived its server, and \`cancel\` ends it: ${command}`),
   ),
 ]
+
+/** The lines below a subagent that are no trouble. */
+const asides = (status: Subagent.Status): string[] =>
+  [status.check?.passed && checkOf(status), progressOf(status) && `says: ${progressOf(status)}`].flatMap((line) =>
+    line ? [clip(line, 200)] : [],
+  )
 
 const dollars = (cost = 0) => `$${cost.toFixed(2)}`
 
@@ -62,13 +79,15 @@ export function treeLines({ sessionID, title, tree, sessions }: Tree): string[] 
     ...rows.flatMap(({ status, depth }, index) => [
       table[index] ?? "",
       ...troubles(status).map((line) => `${"  ".repeat(depth + 2)}${paint("warning", line)}`),
+      ...asides(status).map((line) => `${"  ".repeat(depth + 2)}${paint("muted", line)}`),
     ]),
   ]
 }
 
-/** Gives a function that tells whether a subagent's kind or alerts have changed since its last record. */
+/** Gives a function that tells whether a subagent's kind, alerts or usage limit have changed since its last record. */
 export function changes(known: readonly Subagent.Status[] = []) {
-  const key = (status: Subagent.Status) => [kindOf(status), ...(status.alerts ?? []).map(({ kind }) => kind)].join()
+  const key = (status: Subagent.Status) =>
+    [kindOf(status), status.resumesAt, ...alertsOf(status).map(({ kind }) => kind)].join()
   const last = new Map(known.map((status) => [status.sessionID, key(status)]))
   return (status: Subagent.Status): boolean => {
     const changed = last.get(status.sessionID) !== key(status)

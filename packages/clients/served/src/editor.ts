@@ -31,12 +31,20 @@ const decode = Schema.decodeUnknownOption(Subagent.Status)
 /** Editors render Markdown. In a code span, a child's text is neither a link nor an image. */
 const code = (text: string) => `\`${SubagentText.excerpt(plain(text), 500).replaceAll("`", "'")}\``
 
-const idOf = (status: Subagent.Status, alert: Subagent.Alert) => `${status.sessionID}:${alert.kind}:${alert.since}`
+/** An alert, or a subagent's question to its parent. */
+type News = Omit<Subagent.Alert, "kind"> & { readonly kind: Subagent.Alert["kind"] | "question" }
 
-function message(status: Subagent.Status, alert: Subagent.Alert): Update {
+const newsOf = ({ alerts = [], question }: Subagent.Status): readonly News[] =>
+  question ? [...alerts, { kind: "question", since: question.since, detail: question.text }] : alerts
+
+const idOf = (status: Subagent.Status, alert: News) => `${status.sessionID}:${alert.kind}:${alert.since}`
+
+function message(status: Subagent.Status, alert: News): Update {
+  const asks = alert.kind === "question"
+  const title = asks ? "**Subagent question** from" : `**Subagent alert (${alert.kind})** for`
   const text = [
-    `**Subagent alert (${alert.kind})** for ${code(status.description || status.sessionID)}: ${code(alert.detail)}`,
-    `Nothing was stopped. To look at it, run \`opencode-supervise subagent show ${status.sessionID}\`.`,
+    `${title} ${code(status.description || status.sessionID)}: ${code(alert.detail)}`,
+    `${asks ? "Its parent has been asked" : "Nothing was stopped"}. To look at it, run \`opencode-supervise subagent show ${status.sessionID}\`.`,
   ].join("\n\n")
   return {
     sessionUpdate: "agent_message_chunk",
@@ -46,14 +54,14 @@ function message(status: Subagent.Status, alert: Subagent.Alert): Update {
   }
 }
 
-/** Shows each alert once in the editor's conversation, also between two turns, for as long as the scope lasts. */
+/** Shows each alert and question once in the editor's conversation, also between two turns, for as long as the scope lasts. */
 export const follow = Effect.fnUntraced(function* ({ client, connection, sessions }: Agent) {
   const open = new Map<string, readonly string[]>()
 
   const show = Effect.fnUntraced(function* (status: Subagent.Status) {
     yield* sessions.require(status.rootSessionID)
     const shown = open.get(status.sessionID) ?? []
-    const alerts = status.alerts ?? []
+    const alerts = newsOf(status)
     const ids = alerts.map((alert) => idOf(status, alert))
     if (ids.length > 0) open.set(status.sessionID, ids)
     if (ids.length === 0) open.delete(status.sessionID)
@@ -62,7 +70,7 @@ export const follow = Effect.fnUntraced(function* ({ client, connection, session
   })
 
   yield* client.event.subscribe().pipe(
-    Stream.filter((event) => event.type === "rpc.subagent.alert"),
+    Stream.filter((event) => event.type === "rpc.subagent.alert" || event.type === "rpc.subagent.state"),
     Stream.runForEach((event) =>
       Effect.forEach(Option.toArray(decode(event.data)), (status) => Effect.ignore(show(status))),
     ),

@@ -37,6 +37,9 @@ export function sentReport(name: string, sent: Subagent.Sent) {
   return report(unread ? "warning" : "success", `Sent to ${name}.`, unread, ...sent.notes)
 }
 
+export const retriedReport = (name: string, sent: Subagent.Sent) =>
+  report("success", `${name} goes on from where it left off.`, ...sent.notes)
+
 export const forkedReport = (name: string, forked: Subagent.Forked) =>
   report(
     forked.damaged ? "warning" : "success",

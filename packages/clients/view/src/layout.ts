@@ -1,11 +1,11 @@
 import type { Subagent } from "#api/subagent"
-import { alarming, causeOf, kindOf, KINDS, urgency } from "./look"
+import { alarming, causeOf, kindOf, KINDS, progressOf, urgency } from "./look"
 
 export interface Row {
   readonly status: Subagent.Status
   /** It needs attention. */
   readonly urgent: boolean
-  /** In lines: the title, then the state unless it has finished, then the cause. */
+  /** In lines: the title, then the state unless it has finished, then the cause, or its progress if there is room. */
   readonly height: 1 | 2 | 3
   /** The guides before its first line, and before the others. */
   readonly branch: string
@@ -14,7 +14,7 @@ export interface Row {
 
 export interface Options {
   readonly parentID: string
-  /** When the user last wrote. A failure from before that no longer needs attention. */
+  /** When the user last wrote. A failed or unchecked result from before that no longer needs attention. */
   readonly seenAt?: number
   /** How many lines the rows may take. */
   readonly lines?: number
@@ -53,6 +53,9 @@ export function layout(statuses: readonly Subagent.Status[], options: Options) {
     added.forEach((each) => shown.add(each))
   }
   kept.forEach((each) => shown.add(each))
+  // Progress never takes the place of a row.
+  const saying = [...shown].filter((entry) => entry.height === 2 && progressOf(entry.status))
+  const taller = new Set(saying.length <= room.lines ? saying : [])
 
   const rows = (parent: Entry | undefined, guides: readonly string[]): Row[] =>
     [...shown]
@@ -62,7 +65,8 @@ export function layout(statuses: readonly Subagent.Status[], options: Options) {
         const draw = (own: string) => (parent ? [...guides, own].slice(-DEPTH) : [])
         const trunk = draw(last ? "  " : "│ ")
         const below = rows(entry, trunk)
-        const { status, urgent, height } = entry
+        const { status, urgent } = entry
+        const height = taller.has(entry) ? 3 : entry.height
         const branch = draw(last ? "└ " : "├ ").join("")
         return [
           { status, urgent, height, branch, trunk: `${trunk.join("")}${below.length > 0 ? "│ " : "  "}` },
@@ -81,7 +85,7 @@ const heightOf = (entries: readonly Entry[]) => entries.reduce((sum, each) => su
 
 function measure(status: Subagent.Status, seenAt: number) {
   const kind = kindOf(status)
-  const urgent = alarming(kind) && !(kind === "failed" && Date.parse(status.lastActivity) < seenAt)
+  const urgent = alarming(kind) && !(status.state === "idle" && Date.parse(status.lastActivity) < seenAt)
   const finished = status.state === "idle" && !urgent
   const height: Row["height"] = finished ? 1 : causeOf(status) ? 3 : 2
   return { urgent, finished, height, rank: finished ? Object.keys(KINDS).length : urgency(kind) }

@@ -1,6 +1,6 @@
 import { causeOfEnding, isCause, remedy, type Remedy } from "#api/advice"
 import type { Subagent } from "#api/subagent"
-import { dotted, duration } from "./text"
+import { dotted, duration, localTime } from "./text"
 
 /** How each kind of subagent is shown and counted, most urgent first. */
 export const KINDS = {
@@ -10,9 +10,11 @@ export const KINDS = {
   claimed: { icon: "!", tone: "error", word: "unfinished" },
   unknown: { icon: "!", tone: "error", word: "unreadable" },
   failed: { icon: "✗", tone: "error", word: "failed" },
+  unchecked: { icon: "~", tone: "warning", word: "unchecked" },
   retrying: { icon: "↻", tone: "warning", word: "retrying" },
   spending: { icon: "$", tone: "warning", word: "spending" },
   slow: { icon: "!", tone: "warning", word: "slow" },
+  question: { icon: "?", tone: "info", word: "asking its parent" },
   running: { icon: "●", tone: "info", word: "running" },
   waiting: { icon: "○", tone: "info", word: "waiting" },
   queued: { icon: "○", tone: "muted", word: "queued" },
@@ -30,7 +32,11 @@ const ALERTS = ["looping", "spending", "slow"] as const
 export const outOfSteps = ({ ending }: Subagent.Status) => ending?.cause === "agent_steps"
 
 export function kindOf(status: Subagent.Status): Kind {
-  if (status.state === "idle") return outOfSteps(status) ? "interrupted" : (status.outcome ?? "idle")
+  if (status.state === "idle") {
+    if (outOfSteps(status)) return "interrupted"
+    return status.outcome === "succeeded" && status.check?.passed === false ? "unchecked" : (status.outcome ?? "idle")
+  }
+  if (status.state === "waiting" && status.question) return "question"
   if (status.queued) return "queued"
   if (status.state !== "running" && status.state !== "waiting") return status.state
   const open = (kind: Subagent.Alert["kind"]) => status.alerts?.some((alert) => alert.kind === kind)
@@ -54,9 +60,29 @@ export const tally = (statuses: readonly Subagent.Status[]) =>
     return amount > 0 ? [{ text: `${amount} ${word}`, tone }] : []
   })
 
+/** A check that has passed says nothing of a run that went on after it and then ended badly. */
+export const isChecked = (status: Subagent.Status) => kindOf(status) === "succeeded" && status.check?.passed === true
+
+/** What came of its check, with the command. */
+export function checkOf(status: Subagent.Status) {
+  const { check } = status
+  if (!check || check.passed) return isChecked(status) ? `check passed: ${check?.command}` : undefined
+  if (check.attempts === 0) return `check not run: ${check.command}`
+  return `check failed${check.attempts > 1 ? ` ${check.attempts} times` : ""}: ${check.command}`
+}
+
+/** What it last said, for as long as that is news of its work. */
+export const progressOf = (status: Subagent.Status) => (status.state === "running" ? status.saying : undefined)
+
+/** Its alerts, but for that of a usage limit, whose end `describe` gives in local time. */
+export const alertsOf = ({ alerts = [], resumesAt }: Subagent.Status) =>
+  alerts.filter(({ kind }) => !(resumesAt && kind === "retrying"))
+
 /** Why it is in its state, where that takes a line of its own. */
 export const causeOf = (status: Subagent.Status) =>
   status.needsInput?.summary ??
+  status.question?.text ??
+  (kindOf(status) === "unchecked" ? status.check?.output : undefined) ??
   (status.state === "retrying" ? status.retry?.error : status.error) ??
   status.alerts?.find((alert) => alert.kind !== "stalled" && alert.kind === kindOf(status))?.detail
 
@@ -64,7 +90,7 @@ export const causeOf = (status: Subagent.Status) =>
 export function remedyOf(status: Subagent.Status): Remedy {
   const { state, ending } = status
   const ended = ending && (state === "idle" || state === "claimed") && causeOfEnding({ ...status, ending })
-  const cause = ended || kindOf(status)
+  const cause = ended || (state === "retrying" && status.resumesAt ? "usage_limit" : kindOf(status))
   return isCause(cause) ? remedy(cause) : {}
 }
 
@@ -73,6 +99,8 @@ function cutShort(status: Subagent.Status) {
   const { ending } = status
   if (outOfSteps(status)) return "ran out of its agent's steps"
   if (ending?.cause === "shutdown") return "stopped with its server"
+  if (ending?.cause === "looping") return "stopped for looping"
+  if (ending?.cause === "duration") return "stopped at its time limit"
   if (ending?.reason === "limit") return `stopped at its limit${ending.cause ? ` of ${ending.cause}` : ""}`
   return ending?.reason === "crash" ? "cut off by a crash" : undefined
 }
@@ -91,7 +119,10 @@ const QUIET_MS = 10_000
 /** The state in words, then any alert that those do not name, and whether its parent has yet to read its result. */
 export function describe(status: Subagent.Status, ageMs: number, pulse?: Pulse) {
   const others = (status.alerts ?? []).map((alert) => alert.kind).filter((kind) => kind !== kindOf(status))
-  return dotted(state(status, ageMs, pulse), ...others, status.unread && "unread")
+  const { resumesAt } = status
+  const limit = resumesAt && Date.parse(resumesAt) > Date.now() && `usage limit until ${localTime(resumesAt)}`
+  const words = limit && status.state === "retrying" ? limit : dotted(state(status, ageMs, pulse), limit)
+  return dotted(words, isChecked(status) && "checked", ...others, status.unread && "unread")
 }
 
 /** `ageMs` is the age of the record. It is added to the record's times, so they advance without another request. */
@@ -123,6 +154,8 @@ function state(status: Subagent.Status, ageMs: number, pulse?: Pulse) {
       return dotted("slow", status.step && `step ${duration(status.step.runningMs + ageMs)}`)
     case "queued":
       return dotted("queued", `place ${status.queued}`)
+    case "unchecked":
+      return "ended unchecked"
     case "waiting":
       return "waiting for background work"
     default:

@@ -14,6 +14,17 @@ export function duration(ms: number) {
 /** As `duration`, but in milliseconds below a second, which most tool calls are. */
 export const span = (ms: number) => (ms < 1000 ? `${Math.round(ms)}ms` : duration(ms))
 
+/** An ISO time in the reader's own zone, with its date unless that is today's. */
+export function localTime(iso: string) {
+  const time = new Date(iso)
+  const today = time.toDateString() === new Date().toDateString()
+  return time.toLocaleString([], {
+    hour: "numeric",
+    minute: "2-digit",
+    ...(!today && { month: "short", day: "numeric" }),
+  })
+}
+
 /** Gives false for a cost of zero, so that a model with no price does not look free. */
 export const dollars = (cost: number) => cost > 0 && (cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`)
 

@@ -72,3 +72,12 @@ test("any tree fits its room, accounts for every child, and hides none that is m
   })
   fc.assert(property, { seed: 7, numRuns: 100 })
 })
+
+test("progress gets a line only where it hides no row", () => {
+  const talking = ["a", "b"].map((id) => status(id, "running", { saying: "Reading." }))
+  const heights = (lines) => layout(talking, { parentID: "root", lines }).rows.map((row) => row.height)
+  expect([heights(6), heights(5)]).toEqual([
+    [3, 3],
+    [2, 2],
+  ])
+})

@@ -25,6 +25,14 @@ test("a tool's time goes up and a retry's goes down between two snapshots", () =
   expect(describe(retrying, 5000)).toBe("retrying · attempt 3")
 })
 
+test("only a run that succeeded with its check passed is called checked", () => {
+  const ended = (outcome, check) => describe(status("a", "idle", { outcome, check }), 0)
+  expect(ended("succeeded", { passed: true, attempts: 1 })).toMatch(/\bchecked/)
+  expect(ended("succeeded", { passed: false, attempts: 0 })).toMatch(/unchecked/)
+  expect(ended("succeeded")).not.toMatch(/checked/)
+  expect(ended("interrupted", { passed: true, attempts: 1 })).not.toMatch(/checked/)
+})
+
 test("a duration keeps its two largest units", () => {
   expect([-5, 59_999, 60_000, 3_725_000, 200_000_000].map(duration)).toEqual(["0s", "59s", "1m 0s", "1h 2m", "2d"])
 })

@@ -116,8 +116,10 @@ export const register = Effect.gen(function* () {
       }),
       send: handler(function* (input) {
         yield* prompted(input.prompt)
-        const { item, delivery, joined, notes } = yield* whole(control.send(actor(input), input))
-        return { sessionID: item.sessionID, inboxID: item.id, delivery, joined, notes }
+        const { item, delivery, joined, notes, answers } = yield* whole(control.send(actor(input), input))
+        const sent = { sessionID: item.sessionID, inboxID: item.id, delivery, joined, notes }
+        // An answer does not wait behind the form that its question has raised.
+        return answers ? { ...sent, joined: "waiting" as const, notes: ["This answers its question.", ...notes] } : sent
       }),
       fork: handler(function* (input) {
         yield* prompted(input.prompt)

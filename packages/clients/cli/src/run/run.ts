@@ -72,9 +72,14 @@ async function supervised(prompt: Prompt, input: Input, options: Options, closed
 
   const seen: Seen = { tree: before.tree, sessions: new Map(before.sessions.map((each) => [each.sessionID, each])) }
   const print = progress(input, options, before)
+  // A usage limit may last for hours, and a script cannot wait for those.
+  const hurry = ({ resumesAt, state }: Subagent.Status) => {
+    if (resumesAt && state !== "idle" && options.wait !== false)
+      made.rpc.unattended({ sessionID }, made.here).catch(() => {})
+  }
+  descendants(before.sessions, sessionID).forEach(hurry)
   const tracking = track(stream, seen, (status) => {
-    // A usage limit may last for hours, and a script cannot wait for those.
-    if (status.resumesAt && options.wait !== false) made.rpc.unattended({ sessionID }, made.here).catch(() => {})
+    hurry(status)
     print(status)
   })
   // If the prompt fails early, nothing awaits this promise, and its rejection would go unhandled.

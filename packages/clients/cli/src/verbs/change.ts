@@ -11,7 +11,7 @@ import { answer, remark } from "../output"
 import { below, changeLine, titleOf } from "../status"
 
 /** A private server ends with this process, and would cut off the runs that a change began. */
-async function outlast(context: Context, sessionIDs: ReadonlyArray<string | undefined>) {
+export async function outlast(context: Context, sessionIDs: ReadonlyArray<string | undefined>) {
   if (!context.owned) return
   const closed = new AbortController()
   const stream = await follow(context, closed.signal)
@@ -47,8 +47,8 @@ const ARRIVAL: Record<Subagent.Delivery | "idle", string> = {
 
 const PARKED: Partial<Record<Subagent.State, string>> = {
   stalled: "It is stalled, so the message waits until its model answers. --interrupt gets through at once.",
-  retrying: "Its provider is failing, so the message waits for the next attempt.",
-  needs_input: "It is waiting for an answer, and the message waits with it.",
+  retrying: "Its provider is failing, so the message waits for the next attempt. `retry` makes one now.",
+  needs_input: "It is waiting for an answer, and the message waits with it. `answer` gives one.",
 }
 
 /** A subagent's agents and models are those of its own directory. */

@@ -6,6 +6,7 @@ import { count, plain, span } from "#view/text"
 import type { Context, Input } from "../context"
 import { find, findSubagent } from "../find"
 import { answer, columns, inert, paint, remark, type Style } from "../output"
+import { changeLine } from "../status"
 
 // The server ends a page sooner, when it is full.
 const PAGE = 200
@@ -29,6 +30,11 @@ export async function show(context: Context, input: Input<"show">) {
   const gaps = all.reduce((sum, page) => sum + (page.gaps ?? 0), 0)
   if (gaps > 0) remark(`${count(gaps, "damaged message or deleted output")} could not be searched.`)
   if (blocks.length === 0) remark(query ? `Nothing in ${sessionID} contains "${query}".` : "It has no messages yet.")
+  // A transcript can end with "Done." and not show that the check failed, or why nothing follows.
+  const { sessions } = await context.rpc.snapshot({ sessionID }, context.here)
+  const status = sessions.find((each) => each.sessionID === sessionID)
+  if (status && (status.check || status.question || status.resumesAt || status.ending?.reason === "limit"))
+    remark(changeLine(status))
 }
 
 const TONES: Record<Subagent.TimelineEntry["status"], Style> = {

@@ -2,16 +2,26 @@
 import { createSignal, For, Show } from "solid-js"
 import { Dynamic } from "solid-js/web"
 import type { Subagent } from "#api/subagent"
-import { BY, deliveries, forkedReport, listed, report, sentReport, stoppedReport, stopWarning } from "#view/actions"
+import {
+  BY,
+  deliveries,
+  forkedReport,
+  listed,
+  report,
+  retriedReport,
+  sentReport,
+  stoppedReport,
+  stopWarning,
+} from "#view/actions"
 import { worktreeWarning } from "#view/changes"
 import { descendants, isLive, unfinished } from "#view/family"
-import { remedyOf } from "#view/look"
+import { kindOf, remedyOf } from "#view/look"
 import { count } from "#view/text"
 import { usePage } from "./context"
 import { Dialog } from "./dialog"
 import type { Tree } from "./forest"
 import { call } from "./rpc"
-import { nameOf } from "./words"
+import { line, nameOf } from "./words"
 
 interface Props {
   readonly tree: Tree
@@ -32,16 +42,20 @@ async function prompting({ sessionID }: Subagent.Status, fields: FormData) {
   }
 }
 
+const Model = (props: { readonly status: Subagent.Status }) => (
+  <label>
+    Another model (optional)
+    <input name="model" placeholder={props.status.model ?? "provider/model"} autocapitalize="off" />
+  </label>
+)
+
 const Prompt = (props: { readonly status: Subagent.Status; readonly label: string; readonly text?: string }) => (
   <>
     <label>
       {props.label}
       <textarea name="prompt" rows="4" required autofocus value={props.text ?? ""} />
     </label>
-    <label>
-      Another model (optional)
-      <input name="model" placeholder={props.status.model ?? "provider/model"} autocapitalize="off" />
-    </label>
+    <Model status={props.status} />
   </>
 )
 
@@ -54,7 +68,8 @@ const Target = (props: Props) => (
 
 function Send(props: Opened) {
   const { forest, tell } = usePage()
-  const choices = executes(props.status) ? deliveries(props.status) : []
+  const { question } = props.status
+  const choices = executes(props.status) && !question ? deliveries(props.status) : []
   const submit = async (fields: FormData) => {
     const { input, there } = await prompting(props.status, fields)
     const delivery = choices.find((choice) => choice.value === fields.get("delivery"))?.value
@@ -65,8 +80,13 @@ function Send(props: Opened) {
     }
   }
   return (
-    <Dialog title={`Message ${nameOf(props.status)}`} verb="Send" submit={submit} onClose={props.onClose}>
-      <Prompt status={props.status} label="What should it do?" />
+    <Dialog
+      title={`${question ? "Answer" : "Message"} ${nameOf(props.status)}`}
+      verb="Send"
+      submit={submit}
+      onClose={props.onClose}
+    >
+      <Prompt status={props.status} label={question ? line(question.text, 2000) : "What should it do?"} />
       <Show when={choices.length > 0}>
         <fieldset>
           <legend>When should it read this?</legend>
@@ -80,6 +100,24 @@ function Send(props: Opened) {
           </For>
         </fieldset>
       </Show>
+    </Dialog>
+  )
+}
+
+function Retry(props: Opened) {
+  const { forest, tell } = usePage()
+  const submit = async (fields: FormData) => {
+    const { input, there } = await prompting(props.status, fields)
+    const sent = await call("retry", { sessionID: input.sessionID, model: input.model, ...BY }, there)
+    return () => {
+      tell(retriedReport(nameOf(props.status), sent))
+      forest.changed(props.tree.rootID)
+    }
+  }
+  return (
+    <Dialog title={`Retry ${nameOf(props.status)}`} verb="Retry" submit={submit} onClose={props.onClose}>
+      <p>It goes on now, from what it has written. A step that is under way is interrupted.</p>
+      <Model status={props.status} />
     </Dialog>
   )
 }
@@ -167,7 +205,7 @@ export function Actions(props: Props) {
   const [opened, setOpened] = createSignal<typeof Send>()
   const advised = () => {
     const { action } = remedyOf(props.status)
-    return action && { fork: Fork, send: Send }[action]
+    return action && { fork: Fork, send: Send, retry: Retry }[action]
   }
   const offline = () => forest.connection() === "lost" || forest.connection() === "signed_out"
   const Opener = (button: { readonly opens: typeof Send; readonly children: string }) => (
@@ -181,8 +219,11 @@ export function Actions(props: Props) {
   )
   return (
     <div class="bar">
+      <Show when={advised() === Retry || ["retrying", "failed", "interrupted"].includes(kindOf(props.status))}>
+        <Opener opens={Retry}>Retry…</Opener>
+      </Show>
       <Opener opens={Fork}>Fork…</Opener>
-      <Opener opens={Send}>Message…</Opener>
+      <Opener opens={Send}>{props.status.question ? "Answer…" : "Message…"}</Opener>
       <Show when={[props.status, ...descendants(props.tree.sessions, props.status.sessionID)].some(unfinished)}>
         <Opener opens={Stop}>Stop…</Opener>
       </Show>

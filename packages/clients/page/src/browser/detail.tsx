@@ -1,7 +1,7 @@
 /** @jsxImportSource solid-js */
 import { createMemo, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { costOf, remedyOf, tally, totalCost } from "#view/look"
+import { checkOf, costOf, remedyOf, tally, totalCost } from "#view/look"
 import { count, dollars, dotted } from "#view/text"
 import { webClient } from "../address"
 import { Actions } from "./actions"
@@ -9,7 +9,7 @@ import { Changes } from "./changes"
 import { usePage } from "./context"
 import { Draft } from "./draft"
 import type { Tree } from "./forest"
-import { Icon, Link, State, toneOf } from "./parts"
+import { Icon, Link, State, Text, toneOf } from "./parts"
 import { Timeline } from "./timeline"
 import { Transcript } from "./transcript"
 import { line, reasons, titleOf } from "./words"
@@ -88,6 +88,14 @@ function Child(props: { readonly tree: Tree; readonly status: Subagent.Status })
         </div>
       </Show>
       <Actions {...props} />
+      <Show when={checkOf(props.status)}>
+        <section aria-label="Check">
+          <Text text={checkOf(props.status) ?? ""} />
+          <Show when={props.status.check?.attempts ? props.status.check.output : undefined}>
+            {(output) => <Text text={output()} />}
+          </Show>
+        </section>
+      </Show>
       <Draft status={props.status} />
       <Changes {...props} />
       <Timeline {...props} sessionID={props.status.sessionID} />

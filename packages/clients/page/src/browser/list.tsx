@@ -1,13 +1,13 @@
 /** @jsxImportSource solid-js */
 import { createMemo, createSignal, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { costOf } from "#view/look"
+import { costOf, progressOf } from "#view/look"
 import { count, dollars, dotted } from "#view/text"
 import { usePage } from "./context"
 import type { Tree } from "./forest"
 import { rowsOf, type needy } from "./order"
 import { Each, Icon, Link, State, toneOf } from "./parts"
-import { projectOf, reasons, titleOf } from "./words"
+import { line, projectOf, reasons, titleOf } from "./words"
 
 /** How much is shown before the person asks for more: cards, and a tree's lines as the sidebar counts them. */
 const CARDS = 8
@@ -82,6 +82,7 @@ function Branches(props: { readonly tree: Tree }) {
                 <State tree={props.tree} status={row().status} />
                 <span class="cost">{dollars(costOf(row().status))}</span>
               </Link>
+              <Show when={progressOf(row().status)}>{(said) => <bdi class="saying">{line(said())}</bdi>}</Show>
             </li>
           )}
         </Each>

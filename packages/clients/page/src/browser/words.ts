@@ -1,5 +1,5 @@
 import type { Subagent } from "#api/subagent"
-import { causeOf, describe } from "#view/look"
+import { alertsOf, causeOf, describe } from "#view/look"
 import { plain } from "#view/text"
 
 /** One line of bounded length, whatever a model wrote. */
@@ -25,7 +25,7 @@ function silence({ step }: Subagent.Status) {
 
 /** The cause of its state, and then what each other alert has seen. */
 export function reasons(status: Subagent.Status) {
-  const seen = (status.alerts ?? []).map((alert) =>
+  const seen = alertsOf(status).map((alert) =>
     alert.kind === "stalled" && status.step ? silence(status) : alert.detail,
   )
   return [...new Set([causeOf(status), ...seen])].flatMap((each) => (each ? [line(each, 1000)] : []))

@@ -5,12 +5,13 @@ import {
   forkedReport,
   listed,
   report,
+  retriedReport,
   sentReport,
   stoppedReport,
   stopWarning,
   type Report,
 } from "#view/actions"
-import { quote } from "#view/clip"
+import { clip, quote } from "#view/clip"
 import { descendants, unfinished } from "#view/family"
 import { count } from "#view/text"
 import { DraftDialog } from "./draft"
@@ -36,7 +37,12 @@ export const attempt = <Result,>(props: Props, call: Promise<Result>) =>
 /** Asks for a text and uses it. If that fails, it asks again with the text still there. */
 async function compose(
   props: Props,
-  dialog: { readonly title: string; readonly placeholder: string; readonly value?: string },
+  dialog: {
+    readonly title: string
+    readonly description?: string
+    readonly placeholder: string
+    readonly value?: string
+  },
   use: (text: string) => Promise<boolean>,
 ): Promise<void> {
   const value = await props.context.ui.dialog.prompt(dialog)
@@ -54,15 +60,20 @@ export const read: Action = async (props, status) => {
 
 function chooseDelivery(props: Props, sessionID: string) {
   const status = props.feed.sessions().find((each) => each.sessionID === sessionID)
-  if (!status || props.context.data.session.status(sessionID) !== "running") return "steer"
+  if (!status || status.question || props.context.data.session.status(sessionID) !== "running") return "steer"
   return props.context.ui.dialog.select<Subagent.Delivery>({
     title: "When should it read this?",
     options: deliveries(status),
   })
 }
 
+const sendDialog = (status: Subagent.Status) =>
+  status.question
+    ? { title: `Answer ${nameOf(status)}`, description: clip(status.question.text, 600), placeholder: "Your answer" }
+    : { title: `Message ${nameOf(status)}`, placeholder: "What should it do?" }
+
 export const send: Action = (props, status) =>
-  compose(props, { title: `Message ${nameOf(status)}`, placeholder: "What should it do?" }, async (prompt) => {
+  compose(props, sendDialog(status), async (prompt) => {
     const { sessionID } = status
     const delivery = await chooseDelivery(props, sessionID)
     if (!delivery) return false
@@ -71,6 +82,12 @@ export const send: Action = (props, status) =>
     tell(props, sentReport(nameOf(status), sent))
     return true
   })
+
+export const retry: Action = async (props, status) => {
+  const { sessionID } = status
+  const sent = await attempt(props, rpc(props).retry({ sessionID, ...BY }, at(props, sessionID)))
+  if (sent) tell(props, retriedReport(nameOf(status), sent))
+}
 
 export const fork: Action = (props, status) =>
   compose(props, { title: `Fork ${nameOf(status)}`, placeholder: "What should the copy do?" }, async (prompt) => {

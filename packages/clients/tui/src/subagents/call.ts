@@ -1,5 +1,5 @@
 import { clip, quote } from "#view/clip"
-import { count, dotted } from "#view/text"
+import { count, dotted, duration } from "#view/text"
 import { fields } from "./fields"
 
 export interface Call {
@@ -46,8 +46,12 @@ export function summarizeCall(call: Call, sessions: Sessions) {
         `Fork ${target}`,
         input.flag("replace") && "replacing it",
         input.flag("background") && "background",
+        input.text("check") && `check: ${clip(input.text("check") ?? "", 40)}`,
+        input.number("timeout") > 0 && `within ${duration(input.number("timeout"))}`,
         prompt,
       )
+    case "ask_parent":
+      return dotted("Ask its parent", clip(input.text("question") ?? "", 200))
     case "subagent_wait": {
       if (ids.length === 1) return `Wait for ${target}`
       const many = ids.length === 0 ? "its subagents" : count(ids.length, "subagent")

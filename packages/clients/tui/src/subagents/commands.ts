@@ -1,6 +1,6 @@
 import type { Plugin } from "@opencode/plugin/tui"
 import { dotted } from "#view/text"
-import { fork, read, send, stop, stopTree, type Action } from "./actions"
+import { fork, read, retry, send, stop, stopTree, type Action } from "./actions"
 import { review } from "./changes"
 import type { Feed } from "./feed"
 import { COMMANDS } from "./keys"
@@ -15,6 +15,7 @@ const ACTIONS = [
   { ...COMMANDS.fork, act: fork, inList: "ctrl+f" },
   { ...COMMANDS.stop, act: stop, inList: "ctrl+d" },
   { ...COMMANDS.changes, act: review, inList: "ctrl+g" },
+  { ...COMMANDS.retry, act: retry, inList: "ctrl+t" },
 ]
 
 function perform(props: Props, act: Action, sessionID: string | undefined) {

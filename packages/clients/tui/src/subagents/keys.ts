@@ -5,6 +5,7 @@ export const COMMANDS = {
   open: { id: "session.subagents", title: "Open a subagent", word: "pick", bind: "<leader>o" },
   draft: { id: "session.subagents.draft", title: "Read a subagent's draft", word: "draft", bind: "<leader>d" },
   send: { id: "session.subagents.send", title: "Message a subagent", word: "send", bind: "<leader>p" },
+  retry: { id: "session.subagents.retry", title: "Retry a subagent", word: "retry", bind: "<leader>j" },
   fork: { id: "session.subagents.fork", title: "Fork a subagent", word: "fork", bind: "<leader>f" },
   stop: { id: "session.subagents.stop", title: "Stop a subagent", word: "stop", bind: "<leader>k" },
   changes: {

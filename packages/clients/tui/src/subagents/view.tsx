@@ -5,7 +5,7 @@ import type { Subagent } from "#api/subagent"
 import { clip, clipTitle } from "#view/clip"
 import { unfinished } from "#view/family"
 import { layout, type Row } from "#view/layout"
-import { causeOf, costOf, kindOf, KINDS, tally, type Tone } from "#view/look"
+import { causeOf, costOf, isChecked, kindOf, KINDS, progressOf, tally, type Tone } from "#view/look"
 import { dollars, dotted, plain } from "#view/text"
 import type { Feed } from "./feed"
 import { hints } from "./keys"
@@ -94,7 +94,8 @@ function Item(props: Omit<Props, "sessionID"> & { readonly row: Row }) {
   const tone = () => colour(props.context, kind().tone)
   const room = () => WIDTH - props.row.trunk.length
   // A row that succeeded has only its tick, which leaves more room for the title.
-  const ending = () => props.row.height === 1 && status().outcome !== "succeeded" && kind().word
+  const ending = () =>
+    kindOf(status()) === "succeeded" ? isChecked(status()) && "checked" : props.row.height === 1 && kind().word
   const aside = () => dotted(clip(status().agent ?? "", 10), ending(), dollars(costOf(status())))
   const title = () => titleOf(status(), room() - Bun.stringWidth(aside()) - 1)
   return (
@@ -127,7 +128,7 @@ function Item(props: Omit<Props, "sessionID"> & { readonly row: Row }) {
       <Show when={props.row.height > 2}>
         <text fg={theme().text.muted} wrapMode="none" selectable={false}>
           {props.row.trunk}
-          {clip(causeOf(status()) ?? "", room())}
+          {clip(causeOf(status()) ?? progressOf(status()) ?? "", room())}
         </text>
       </Show>
     </box>
