@@ -80,6 +80,19 @@ test.each([
   expect((await root.call("read", { path: "ran" })).error).toBe(true)
 })
 
+// opencode does not ask its rules about a line that only changes the directory.
+test.each([
+  ["child", "general"],
+  ["parent", "build"],
+])("if the %s has no shell at all, no check of any form runs", async (_, agent) => {
+  const root = await rootUnder(lab, {}, { agents: { [agent]: rules("deny", "shell") } })
+  const child = await root.spawn({ check: "cd . > ran" })
+  await child.finish()
+  await child.result
+  expect((await root.call("read", { path: "ran" })).error).toBe(true)
+  expect((await child.record()).check).toMatchObject({ passed: false, attempts: 0 })
+})
+
 test.each([
   ["both", rules("ask", "shell")],
   ["the parent", { agents: { build: { permissions: [{ action: "shell", resource: "*", effect: "ask" }] } } }],

@@ -8,6 +8,7 @@ import type { Tool } from "@opencode/schema/tool"
 import { Cause, Effect } from "effect"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
+import { SubagentRetry } from "../store/retry.js"
 import { SubagentText } from "../text.js"
 
 /** In milliseconds. */
@@ -28,6 +29,8 @@ export interface Subject {
   readonly messageID: SessionMessage.ID
 }
 
+const DENIED: Outcome = { output: "A permission rule of the subagent or its parent denies it." }
+
 function judge({ metadata, content }: Tool.Result): Outcome {
   const parts = typeof content === "string" ? [content] : (content ?? []).map((part) => Object(part).text ?? "")
   const output = SubagentText.tail(parts.join("\n").trim(), OUTPUT)
@@ -39,8 +42,7 @@ function judge({ metadata, content }: Tool.Result): Outcome {
 function refusal(cause: Cause.Cause<unknown>): Outcome {
   const error = Object(Cause.squash(cause))
   const { _tag, message } = Object(error.error ?? error)
-  if (_tag === "Permission.BlockedError")
-    return { output: "A permission rule of the subagent or its parent denies it." }
+  if (_tag === "Permission.BlockedError") return DENIED
   if (_tag === "Permission.DeclinedError") return { output: "The user rejected it." }
   const lead = _tag === "Permission.CorrectedError" ? "The user rejected it" : "It could not be run"
   return { output: `${lead}: ${SubagentText.excerpt(String(message), 500)}` }
@@ -48,13 +50,23 @@ function refusal(cause: Cause.Cause<unknown>): Outcome {
 
 /** Makes the function that runs a check, as a call of opencode's own shell tool by the child. */
 export const make = Effect.gen(function* () {
-  const { tool, permission } = yield* Host.Location
+  const { tool, permission, agent: agents } = yield* Host.Location
   const host = yield* Host.Service
   const registry = yield* RunRegistry.Service
   /** What is to be done when the rules are evaluated for the call with this ID. */
   const pending = new Map<string, (event: PermissionEvaluation) => Effect.Effect<void>>()
 
   yield* permission.hook("evaluate", (event) => pending.get(event.source?.id ?? "")?.(event) ?? Effect.void)
+
+  /** opencode then hides its shell tool. The tool itself would run a line such as `cd . > file` unasked. */
+  const hasNoShell = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const session = yield* SubagentRetry.persist(host.session.get(sessionID))
+    const { data } = yield* agents.list()
+    const agent = session.agent === undefined ? data[0] : data.find(({ id }) => id === session.agent)
+    const rules = [...(agent?.permissions ?? []), ...(session.permissions ?? [])]
+    const last = rules.findLast(({ action }) => action === "shell" || action === "*")
+    return last?.resource === "*" && last.effect === "deny"
+  }, Effect.orDie)
 
   const during = (id: string, handler: (event: PermissionEvaluation) => Effect.Effect<void>) =>
     Effect.acquireRelease(
@@ -125,6 +137,7 @@ export const make = Effect.gen(function* () {
     const { sessionID, agent, messageID } = subject
     const shell = (yield* tool.list()).find(({ id }) => id === "shell")
     if (!shell) return { output: "opencode's shell tool is turned off." } satisfies Outcome
+    if ((yield* hasNoShell(sessionID)) || (yield* hasNoShell(subject.parentID))) return DENIED
     const id = `check_${messageID}` as Tool.Context["id"]
     if (host.lacks("rules") && !(yield* seesRules(subject, `${id}_trial`, command)))
       return { output: "This opencode does not let the parent's permission rules be applied to it." } satisfies Outcome
