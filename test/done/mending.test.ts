@@ -19,17 +19,18 @@ const AS_TEXT = '<tool_call>{"name":"write","arguments":{"path":"a.md","content"
 const HOUR = 3_600_000
 
 test.each([
-  ["a tool call as text", AS_TEXT],
-  ["a question", "The table has data. Should I drop the column?"],
-  ["nothing", ""],
-])("a child that answers with %s is told once, and fails if it does so again", async (_, text) => {
+  ["a tool call as text", AS_TEXT, false],
+  ["a finding and then such a call", `The leak is in pool.ts. ${AS_TEXT}`, true],
+  ["a question", "The table has data. Should I drop the column?", true],
+  ["nothing", "", false],
+])("a child that answers with %s is told once, and fails if it does so again", async (_, text, kept) => {
   const root = await rootUnder(lab, {})
   const say = (step) => (text ? step.text(text) : step).end()
   const mended = await root.spawn()
   say(await mended.step())
   await mended.finish("The real answer.")
   const { error, text: result } = await mended.result
-  expect([error, result.includes("The real answer."), result.includes(text || AS_TEXT)]).toEqual([false, true, false])
+  expect([error, result.includes("The real answer."), result.includes(text || AS_TEXT)]).toEqual([false, true, kept])
 
   const hopeless = await root.spawn()
   hopeless.respond(say)

@@ -186,9 +186,9 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   // Whoever interrupts an answer does not want it, and it may be a runaway one. The transcript has it.
   const found =
     cut === "" || (ending.reason !== "completed" && ending.reason !== "failed") ? finished : [...finished, cut]
-  // What it was told is no answer is left out, unless it is all that there is.
+  // A call that it wrote as text is left out, unless it is all that there is. Words stay: it may not repeat them.
   const retaken = (answer: string, index: number) =>
-    run?.reminded && index < found.length - 1 && SubagentNonAnswer.kindOf(answer)
+    run?.reminded && index < found.length - 1 && SubagentNonAnswer.isOnlyCall(answer)
   const texts = found.filter((answer, index) => answer !== "" && !retaken(answer, index))
   const failures = unredone(facts.messages ?? [])
   const lost = lostCalls(facts.messages ?? [])

@@ -8,9 +8,10 @@ const CALL_OPENS =
   /<(tool_call|function_calls|minimax:tool_call)>\s*[{<\w]|<invoke name=|<function=|\[TOOL_CALLS\]|<[|｜]tool[_▁]call|<\|python_tag\|>/
 const CALL_CLOSES = /[>}\]]$/
 const BARE_CALL =
-  /^(```\w*\s*)?\[?\s*\{\s*"(name|tool)"\s*:\s*"(read|write|edit|patch|shell|bash|grep|glob|webfetch)"\s*,\s*"(arguments|parameters|input)"/
+  /^(```\w*\s*)?(\[\s*)?\{\s*"(name|tool)"\s*:\s*"(read|write|edit|patch|shell|bash|grep|glob|webfetch)"\s*,\s*"(arguments|parameters|input)"/
 const ASKS_TO_DECIDE =
   /(^|[.!:\n—] *)((should|shall|may|can) (I|we)\b(?! also| help)|which\b[^.?]*\bshould I\b)[^?\n]*\?\W*$/i
+const OFFERS_MORE = /\b(too|as well)\?\W*$/i
 /** A longer text is a report, whatever it ends with. */
 const SHORT = 600
 
@@ -21,7 +22,7 @@ const KINDS = {
     remedy: "Nothing ran. Call the tool itself, and then answer in words.",
   },
   question: {
-    is: (text: string) => text.length <= SHORT && ASKS_TO_DECIDE.test(text),
+    is: (text: string) => text.length <= SHORT && ASKS_TO_DECIDE.test(text) && !OFFERS_MORE.test(text),
     did: "ended with a question",
     remedy:
       "Nobody can answer it there. Call ask_parent, if you have that tool. Otherwise choose the safest way, finish the task, and say what you left undecided.",
@@ -38,6 +39,10 @@ export type Kind = keyof typeof KINDS
 /** Why the last text of a turn is no answer, if it is none. */
 export const kindOf = (text: string): Kind | undefined =>
   (Object.keys(KINDS) as Kind[]).find((kind) => KINDS[kind].is(text.trim()))
+
+/** Whether a text has no words before the call that it spells out, and so nothing that a parent needs. */
+export const isOnlyCall = (text: string): boolean =>
+  kindOf(text) === "call" && (BARE_CALL.test(text.trim()) || text.trim().search(CALL_OPENS) === 0)
 
 /** What the child did, as in "it …". */
 export const did = (kind: Kind): string => KINDS[kind].did

@@ -16,5 +16,12 @@ test.each([
   ['{"name": "left-pad", "arguments": 2}', undefined],
   ["It is fixed. Would you like me to add a test?", undefined],
   ["It is fixed. Should I also add a test?", undefined],
+  ["It is fixed. Shall I add a test as well?", undefined],
+  ["It is fixed. Should I update the docs too?", undefined],
   [`${"A finding. ".repeat(60)}Should I go ahead?`, undefined],
 ])("%j is taken for: %s", (text, kind) => expect(SubagentNonAnswer.kindOf(text)).toBe(kind))
+
+// A pattern that backtracks would take many minutes over one of these, in which the server does nothing else.
+test.each(["\n", "`", "<tool_call> "])("a runaway answer of %j is judged", (piece) =>
+  expect(SubagentNonAnswer.kindOf(`\`\`\`json${piece.repeat(1_000_000)}.`)).toBeUndefined(),
+)
