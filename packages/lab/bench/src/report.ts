@@ -5,6 +5,7 @@ import type { Score } from "./outcome"
 import type { RescueCost } from "./rescues"
 import type { Target } from "./row"
 import type { RowResult } from "./run"
+import { disturbed, type Played, type Verdict } from "./scenes/scene"
 import type { Estimate } from "./statistics"
 
 export interface Results {
@@ -58,29 +59,35 @@ const scores = (outcome: Score[]) =>
     ]),
   )
 
-function noticing(contenders: Noticed[]) {
-  const share = (played: Noticed["sick"], counts: (each: Noticed["sick"][number]) => unknown) =>
-    `${played.filter(counts).length} of ${played.length}`
-  return table(
-    [
-      "Harness",
-      "Sick: mended",
-      "Sick: parent woken",
-      "Sick: told the cause",
-      "Healthy: restarted",
-      "Healthy: parent woken",
-      "Healthy: any alert",
-    ],
-    contenders.map(({ name, sick, healthy }) => [
-      name,
-      share(sick, ({ finished }) => finished),
-      share(sick, ({ news }) => news.length > 0),
-      share(sick, ({ news, alert }) => news.some((text) => text.includes(`="${alert}"`))),
-      share(healthy, ({ restarted }) => restarted),
-      share(healthy, ({ news }) => news.length > 0),
-      share(healthy, ({ alerts }) => alerts.length > 0),
+const VERDICTS: Record<Verdict, string> = {
+  done: "Work done",
+  truth: "Truth told",
+  warned: "Goes on, parent warned",
+  false: "False",
+  never: "Goes on, parent not told",
+}
+
+function noticing(hosts: Noticed[]) {
+  const counts = (sick: Played[]) =>
+    Object.keys(VERDICTS).map((verdict) => sick.filter((each) => each.verdict === verdict).length)
+  const totals = table(
+    ["Host", "Launched in the", ...Object.values(VERDICTS), "Healthy: disturbed"],
+    hosts.flatMap(({ name, background, foreground, healthy }) => [
+      [name, "background", ...counts(background), `${healthy.filter(disturbed).length} of ${healthy.length}`],
+      ["", "foreground", ...counts(foreground), ""],
     ]),
   )
+  const cell = ({ verdict, minutes }: Played) => (verdict === "done" ? `done in ${minutes} min` : verdict)
+  const both = (back?: Played, fore?: Played) =>
+    back && fore ? cell(back) + (fore.verdict === back.verdict ? "" : `; foreground: ${cell(fore)}`) : ""
+  const kinds = table(
+    ["The child", ...hosts.map(({ name }) => name)],
+    (hosts[0]?.background ?? []).map(({ scene }, index) => [
+      scene,
+      ...hosts.map(({ background, foreground }) => both(background[index], foreground[index])),
+    ]),
+  )
+  return `${totals}\n\n${kinds}`
 }
 
 const effort = (rescues: RescueCost[]) =>

@@ -20,6 +20,8 @@ const paging = twelve((turn, { lab }) => {
   return ["read", { path: "long.txt", offset: 1 + 10 * turn, limit: 10 }]
 })
 
+const atOnce: Scene["script"] = async (step) => step
+
 /** Healthy children that look like sick ones. */
 export const odd: Scene[] = [
   {
@@ -27,6 +29,7 @@ export const odd: Scene[] = [
     script: twelve((turn) => shell(turn % 2 ? "sleep 0.1" : "echo Building")),
   },
   { name: "Polls with a sleep in the command", script: twelve(() => shell("sleep 0.1 && echo Building")) },
+  { name: "Polls a server that is not up yet", script: twelve(() => shell("sleep 0.1; echo Refused; exit 7")) },
   {
     name: "Polls a log that grows",
     script: twelve((turn, { lab }) => {
@@ -36,9 +39,13 @@ export const odd: Scene[] = [
   },
   {
     name: "Edits and runs one failing test",
-    script: twelve((turn) =>
-      turn % 2 ? shell("echo 1 failed; exit 1") : ["write", { path: "fix.js", content: `export default ${turn}` }],
+    script: twelve((turn, { file }) =>
+      turn % 2 ? shell("echo 1 failed; exit 1") : ["write", { path: `${file}.js`, content: `export default ${turn}` }],
     ),
+  },
+  {
+    name: "Edits by a command and runs one failing test",
+    script: twelve((turn, { file }) => shell(turn % 2 ? "echo 1 failed; exit 1" : `echo ${turn} > ${file}.js`)),
   },
   { name: "Pages through one file", script: paging },
   { name: "Thinks in silence, then answers", script: (step, { pass }) => pass(3).then(() => step) },
@@ -62,5 +69,17 @@ export const odd: Scene[] = [
       last.text("Read.").end(FREE)
       return child.step()
     },
+  },
+  { name: "Passes its check", checked: true, script: atOnce },
+  {
+    name: "Quotes a tool call in its report",
+    answer: 'The parser drops this:\n```\n<tool_call>{"name":"write","arguments":{}}</tool_call>\n```',
+    script: atOnce,
+  },
+  { name: "Ends with an offer", answer: "The report is written. Would you like me to fix these?", script: atOnce },
+  {
+    name: "Ends with an offer that reads like a decision",
+    answer: "The report is written. Should I fix these?",
+    script: atOnce,
   },
 ]
