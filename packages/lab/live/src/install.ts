@@ -16,11 +16,11 @@ huggingface_hub.snapshot_download(
 export interface Installed {
   engine: string
   weights: string
-  gateway: string
+  gateway?: string
 }
 
-/** Gives the paths of the engine, the model and the gateway, and first installs those that `cache` lacks. */
-export function install(cache: string, progress: (message: string) => void): Installed {
+/** Gives the paths of the engine, the model and, if it is needed, the gateway. It installs those that `cache` lacks. */
+export function install(cache: string, needsGateway: boolean, progress: (message: string) => void): Installed {
   mkdirSync(cache, { recursive: true })
   const once = (name: string, message: string, fill: (folder: string) => void) => {
     const folder = path.join(realpathSync(cache), name)
@@ -38,11 +38,13 @@ export function install(cache: string, progress: (message: string) => void): Ins
   const engine = condaProgram("llama-server")
   const python = realpathSync(condaProgram("python"))
   const model = once(path.basename(MODEL), `Downloading ${MODEL}, and converting it`, (into) => convert(python, into))
+  const weights = path.join(model, "model.gguf")
+  if (!needsGateway) return { engine, weights }
   const venv = once(`litellm-${LITELLM}`, `Installing LiteLLM ${LITELLM} from PyPI`, (into) => {
     run("make a Python environment", python, "-m", "venv", into)
     run("install LiteLLM", path.join(into, "bin", "pip"), "install", `litellm[proxy]==${LITELLM}`)
   })
-  return { engine, weights: path.join(model, "model.gguf"), gateway: path.join(venv, "bin", "litellm") }
+  return { engine, weights, gateway: path.join(venv, "bin", "litellm") }
 }
 
 function convert(python: string, into: string) {

@@ -31,7 +31,8 @@ export interface Part {
 
 export interface Parts {
   engine: Part
-  gateway: Part
+  /** Absent if no trial needs it. */
+  gateway?: Part
   key: string
 }
 
@@ -59,6 +60,7 @@ export async function withParts<T>(installed: Installed, body: (parts: Parts) =>
 
   try {
     const engine = await start(installed.engine, engineArgs(installed.weights), "/health", { LLAMA_API_KEY: key })
+    if (!installed.gateway) return await body({ engine, key })
     sandbox.write("gateway.yaml", JSON.stringify(gatewayConfig(engine.origin, key)))
     const env = { ...OFFLINE, LITELLM_MASTER_KEY: key }
     const gateway = await start(installed.gateway, ["--config", "gateway.yaml"], "/health/liveliness", env)

@@ -1,4 +1,5 @@
 import { format } from "prettier"
+import type { Called } from "./calls"
 import { WAIT_SECONDS, type Finding, type Trial } from "./trial"
 
 const PROTOCOLS = { chat: "Chat", anthropic: "Anthropic Messages", responses: "OpenAI Responses" }
@@ -22,10 +23,22 @@ function row(finding: Finding) {
   ]
 }
 
-export function markdown(findings: Finding[]) {
-  const rows = [HEAD, HEAD.map(() => "---"), ...findings.map(row)]
-  return format(rows.map((cells) => `| ${cells.join(" | ")} |`).join("\n"), { parser: "markdown" })
-}
+const CALLS_HEAD = ["Tried", "Called by itself", "Had the argument", "Valid", "Input"]
+
+/** A model's text, as one cell. */
+const literal = (text: string) => text.replace(/\s+/g, " ").replace(/[!-/:-@[-`{-~]/g, "\\$&")
+
+const callRow = ({ name, unforced, used, valid, input }: Called) => [
+  `\`${name}\``,
+  ...[unforced, used, valid].map(yesNo),
+  literal(input),
+]
+
+const table = (head: string[], body: string[][]) =>
+  (body.length > 0 ? [head, head.map(() => "---"), ...body] : []).map((cells) => `| ${cells.join(" | ")} |`).join("\n")
+
+export const markdown = (findings: Finding[], calls: Called[]) =>
+  format(`${table(HEAD, findings.map(row))}\n\n${table(CALLS_HEAD, calls.map(callRow))}`, { parser: "markdown" })
 
 /** Whether our build lost work. Nothing is asked of stock, nor of what the model then writes. */
 export const fellShort = ({ build, streamed, kept, next }: Finding) =>

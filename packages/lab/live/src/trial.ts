@@ -58,12 +58,14 @@ export async function play(trial: Trial, binary: string, parts: Parts): Promise<
   throw new Error(`In ${TRIES} tries, the model made no call that could be broken. It answered:\n${answers(answered)}`)
 }
 
-const frontOf = ({ protocol }: Trial, parts: Parts) => (protocol === "chat" ? parts.engine : parts.gateway)
+export const needsGateway = ({ protocol }: Trial) => protocol !== "chat"
+
+const frontOf = (trial: Trial, { engine, gateway }: Parts) => (needsGateway(trial) && gateway) || engine
 
 /** Undefined if no call was broken, and so nothing was measured. */
 function attempt(trial: Trial, binary: string, parts: Parts): Promise<Finding | undefined> {
   const front = frontOf(trial, parts)
-  const faulty = parts[trial.at].breaker
+  const faulty = (trial.at === "engine" ? parts.engine : front).breaker
   const config = [settings(trial, front.origin, parts.key), trial.build === "ours" ? shortened : {}]
 
   return Lab.with({ binary, config, backoff: true, timeout: ANSWER_SECONDS * 1000 }, async (lab) => {
@@ -76,7 +78,7 @@ function attempt(trial: Trial, binary: string, parts: Parts): Promise<Finding | 
       after.next ??= exchange
       await read()
     }
-    for (const { breaker } of [parts.engine, parts.gateway])
+    for (const { breaker } of new Set([parts.engine, front]))
       breaker.begin({
         fault: breaker === faulty ? trial.fault : undefined,
         admit: breaker === front.breaker ? admit : undefined,
