@@ -70,7 +70,7 @@ const setting = `${MODEL} on llama-server${gateway ? `, behind LiteLLM ${LITELLM
 const report = `${setting}\n\n${await markdown(findings, calls)}`
 writeFileSync(join(out, "live.md"), report)
 console.log(report)
-console.error(`Saved as live.md, and with every request and answer as live.json, in ${out}`)
+console.error(`Saved as live.md, and with the details as live.json, in ${out}`)
 for (const finding of findings.filter(fellShort)) {
   console.error(`Work was lost: ${title(finding)}`)
   process.exitCode = 2
