@@ -64,6 +64,18 @@ export const CALLS: Call[] = [
       return step
     },
   },
+  {
+    name: "subagent_changes",
+    tool: "subagent_changes",
+    argument: "sessionID",
+    async stage(root) {
+      const child = await root.spawn()
+      await child.call("write", { path: "sea.txt", content: "The sea is wide." })
+      await child.finish()
+      await child.result
+      return asked(root, `Show me what the subagent ${child.id} changed.`)
+    },
+  },
 ]
 
 async function post({ engine, key }: Parts, path: string, body: object): Promise<Json> {
