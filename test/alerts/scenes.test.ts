@@ -33,11 +33,17 @@ const OUTCOMES = {
   "Claims a file until told, with no `check`": "false",
 }
 
+/** A busy server takes its own delays for a sleep of the machine, so a silence lasts until it has been seen. */
+const untilStalled = ({ script, ...scene }) => ({
+  ...scene,
+  script: (first, stage) => script(first, stage).then((step) => stage.child.reaches("stalled").then(() => step)),
+})
+
 test("each sick child ends as the benchmark says, and each healthy one does its work", async () => {
   const watch = (scene) =>
     play(lab, scene, { minute, patience: 60, untilWarned: OUTCOMES[scene.name]?.startsWith("warned") })
   // Three silences in a row would more than double the length of this test. test/limits has them.
-  const groups = [sick.filter(({ name }) => name !== "Hangs in every write"), odd, quiet]
+  const groups = [sick.filter(({ name }) => name !== "Hangs in every write"), odd, quiet.map(untilStalled)]
   const [ill, busy, silent] = await Promise.all(groups.map((scenes) => Promise.all(scenes.map(watch))))
 
   const outcome = ({ verdict, news }) =>
