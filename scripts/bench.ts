@@ -4,6 +4,7 @@ import { join } from "node:path"
 import { bench, NAMES } from "#bench/bench"
 import { markdown } from "#bench/report"
 import { ensureBuild, project, stockBinary } from "#build/binary"
+import { ensurePlugin } from "#build/plugin"
 import { BuildError } from "#patcher/error"
 import { parse, text, typed } from "./arguments"
 
@@ -34,6 +35,7 @@ if (spawnSync("taskset", ["--version"]).error)
 
 const out = values.out ? typed(values.out) : join(project, "dist")
 const binaries = { ours: ours ?? (await ensureBuild({ fast: false })), stock: stockBinary() }
+if (names.includes("alerts")) await ensurePlugin()
 const report = { text: "" }
 mkdirSync(out, { recursive: true })
 for await (const results of bench({ ...binaries, names, rounds, scale, progress: console.error })) {

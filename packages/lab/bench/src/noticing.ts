@@ -1,5 +1,4 @@
 import { setTimeout } from "node:timers/promises"
-import { ensurePlugin } from "#build/plugin"
 import { merge } from "#lab/config"
 import { pluginEntry, withoutSettings } from "#lab/host"
 import { Lab, type LabOptions } from "#lab/lab"
@@ -18,7 +17,6 @@ export type Noticed = Awaited<ReturnType<typeof scoreNoticing>>[number]
 
 /** Plays the sick children and the healthy ones on each host. They mostly wait, so all run side by side. */
 export async function scoreNoticing(binaries: { stock: string; ours: string }, progress: (message: string) => void) {
-  await ensurePlugin()
   const wake = { backgroundJobs: { orchestratorWake: { intervalMs: 5 * MINUTE } } }
   const plain = merge(...setting, timeouts(MINUTE))
   const supervised = merge(plain, ...defaults(MINUTE))
