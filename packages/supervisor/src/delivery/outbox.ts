@@ -2,7 +2,7 @@ export * as SubagentOutbox from "./outbox.js"
 
 import type { Session } from "@opencode/schema/session"
 import type { SessionMessage } from "@opencode/schema/session-message"
-import { Context, Effect, Exit, Layer, RcMap, Semaphore } from "effect"
+import { Context, Deferred, Effect, Exit, FiberSet, Layer } from "effect"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { RunFeed } from "../run/feed.js"
@@ -28,7 +28,7 @@ export interface Message {
   readonly outdated?: () => string | false
 }
 
-type Waiting = Message & { sent?: Exit.Exit<boolean> }
+type Waiting = Message & { readonly sent: Deferred.Deferred<boolean> }
 
 const fitted = ({ about, notice }: Pick<Message, "about" | "notice">) =>
   Effect.map(SubagentRoom.fit(notice.text, notice.room, SubagentSpill.save), (cut) =>
@@ -43,9 +43,9 @@ const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const registry = yield* RunRegistry.Service
   const follow = yield* RunFeed.follower
-  const parents = yield* RcMap.make({
-    lookup: (_parentID: Session.ID) => Effect.sync(() => ({ waiting: [] as Waiting[], lock: Semaphore.makeUnsafe(1) })),
-  })
+  const fork = yield* FiberSet.makeRuntime()
+  /** The messages for each parent that has some on their way. One fiber sends them all. */
+  const queues = new Map<Session.ID, Waiting[]>()
 
   /** The notices in each inbox that can become outdated. */
   const unread = new Map<string, Message[]>()
@@ -59,32 +59,41 @@ const make = Effect.gen(function* () {
 
   /** Admits all that wait, in order, and then wakes the parent once. */
   const flush = Effect.fnUntraced(function* (parentID: Session.ID, waiting: Waiting[]) {
-    yield* SubagentGather.wait(registry, parentID, waiting, registry.now().awake)
+    yield* SessionObserver.guard(() => SubagentGather.wait(registry, parentID, waiting, registry.now().awake))
+    const exits = new Map<Waiting, Exit.Exit<boolean>>()
     for (const message of waiting) {
       const unless = () =>
         message.current?.() === false ? Effect.succeed(false) : Effect.as(admit(message, false), true)
       // A bug that one message meets is its sender's alone.
-      message.sent ??= yield* Effect.exit(SubagentRetry.persist(Effect.suspend(unless)))
+      exits.set(message, yield* Effect.exit(SubagentRetry.persist(Effect.suspend(unless))))
     }
-    const waking = waiting.splice(0).find(({ wake, sent }) => wake && sent && Exit.isSuccess(sent) && sent.value)
+    waiting.length = 0
+    const [waking] = [...exits].find(([{ wake }, exit]) => wake && Exit.isSuccess(exit) && exit.value) ?? []
     // Admitting a message again only wakes its session.
     const wake = (message: Message) =>
       RunState.wakeable(registry.get(parentID)) ? Effect.andThen(admit(message, true), follow(parentID)) : Effect.void
     if (waking) yield* SessionObserver.guard(() => SubagentRetry.persist(Effect.suspend(() => wake(waking))))
+    for (const [{ sent }, exit] of exits) yield* Deferred.done(sent, exit)
+  })
+
+  const drain = Effect.fnUntraced(function* (parentID: Session.ID, waiting: Waiting[]) {
+    while (waiting.length > 0) yield* flush(parentID, waiting)
+    queues.delete(parentID)
   })
 
   return {
     /** Waits until the parent's inbox has the message, however long the store is down. False if it was dropped. */
     send: Effect.fnUntraced(function* (message: Message) {
       const { parentID } = message.about
-      const { waiting, lock } = yield* RcMap.get(parents, parentID)
-      const mine: Waiting = { ...message }
-      waiting.push(mine)
+      const mine: Waiting = { ...message, sent: Deferred.makeUnsafe() }
       if (message.outdated) unread.set(parentID, [...(unread.get(parentID) ?? []), message])
-      // Whoever has the lock sends for all who wait behind it.
-      yield* lock.withPermit(Effect.suspend(() => (mine.sent ? Effect.void : flush(parentID, waiting))))
-      return yield* mine.sent ?? Effect.succeed(false)
-    }, Effect.scoped),
+      if (!queues.get(parentID)?.push(mine)) {
+        const waiting = [mine]
+        queues.set(parentID, waiting)
+        fork(drain(parentID, waiting))
+      }
+      return yield* Deferred.await(mine.sent)
+    }),
 
     /** The corrections to those of these messages that the parent is about to read for the first time. */
     outdated(parentID: string, messages: readonly object[]): string[] {

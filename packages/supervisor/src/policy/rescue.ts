@@ -36,7 +36,9 @@ export function arm(registry: RunRegistry.Interface, { sessionID, used, settings
   const { run } = registry.get(sessionID) ?? {}
   if (!run || !(run.rescue ?? settings.rescue)) return
   const armed = allowed && SubagentRemedy.covers(settings, used, run.retry)
-  registry.note(sessionID, { rescue: { armed, patience: SubagentRemedy.patience(used), done: run.rescue?.done ?? [] } })
+  // Telling the parent costs nothing, and after a doubled time-out opencode would have sent the request again first.
+  const patience = armed ? SubagentRemedy.patience(used) : 1
+  registry.note(sessionID, { rescue: { armed, patience, done: run.rescue?.done ?? [] } })
 }
 
 /** What every rescue has in common. */

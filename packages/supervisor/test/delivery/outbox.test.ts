@@ -19,12 +19,13 @@ function send(...messages) {
   const inbox = new Set()
   const wakes = []
   const synthetic = ({ id, sessionID, resume }) =>
-    Effect.map(Effect.sleep(1), () => inbox.add(id) && resume && wakes.push(sessionID))
+    Effect.map(Effect.sleep(id === "slow" ? 100 : 1), () => inbox.add(id) && resume && wakes.push(sessionID))
   const host = Layer.succeed(Host.Service, { session: { synthetic, wait: () => Effect.void } })
   const family = Layer.succeed(SubagentFamily.Service, { get: (id) => Effect.succeed({ id }), isDeleted: () => false })
   return Effect.gen(function* () {
     const outbox = yield* SubagentOutbox.Service
-    const sending = Effect.forEach(messages, (each) => Effect.exit(outbox.send(each)), { concurrency: "unbounded" })
+    const post = (each) => Effect.tap(outbox.send(each), () => each.after?.(outbox, inbox) ?? Effect.void)
+    const sending = Effect.forEach(messages, (each) => Effect.exit(post(each)), { concurrency: "unbounded" })
     const [exits] = yield* Effect.all([sending, TestClock.adjust("1 second")], { concurrency: 2 })
     return { exits, inbox: [...inbox].toSorted(), wakes }
   }).pipe(
@@ -46,4 +47,11 @@ test("messages that are ready together wake their parent once, and one that is n
 test("a message that meets a bug fails alone, and holds up no other to the same parent", async () => {
   const { exits, inbox, wakes } = await send(message("a", { current: () => JSON.parse("{") }), message("b"))
   expect([exits.map(Exit.isSuccess), inbox, wakes]).toEqual([[false, true], ["b"], ["ses_root"]])
+})
+
+test("a sender whose message is in the inbox does not wait for a later one", async () => {
+  const seen = []
+  const first = message("a", { after: (outbox) => outbox.send(message("slow")) })
+  await send(first, message("b", { after: (_, inbox) => Effect.sync(() => seen.push(...inbox)) }))
+  expect(seen).toEqual(["a", "b"])
 })

@@ -43,6 +43,7 @@ export function makeServer(given) {
     update: (name, change) => change(server.tools.get(name)),
   }
   const location = {
+    location: { directory: "/nowhere", project: { id: "project", directory: "/nowhere" } },
     config: { entries: () => Effect.succeed(entries) },
     session: { hook: turnHooks.hook },
     tool: { transform: (edit) => Effect.sync(() => edit(editor)), hook: () => Effect.void },
