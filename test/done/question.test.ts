@@ -60,7 +60,7 @@ test("a parent that does not answer is reminded once, and then the user is asked
     .slice(before)
     .map((request) => request.news)
   expect(news.slice(0, 2)).toEqual([expect.stringContaining(question), expect.stringContaining(child.id)])
-  expect(form.form.fields[0].description).toBe(question)
+  expect(form.form.fields[0]).toMatchObject({ description: question, title: expect.stringContaining("Scripted task") })
 
   await form.answer("Keep it.")
   expect((await asked.result).text).toContain("Keep it.")

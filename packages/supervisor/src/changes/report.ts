@@ -46,6 +46,7 @@ export const describe = Effect.fnUntraced(function* (logs: Logs, steps: readonly
       ...(own.some(({ edit }) => edit.out) && { pending: true }),
     })
   }
+  if (files.length === 0) return { files, changes }
   // Without git, the files can still be named.
   const counts = yield* Effect.orElseSucceed(
     attempt(() => ChangesDiff.counts(changes)),

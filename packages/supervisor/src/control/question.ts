@@ -70,7 +70,8 @@ export const make = Effect.gen(function* () {
       const agent = yield* launch.agent((yield* host.session.get(rootID)).agent)
       const ask = (yield* tool.list()).find(({ id }) => id === "question")
       if (!ask || !agent) return undefined
-      const questions = [{ question, header: "A subagent asks", options: [] }]
+      const { title = call.sessionID } = yield* host.session.get(call.sessionID)
+      const questions = [{ question, header: `Subagent ${SubagentText.quote(title, 40)} asks`, options: [] }]
       const { metadata } = yield* ask.execute({ questions }, { ...call, agent: agent.id })
       const answer = [metadata?.answers].flat(2).join(", ")
       return answer === "" ? undefined : `The user answered: ${answer}`

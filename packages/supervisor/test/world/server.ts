@@ -43,7 +43,8 @@ export function makeServer(given) {
     update: (name, change) => change(server.tools.get(name)),
   }
   const location = {
-    location: { directory: "/nowhere", project: { id: "project", directory: "/nowhere" } },
+    // The files of a remote workspace are not watched, and this world has none.
+    location: { directory: "/nowhere", workspaceID: "remote" },
     config: { entries: () => Effect.succeed(entries) },
     session: { hook: turnHooks.hook },
     tool: { transform: (edit) => Effect.sync(() => edit(editor)), hook: () => Effect.void },
