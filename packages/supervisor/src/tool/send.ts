@@ -52,7 +52,8 @@ export const make = Effect.gen(function* () {
       const { item, notes, delivery, joined, queued, answers, resumesAt } = yield* control.send(actor, input)
       const { sessionID, id: inboxID } = item
       const limited =
-        resumesAt && `A usage limit holds it until ${new Date(resumesAt).toISOString()}. Give a model to go on now.`
+        resumesAt &&
+        `A usage limit holds it until ${new Date(resumesAt).toISOString()}, so this waits for the next attempt. Give a model to go on now.`
       const parked = limited || (joined && !answers && PARKED[joined])
       const lines = [
         `Sent to ${sessionID} (inboxID: ${inboxID}). ${answers ? "That answers its question." : ARRIVAL[delivery ?? "idle"]}`,
