@@ -112,7 +112,10 @@ export const register = Effect.gen(function* () {
 
       // Where opencode's own notice cannot be held back, it is not told that the child is in the background.
       const native = background && (!host.lacks("notices") || host.lacks("foreground"))
-      const call = yield* tasks.detach(stock({ ...input, background: native }, { ...context, progress }))
+      // An interrupt of this call stops its child, so it is in no scope that a shutdown closes. It ends with the child.
+      const call = yield* Effect.forkDetach(stock({ ...input, background: native }, { ...context, progress }), {
+        startImmediately: true,
+      })
       const launched = Effect.flatten(Deferred.await(expected))
       const late = Effect.andThen(host.caughtUp, Effect.timeoutOption(launched, 0))
       const owned = yield* Effect.raceFirst(Effect.asSome(launched), Effect.andThen(Fiber.await(call), late)).pipe(
