@@ -76,7 +76,7 @@ test("list gives checks, a question, progress and a usage limit, and answer and 
   const again = await limited.step()
   expect(again.request.news).toContain("The first finding")
   again.fail(429, { retryAfterMs: 3_600_000, message: "Slow down" })
-  await root.notice(limited, { state: "alert" })
+  await limited.reaches("retrying")
 
   const timeZone = "Asia/Kathmandu"
   const { stdout } = await subagent(["list", root.id], { env: { TZ: timeZone } })

@@ -93,7 +93,7 @@ test.each(["anthropic", "chat"])("on %s, a call with raw control characters runs
   const { request } = await child.finish("Written.")
   expect(lab.sandbox.read(`${on}.tsv`)).toBe('a\tb\r\n"c"\t\\\t\f\n')
   expect(request.text).not.toMatch(CALL.halfWritten)
-  expect((await root.notice(child)).text).toMatch(/>\nWritten\.\n<\/subagent>$/)
+  expect((await root.notice(child)).text).toMatch(new RegExp(`>\nWritten\\.\n\n.*"${on}.tsv".*\n</subagent>$`))
 })
 
 test("on Responses, a patch with raw line breaks runs, and the provider gets the call back under its ID", async () => {
