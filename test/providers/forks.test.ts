@@ -12,6 +12,8 @@ test.each(PROTOCOLS)(
     const root = await lab.root()
     const child = await hungOn(root, on)
     child.hanging.reasoning("I wonder.").end()
+    // That is no answer, so it is sent back.
+    await child.finish()
     await root.notice(child)
     const copy = await fork(root, child)
     await copy.finish()

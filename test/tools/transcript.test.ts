@@ -163,6 +163,8 @@ describe("session_messages", () => {
     const child = await importChild(root, ["One", "Two"])
     const cursor = cursorOf(await ok(root.call("session_messages", { sessionID: child.id, limit: 1 })))
     sql(lab, `delete from session_message where id = '${(await child.messages())[1].id}'`)
+    // No event tells of that, and on stock the session that was read last is kept for half a second.
+    await ok(root.call("session_messages", { sessionID: (await importChild(root, ["Other"])).id }))
     expect(await refused(root.call("session_messages", { sessionID: child.id, cursor }))).toMatch(
       inLine('"cursor"', ADVICE.dropCursor),
     )
