@@ -142,14 +142,17 @@ export const register = Effect.gen(function* () {
     }),
   )
 
-  // opencode accepts an empty string for each optional argument of `subagent` except this one.
+  // opencode accepts an empty string for each optional argument of `subagent` except `background`.
   yield* ctx.tool.hook("execute.before", (event) =>
     Effect.sync(() => {
-      if (event.tool === "subagent" && Predicate.isObject(event.input) && event.input.background === "")
-        event.input = { ...event.input, background: false }
-      if (event.tool !== "subagent" || !Predicate.isObject(event.input)) return
-      const ours = ["check", "timeout", "worktree"] as const
-      event.input = { ...Struct.omit(event.input, ours), ...SuperviseInput.normalize(Struct.pick(event.input, ours)) }
+      const { tool, input } = event
+      if (tool !== "subagent" || !Predicate.isObject(input)) return
+      const cleaned = ["check", "timeout", "worktree"] as const
+      event.input = {
+        ...Struct.omit(input, cleaned),
+        ...SuperviseInput.normalize(Struct.pick(input, cleaned)),
+        ...(input.background === "" && { background: false }),
+      }
     }),
   )
 })
