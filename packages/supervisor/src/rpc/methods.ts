@@ -51,6 +51,14 @@ const unread = (sessionID: string) => (error: { readonly _tag: string; readonly 
 const prompted = (prompt: string) =>
   prompt.trim() === "" ? refuse("invalid", "The prompt is empty. Say what the subagent is to do.") : Effect.void
 
+type Sent = Effect.Success<ReturnType<SubagentControl.Interface["send"]>>
+
+function sent({ item, delivery, joined, notes, answers }: Sent): Subagent.Sent {
+  const told = { sessionID: item.sessionID, inboxID: item.id, delivery, joined, notes }
+  // An answer does not wait behind the form that its question has raised.
+  return answers ? { ...told, joined: "waiting", notes: ["This answers its question.", ...notes] } : told
+}
+
 const work = (all: readonly SubagentWork.Work[]) => ({
   sessions: all.flatMap((each) => [...each.running, ...each.claimed].map((row) => row.id)),
   shells: all.flatMap((each) => each.shells.map((shell) => shell.command)),
@@ -116,10 +124,7 @@ export const register = Effect.gen(function* () {
       }),
       send: handler(function* (input) {
         yield* prompted(input.prompt)
-        const { item, delivery, joined, notes, answers } = yield* whole(control.send(actor(input), input))
-        const sent = { sessionID: item.sessionID, inboxID: item.id, delivery, joined, notes }
-        // An answer does not wait behind the form that its question has raised.
-        return answers ? { ...sent, joined: "waiting" as const, notes: ["This answers its question.", ...notes] } : sent
+        return sent(yield* whole(control.send(actor(input), input)))
       }),
       fork: handler(function* (input) {
         yield* prompted(input.prompt)
@@ -127,8 +132,7 @@ export const register = Effect.gen(function* () {
         return { sessionID, damaged, source }
       }),
       retry: handler(function* (input) {
-        const { item, delivery, joined, notes } = yield* whole(control.retry(actor(input), input))
-        return { sessionID: item.sessionID, inboxID: item.id, delivery, joined, notes }
+        return sent(yield* whole(control.retry(actor(input), input)))
       }),
       answer: handler(function* (input) {
         return yield* whole(control.answer(actor(input), input))
