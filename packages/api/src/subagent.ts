@@ -112,6 +112,10 @@ export const Status = Schema.Struct({
   pendingInbox: Schema.Finite,
   /** A result of it waits for its parent's next step. Events do not give this. */
   unread: Schema.optionalKey(Schema.Boolean),
+  /** Its last run went wrong, and since then it has not been continued, forked or dismissed. */
+  unresolved: Schema.optionalKey(Schema.Boolean),
+  /** The agents above it have been told of its trouble, and none of them is at work. Events do not give this. */
+  unheeded: Schema.optionalKey(Schema.Boolean),
   /** Its place in the queue for a running slot, from 1. */
   queued: Schema.optionalKey(Schema.Finite),
   /** The open step. `writing` is `text`, `reasoning` or a tool's name. */
@@ -159,6 +163,8 @@ export const Status = Schema.Struct({
   /** Commands that outlived their server and still run. A cancel ends them. */
   orphanedShells: Schema.optionalKey(Schema.Array(Schema.Struct({ command: Schema.String, pid: Schema.Finite }))),
   forkedFrom: Schema.optionalKey(Schema.String),
+  /** The IDs of its copies, oldest first. */
+  forks: Schema.optionalKey(Schema.Array(Schema.String)),
   tokens: Schema.Struct({
     input: Schema.Finite,
     output: Schema.Finite,
@@ -242,8 +248,15 @@ export const Found = Schema.Struct({
 export type Found = typeof Found.Type
 
 export const Trees = Schema.Struct({
-  /** The newest root first, or with `all` the tree whose subagents were last active, which can change between pages. */
-  trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })),
+  /** The newest root first, or with `all` or `since` the tree whose subagents were last active, which can change between pages. */
+  trees: Schema.Array(
+    Schema.Struct({
+      ...Found.fields,
+      tree: Tree,
+      /** With `unresolved` or `since`, the records of the subagents that it was listed for. */
+      sessions: Schema.optionalKey(Schema.Array(Status)),
+    }),
+  ),
   /** What is wrong with this location's supervision settings. */
   problems: Schema.optionalKey(Schema.Array(Problem)),
   cursor,
@@ -417,10 +430,18 @@ export const Rpc = {
       errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
     },
     /**
-     * Lists the roots that have unfinished subagents, or with `all` any. Without `everywhere`, only this project's.
+     * Lists the roots that have unfinished subagents, or with `all` any. With `unresolved` it adds those
+     * that have such a subagent. With `since`, an ISO time, it lists those with a subagent that is unfinished or was
+     * active after it. Without `everywhere`, only this project's.
      */
     trees: method(
-      Schema.Struct({ all: Schema.optional(Schema.Boolean), everywhere: Schema.optional(Schema.Boolean), cursor }),
+      Schema.Struct({
+        all: Schema.optional(Schema.Boolean),
+        unresolved: Schema.optional(Schema.Boolean),
+        since: Schema.optional(Schema.String),
+        everywhere: Schema.optional(Schema.Boolean),
+        cursor,
+      }),
       Trees,
     ),
     /** Gives up to ten sessions whose ID starts or ends with `id`, each with its directory. */
@@ -461,6 +482,8 @@ export const Rpc = {
     retry: method(Schema.Struct({ ...SessionRef.fields, model, by }), Sent),
     /** Answers a subagent's oldest open ask, or its `question`, and gives what that was. */
     answer: method(Answer, Schema.Struct({ kind: AskKind, summary: Schema.String })),
+    /** Says that these subagents' last runs need nothing more, so that they are no longer `unresolved`. */
+    dismiss: method(Schema.Struct({ sessionIDs: Strings }), Schema.Struct({})),
     /** Says that a script waits for this session's tree, which then waits at most ten minutes for a usage limit. */
     unattended: method(SessionRef, Schema.Struct({})),
     /** Gives the files that a subagent and those below it changed, and without `stat` their diff. */

@@ -7,6 +7,8 @@ import type { Permission } from "@opencode/schema/permission"
 import { Host } from "../host/host.js"
 import { SubagentStatus } from "../read/status.js"
 import { RunRegistry } from "../run/registry.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor } from "./actor.js"
 import { SubagentSend } from "./send.js"
@@ -31,6 +33,7 @@ function objection(status: Subagent.Status, model: string | undefined): string |
 export const make = Effect.gen(function* () {
   const { permission } = yield* Host.Location
   const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
   const access = yield* SubagentAccess.make
   const status = yield* SubagentStatus.make
   const send = yield* SubagentSend.make
@@ -48,6 +51,18 @@ export const make = Effect.gen(function* () {
       if (why) return yield* refuse("invalid", `Subagent ${sessionID} ${why}`)
       const loops = found.ending?.cause === "looping" || found.alerts?.some(({ kind }) => kind === "looping")
       return yield* send(actor, { sessionID, model, prompt: loops ? LOOPED : GO_ON, delivery: "interrupt" })
+    }),
+
+    /** Takes their last runs off the list of what needs a person. */
+    dismiss: Effect.fnUntraced(function* (actor: Actor, sessionIDs: readonly string[]) {
+      const rows = yield* Effect.forEach(sessionIDs, (id) => access.descendant(actor, id))
+      const unfinished = (yield* status.of(rows)).find(({ state }) => state !== "idle")
+      if (unfinished)
+        return yield* refuse("invalid", `Subagent ${unfinished.sessionID} has not ended. Retry it or stop it.`)
+      for (const row of rows) {
+        const { recorded } = SubagentRows.lastRun(row)
+        if (recorded) yield* ledger.save(row.id, { runs: { [recorded.startedAt]: { unresolved: false } } })
+      }
     }),
 
     /** Answers its oldest open ask, or its question to its parent. */

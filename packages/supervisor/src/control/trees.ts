@@ -5,6 +5,7 @@ import { Effect, Order } from "effect"
 import type { Subagent } from "#api/subagent"
 import { SubagentFamily } from "../store/family.js"
 import { Host } from "../host/host.js"
+import { SubagentStatus } from "../read/status.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
@@ -20,7 +21,15 @@ export interface Position {
   readonly time: number
 }
 
-const found = ({ id, parentID, title, location }: Session.Info): Subagent.Found => ({
+/** Which subagents count beside the unfinished ones. */
+export interface Filter {
+  readonly all?: boolean
+  readonly unresolved?: boolean
+  /** Those that were active at or after this time, in epoch milliseconds. */
+  readonly since?: number
+}
+
+const named = ({ id, parentID, title, location }: Session.Info): Subagent.Found => ({
   sessionID: id,
   ...(parentID && { parentID }),
   ...(title && { title: SubagentText.excerpt(title, 200) }),
@@ -34,6 +43,7 @@ export const make = Effect.gen(function* () {
   const { session: sessions } = yield* Host.Service
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
+  const status = yield* SubagentStatus.make
 
   /** The roots that have a child, of one project or of all, each with its descendants. */
   const forest = (project: Session.Info["projectID"] | undefined) =>
@@ -46,40 +56,56 @@ export const make = Effect.gen(function* () {
         .map((root) => ({ root, below: below(root.id) }))
     })
 
-  const isUnfinished = Effect.fnUntraced(function* (root: Session.Info, below: readonly Session.Info[]) {
-    if (registry.children(root.id).some((child) => RunTree.busy(registry, child.id))) return true
-    const doubtful = below.filter((info) => SubagentRows.lastRun(SubagentRows.of(info)).unfinished)
-    return (yield* ledger.rows(doubtful)).some((row) => SubagentRows.lastRun(row).unfinished)
+  const isBusy = ({ id }: Session.Info) => RunTree.busy(registry, id)
+
+  const lastActive = (info: Session.Info) => Math.max(SubagentRows.of(info).updated, SubagentRows.of(info).idle)
+
+  /** Those of a tree's subagents that it is listed for. */
+  const chosen = Effect.fnUntraced(function* (below: readonly Session.Info[], filter: Filter, troubled: Set<string>) {
+    const recent = (info: Session.Info) => lastActive(info) >= (filter.all ? 0 : (filter.since ?? Infinity))
+    const doubtful = (info: Session.Info) =>
+      troubled.has(info.id) || SubagentRows.lastRun(SubagentRows.of(info)).unfinished
+    const sure = new Set(below.filter((info) => recent(info) || isBusy(info)))
+    const records = yield* status.of(yield* ledger.rows(below.filter((info) => !sure.has(info) && doubtful(info))))
+    const open = records.filter(
+      (each) => each.state !== "idle" || (filter.unresolved && (each.unresolved || each.orphanedShells)),
+    )
+    const ids = new Set(open.map(({ sessionID }) => sessionID))
+    return below.filter((info) => sure.has(info) || ids.has(info.id))
   })
 
   return {
-    /** The trees that have unfinished subagents, by the time of their root, or `all` by their subagents' last activity. */
+    /** The trees that pass a filter, by the time of their root, or with `all` or `since` by their last activity. */
     trees: Effect.fn("SubagentControl.trees")(function* (
       project: Session.Info["projectID"] | undefined,
-      { all, from }: { readonly all?: boolean; readonly from?: Position },
+      filter: Filter,
+      from?: Position,
     ) {
-      const wanted = yield* Effect.filter(yield* forest(project), ({ root, below }) =>
-        all ? Effect.succeed(true) : isUnfinished(root, below),
-      )
-      const active = (below: readonly Session.Info[]) =>
-        below.map((info) => SubagentRows.of(info)).reduce((time, row) => Math.max(time, row.updated, row.idle), 0)
-      const trees = wanted
-        .map(({ root, below }) => ({
+      const troubled = filter.unresolved ? yield* ledger.troubled : new Set<string>()
+      const byActivity = filter.all || filter.since !== undefined
+      const found = yield* Effect.forEach(yield* forest(project), ({ root, below }) =>
+        Effect.map(chosen(below, filter, troubled), (listed) => ({
           root,
           below,
+          listed,
           id: root.id,
-          time: all ? active(below) : SubagentRows.of(root).created,
-        }))
-        .filter((tree) => !from || latestFirst(from, tree) < 0)
+          time: byActivity ? below.map(lastActive).reduce((a, b) => Math.max(a, b), 0) : SubagentRows.of(root).created,
+        })),
+      )
+      const trees = found
+        .filter((tree) => tree.listed.length > 0 && (!from || latestFirst(from, tree) < 0))
         .toSorted(latestFirst)
       const last = trees.length > PAGE ? trees[PAGE - 1] : undefined
-      return {
-        trees: trees.slice(0, PAGE).map(({ root, below }) => ({
-          ...found(root),
-          tree: { ...RunTree.summary(registry, root.id), cost: SubagentFamily.cost(below) },
-        })),
-        next: last && ({ id: last.id, time: last.time } satisfies Position),
-      }
+      const withRecords = filter.unresolved || filter.since !== undefined
+      const page = yield* Effect.forEach(
+        trees.slice(0, PAGE),
+        Effect.fnUntraced(function* ({ root, below, listed }) {
+          const tree = { ...RunTree.summary(registry, root.id), cost: SubagentFamily.cost(below) }
+          const sessions = withRecords ? yield* status.of(yield* ledger.rows(listed), below) : undefined
+          return { ...named(root), tree, sessions }
+        }),
+      )
+      return { trees: page, next: last && ({ id: last.id, time: last.time } satisfies Position) }
     }),
 
     /** The sessions of trees whose ID starts or ends with a text, newest first. The `ses_` can be left out. */
@@ -88,7 +114,7 @@ export const make = Effect.gen(function* () {
       const all = text === "" ? [] : (yield* forest(undefined)).flatMap(({ root, below }) => [root, ...below])
       const newestFirst = (a: Session.Info, b: Session.Info) =>
         SubagentRows.oldestFirst(SubagentRows.of(b), SubagentRows.of(a))
-      return all.filter(matches).toSorted(newestFirst).slice(0, MATCHES).map(found)
+      return all.filter(matches).toSorted(newestFirst).slice(0, MATCHES).map(named)
     }),
   }
 })

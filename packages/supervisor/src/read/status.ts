@@ -1,6 +1,7 @@
 export * as SubagentStatus from "./status.js"
 
 import { Cause, Effect } from "effect"
+import { isTrouble } from "#api/advice"
 import type { Subagent } from "#api/subagent"
 import type { Session } from "@opencode/schema/session"
 import { Host } from "../host/host.js"
@@ -79,13 +80,15 @@ interface Context {
   readonly pending?: number
   /** The totals of its descendants, if it has any. */
   readonly below?: { readonly sessions: number; readonly cost: number }
+  /** Its copies, oldest first. */
+  readonly forks?: readonly SubagentRows.Row[]
   /** Why its last run failed, if opencode says that it did. */
   readonly failure?: RunEnding.Failure
 }
 
 /** The one definition of a status record. `live` is absent for a session that has no work in this process. */
 export function record(row: SubagentRows.Row, live: Live | undefined, context: Context): Subagent.Status {
-  const { below, failure } = context
+  const { below, forks, failure } = context
   const stored = SubagentRows.lastRun(row, failure)
   const { run, last, heard } = live?.info ?? {}
   const executing = RunState.executes(live?.info)
@@ -100,6 +103,11 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
   const { check, resumesAt } = (executing ? run : (last?.run ?? stored.recorded)) ?? {}
   const reset = claimed ? row.ledger.usageLimit?.until : (executing || outcome === "failed") && resumesAt
   const lastActivity = heard?.wall ?? stored.endedAt ?? Math.max(row.updated, row.busy)
+  const { recorded } = stored
+  // A record with no ending is that of a run which has only just ended.
+  const open = recorded && (recorded.unresolved ?? !recorded.ending)
+  const unresolved =
+    outcome && ending && open && isTrouble(ending) && !forks?.some((fork) => fork.created >= recorded.startedAt)
   const model = run?.model ?? row.chosenModel ?? (last?.run ?? stored.recorded)?.model
   return {
     ...identity(row, context.rootSessionID),
@@ -110,6 +118,7 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
     lastActivity: new Date(lastActivity).toISOString(),
     ...(claimed && { quietMs: Math.max(0, context.now - lastActivity) }),
     pendingInbox: context.pending ?? 0,
+    ...(unresolved && !claimed && !live?.state && { unresolved: true }),
     ...(live?.state === "waiting" && live.queued && { queued: live.queued }),
     ...(live && activity(live)),
     ...(error?.message && { error: SubagentText.excerpt(error.message, 1000), errorType: error.type }),
@@ -118,6 +127,7 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
     ...(check && { check }),
     ...(reset && { resumesAt: new Date(reset).toISOString() }),
     ...(row.forkedFrom && { forkedFrom: row.forkedFrom }),
+    ...(forks && { forks: forks.map(({ id }) => id) }),
     ...(row.ledger.changes && { changes: row.ledger.changes }),
     ...(row.ledger.worktree && { worktree: row.ledger.worktree }),
     tokens: row.tokens,
@@ -172,8 +182,8 @@ export const make = Effect.gen(function* () {
     return orphans.length > 0 ? { ...status, orphanedShells } : status
   })
 
-  const one = Effect.fnUntraced(function* (row: SubagentRows.Row, around: Pick<Context, "pending" | "below">) {
-    const rootSessionID = (yield* family.get(row.parentID ?? row.id))?.rootID ?? row.parentID ?? row.id
+  const one = Effect.fnUntraced(function* (row: SubagentRows.Row, around: Omit<Context, "now" | "failure">) {
+    const { rootSessionID } = around
     const status = yield* Effect.flatMap(SubagentHistory.failure(sessions, row), (failure) => {
       const context = { ...around, rootSessionID, failure }
       const status = current(row, context)
@@ -208,36 +218,61 @@ export const make = Effect.gen(function* () {
       Effect.map((notices) => notices.filter(({ source }) => source === "subagent").map(({ childID }) => childID)),
     )
 
+  const held = (sessionID: string) => registry.get(sessionID)?.run?.held === true
+
+  const rests = (sessionID: string) =>
+    !RunState.executes(registry.get(sessionID)) || registry.queued(sessionID) || held(sessionID)
+
+  const withHeed = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+    const { run } = registry.get(row.id) ?? {}
+    // A ledger has an owner until the result is in the parent's inbox.
+    const read = status.unresolved && !row.ledger.owner && !status.unread
+    const told = run?.alerts.some(({ episode }) => run.told.includes(episode))
+    const unheeded = (read || told) && (yield* family.ancestors(row.id)).every(rests)
+    return unheeded ? { ...status, unheeded: true } : status
+  })
+
   /**
    * The records as they are now, in the same order. A session that cannot be read is `unknown`. Pass `all` if the
    * descendants of these sessions have been read already.
    */
-  const of = Effect.fnUntraced(function* (rows: readonly SubagentRows.Row[], all?: readonly SubagentRows.Row[]) {
+  const of = Effect.fnUntraced(function* (
+    rows: readonly SubagentRows.Row[],
+    all?: readonly Pick<Session.Info, "id" | "parentID" | "cost">[],
+  ) {
     const inboxes = yield* sessions.inboxSizes
     const parents = new Set(rows.flatMap(({ parentID }) => (parentID && inboxes.has(parentID) ? parentID : [])))
     const unread = new Set((yield* Effect.forEach(parents, unreadBy)).flat())
     const below = all ?? (yield* Effect.forEach(rows, (row) => family.below(row.id))).flat()
     const totals = SubagentFamily.totals(new Map(below.map((each) => [each.id, each])))
-    const records = yield* Effect.forEach(rows, (row) =>
-      one(row, { pending: inboxes.get(row.id), below: totals.get(row.id) }),
-    )
-    return records.map((status): Subagent.Status =>
-      unread.has(status.sessionID) ? { ...status, unread: true } : status,
+    const forks = new Map<string, ReturnType<typeof SubagentFamily.forks>>()
+    return yield* Effect.forEach(
+      rows,
+      Effect.fnUntraced(function* (row) {
+        const rootSessionID = (yield* family.get(row.parentID ?? row.id))?.rootID ?? row.parentID ?? row.id
+        if (!forks.has(rootSessionID))
+          forks.set(rootSessionID, SubagentFamily.forks((yield* family.members(rootSessionID)).values()))
+        const around = {
+          pending: inboxes.get(row.id),
+          below: totals.get(row.id),
+          forks: forks.get(rootSessionID)?.get(row.id),
+        }
+        const status: Subagent.Status = yield* one(row, { rootSessionID, ...around })
+        return yield* withHeed(unread.has(row.id) ? { ...status, unread: true } : status, row)
+      }),
     )
   })
-
-  const held = (sessionID: string) => registry.get(sessionID)?.run?.held === true
 
   /** Adds to each alert what has come of it. A notice wakes the parent before it counts as told. */
   const withAnswers = (status: Subagent.Status): Subagent.Status => {
     const { run } = registry.get(status.sessionID) ?? {}
     if (!status.alerts || !run?.told.length) return status
     const told = new Set(run.alerts.filter(({ episode }) => run.told.includes(episode)).map(({ kind }) => kind))
-    const { parentID } = status
-    const rests = !RunState.executes(registry.get(parentID)) || registry.queued(parentID) || held(parentID)
     const spent = { stalled: run.rescue?.armed === false, slow: run.hung } as Record<string, boolean | undefined>
     const alerts = status.alerts.map((alert) =>
-      told.has(alert.kind) ? { ...alert, told: true, ...(rests && spent[alert.kind] && { givenUp: true }) } : alert,
+      told.has(alert.kind)
+        ? { ...alert, told: true, ...(rests(status.parentID) && spent[alert.kind] && { givenUp: true }) }
+        : alert,
     )
     return { ...status, alerts }
   }

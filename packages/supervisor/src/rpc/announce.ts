@@ -80,8 +80,9 @@ const make = Effect.gen(function* () {
         if (!session) return
         const row = SubagentRows.of(session, stored)
         const below = SubagentFamily.totals(members).get(info.id)
+        const forks = SubagentFamily.forks(members.values()).get(info.id)
         const pending = (yield* inboxes).get(info.id)
-        yield* use(SubagentStatus.record(row, live, { rootSessionID, now: live.now.wall, below, pending }), row)
+        yield* use(SubagentStatus.record(row, live, { rootSessionID, now: live.now.wall, below, forks, pending }), row)
       }),
     )
   }

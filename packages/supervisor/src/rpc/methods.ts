@@ -51,6 +51,11 @@ const unread = (sessionID: string) => (error: { readonly _tag: string; readonly 
 const prompted = (prompt: string) =>
   prompt.trim() === "" ? refuse("invalid", "The prompt is empty. Say what the subagent is to do.") : Effect.void
 
+const timeOf = (iso: string) =>
+  /^\d{4}-\d\d-\d\d/.test(iso) && Date.parse(iso) >= 0
+    ? Effect.succeed(Date.parse(iso))
+    : refuse("invalid", '"since" must be an ISO time, such as 2026-01-31T18:00:00Z.')
+
 type Sent = Effect.Success<ReturnType<SubagentControl.Interface["send"]>>
 
 function sent({ item, delivery, joined, notes, answers }: Sent): Subagent.Sent {
@@ -95,11 +100,10 @@ export const register = Effect.gen(function* () {
   yield* ctx.rpc
     .register(Subagent.Rpc, {
       snapshot: yield* SubagentSnapshot.handler,
-      trees: handler(function* ({ all, everywhere, cursor }) {
-        const { trees, next } = yield* control.trees(everywhere ? undefined : ctx.location.project.id, {
-          all,
-          from: yield* inTrees.read(cursor),
-        })
+      trees: handler(function* ({ all, unresolved, since, everywhere, cursor }) {
+        const filter = { all, unresolved, since: since === undefined ? undefined : yield* timeOf(since) }
+        const project = everywhere ? undefined : ctx.location.project.id
+        const { trees, next } = yield* control.trees(project, filter, yield* inTrees.read(cursor))
         const problems = yield* problemsOf([])
         return { trees, problems, cursor: inTrees.write(next) }
       }),
@@ -136,6 +140,10 @@ export const register = Effect.gen(function* () {
       }),
       answer: handler(function* (input) {
         return yield* whole(control.answer(actor(input), input))
+      }),
+      dismiss: handler(function* ({ sessionIDs }) {
+        yield* whole(control.dismiss(actor(), sessionIDs))
+        return {}
       }),
       unattended: ({ sessionID }) =>
         Effect.sync(() => {

@@ -5,6 +5,7 @@ import type { Session } from "@opencode/schema/session"
 import { Clock, Context, Effect, Layer, Schema, Semaphore } from "effect"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
+import { SubagentRows } from "./rows.js"
 import { SubagentStorage } from "./storage.js"
 
 const KEPT_NODES = 4096
@@ -181,6 +182,16 @@ export function totals(sessions: ReadonlyMap<string, Pick<Session.Info, "parentI
     }
   return found
 }
+
+/** The copies among these sessions, by the ID of their source, oldest first. */
+export const forks = (sessions: Iterable<Session.Info>) =>
+  Map.groupBy(
+    [...sessions]
+      .filter(SubagentRows.sourceOf)
+      .map((info) => SubagentRows.of(info))
+      .toSorted(SubagentRows.oldestFirst),
+    (row) => row.forkedFrom,
+  )
 
 /** Knows how sessions are related, and what each tree has cost. */
 export class Service extends Context.Service<Service>()("@opencode/Supervisor/Family", { make }) {}

@@ -29,6 +29,13 @@ export const decode = SubagentStorage.decoder(SubagentRows.Ledger)
 const apply = (ledger: SubagentRows.Ledger, change: Change): SubagentRows.Ledger =>
   LedgerPatch.apply<SubagentRows.Ledger>(ledger, typeof change === "function" ? change(ledger) : change)
 
+// It is not decoded, since a store may have thousands.
+function isTroubled({ key, value }: SubagentStorage.Entry): boolean {
+  const { runs, last = 0, shells = {} }: SubagentRows.Ledger = key.endsWith(SUFFIX) ? Object(value) : {}
+  const run = runs?.[last]
+  return Object.keys(shells ?? {}).length > 0 || (run !== undefined && (run?.unresolved ?? !run?.ending))
+}
+
 const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const observer = yield* SessionObserver.Service
@@ -115,6 +122,11 @@ const make = Effect.gen(function* () {
     read,
     rows,
     get,
+    /** The IDs of the children whose last run went wrong and was not dismissed, or that have left commands behind. */
+    troubled: Effect.map(
+      storage.scan("", isTroubled),
+      (found) => new Set(found.map(({ key }) => key.slice(0, -SUFFIX.length))),
+    ),
     /** Those of these sessions that still exist, oldest first. */
     some: (ids: readonly string[]) =>
       Effect.flatMap(Effect.forEach(ids, family.read), (found) => rows(found.filter(Predicate.isNotUndefined))),

@@ -38,6 +38,8 @@ const RunRecord = Schema.Struct({
   shutdown: Schema.optionalKey(Schema.Boolean),
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
   check: Schema.optionalKey(Subagent.Check),
+  /** It went wrong. This is false once it has been dismissed. */
+  unresolved: Schema.optionalKey(Schema.Boolean),
   /** When the usage limit ends that it failed at. */
   resumesAt: Schema.optionalKey(Schema.Finite),
 })
@@ -127,15 +129,17 @@ const millis = (time: DateTime.Utc | undefined) => (time ? DateTime.toEpochMilli
 /** On stock a fork is a new child, whose metadata has its parent's ID and its source's under this key. */
 export const FORKED = "subagent.fork"
 
-// A child inherits its parent's metadata.
-function quotedFrom({ parentID, metadata }: Session.Info): string | undefined {
+/** The ID of the session that this one is a copy of. */
+export function sourceOf({ parentID, metadata, fork }: Session.Info): string | undefined {
+  if (fork) return fork.sessionID
+  // A child inherits its parent's metadata.
   const { sourceID, under } = Object(metadata?.[FORKED])
   return under === parentID && typeof sourceID === "string" ? sourceID : undefined
 }
 
 export const of = (info: Session.Info, ledger: Ledger = {}): Row => ({
   ...info,
-  forkedFrom: info.fork?.sessionID ?? quotedFrom(info),
+  forkedFrom: sourceOf(info),
   chosenModel: info.model && SubagentText.modelName(info.model),
   created: millis(info.time.created),
   updated: millis(info.time.updated),

@@ -1,6 +1,7 @@
 export * as TaskJournal from "./journal.js"
 
 import { Effect, Layer } from "effect"
+import { isTrouble } from "#api/advice"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { RunRegistry } from "../run/registry.js"
@@ -20,6 +21,7 @@ const record = ({ ending, at, run }: Task.Result): SubagentRows.RunRecord => ({
   rejected: ending.cause === "rejected" ? run?.rejected : undefined,
   failedTools: run?.failedTools.length ? run.failedTools : undefined,
   check: run?.check,
+  unresolved: isTrouble(ending) || undefined,
   resumesAt: run?.fault && run.resumesAt,
 })
 

@@ -205,7 +205,7 @@ export function Actions(props: Props) {
   const [opened, setOpened] = createSignal<typeof Send>()
   const advised = () => {
     const { action } = remedyOf(props.status)
-    return action && { fork: Fork, send: Send, retry: Retry }[action]
+    return action && { replace: Fork, answer: Send, retry: Retry, switch: Retry, stop: Stop }[action]
   }
   const offline = () => forest.connection() === "lost" || forest.connection() === "signed_out"
   const Opener = (button: { readonly opens: typeof Send; readonly children: string }) => (
