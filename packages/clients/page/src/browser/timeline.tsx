@@ -11,6 +11,7 @@ import { Each, Icon, Link } from "./parts"
 import { createReading } from "./reading"
 import { call, failedWith } from "./rpc"
 import { line, titleOf } from "./words"
+import "./timeline.css"
 
 /** How many lanes are drawn before the person asks for more. */
 const LANES = 25
