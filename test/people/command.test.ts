@@ -41,7 +41,9 @@ test("after a SIGKILL, with no server, recover writes the half-written file on e
     expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining(`Wrote audit-${index}.md`) })
     expect(own.sandbox.read(`audit-${index}.md`)).toBe(`${items.join("\n")}\n`)
   }
-  expect((await own.run(["subagent", "list"])).stdout.match(/cut off by a crash/g)).toHaveLength(3)
+  expect((await own.run(["subagent", "list"])).stdout.match(/cut off by a crash.*\n.* fork .*--replace/g)).toHaveLength(
+    3,
+  )
   expect(await own.run(["subagent", "watch"])).toMatchObject({ code: 1, stderr: expect.stringContaining("--server") })
   expect(own.sandbox.read("chosen-by-the-child.md")).toBeUndefined()
   expect(own.model.requests.all).toHaveLength(requests)
@@ -60,7 +62,7 @@ describe("reading", () => {
     const root = await lab.root()
     const child = await hung(root, { description: "Audit the handlers" })
     const [table, json] = await Promise.all([subagent("list"), subagent("list", "--all", "--format", "json")])
-    expect(table.stdout).toMatch(new RegExp(`● ${child.id}  Audit the handlers  general  running.* ago  \\$0.00`))
+    expect(table.stdout).toMatch(new RegExp(`● ${child.id}  Audit the handlers  general  running.* ago$`, "m"))
     expect(table.stdout).not.toContain(done.id)
     expect(JSON.parse(json.stdout).flatMap((tree) => tree.sessions.map((each) => each.sessionID))).toEqual([
       child.id,

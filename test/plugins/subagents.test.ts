@@ -38,6 +38,7 @@ describe.each(flavours)("a plugin in the %s flavour", (flavour) => {
     const copy = await rpc("fork", { sessionID, prompt: "Finish." })
     expect((await rpc("cancel", { sessionIDs: [sessionID] })).stopped.sessions).toEqual([sessionID])
     expect((await child.record()).ending).toEqual({ reason: "cancelled", by: "plugin" })
+    expect(await rpc("dismiss", { sessionIDs: [sessionID] })).toEqual({})
     expect(await rpc("unattended", { sessionID: root.id })).toEqual({})
     expect(await rpc("retry", { sessionID })).toMatchObject({ sessionID })
     const file = `${flavour}.md`

@@ -62,6 +62,8 @@ export const Status = Schema.Struct({
     quietMs: Schema.optionalKey(Schema.Finite),
     pendingInbox: Schema.Finite,
     unread: Schema.optionalKey(Schema.Boolean),
+    unresolved: Schema.optionalKey(Schema.Boolean),
+    unheeded: Schema.optionalKey(Schema.Boolean),
     queued: Schema.optionalKey(Schema.Finite),
     step: Schema.optionalKey(Schema.Struct({ runningMs: Schema.Finite, chars: Schema.Finite, writing: Schema.optionalKey(Schema.String) })),
     alerts: Schema.optionalKey(Schema.Array(Alert)),
@@ -87,6 +89,7 @@ export const Status = Schema.Struct({
     worktree: Schema.optionalKey(Schema.Struct({ directory: Schema.String, applied: Schema.Boolean })),
     orphanedShells: Schema.optionalKey(Schema.Array(Schema.Struct({ command: Schema.String, pid: Schema.Finite }))),
     forkedFrom: Schema.optionalKey(Schema.String),
+    forks: Schema.optionalKey(Schema.Array(Schema.String)),
     tokens: Schema.Struct({
         input: Schema.Finite,
         output: Schema.Finite,
@@ -138,7 +141,11 @@ export const Found = Schema.Struct({
     directory: Schema.String,
 });
 export const Trees = Schema.Struct({
-    trees: Schema.Array(Schema.Struct({ ...Found.fields, tree: Tree })),
+    trees: Schema.Array(Schema.Struct({
+        ...Found.fields,
+        tree: Tree,
+        sessions: Schema.optionalKey(Schema.Array(Status)),
+    })),
     problems: Schema.optionalKey(Schema.Array(Problem)),
     cursor,
 });
@@ -232,7 +239,13 @@ export const Rpc = {
             output: Schema.toStandardSchemaV1(Snapshot),
             errors: { not_found: Schema.toStandardSchemaV1(SessionRef) },
         },
-        trees: method(Schema.Struct({ all: Schema.optional(Schema.Boolean), everywhere: Schema.optional(Schema.Boolean), cursor }), Trees),
+        trees: method(Schema.Struct({
+            all: Schema.optional(Schema.Boolean),
+            unresolved: Schema.optional(Schema.Boolean),
+            since: Schema.optional(Schema.String),
+            everywhere: Schema.optional(Schema.Boolean),
+            cursor,
+        }), Trees),
         find: method(Schema.Struct({ id: Schema.String }), Schema.Struct({ sessions: Schema.Array(Found) })),
         messages: method(Schema.Struct({
             ...SessionRef.fields,
@@ -254,6 +267,7 @@ export const Rpc = {
         }), Forked),
         retry: method(Schema.Struct({ ...SessionRef.fields, model, by }), Sent),
         answer: method(Answer, Schema.Struct({ kind: AskKind, summary: Schema.String })),
+        dismiss: method(Schema.Struct({ sessionIDs: Strings }), Schema.Struct({})),
         unattended: method(SessionRef, Schema.Struct({})),
         changes: method(Schema.Struct({ ...SessionRef.fields, stat: Schema.optional(Schema.Boolean) }), Changes),
         undo: method(Schema.Struct({ ...SessionRef.fields, agreed: Schema.optional(Strings), keep, by }), Moved),

@@ -11,7 +11,7 @@ import { list, watch } from "./verbs/list"
 import { open } from "./verbs/open"
 import { show, timeline } from "./verbs/read"
 import { recover } from "./verbs/recover"
-import { answer, retry } from "./verbs/remedy"
+import { answer, dismiss, retry } from "./verbs/remedy"
 
 export type { Endpoint }
 
@@ -36,6 +36,7 @@ const VERBS: { [Name in Verb]: (context: Context, input: Input<Name>, endpoint: 
   recover,
   send,
   retry,
+  dismiss,
   answer,
   fork,
   cancel,
@@ -56,11 +57,15 @@ const TOOLS: Partial<Record<string, string>> = {
   apply: "subagent_changes",
 }
 
+/** The verbs that no agent has. */
+const PERSONAL: Partial<Record<string, string>> = {
+  answer: "Only the user answers an ask. To answer a subagent's question to you, use the subagent_send tool.",
+  dismiss: "Only the user dismisses a subagent's trouble.",
+}
+
 /** What an agent is to do in place of a verb that is not for it. */
 const instead = (verb: string) =>
-  verb === "answer"
-    ? "Only the user answers an ask. To answer a subagent's question to you, use the subagent_send tool."
-    : TOOLS[verb] && `Use the ${TOOLS[verb]} tool, which follows your rules.`
+  PERSONAL[verb] ?? (TOOLS[verb] && `Use the ${TOOLS[verb]} tool, which follows your rules.`)
 
 type Flags = Command.Command.Config.Infer<typeof connection>
 

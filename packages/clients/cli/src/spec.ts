@@ -44,8 +44,13 @@ const keep = Flag.String("keep").pipe(
 /** A new verb needs an entry here, and a function of the same name in main.ts. */
 export const verbs = {
   list: {
-    description: "List the current project's unfinished subagents, with state, alerts, age and cost",
-    params: { id: tree, all: toggle("all", "Include trees that have finished").pipe(Flag.withAlias("a")), format },
+    description: "List what needs you, and the current project's unfinished subagents",
+    params: {
+      id: tree,
+      all: toggle("all", "Include trees that have finished").pipe(Flag.withAlias("a")),
+      since: text("since", "List what has happened in this time, such as 12h or 2d"),
+      format,
+    },
   },
   watch: { description: "Follow subagents as they work", params: { id: tree, format } },
   open: {
@@ -82,6 +87,13 @@ export const verbs = {
     params: { id, prompt, interrupt: toggle("interrupt", "Stop its step first, keeping what it wrote"), model, format },
   },
   retry: { description: "Have a subagent that is in trouble go on now, from its draft", params: { id, model, format } },
+  dismiss: {
+    description: "Take ended subagents off the list of what needs you",
+    params: {
+      ids: argument("id", "Subagent IDs, or a root's for all of its subagents").pipe(Argument.variadic({ min: 1 })),
+      format,
+    },
+  },
   answer: {
     description: "Answer a subagent's oldest open ask, or its question",
     params: {

@@ -1,6 +1,8 @@
 import type { Subagent } from "#api/subagent"
 import { clip, clipTitle } from "#view/clip"
-import { alertsOf, causeOf, checkOf, describe, kindOf, KINDS, progressOf, totalCost } from "#view/look"
+import { alertsOf, causeOf, checkOf, describe, kindOf, KINDS, progressOf } from "#view/look"
+import { ACTIONS, needOf, needs, needsHeading } from "#view/needs"
+import { changedBy, costWords } from "#view/since"
 import { dotted, duration, plain } from "#view/text"
 import { columns, paint, remark } from "./output"
 
@@ -40,11 +42,11 @@ const troubles = (status: Subagent.Status): string[] => [
 
 /** The lines below a subagent that are no trouble. */
 const asides = (status: Subagent.Status): string[] =>
-  [status.check?.passed && checkOf(status), progressOf(status) && `says: ${progressOf(status)}`].flatMap((line) =>
-    line ? [clip(line, 200)] : [],
-  )
-
-const dollars = (cost = 0) => `$${cost.toFixed(2)}`
+  [
+    status.check?.passed && checkOf(status),
+    changedBy(status) && `changed: ${changedBy(status)}`,
+    progressOf(status) && `says: ${progressOf(status)}`,
+  ].flatMap((line) => (line ? [clip(line, 200)] : []))
 
 /** The records below a session, each after its parent and with its depth. */
 export function below(sessions: readonly Subagent.Status[], topID: string) {
@@ -53,14 +55,22 @@ export function below(sessions: readonly Subagent.Status[], topID: string) {
     { status, depth },
     ...(children.get(status.sessionID) ?? []).flatMap((child) => visit(child, depth + 1)),
   ]
-  const top = sessions.find((status) => status.sessionID === topID)
-  return (top ? [top] : (children.get(topID) ?? [])).flatMap((status) => visit(status, 0))
+  const ids = new Set(sessions.map((status) => status.sessionID))
+  // Under a root, one whose parent is left out stands at the top.
+  const isTop = (status: Subagent.Status) => (ids.has(topID) ? status.sessionID === topID : !ids.has(status.parentID))
+  return sessions.filter(isTop).flatMap((status) => visit(status, 0))
 }
 
-/** A heading, and a row for each subagent with its troubles beneath. */
-export function treeLines({ sessionID, title, tree, sessions }: Tree): string[] {
-  const rows = below(sessions, sessionID)
-  const table = columns(
+interface Row {
+  readonly status: Subagent.Status
+  readonly depth: number
+  readonly warnings: readonly string[]
+  readonly notes: readonly string[]
+}
+
+/** A line for each subagent, in columns, with its warnings and notes beneath. */
+function table(rows: readonly Row[]): string[] {
+  const lines = columns(
     rows.map(({ status, depth }) => {
       const { icon, tone } = KINDS[kindOf(status)]
       return [
@@ -69,19 +79,40 @@ export function treeLines({ sessionID, title, tree, sessions }: Tree): string[] 
         paint("muted", clip(status.agent ?? "", 16)),
         paint(tone, stateOf(status)),
         paint("muted", `${duration(Date.now() - Date.parse(status.lastActivity))} ago`),
-        paint("muted", dollars(status.cost)),
+        paint("muted", costWords([status]) || ""),
       ]
     }),
   )
-  const heading = dotted(paint("title", titleOf(title)), tree.state.replace("_", " "), dollars(totalCost(sessions)))
-  return [
-    ...(sessionID === tree.rootSessionID ? [`${sessionID}  ${heading}`] : []),
-    ...rows.flatMap(({ status, depth }, index) => [
-      table[index] ?? "",
-      ...troubles(status).map((line) => `${"  ".repeat(depth + 2)}${paint("warning", line)}`),
-      ...asides(status).map((line) => `${"  ".repeat(depth + 2)}${paint("muted", line)}`),
-    ]),
-  ]
+  return rows.flatMap(({ depth, warnings, notes }, index) => [
+    lines[index] ?? "",
+    ...warnings.map((line) => `${"  ".repeat(depth + 2)}${paint("warning", line)}`),
+    ...notes.map((line) => `${"  ".repeat(depth + 2)}${paint("muted", line)}`),
+  ])
+}
+
+/** What needs a person, each with its troubles and the command that mends it. */
+export function needLines(statuses: readonly Subagent.Status[], command: string): string[] {
+  const rows = needs(statuses).map(({ status, action }) => {
+    const { label, verb } = ACTIONS[action]
+    return {
+      status,
+      depth: 0,
+      warnings: troubles(status),
+      notes: [`${label}: ${command} subagent ${verb(status.sessionID)}`],
+    }
+  })
+  return rows.length > 0 ? [paint("title", needsHeading(rows.length)), ...table(rows)] : []
+}
+
+/** A heading, and a row for each subagent. The troubles of one that needs a person are left to `needLines`. */
+export function treeLines({ sessionID, title, tree, sessions }: Tree): string[] {
+  const rows = below(sessions, sessionID).map((row) => ({
+    ...row,
+    warnings: needOf(row.status) ? [] : troubles(row.status),
+    notes: asides(row.status),
+  }))
+  const heading = dotted(paint("title", titleOf(title)), tree.state.replace("_", " "), costWords(sessions))
+  return [...(sessionID === tree.rootSessionID ? [`${sessionID}  ${heading}`] : []), ...table(rows)]
 }
 
 /** Gives a function that tells whether a subagent's kind, alerts or usage limit have changed since its last record. */

@@ -3,17 +3,17 @@ import type { Subagent } from "#api/subagent"
 import { causeOf, kindOf, remedyOf, urgency } from "./look"
 import { count } from "./text"
 
+/** The prompt of a fork that replaces a subagent, where the person types none. */
+export const GO_ON = "Go on from where you left off."
+
 /** The words on the key or the button of each remedy, and the command's verb that does the same. */
 export const ACTIONS = {
   answer: { label: "Answer", verb: (id: string) => `answer ${id} allow|reject` },
   retry: { label: "Go on now", verb: (id: string) => `retry ${id}` },
   switch: { label: "Go on with another model", verb: (id: string) => `retry ${id} --model <provider/model>` },
-  replace: { label: "Replace with a fork", verb: (id: string) => `fork ${id} --replace "Go on."` },
+  replace: { label: "Replace with a fork", verb: (id: string) => `fork ${id} --replace "${GO_ON}"` },
   stop: { label: "Stop it", verb: (id: string) => `cancel ${id}` },
 } as const satisfies Record<Action, object>
-
-/** The prompt of a fork that replaces a subagent, where the person types none. */
-export const GO_ON = "Go on with your task from where you left off."
 
 /** A subagent that needs a person. */
 export interface Need {

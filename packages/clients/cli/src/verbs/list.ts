@@ -1,22 +1,33 @@
 import { setTimeout } from "node:timers/promises"
 import { Option } from "effect"
+import ms from "ms"
+import { quote } from "#view/clip"
+import { unfinished } from "#view/family"
 import { pages } from "#view/pages"
+import { summary } from "#view/since"
+import { localTime } from "#view/text"
 import type { Context, Input } from "../context"
 import { find } from "../find"
 import { follow } from "../follow"
-import { answer, json, print, remark, write } from "../output"
-import { below, changeLine, changes, treeLines, warner, type Tree } from "../status"
+import { answer, json, paint, print, remark, write } from "../output"
+import { below, changeLine, changes, needLines, treeLines, warner, type Tree } from "../status"
 
 const REDRAW_MS = 1000
 const SCREEN = { enter: "\x1b[?1049h\x1b[?7l", leave: "\x1b[?7h\x1b[?1049l", clear: "\x1b[H\x1b[J" }
 
 type Top = Pick<Tree, "sessionID" | "title">
 
-async function roots({ rpc, here }: Context, all: boolean, warn: ReturnType<typeof warner>): Promise<Top[]> {
-  const found = await pages((cursor) => rpc.trees({ all, cursor }, here))
+interface Filter {
+  readonly all?: boolean
+  readonly unresolved?: boolean
+  readonly since?: string
+}
+
+async function roots({ rpc, here }: Context, filter: Filter, warn: ReturnType<typeof warner>): Promise<Top[]> {
+  const found = await pages((cursor) => rpc.trees({ ...filter, cursor }, here))
   found.forEach(warn)
   // A tree that became active while we read has moved ahead of our cursor, to the first page.
-  if (all && found.length > 1) found.unshift(await rpc.trees({ all }, here))
+  if (found.length > 1) found.unshift(await rpc.trees(filter, here))
   return [...new Map(found.flatMap((page) => page.trees).map((top) => [top.sessionID, top])).values()]
 }
 
@@ -38,14 +49,44 @@ async function load({ rpc, here }: Context, tops: Iterable<Top>): Promise<Tree[]
   return trees
 }
 
-const lines = (trees: readonly Tree[]) => trees.flatMap((tree) => ["", ...treeLines(tree)]).slice(1)
+const paragraphs = (...parts: readonly string[][]) =>
+  parts.flatMap((part) => (part.length > 0 ? ["", ...part] : [])).slice(1)
+
+const recordsOf = (trees: readonly Tree[]) => trees.flatMap((tree) => tree.sessions)
+
+/** What needs a person in all of `trees`, and then those that are `drawn`. */
+const lines = ({ command }: Context, trees: readonly Tree[], drawn = trees) =>
+  paragraphs(needLines(recordsOf(trees), command), ...drawn.map(treeLines))
+
+/** The ISO time that a duration ago was. */
+function ago(typed: string): string {
+  // A number alone would count as milliseconds.
+  const span = /^\d.*[a-z]$/i.test(typed.trim()) ? ms(typed.trim() as ms.StringValue) : NaN
+  if (span > 0) return new Date(Math.max(0, Date.now() - span)).toISOString()
+  throw new Error(`--since takes a number and a unit, such as 90m, 12h or 2d, and ${quote(typed, 40)} is not that.`)
+}
+
+async function happened(context: Context, trees: readonly Tree[], since: string, format: string) {
+  const recent = trees
+    .map((tree) => ({
+      ...tree,
+      sessions: tree.sessions.filter((each) => unfinished(each) || each.lastActivity >= since),
+    }))
+    .filter((tree) => tree.sessions.length > 0)
+  const total = `Since ${localTime(since)}: ${summary(recordsOf(recent)) || "no subagent was at work"}`
+  await answer(format, recent, () => paragraphs(lines(context, recent), [paint("title", total)]))
+}
 
 export async function list(context: Context, input: Input<"list">) {
   const warn = warner()
-  const tops = Option.isSome(input.id) ? [await find(context, input.id.value)] : await roots(context, input.all, warn)
-  const trees = await load(context, tops)
+  const since = Option.getOrUndefined(Option.map(input.since, ago))
+  const only = Option.isSome(input.id) ? [await find(context, input.id.value)] : undefined
+  const filter = since ? { since } : { all: input.all, unresolved: !input.all }
+  const trees = await load(context, only ?? (await roots(context, filter, warn)))
   trees.forEach(warn)
-  await answer(input.format, trees, () => lines(trees))
+  if (since) return happened(context, trees, since, input.format)
+  const drawn = only || input.all ? trees : trees.filter((tree) => tree.sessions.some(unfinished))
+  await answer(input.format, trees, () => lines(context, trees, drawn))
   if (trees.length > 0 || input.format === "json") return
   remark(
     input.all ? "This project has no subagents." : "This project has no unfinished subagents. --all lists the rest.",
@@ -61,7 +102,7 @@ async function draw(context: Context, tops: () => Promise<Top[]>) {
   try {
     while (true) {
       for (const top of await tops()) seen.set(top.sessionID, top)
-      const all = lines(await load(context, seen.values()))
+      const all = lines(context, await load(context, seen.values()))
       const shown = all.slice(0, Math.max(1, process.stdout.rows - 2))
       const more = all.length > shown.length ? `${all.length - shown.length} more lines do not fit. ` : ""
       const footer = `${all.length === 0 ? "No subagent is at work. " : more}Ctrl+C ends this view, and stops nothing.`
@@ -78,7 +119,7 @@ async function log(context: Context, tops: () => Promise<Top[]>, format: string,
   const { client, here } = context
   const stream = await follow(context, context.signal)
   const changed = changes()
-  const first = (await load(context, await tops())).flatMap((tree) => tree.sessions)
+  const first = recordsOf(await load(context, await tops()))
   const line = format === "json" ? (status: object) => json(status) : changeLine
   await print(first.filter(changed).map((status) => line(status)))
 
@@ -101,7 +142,7 @@ async function log(context: Context, tops: () => Promise<Top[]>, format: string,
 export async function watch(context: Context, input: Input<"watch">) {
   const warn = warner()
   const only = Option.isSome(input.id) ? await find(context, input.id.value) : undefined
-  const tops = async () => (only ? [only] : roots(context, false, warn))
+  const tops = async () => (only ? [only] : roots(context, {}, warn))
   if (!process.stdout.isTTY || input.format === "json") return log(context, tops, input.format, only)
   // An early error must be printed before the alternate screen opens, or it would vanish with that screen.
   await tops()

@@ -2,8 +2,9 @@ import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
 import { BY, retriedReport } from "#view/actions"
 import { quote } from "#view/clip"
+import { count } from "#view/text"
 import type { Context, Input } from "../context"
-import { findSubagent } from "../find"
+import { find, findSubagent } from "../find"
 import { answer as print } from "../output"
 import { outlast } from "./change"
 
@@ -13,6 +14,19 @@ export async function retry(context: Context, input: Input<"retry">) {
   const sent = await context.rpc.retry(call, { ...context.here, location: { directory } })
   await print(input.format, sent, () => [retriedReport(sessionID, sent).message])
   await outlast(context, [sessionID])
+}
+
+export async function dismiss(context: Context, input: Input<"dismiss">) {
+  const { rpc, here } = context
+  const named = async (id: string) => {
+    const { sessionID, parentID } = await find(context, id)
+    if (parentID) return [sessionID]
+    const { sessions } = await rpc.snapshot({ sessionID }, here)
+    return sessions.filter((status) => status.unresolved).map((status) => status.sessionID)
+  }
+  const sessionIDs = [...new Set((await Promise.all(input.ids.map(named))).flat())]
+  await rpc.dismiss({ sessionIDs }, here)
+  await print(input.format, { sessionIDs }, () => [`Dismissed ${count(sessionIDs.length, "subagent")}.`])
 }
 
 /** The RPC cannot answer a form, such as that of opencode's own `question` tool. */
