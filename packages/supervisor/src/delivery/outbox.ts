@@ -28,6 +28,8 @@ export interface Message {
   readonly outdated?: () => string | false
 }
 
+const WAKES_WITHIN = "1 second"
+
 type Waiting = Message & { readonly sent: Deferred.Deferred<boolean> }
 
 const fitted = ({ about, notice }: Pick<Message, "about" | "notice">) =>
@@ -57,6 +59,22 @@ const make = Effect.gen(function* () {
     yield* Effect.catch(host.session.synthetic(message), () => Effect.void)
   })
 
+  /**
+   * Admitting a message again only wakes its session. A restart resumes a parent only once opencode has stored that it
+   * takes a turn. Until then the result has to stay saved, so that the restart wakes the parent again.
+   */
+  const wake = Effect.fnUntraced(function* (message: Message) {
+    const { parentID } = message.about
+    if (!RunState.wakeable(registry.get(parentID))) return
+    yield* Effect.andThen(admit(message, true), follow(parentID))
+    const awake = (info = registry.get(parentID)) => !RunState.executes(info) || (info?.run && !info.run.exit)
+    if (awake()) return
+    yield* Effect.timeoutOption(
+      registry.until(() => awake(), parentID),
+      WAKES_WITHIN,
+    )
+  })
+
   /** Admits all that wait, in order, and then wakes the parent once. */
   const flush = Effect.fnUntraced(function* (parentID: Session.ID, waiting: Waiting[]) {
     yield* SessionObserver.guard(() => SubagentGather.wait(registry, parentID, waiting, registry.now().awake))
@@ -69,10 +87,7 @@ const make = Effect.gen(function* () {
     }
     waiting.length = 0
     const [waking] = [...exits].find(([{ wake }, exit]) => wake && Exit.isSuccess(exit) && exit.value) ?? []
-    // Admitting a message again only wakes its session.
-    const wake = (message: Message) =>
-      RunState.wakeable(registry.get(parentID)) ? Effect.andThen(admit(message, true), follow(parentID)) : Effect.void
-    if (waking) yield* SessionObserver.guard(() => SubagentRetry.persist(Effect.suspend(() => wake(waking))))
+    if (waking) yield* SessionObserver.guard(() => SubagentRetry.persist(wake(waking)))
     for (const [{ sent }, exit] of exits) yield* Deferred.done(sent, exit)
   })
 

@@ -1,6 +1,7 @@
 // One opencode process with the real supervisor in it.
 import { Effect, Semaphore } from "effect"
 import { Hooks } from "#api/hooks"
+import { ChangesLog } from "#core/changes/log"
 import { SubagentStop } from "#core/control/stop"
 import { SubagentWork } from "#core/control/work"
 import { RunRegistry } from "#core/run/registry"
@@ -9,6 +10,9 @@ import { jobsOf } from "./jobs.js"
 import { runnerOf } from "./runner.js"
 import { sessionsOf } from "./sessions.js"
 import { storageOf } from "./store.js"
+
+// The supervisor runs on Bun, which has this. Node 20 does not.
+Map.groupBy ??= (items, keyOf) => ChangesLog.grouped([...items], keyOf)
 
 const inside = { registry: RunRegistry.Service, stop: SubagentStop.make, work: SubagentWork.make }
 
