@@ -139,13 +139,17 @@ test("a steered prompt shares its run's result", async () => {
   expect(notices[0].text).toMatch(/The code is fine\.\s+So are the docs and the tests\./)
 })
 
-test("a run that is replaced by an interrupt has no result", async () => {
+test("a run that is replaced by an interrupt has no result, and the next has the answers that it finished", async () => {
   const root = await lab.root()
   const child = await root.spawn({ background: true })
+  const first = await child.step()
+  await root.call("subagent_send", { sessionID: child.id, prompt: "Then the tests.", delivery: "queue" })
+  first.text("The code is fine.").end()
   await (await child.step()).text("Stuck").received()
   await root.call("subagent_send", { sessionID: child.id, prompt: "Start again.", delivery: "interrupt" })
   await child.finish("Unstuck.")
   expect(await allStates(root, child)).toEqual(["completed"])
+  expect((await root.notice(child)).text).toMatch(/>\sThe code is fine\.\s+Unstuck\.\s</)
 })
 
 test.each(["subagent_send", "subagent"])(

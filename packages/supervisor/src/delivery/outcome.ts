@@ -31,6 +31,8 @@ const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "
 export interface Facts extends Pick<SubagentAdvice.Ended, "parentModel" | "before"> {
   /** Absent if the store could not give them. */
   readonly messages?: readonly SubagentDraft.Drafted[]
+  /** The messages of each run that this one has replaced. */
+  readonly replaced?: readonly (readonly SessionMessage.Info[])[]
   readonly result: Pick<Task.Result, "ending" | "error" | "caller" | "run" | "abandoned" | "dropped">
   readonly changes?: Subagent.Changes
   /** Its background work that goes on, one line each. */
@@ -189,7 +191,11 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   // A call that it wrote as text is left out, unless it is all that there is. Words stay: it may not repeat them.
   const retaken = (answer: string, index: number) =>
     run?.reminded && index < found.length - 1 && SubagentNonAnswer.isOnlyCall(answer)
-  const texts = found.filter((answer, index) => answer !== "" && !retaken(answer, index))
+  const carried = (facts.replaced ?? []).flatMap((run) => answers(run.map((message) => ({ message }))).finished)
+  const texts = [
+    ...carried.filter((answer) => !SubagentNonAnswer.isOnlyCall(answer)),
+    ...found.filter((answer, index) => !retaken(answer, index)),
+  ].filter((answer) => answer !== "")
   const failures = unredone(facts.messages ?? [])
   const lost = lostCalls(facts.messages ?? [])
   const going = list("Its background work goes on, and a later result will follow:", facts.background)

@@ -17,6 +17,7 @@ import { SubagentText } from "../text.js"
 import { SubagentAdvice } from "./advice.js"
 import { SubagentNotice } from "./notice.js"
 import { SubagentOutcome } from "./outcome.js"
+import { SubagentReplaced } from "./replaced.js"
 
 type Result = SubagentOutcome.Facts["result"]
 
@@ -52,10 +53,12 @@ export const make = Effect.gen(function* () {
     const jobs = (registry.get(row.id)?.jobs ?? []).map((job) => `${job.type} ${SubagentText.quote(job.title, 200)}`)
     const children = registry.children(row.id).filter((child) => RunTree.busy(registry, child.id))
     const { reason, cause } = result.ending
+    const runID = steps === "all" ? row.ledger.last : result.run?.id
     return SubagentOutcome.describe({
       parentModel: reason === "failed" ? yield* SubagentHistory.lastModel(sessions, parentID) : undefined,
       before: cause === "overflow" ? ((yield* SubagentOverflow.find(sessions, row.id)) ?? null) : undefined,
       messages,
+      replaced: yield* Effect.orElseSucceed(SubagentReplaced.before(sessions, row, runID), () => []),
       result,
       changes: yield* Effect.orElseSucceed(changes.list(row.id), () => undefined),
       background: [...jobs, ...children.map((child) => `subagent ${child.id}`)],

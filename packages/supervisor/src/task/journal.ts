@@ -45,7 +45,7 @@ export const ended =
     const runID =
       result.run?.id ?? (!Task.isLaunched(task) && !result.tell && runs?.[last] && !runs[last].ending && last)
     return {
-      ...(!result.run && launch(task)),
+      ...(!result.run && { ...launch(task), toldAt: result.tell ? result.at : undefined }),
       ...(promisesMore && { background: true }),
       ...(result.ending.reason !== "crash" && { usageLimit: null }),
       runs: runID && result.ending.reason !== "crash" ? { [runID]: record(result) } : undefined,

@@ -5,6 +5,7 @@ import { open } from "../world/play.js"
 const inBackground = [["launch", true]]
 const inForeground = [["launch", false]]
 const finished = [...inForeground, ["answer", 0]]
+const answeredOnce = [...inBackground, ["send", 0, "queue"], ["answer", 0], ["hang", 0]]
 
 test.each([
   ["a launch", [], inBackground],
@@ -14,6 +15,7 @@ test.each([
   ["a person's interrupt", inBackground, [["interrupt", 0]]],
   ["a follow-up", finished, [["send", 0, "steer"]]],
   ["an interrupting follow-up", inBackground, [["send", 0, "interrupt"]]],
+  ["an interrupt after an answer", answeredOnce, [["send", 0, "interrupt"]]],
 ])("a crash before any write of %s loses no result and doubles none", async (_, before, during) => {
   const faults = []
   for (let writes = 0, crashed = true; crashed; writes++) {

@@ -68,18 +68,17 @@ function brokenFor(world, childID) {
   )
   const stopped = world.stopped.has(childID)
   const owed = !isGivenUp(world, childID)
-  const replaced = calls.some(({ state }) => state.input.delivery === "interrupt")
   const inBackground = calls.every(({ name, state }) => name !== "subagent" || state.input.background)
-  // A parent that is interrupted, or whose own run fails, reads its inbox at its next turn. So does one that a crash
-  // catches between its wake-up and its run.
-  const lastCut = Math.max(0, ...parent.cutAt, ...world.crashed)
+  // A parent that is interrupted, or whose own run fails, reads its inbox at its next turn. So does one whose
+  // server crashes again while it starts.
+  const lastCut = Math.max(0, ...parent.cutAt, ...world.crashed.slice(1))
   // Nor does a cancel wake it that had to be rebuilt after a crash.
   const wakes = ({ order, state }) =>
     order > lastCut && !(state === "cancelled" && world.crashed.length > 0 && !stopped)
   const unread = results.filter(wakes).some(({ id }) => parent.inbox.some((item) => item.id === id))
   return [
     owed && launch && !(results.at(-1)?.order > launch.order) && "has no result for its last task",
-    owed && !replaced && answered.some((each) => !told.includes(each)) && "has an answer that its parent lacks",
+    owed && answered.some((each) => !told.includes(each)) && "has an answer that its parent lacks",
     new Set(told).size < told.length && "has an answer that its parent got twice",
     results.length > prompts.length && childrenOf(world, childID).length === 0 && "has more results than tasks",
     told.some((each, index) => each < told[index - 1]) && "has results out of order",

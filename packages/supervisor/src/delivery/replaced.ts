@@ -1,0 +1,29 @@
+export * as SubagentReplaced from "./replaced.js"
+
+import { Effect } from "effect"
+import type { Host } from "../host/host.js"
+import { SubagentHistory } from "../read/history.js"
+import { SubagentRows } from "../store/rows.js"
+
+/**
+ * The messages of each run that an interrupting send has replaced since the last result, oldest first. Such a run has no
+ * result of its own, so the answers that it had finished go with that of the run `runID`.
+ */
+export const before = Effect.fnUntraced(function* (sessions: Host.Sessions, row: SubagentRows.Row, runID = Infinity) {
+  const { toldAt = 0 } = row.ledger
+  const earlier = SubagentRows.runs(row).filter(({ startedAt }) => startedAt < runID && startedAt > toldAt)
+  const untold = earlier.slice(earlier.findLastIndex(({ ending }) => ending && ending.reason !== "replaced") + 1)
+  // A run with no end was cut off by a crash, and belongs to the one that follows it.
+  const ends = untold.flatMap(({ endedAt }) => endedAt ?? [])
+  if (!untold[0] || ends.length === 0) return []
+  const since = untold[0].startedAt
+  const found = yield* SubagentHistory.backTo(sessions, row.id, (messages) =>
+    messages.findLastIndex((message) => SubagentHistory.createdAt(message) < since),
+  )
+  return ends.map((end, index) =>
+    found.filter((message) => {
+      const at = SubagentHistory.createdAt(message)
+      return at >= since && at > (ends[index - 1] ?? 0) && at <= end
+    }),
+  )
+})
