@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { expect, test } from "vitest"
 import { rescueAfter, rules } from "#lab/config"
 import { ownLab, sharedLab } from "#lab/vitest"
@@ -64,6 +66,21 @@ test("a child may say that the failure is not its own, which ends the run as fai
   await answer(child, "Not my failure: the disk is full.")
   expect(await child.result).toMatchObject({ error: true, text: expect.stringContaining("the disk is full") })
   expect((await child.record()).check).toMatchObject({ passed: false, attempts: 2 })
+})
+
+test("a check waits for a background command once the child, told that it fails, only answers again", async () => {
+  const root = await rootUnder(lab, {})
+  const child = await root.spawn({ check, background: true })
+  const command = "until test -e go; do sleep 0.1; done; sleep 1; echo built > report.md"
+  await child.call("shell", { command, background: true })
+  await answer(child, "The build has started.")
+  const told = await child.step()
+  expect(told.request.news).toContain("until test -e go")
+  child.respond((step) => step.text("It is built.").end())
+  told.text("It is still building.").end()
+  writeFileSync(join((await root.info()).location.directory, "go"), "")
+  expect((await root.notice(child)).state).toBe("completed")
+  expect((await child.reaches("idle")).outcome).toBe("succeeded")
 })
 
 const denied = [{ action: "shell", resource: "touch *", effect: "deny" }]

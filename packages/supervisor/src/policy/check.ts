@@ -12,7 +12,7 @@ import { SubagentRetry } from "../store/retry.js"
 import { SubagentText } from "../text.js"
 
 /** In milliseconds. */
-const TIMEOUT = 600_000
+export const TIMEOUT = 600_000
 /** In characters. A test runner prints its verdict last. */
 const OUTPUT = 4_000
 

@@ -2,7 +2,7 @@ export * as SubagentReview from "./review.js"
 
 import type { Session } from "@opencode/schema/session"
 import { Effect } from "effect"
-import type { Note } from "#api/powers"
+import type { Job, Note } from "#api/powers"
 import { SubagentAdvice } from "../delivery/advice.js"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
@@ -24,12 +24,16 @@ const DISOWNS = /\bnot (my|mine|its own|(caused|introduced) by (me|my)|due to my
 /** What comes of a turn that has ended, if not its result. */
 type Verdict = { readonly again: Note } | { readonly fault: string } | undefined
 
-const failedCheck = (command: string, output: string): Note => ({
+const failedCheck = (command: string, output: string, jobs: readonly Job[] = []): Note => ({
   description: "Its check failed",
   text: [
     `Your task is not done, because its check failed: ${SubagentText.json(command)}`,
     `The end of its output: ${SubagentText.json(output)}`,
     'Mend the cause, and answer again. The check then runs again. If the failure is not your own, change nothing, and answer "Not my failure:" with the reason.',
+    ...jobs.map(
+      ({ title }) =>
+        `Your command ${SubagentText.quote(title, 200)} still runs in the background. If the check needs that to end, call no tool and answer again: the check then waits for it.`,
+    ),
   ].join("\n"),
 })
 
@@ -61,6 +65,18 @@ export const register = Effect.gen(function* () {
     return { again: { text: SubagentNonAnswer.reminder(kind), description: "No answer" } }
   }
 
+  /** A command in the background may be a server, so a check waits for it only when the child has chosen that. */
+  const outwaitJobs = Effect.fnUntraced(function* (sessionID: Session.ID, run: RunState.Run) {
+    const { jobs = [], prompts } = registry.get(sessionID) ?? {}
+    const onlyAnswered = run.checkedAfter === run.vitals.steps - 1 && !DISOWNS.test(run.text ?? "")
+    if (!onlyAnswered || jobs.length === 0) return
+    const over = (info?: RunState.Info) => info?.prompts !== prompts || (info?.jobs.length ?? 0) < jobs.length
+    yield* Effect.timeoutOption(
+      registry.until(() => over(registry.get(sessionID)), sessionID),
+      SubagentCheck.TIMEOUT,
+    )
+  })
+
   const check = Effect.fnUntraced(function* (sessionID: Session.ID, parentID: Session.ID, run: RunState.Run) {
     const { terms = {} } = yield* SubagentRetry.persist(ledger.read(sessionID))
     // A check that has passed is done with, unless the same run has gone on since.
@@ -68,14 +84,20 @@ export const register = Effect.gen(function* () {
     const command = given ?? run.settings?.checks[run.agent ?? ""]
     if (!command || !run.agent || !run.steps) return undefined
     const subject = { sessionID, parentID, agent: run.agent, messageID: run.steps.last }
+    yield* outwaitJobs(sessionID, run)
     const { passed, output } = yield* runCheck(subject, command)
     const attempts = passed === undefined ? 0 : (terms.attempts ?? 0) + 1
     const disowned = attempts > 1 && DISOWNS.test(run.text ?? "")
     const again = passed === false && attempts <= RETRIES && !disowned && !run.outOfSteps
-    registry.note(sessionID, { check: { command, passed: passed === true, attempts, ...(!passed && { output }) } })
+    const info = registry.note(sessionID, {
+      check: { command, passed: passed === true, attempts, ...(!passed && { output }) },
+      checkedAfter: again ? run.vitals.steps : undefined,
+    })
     yield* ledger.save(sessionID, { terms: { attempts: again ? attempts : null, passed: (given && passed) || null } })
     if (passed !== false) return undefined
-    return (again ? { again: failedCheck(command, output) } : { fault: "Its check failed." }) satisfies Verdict
+    return (
+      again ? { again: failedCheck(command, output, info?.jobs) } : { fault: "Its check failed." }
+    ) satisfies Verdict
   })
 
   const review = Effect.fnUntraced(function* (sessionID: Session.ID): Effect.fn.Return<Verdict> {

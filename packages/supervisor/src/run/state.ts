@@ -73,6 +73,8 @@ export interface Run {
   /** When the usage limit ends that it waits for, or has failed at, in epoch milliseconds. */
   readonly resumesAt?: number
   readonly check?: Subagent.Check
+  /** How many steps it had finished when its check last sent it back to work. */
+  readonly checkedAfter?: number
   /** The `timeout` of its task, if that is what limits its duration. */
   readonly timeout?: number
   /** One of its turns has ended with an answer. */
