@@ -27,10 +27,14 @@ test("a question frees a blocked parent, and the parent's next message is the an
   expect(child.requests()).toHaveLength(2)
 })
 
-test("only a child has the tool", async () => {
+test("only a child has the tool, `explore` too, unless a rule of the user's denies it", async () => {
   const root = await rootUnder(lab, {})
-  const child = await hung(root)
-  expect([root, child].map((each) => each.requests()[0].tools.includes("ask_parent"))).toEqual([false, true])
+  const explore = await hung(root, { agent: "explore" })
+  const denied = await hung(await rootUnder(lab, {}, rules("deny", "ask_parent")), { agent: "explore" })
+  const offered = [root, await hung(root), explore, denied].map((each) => each.requests()[0].tools)
+  expect(offered.map((tools) => tools.includes("ask_parent"))).toEqual([false, true, true, false])
+  ask(explore, explore.hanging).result.catch(() => {})
+  expect((await root.notice(explore, { state: "question" })).text).toContain(question)
 })
 
 test("a waiting child holds no slot, is never stalled, and waits for one again after the answer", async () => {

@@ -1,5 +1,6 @@
 export * as AskParentTool from "./ask-parent.js"
 
+import type { Permission } from "@opencode/schema/permission"
 import { Effect, Schema } from "effect"
 import { SubagentQuestion } from "../control/question.js"
 import { define } from "./define.js"
@@ -9,6 +10,12 @@ export const name = "ask_parent"
 
 const NOBODY =
   "Nobody will answer. Choose the safest way, do nothing that cannot be undone, and say in your answer what you left undecided."
+
+/** Adds the tool to an agent of opencode's that denies all but a few. The user's own rules come later, and so win. */
+export function allow({ permissions }: { permissions: Permission.Rule[] }): void {
+  const denial = permissions.findIndex(({ action, effect }) => action === "*" && effect === "deny")
+  if (denial >= 0) permissions.splice(denial + 1, 0, { action: name, resource: "*", effect: "allow" })
+}
 
 export const make = Effect.map(SubagentQuestion.make, (ask) =>
   define({

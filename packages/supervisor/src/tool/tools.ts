@@ -54,6 +54,8 @@ export const register = Effect.gen(function* () {
   const names = new Map(tools.map((tool) => [tool.name, Object.keys(tool.input.fields)]))
   yield* ctx.tool.transform((editor) => tools.forEach((tool: Tool.Info) => editor.add(tool)))
 
+  yield* ctx.agent.transform((editor) => editor.update("explore", AskParentTool.allow))
+
   // Every agent asks, unless a rule of its own or of the user's says otherwise: those come after its first rule. The
   // config's agents are made after ours has loaded, so this waits for the first call of a tool.
   const askFirst = yield* ctx.agent
