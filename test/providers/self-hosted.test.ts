@@ -61,3 +61,12 @@ test.each(GATEWAYS)("on %s, the request after the gateway lost its engine carrie
   child.hanging.endWithError(500, ENGINE_LOST)
   expect((await child.finish()).request.text).toContain(half("sea.txt"))
 })
+
+test("llama.cpp takes the tools of a parent, whose `sessionID` keeps its description", async () => {
+  const root = await lab.root({ protocol: "llama" })
+  const child = await root.spawn()
+  await child.finish("Done.")
+  expect((await child.result).error).toBe(false)
+  const { parameters } = root.requests()[0].body.tools.find((tool) => tool.function.name === "subagent").function
+  expect(parameters.properties.sessionID).toEqual({ type: "string", description: expect.stringContaining("follow-up") })
+})

@@ -30,6 +30,16 @@ interface Input extends SubagentLaunch.Terms {
 
 const TERMS = { check: SuperviseInput.Check, timeout: SuperviseInput.Timeout }
 
+/** opencode's own schema of an ID has the pattern `^ses`, for which llama.cpp refuses the whole request. */
+const unpatterned = ({ sessionID }: Schema.Struct.Fields): Schema.Struct.Fields => {
+  if (!Schema.isSchema(sessionID)) return {}
+  const isID = Schema.makeFilter<string>(
+    (id) => id.startsWith("ses") || 'Expected a session ID, which starts with "ses"',
+  )
+  const { description } = Schema.resolveAnnotations(sessionID) ?? {}
+  return { sessionID: Schema.optionalKey(Schema.String.annotate({ description }).check(isID)) }
+}
+
 type Execute = (input: Input, context: Tool.Context) => Effect.Effect<Tool.Result, Tool.Error>
 
 const result = (sessionID: string, status: string, output: string, content: string): Tool.Result => ({
@@ -137,7 +147,7 @@ export const register = Effect.gen(function* () {
   yield* ctx.tool.transform((editor) =>
     editor.update("subagent", (tool) => {
       const fields: Schema.Struct.Fields | undefined = Object(tool.input).fields
-      if (fields) tool.input = Schema.Struct({ ...fields, ...TERMS }) as typeof tool.input
+      if (fields) tool.input = Schema.Struct({ ...fields, ...unpatterned(fields), ...TERMS }) as typeof tool.input
       tool.execute = wrap(isolated(tool.execute as Execute))
     }),
   )
@@ -147,7 +157,7 @@ export const register = Effect.gen(function* () {
     Effect.sync(() => {
       const { tool, input } = event
       if (tool !== "subagent" || !Predicate.isObject(input)) return
-      const cleaned = ["check", "timeout", "worktree"] as const
+      const cleaned = ["sessionID", "check", "timeout", "worktree"] as const
       event.input = {
         ...Struct.omit(input, cleaned),
         ...SuperviseInput.normalize(Struct.pick(input, cleaned)),

@@ -19,7 +19,7 @@ export const isFull = (message: string) => message.includes("exceeds the availab
 export const llama: Protocol = {
   ...chat,
   provider: { ...chat.provider, id: "lab-llama", model: "smollm2", base: "/llama/v1" },
-  refusals: ({ body }) => engineRefusals(body.messages),
+  refusals: ({ body }) => [...engineRefusals(body.messages), ...patternRefusals(body.tools)],
   error(code, message) {
     const type = isFull(message) ? "exceed_context_size_error" : code < 500 ? "invalid_request_error" : "server_error"
     return { error: { code, message, type } }
@@ -56,6 +56,12 @@ export function* engineRefusals(messages: ChatMessage[]): Iterable<Refusal> {
       status: 400,
       message: `request (${tokens} tokens) exceeds the available context size (${CONTEXT_TOKENS} tokens), try increasing it`,
     }
+}
+
+function* patternRefusals(tools: Json): Iterable<Refusal> {
+  const patterns = JSON.stringify(tools ?? []).matchAll(/"pattern":"((?:\\.|[^"\\])*)"/g)
+  if ([...patterns].some(([, pattern = ""]) => !/^\^.*\$$/.test(pattern)))
+    yield { status: 400, message: "Pattern must start with '^' and end with '$'" }
 }
 
 function isJson(text: string) {
