@@ -77,20 +77,17 @@ describe.each([
     expect([code, listOf(stderr)]).toEqual([0, expect.stringMatching(`${run.childID}.*unchecked.*touch ran`)])
     expect([stderr.includes(`✓ ${run.childID}`), lab.sandbox.read("ran")]).toEqual([false, undefined])
   })
+
+  test("ends a call that hangs", async () => {
+    const run = await passive(flags)
+    run.hanging.call("fetch_issue").end()
+    const { code, stderr } = await run.result()
+    expect([code, listOf(stderr)]).toEqual([failure, expect.stringMatching(`■ ${run.childID}.*hung`)])
+  })
 })
 
-test("a plain run ends a call that hangs", async () => {
-  const run = await passive([])
-  run.hanging.call("fetch_issue").end()
-  const { code, stderr } = await run.result()
-  expect([code, listOf(stderr)]).toEqual([0, expect.stringMatching(`■ ${run.childID}.*hung`)])
-})
-
-test("--wait leaves a call that hangs to the task's timeout, and then exits with 3", async () => {
-  const run = await begin(lab, ["--wait"])
-  lab.model.respond(say, run.rootID)
-  run.step.call("subagent", { ...TASK, timeout: 8000 }).end()
-  ;(await lab.model.take((request) => request.parentID === run.rootID)).call("fetch_issue").end()
+test("--wait exits with 3 when a task reaches its timeout", async () => {
+  const run = await passive(["--wait"], { timeout: 1000 })
   const { code, stderr } = await run.result()
   expect([code, listOf(stderr)]).toEqual([3, expect.stringMatching(/■ .*time limit/)])
 })

@@ -42,23 +42,19 @@ test.each([
   expect(listOf(stderr)).toMatch(new RegExp(`■ ${child.id}.*stalled`))
 })
 
-test.each([
-  { name: "a plain run with rescue off", flags: [], config: [stallAfter("500 millis")], givenUp: undefined },
-  { name: "--wait", flags: ["--wait"], config: once, givenUp: true },
-])("$name leaves a stalled child its time", async ({ flags, config, givenUp }) => {
-  const lab = await ownLab({ config: [...config, holding(true)] })
-  const run = await launched(lab, flags)
+test("with rescue off, a run leaves a stalled child its time", async () => {
+  const lab = await ownLab({ config: [stallAfter("500 millis"), holding(true)] })
+  const run = await launched(lab)
   const child = lab.session(run.childID)
   const root = lab.session(run.rootID).respond()
   run.hanging.text("Half ")
-  const last = givenUp ? (await child.step()).text("Half ") : run.hanging
   await toldStall(lab, child.id)
   await lab.poll("the root to rest", async () => (await root.snapshot()).held)
   // `run` looks twice a second.
   const { quietMs } = await child.record()
   await lab.poll("more silence", async () => (await child.record()).quietMs > quietMs + 1500)
-  expect((await toldStall(lab, child.id)).givenUp).toBe(givenUp)
-  last.text("and the rest.").end()
+  expect((await toldStall(lab, child.id)).givenUp).toBeUndefined()
+  run.hanging.text("and the rest.").end()
   expect(await run.result()).toMatchObject({ code: 0 })
   expect(root.requests().at(-1).news).toContain("and the rest.")
 })

@@ -25,6 +25,8 @@ export interface Watch {
   readonly seen: Seen
   readonly snapshot: () => Promise<Subagent.Snapshot>
   readonly note: Note
+  /** The subagents that this run has stopped. */
+  readonly stopped: Set<string>
   readonly signal: AbortSignal
 }
 
@@ -37,7 +39,7 @@ function worthALook({ wait, seen, sessionID }: Watch, idle: boolean) {
   const sessions = [...seen.sessions.values()]
   if (wait === false) return seen.tree.held || seen.sessions.get(sessionID)?.state === "waiting"
   if (idle && (seen.tree.state === "idle" || restsAlone(sessions, sessionID))) return true
-  return !wait && sessions.some((status) => status.alerts?.some(mayLast))
+  return sessions.some((status) => status.alerts?.some(mayLast))
 }
 
 function isOver({ wait, sessionID }: Watch, snapshot: Subagent.Snapshot, idle: boolean) {
@@ -47,11 +49,12 @@ function isOver({ wait, sessionID }: Watch, snapshot: Subagent.Snapshot, idle: b
 }
 
 /** An interrupt keeps the subagent's work and tells its parent, and needs none of the supervision tools. */
-async function stopStuck({ client, sessionID, note }: Watch, { sessions }: Subagent.Snapshot) {
+async function stopStuck({ client, sessionID, note, stopped }: Watch, { sessions }: Subagent.Snapshot) {
   for (const status of descendants(sessions, sessionID)) {
     const why = stuck(status)
     if (why === undefined) continue
     note(status.sessionID, `this run stopped it, as ${why}`)
+    stopped.add(status.sessionID)
     await client.session.interrupt({ sessionID: status.sessionID })
   }
 }
@@ -62,7 +65,7 @@ export async function ending(watch: Watch, firstIdle: Promise<unknown>): Promise
   const idled = firstIdle.then(() => true)
   const look = async () => {
     const snapshot = await watch.snapshot()
-    if (watch.wait === undefined) await stopStuck(watch, snapshot)
+    if (watch.wait !== false) await stopStuck(watch, snapshot)
     state.failures = 0
     return isOver(watch, snapshot, state.idle)
   }

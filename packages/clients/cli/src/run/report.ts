@@ -13,6 +13,8 @@ export interface Facts extends Pick<Options, "command" | "owned"> {
   readonly after: readonly Subagent.Status[]
   /** What this run did to a subagent, by its ID. */
   readonly notes: ReadonlyMap<string, ReadonlySet<string>>
+  /** The subagents that this run stopped because they were stuck. */
+  readonly stopped: ReadonlySet<string>
 }
 
 const succeeded = (status: Subagent.Status) => kindOf(status) === "succeeded"
@@ -38,6 +40,7 @@ export function report(facts: Facts): { lines: string[]; failure: boolean } {
     .filter((status) => !succeeded(status) || facts.notes.has(status.sessionID))
   if (listed.length === 0) return { lines: [], failure: false }
 
+  const stuck = (status: Subagent.Status) => facts.stopped.has(status.sessionID) && !succeeded(status)
   const line = (status: Subagent.Status) => {
     const notes = [...(facts.notes.get(status.sessionID) ?? []), ...(takenOver(status) ? ["a fork took over"] : [])]
     return noteLine(status, notes, succeeded(status) ? "!" : undefined)
@@ -48,6 +51,6 @@ export function report(facts: Facts): { lines: string[]; failure: boolean } {
       ...listed.map(line),
       ...(listed.some(isLive) ? fate(facts) : []),
     ],
-    failure: listed.some((status) => failed(status) && !takenOver(status)),
+    failure: listed.some((status) => (failed(status) || stuck(status)) && !takenOver(status)),
   }
 }

@@ -87,11 +87,12 @@ async function supervised(prompt: Prompt, input: Input, options: Options, closed
 
   const notes = new Map<string, Set<string>>()
   const note: Note = (id, line) => void notes.set(id, new Set(notes.get(id)).add(clip(line, 200)))
+  const stopped = new Set<string>()
   const finish = (sessions: readonly Subagent.Status[]) => {
     if (closed.signal.aborted) return
     closed.abort()
     const after = descendants(sessions, sessionID)
-    const { lines, failure } = report({ ...options, sessionID, before: before.sessions, after, notes })
+    const { lines, failure } = report({ ...options, sessionID, before: before.sessions, after, notes, stopped })
     if (lines.length > 0) remark(lines.join("\n"))
     if (failure && options.wait) process.exitCode ||= SUBAGENT_FAILED
   }
@@ -100,7 +101,7 @@ async function supervised(prompt: Prompt, input: Input, options: Options, closed
   for (const signal of SIGNALS) process.prependOnceListener(signal, interrupted)
   closed.signal.addEventListener("abort", () => SIGNALS.forEach((signal) => process.off(signal, interrupted)))
 
-  const watch = { client, sessionID, wait: options.wait, seen, snapshot, note, signal: closed.signal }
+  const watch = { client, sessionID, wait: options.wait, seen, snapshot, note, stopped, signal: closed.signal }
   const asking = answering(client, async () => descendants((await snapshot()).sessions, sessionID), note)
   const spanned = span(asking, sessionID, (idle) => Promise.race([ending(watch, idle), tracking]))
   // A signal ends a private server, and the connection that is lost with it is no error.

@@ -1,12 +1,12 @@
 import type { Subagent } from "#api/subagent"
 
-/** How long a plain `run` bears with trouble that may yet be work, such as a long thought or a poll. */
+/** How long `run` bears with trouble that may yet be work, such as a long thought or a poll. */
 const PATIENCE_MS = 60 * 60_000
 
 /** The alerts that can last for ever. opencode ends its own retries, and `run` answers every ask. */
 export const mayLast = ({ kind }: Subagent.Alert): boolean => ["stalled", "looping", "slow"].includes(kind)
 
-/** Why a plain `run` is to stop this subagent now, if it is. It takes a record of `snapshot`. */
+/** Why `run` is to stop this subagent now, if it is. It takes a record of `snapshot`. */
 export function stuck({ alerts = [], lastActivity, quietMs = 0, tool }: Subagent.Status): string | undefined {
   // This is the server's time, which may not be this machine's.
   const now = Date.parse(lastActivity) + quietMs
