@@ -35,7 +35,7 @@ if (spawnSync("taskset", ["--version"]).error)
 
 const out = values.out ? typed(values.out) : join(project, "dist")
 const binaries = { ours: ours ?? (await ensureBuild({ fast: false })), stock: stockBinary() }
-if (names.includes("alerts")) await ensurePlugin()
+await ensurePlugin()
 const report = { text: "" }
 mkdirSync(out, { recursive: true })
 for await (const results of bench({ ...binaries, names, rounds, scale, progress: console.error })) {

@@ -6,31 +6,15 @@ import { scoreNoticing } from "./noticing"
 import { scoreOutcome } from "./outcome"
 import type { Results } from "./report"
 import { scoreRescues } from "./rescues"
-import { alone, children, idle, waves } from "./rows/children"
+import { alone, children, waves } from "./rows/children"
 import { edits } from "./rows/edits"
-import { cursors, list, page, request, search, status } from "./rows/reads"
-import { history, serve, version } from "./rows/start"
-import { deltas, stream } from "./rows/streams"
+import { history, request, status } from "./rows/reads"
+import { stall } from "./rows/stall"
+import { crowded, serve, steps } from "./rows/root"
+import { stream } from "./rows/streams"
 import { runRow } from "./run"
 
-const ROWS = [
-  version,
-  serve,
-  history,
-  deltas,
-  children,
-  alone,
-  waves,
-  edits,
-  stream,
-  status,
-  list,
-  page,
-  search,
-  cursors,
-  idle,
-  request,
-]
+const ROWS = [serve, crowded, steps, children, alone, waves, stream, edits, status, history, stall, request]
 export const NAMES = [...ROWS.map((row) => row.name), "rescues", "outcome", "alerts"]
 
 export interface Options {
@@ -60,7 +44,8 @@ async function* measure({ stock, ours, names, rounds, scale, progress }: Options
   const size = (full: number) => Math.max(2, Math.round(full * scale))
   const plan = {
     stock: { binary: stock, supervised: false, size },
-    ours: { binary: ours, supervised: true, size },
+    binary: { binary: ours, supervised: true, size },
+    plugin: { binary: stock, plugin: true, supervised: true, size },
     rounds,
     progress,
   }

@@ -29,12 +29,8 @@ export const probeFiles = {
       Bun.gc(true)
       const { heapSize, protectedObjectTypeCounts } = heapStats()
       const timers = protectedObjectTypeCounts.Timeout ?? 0
-      // Four numbers a cell: its ID, size, class and flags.
-      const { nodes, nodeClassNames } = Bun.generateHeapSnapshot()
-      let code = 0
-      for (let at = 0; at < nodes.length; at += 4) if (nodeClassNames[nodes[at + 2]].endsWith("CodeBlock")) code += nodes[at + 1]
       const keys = collections.flatMap((weak) => [...(weak.deref()?.keys() ?? [])].filter((key) => typeof key === "string"))
-      writeFileSync(home + "/probe.tmp", JSON.stringify({ heap: heapSize, code, timers, keys, stored }))
+      writeFileSync(home + "/probe.tmp", JSON.stringify({ heap: heapSize, timers, keys, stored }))
       renameSync(home + "/probe.tmp", home + "/probe.json")
     }
 
@@ -47,8 +43,6 @@ export const probeFiles = {
 export interface Probe {
   /** Bytes of JavaScript heap after a full collection. */
   heap: number
-  /** The part of it that is bytecode and machine code. */
-  code: number
   timers: number
   /** The keys of each live Map and Set that has had a session ID for a key. */
   keys: string[]

@@ -29,18 +29,26 @@ export function markdown({ setting, rows, rescues, outcome, alerts }: Results) {
 
 const costs = (rows: RowResult[]) =>
   table(
-    ["Work", "Measure", "Rounds", "Stock", "Ours", "Ours ÷ stock", "Stock ÷ stock", "Target", "Verdict"],
-    rows.flatMap(({ title, rounds, metrics }) =>
+    [
+      "Row",
+      "Measure",
+      "Rounds",
+      "Stock",
+      "Target",
+      ...["Binary", "Plugin"].flatMap((host) => [host, "÷ stock", "Verdict"]),
+    ],
+    rows.flatMap(({ name, title, rounds, metrics }) =>
       metrics.map((metric, index) => [
-        index === 0 ? title : "",
+        index === 0 ? `\`${name}\`: ${title}` : "",
         metric.label,
         index === 0 ? rounds : "",
-        figure(metric.stock, metric.unit),
-        figure(metric.ours, metric.unit),
-        ratio(metric.ratio),
-        ratio(metric.selfRatio),
+        figure(metric.binary.stock, metric.unit),
         metric.target ? bound(metric.target) : "",
-        metric.verdict === "unclear" ? "too noisy to judge" : (metric.verdict ?? ""),
+        ...[metric.binary, metric.plugin].flatMap(({ ours, ratio: estimate, verdict = "" }) => [
+          figure(ours, metric.unit),
+          ratio(estimate),
+          verdict === "unclear" ? "too noisy to judge" : verdict,
+        ]),
       ]),
     ),
   )
@@ -103,7 +111,9 @@ const number = (value: number) =>
   value.toLocaleString("en-US", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 })
 
 const figure = ({ median, spread }: { median: number; spread: number }, unit: string) =>
-  `${number(median)}${spread > 0 ? ` ± ${number(Number(spread.toPrecision(2)))}` : ""} ${unit}`.trim()
+  Number.isNaN(median)
+    ? ""
+    : `${number(median)}${spread > 0 ? ` ± ${number(Number(spread.toPrecision(2)))}` : ""} ${unit}`.trim()
 
 const ratio = ({ value, margin }: Estimate) =>
   Number.isFinite(value + margin) ? `${value.toFixed(2)} ± ${margin.toFixed(2)}` : ""

@@ -1,7 +1,10 @@
+import { pluginEntry, withoutSettings } from "#lab/host"
 import { Lab, type LabOptions } from "#lab/lab"
 
 export interface Subject {
   binary: string
+  /** It is stock, and loads our plugin. */
+  plugin?: boolean
   /** Whether it has the supervision tools. Stock does the same job with what it has. */
   supervised: boolean
   /** Scales a workload down for a trial run. */
@@ -35,9 +38,12 @@ export interface Row<Key extends string = string> {
 
 export const row = <Key extends string>(definition: Row<Key>): Row => definition
 
-/** A lab with no plugin and no record that the work does not ask for. */
-export const inLab = <T>({ binary }: Subject, body: (lab: Lab) => Promise<T>, options: LabOptions = {}) =>
-  Lab.with({ binary, backoff: true, record: false, timeout: 600_000, ...options }, body)
+/** A lab with no plugin of its own, and no record that the work does not ask for. */
+export function inLab<T>({ binary, plugin }: Subject, body: (lab: Lab) => Promise<T>, options: LabOptions = {}) {
+  const configs = [options.config ?? []].flat()
+  const config = plugin ? [...configs.map(withoutSettings), pluginEntry(...configs)] : configs
+  return Lab.with({ binary, backoff: true, record: false, timeout: 600_000, ...options, config }, body)
+}
 
 /** Loads the project and every module that a delegation needs, so that no measurement pays for that. */
 export async function warmUp(lab: Lab) {

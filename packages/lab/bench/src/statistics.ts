@@ -38,7 +38,10 @@ export function compare(series: Series, target?: Target) {
   const judge = (bound: Target) => {
     if ("ratio" in bound) return verdict(ratio, bound.ratio)
     if ("extra" in bound) return verdict(differences(series).ours, bound.extra)
-    return verdict({ value: ours.median, margin: (ours.median * ratio.margin) / ratio.value }, bound.value)
+    // Where stock has no figure, the sample that lies farthest off stands for the noise.
+    const farthest = Math.max(...series.ours.map((value) => Math.abs(value - ours.median)))
+    const margin = Number.isNaN(ratio.value) ? farthest : (ours.median * ratio.margin) / ratio.value
+    return verdict({ value: ours.median, margin }, bound.value)
   }
   return {
     stock: summarize([...series.stock, ...series.again]),

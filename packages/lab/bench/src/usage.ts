@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import { setTimeout } from "node:timers/promises"
 import type { Lab } from "#lab/lab"
 import type { Subject } from "./row"
@@ -10,7 +10,7 @@ const field = (text: string, name: string) => Number(new RegExp(`^${name}:\\s+(\
 export const peakMemory = (pid: number | undefined) => field(read(pid, "status"), "VmHWM") / 1024
 
 /** User and system time of all threads in ms. The kernel counts it in hundredths of a second. */
-function cpu(pid: number | undefined) {
+export function cpu(pid: number | undefined) {
   const fields = read(pid, "stat").split(") ")[1]?.split(" ") ?? []
   return (Number(fields[11]) + Number(fields[12])) * 10
 }
@@ -39,7 +39,3 @@ export async function cost(subject: Subject, lab: Lab, work: () => Promise<unkno
   const after = meter()
   return { cpu: after.cpu - before.cpu, written: after.written - before.written, events: after.events - before.events }
 }
-
-/** CPU in ms to the nanosecond, of the threads that exist now. For amounts that `cost` would round to nothing. */
-export const threadCpu = (pid: number | undefined) =>
-  readdirSync(`/proc/${pid}/task`).reduce((sum, id) => sum + parseFloat(read(pid, `task/${id}/schedstat`)) / 1e6, 0)

@@ -42,3 +42,8 @@ test("a count that is zero on stock can be judged", () => {
 test("a figure that could not be measured meets no target", () => {
   expect(compare({ ...steady, ours: [NaN] }, { value: 1.5 }).verdict).toBe("unclear")
 })
+
+test("a figure that stock does not have is judged by its worst sample", () => {
+  const verdict = (ours) => compare({ stock: [NaN], again: [NaN], ours }, { value: 3 }).verdict
+  expect([verdict([1, 1, 2]), verdict([1, 1, 4])]).toEqual(["met", "unclear"])
+})

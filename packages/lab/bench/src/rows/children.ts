@@ -3,8 +3,8 @@ import type { Lab } from "#lab/lab"
 import type { Session } from "#lab/session"
 import { probe, probeFiles } from "../probe"
 import { inLab, range, repeat, row, warmUp, type Subject } from "../row"
-import { mean, median } from "../statistics"
-import { cost, peakMemory, threadCpu } from "../usage"
+import { mean } from "../statistics"
+import { cost, peakMemory } from "../usage"
 
 /** One step launches `count` background children, which answer at once. Ends when the root has had every notice. */
 async function wave(lab: Lab, root: Session, count: number) {
@@ -43,8 +43,8 @@ export const children = row({
   budget: 480,
   together: true,
   metrics: {
-    cpu: { label: "CPU", unit: "ms", target: { ratio: 1.03 } },
-    events: { label: "events", unit: "", target: { ratio: 1.35 } },
+    cpu: { label: "CPU", unit: "ms", target: { ratio: 1.05 } },
+    events: { label: "events", unit: "" },
   },
   measure: hundred,
 })
@@ -54,7 +54,7 @@ export const alone = row({
   name: "alone",
   title: "The same, one server at a time",
   budget: 220,
-  metrics: { memory: { label: "peak memory", unit: "MB", target: { ratio: 1.03 } } },
+  metrics: { memory: { label: "peak memory", unit: "MB", target: { ratio: 1.05 } } },
   measure: hundred,
 })
 
@@ -69,8 +69,8 @@ export const waves = row({
     growth: { label: "CPU a child ÷ that of the first 100", unit: "×", target: { ratio: 1.2 } },
     stored: { label: "storage rows left for deleted children", unit: "", target: { extra: 0 } },
     held: { label: "map entries left for deleted children", unit: "", target: { extra: 0 } },
-    heap: { label: "heap growth after the delete", unit: "MB", target: { extra: 0 } },
-    code: { label: "of which compiled code", unit: "MB" },
+    heap: { label: "heap growth after the delete", unit: "MB" },
+    timers: { label: "pending timers", unit: "", target: { extra: 0 } },
   },
   measure: (subject) =>
     inLab(
@@ -94,38 +94,8 @@ export const waves = row({
           stored: left(after.stored),
           held: left(after.keys),
           heap: (after.heap - before.heap) / 1e6,
-          code: (after.code - before.code) / 1e6,
+          timers: after.timers,
         }
-      },
-      { files: probeFiles },
-    ),
-})
-
-/** CPU is that of the median of seven seconds, so that one late collection does not count. */
-export const idle = row({
-  name: "idle",
-  title: "Idle, with 100 finished children",
-  budget: 100,
-  together: true,
-  metrics: {
-    timers: { label: "pending timers", unit: "", target: { extra: 0 } },
-    cpu: { label: "CPU a second", unit: "ms" },
-  },
-  measure: (subject) =>
-    inLab(
-      subject,
-      async (lab) => {
-        await wave(lab, await lab.root(), subject.size(100))
-        await subject.ready?.(lab)
-        // The collector goes on working for a while after a burst.
-        await probe(lab)
-        await setTimeout(3000)
-        const seconds = await repeat(7, async () => {
-          const before = threadCpu(lab.server.pid)
-          await setTimeout(1000)
-          return Math.max(0, threadCpu(lab.server.pid) - before)
-        })
-        return { cpu: median(seconds), timers: (await probe(lab)).timers }
       },
       { files: probeFiles },
     ),

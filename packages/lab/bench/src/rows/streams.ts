@@ -1,30 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs"
-import { setImmediate, setTimeout } from "node:timers/promises"
+import { setTimeout } from "node:timers/promises"
 import type { Lab } from "#lab/lab"
 import { inLab, range, repeat, row, warmUp, type Subject } from "../row"
 import { cost } from "../usage"
-
-export const deltas = row({
-  name: "deltas",
-  title: "A root streams 20,000 deltas",
-  budget: 120,
-  together: true,
-  metrics: { cpu: { label: "CPU", unit: "ms", target: { ratio: 1.05 } } },
-  measure: (subject) =>
-    inLab(subject, async (lab) => {
-      const root = (await lab.root()).hold()
-      const stream = async (count: number) => {
-        const since = lab.events.mark()
-        await root.prompt("Talk.")
-        const step = await root.step()
-        await repeat(count, (index) => setImmediate(step.text(`word${index} `)))
-        step.end()
-        await root.event("session.execution.succeeded", { since })
-      }
-      await stream(10)
-      return cost(subject, lab, () => stream(subject.size(20_000)))
-    }),
-})
 
 /** Lines of 1 KB. They are this project's source, so that they compress no better than what a model writes. */
 function corpus() {
