@@ -32,6 +32,7 @@ const make = Effect.gen(function* () {
     yield* SubagentStorage.make,
     path.join(ChangesTrees.dataFolder(), "subagent-changes"),
   )
+  const filesOf = ChangesReport.lister(logs)
   const mover = ChangesMove.make(logs, locked)
   const watch = yield* ChangesWatch.make(logs, locked, (sessionID) => refresh(sessionID))
   const building = new Set<string>()
@@ -61,7 +62,7 @@ const make = Effect.gen(function* () {
         yield* readWorktree(sessionID as Session.ID)
         const log = yield* logs.get(sessionID)
         if (log.edits.length === 0 && !log.worktree) return log
-        const { files } = yield* ChangesReport.describe(logs, ChangesReport.shown(sessionID, log))
+        const files = yield* filesOf(ChangesReport.shown(sessionID, log))
         const changes = { files: files.length, added: sum(files, "added"), removed: sum(files, "removed") }
         const applied = files.length > 0 && !files.some((file) => file.pending)
         yield* ledger.save(sessionID, {
@@ -104,12 +105,13 @@ const make = Effect.gen(function* () {
   const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }) {
     const all = [...(yield* subtree(sessionID))]
     const steps = all.flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
-    const { files, changes } = yield* ChangesReport.describe(logs, steps)
+    const described = diff && (yield* ChangesReport.describe(logs, steps))
+    const files = described?.files ?? (yield* filesOf(steps))
     const shared = files.length > 0 ? yield* siblingsOn(sessionID) : undefined
     const also = (path: string) => [...new Set(shared?.get(path)?.map((step) => step.sessionID))]
     return {
       files: files.map((file) => (shared?.has(file.path) ? { ...file, also: also(file.path) } : file)),
-      ...(diff && { diff: yield* attempt(() => ChangesDiff.patch(changes, diff)) }),
+      ...(described && { diff: yield* attempt(() => ChangesDiff.patch(described.changes, diff)) }),
       ...(all.some(([, log]) => log.partial) && { partial: true }),
     } satisfies Subagent.Changes
   })

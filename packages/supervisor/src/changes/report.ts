@@ -1,5 +1,6 @@
 export * as ChangesReport from "./report.js"
 
+import { createHash } from "node:crypto"
 import { Effect } from "effect"
 import type { Subagent } from "#api/subagent"
 import { ChangesContent } from "./content.js"
@@ -15,6 +16,8 @@ export const stepsOf = (sessionID: string, log: Log): Step[] =>
 /** What was undone stays in view until the child changes something new. In a worktree, its new work builds on it. */
 export const shown = (sessionID: string, log: Log): Step[] =>
   stepsOf(sessionID, log).filter(({ edit }) => log.undone || log.worktree || !edit.out)
+
+const inOrder = (a: Subagent.ChangedFile, b: Subagent.ChangedFile) => (a.path < b.path ? -1 : 1)
 
 /** Each file that these edits changed in all, with its line counts, and those changes for a diff. */
 export const describe = Effect.fnUntraced(function* (logs: Logs, steps: readonly Step[]) {
@@ -53,7 +56,32 @@ export const describe = Effect.fnUntraced(function* (logs: Logs, steps: readonly
     () => new Map<string, ChangesDiff.Counts>(),
   )
   return {
-    files: files.map((file) => ({ ...file, ...counts.get(file.path) })).toSorted((a, b) => (a.path < b.path ? -1 : 1)),
+    files: files.map((file) => ({ ...file, ...counts.get(file.path) })).toSorted(inOrder),
     changes,
   }
 })
+
+const REMEMBERED = 10_000
+
+/**
+ * Makes a function that gives the files as `describe` does. It is called after every edit, so it reads and compares only
+ * those whose edits it has not seen.
+ */
+export function lister(logs: Logs) {
+  const known = new Map<string, Subagent.ChangedFile | undefined>()
+  return Effect.fnUntraced(function* (steps: readonly Step[]) {
+    if (known.size > REMEMBERED) known.clear()
+    const groups = [...ChangesLog.grouped(steps, (step) => step.edit.path)].map(([path, own]) => {
+      const key = createHash("sha1").update(JSON.stringify(own)).digest("base64")
+      return { path, own, key, seen: known.has(key), file: known.get(key) }
+    })
+    const fresh = groups.filter(({ seen }) => !seen)
+    const { files } = yield* describe(
+      logs,
+      fresh.flatMap(({ own }) => own),
+    )
+    const byPath = new Map(files.map((file) => [file.path, file]))
+    for (const { key, path } of fresh) known.set(key, byPath.get(path))
+    return [...files, ...groups.flatMap(({ file }) => file ?? [])].toSorted(inOrder)
+  })
+}

@@ -25,6 +25,14 @@ type Listener<Of = Event> = (event: Of) => Effect.Effect<unknown, unknown> | voi
 
 type Listeners = { readonly [Type in Event["type"]]?: Listener<Extract<Event, { type: Type }>> }
 
+function call(listener: Listener, event: Event): ReturnType<Listener> {
+  try {
+    return listener(event)
+  } catch (defect) {
+    return Effect.die(defect)
+  }
+}
+
 const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const choosers = new Set<(type: Event["type"]) => Listener | undefined>()
@@ -36,11 +44,16 @@ const make = Effect.gen(function* () {
     return listeners
   }
 
-  yield* host.hook("event", (event) =>
-    Effect.forEach(listenersOf(event.type), (listener) => guard(() => listener(event) ?? Effect.void), {
-      discard: true,
-    }),
-  )
+  // Every token is an event. So listeners are called in a plain loop, until one of them has work to wait for.
+  const tell = (event: Event, listeners: readonly Listener[], from: number): Effect.Effect<void> => {
+    for (let index = from; index < listeners.length; index++) {
+      const work = call(listeners[index]!, event)
+      if (work) return Effect.flatMap(Effect.matchCauseEffect(work, contain), () => tell(event, listeners, index + 1))
+    }
+    return Effect.void
+  }
+
+  yield* host.hook("event", (event) => Effect.suspend(() => tell(event, listenersOf(event.type), 0)))
 
   const add = (choose: (type: Event["type"]) => Listener | undefined) =>
     Effect.acquireRelease(

@@ -1,6 +1,6 @@
 export * as SubagentStallTimeout from "./stall-timeout.js"
 
-import { Duration, Schema } from "effect"
+import { Duration, Function, Schema } from "effect"
 import type { Subagent } from "#api/subagent"
 import type { ConfigEntry } from "#api/powers"
 import { SubagentSetting } from "./setting.js"
@@ -26,10 +26,10 @@ const written = (entries: readonly ConfigEntry[]) =>
     .filter((value) => value !== undefined)
 
 /** In milliseconds, or false when stalls are not detected. The nearest file with a valid value decides. */
-export function resolve(entries: readonly ConfigEntry[]): number | false {
+export const resolve = Function.memoize((entries: readonly ConfigEntry[]): number | false => {
   const timeout = SubagentSetting.value(Timeout, written(entries)) ?? Duration.toMillis(DEFAULT)
   return timeout !== false && timeout <= LONGEST_MS && timeout
-}
+})
 
 export function problems(entries: readonly ConfigEntry[]): Subagent.Problem[] {
   const last = entries.findLast((entry) => written([entry]).length > 0)

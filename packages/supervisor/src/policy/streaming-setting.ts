@@ -1,7 +1,7 @@
 export * as SubagentStreamingSetting from "./streaming-setting.js"
 
 import type { Model } from "@opencode/schema/model"
-import { Predicate, Schema, SchemaGetter } from "effect"
+import { Function, Predicate, Schema, SchemaGetter } from "effect"
 import type { Subagent } from "#api/subagent"
 import type { ConfigEntry } from "#api/powers"
 import { SubagentText } from "../text.js"
@@ -19,7 +19,7 @@ const path = (providerID: string, modelID?: string, variant?: string) =>
     .join(".")
 
 /** What the files say, by path. The nearest file wins. */
-function written(entries: readonly ConfigEntry[]) {
+const written = Function.memoize((entries: readonly ConfigEntry[]) => {
   const providers = entries.flatMap((entry) =>
     Object.entries((entry.type === "document" && entry.info.providers) || {}),
   )
@@ -31,7 +31,7 @@ function written(entries: readonly ConfigEntry[]) {
     ]),
   ])
   return new Map(places.filter(([, value]) => Predicate.isNotNullish(value)))
-}
+})
 
 const word = <const T extends boolean>(pattern: RegExp, meaning: T) =>
   Schema.String.check(Schema.isPattern(pattern)).pipe(
@@ -52,7 +52,7 @@ const Switch = Schema.Union([
 export function resolve(entries: readonly ConfigEntry[], ref: Model.Ref, upstreamID: string): boolean {
   const values = written(entries)
   const at = (modelID?: string, variant?: string) =>
-    SubagentSetting.value(Switch, [values.get(path(ref.providerID, modelID, variant))])
+    SubagentSetting.value(Switch, [values.get(path(ref.providerID, modelID, variant))].filter(Predicate.isNotUndefined))
   return at(ref.id, ref.variant) ?? at(ref.id) ?? (at() !== false && CLAUDE.test(`${ref.id} ${upstreamID}`))
 }
 

@@ -21,9 +21,11 @@ function mended(event: LLMEvent, end: InputEnd | undefined): LLMEvent {
 /** Lets a call run whose only fault is a raw tab, line break or other control character in a string. */
 export const accept: SubagentRoute.Amendment = (route) => ({
   streamPrepared: (...args) =>
-    Stream.mapAccum(
-      route.streamPrepared(...args),
-      (): InputEnd | undefined => undefined,
-      (end, event) => [event.type === "tool-input-end" ? event : end, [mended(event, end)]],
-    ),
+    Stream.suspend(() => {
+      const last: { end?: InputEnd } = {}
+      return Stream.map(route.streamPrepared(...args), (event) => {
+        if (event.type === "tool-input-end") last.end = event
+        return mended(event, last.end)
+      })
+    }),
 })

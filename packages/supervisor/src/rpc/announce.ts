@@ -24,9 +24,9 @@ interface Announced {
 /** The events that wait together share one reading of the inboxes. */
 type Publish = (inboxes: Effect.Effect<ReadonlyMap<string, number>>) => Effect.Effect<unknown>
 
-const same = (a: Subagent.Tree, b: Subagent.Tree) =>
+/** Whether two summaries differ at most in how many subagents are active. */
+const alike = (a: Subagent.Tree, b: Subagent.Tree) =>
   a.state === b.state &&
-  a.active === b.active &&
   a.alerts === b.alerts &&
   a.held === b.held &&
   a.needsInput.length === b.needsInput.length &&
@@ -116,7 +116,7 @@ const make = Effect.gen(function* () {
   const announceTree = (rootID: Session.ID) => {
     const tree = RunTree.summary(registry, rootID)
     const before = trees.get(rootID)
-    if (before ? same(tree, before) : tree.state === "idle") return
+    if (before ? alike(tree, before) && tree.active === before.active : tree.state === "idle") return
     if (tree.state === "idle") trees.delete(rootID)
     else trees.set(rootID, tree)
     // A status light needs the tree most when the store fails, so it goes without its cost then.
@@ -124,7 +124,11 @@ const make = Effect.gen(function* () {
       Effect.map((members) => ({ ...tree, cost: SubagentFamily.cost(members.values()) })),
       Effect.catchDefect(() => Effect.succeed(tree)),
     )
-    Queue.offerUnsafe(queue, () => Effect.flatMap(costed, (data) => emit("tree", rootID, data)))
+    // A new count alone is no news once a later summary waits behind it.
+    const outdated = () => before !== undefined && alike(tree, before) && trees.get(rootID) !== tree
+    Queue.offerUnsafe(queue, () =>
+      outdated() ? Effect.void : Effect.flatMap(costed, (data) => emit("tree", rootID, data)),
+    )
   }
 
   const announceOwn = (info: RunState.Info) => {

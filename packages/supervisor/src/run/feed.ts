@@ -43,7 +43,8 @@ export const layer = Layer.effectDiscard(
       if (!input || sessionID === undefined) return
       if (input.type === "started") return Effect.map(registry.open(sessionID, input), (info) => info && idle(info.id))
       if (input.type === "ended" || input.type === "asked") return registry.open(sessionID, input)
-      registry.feed(sessionID, input)
+      // Nobody watches what a root writes.
+      if (input.type !== "output" || registry.get(sessionID)?.parentID) registry.feed(sessionID, input)
     })
 
     yield* observer.each({

@@ -105,7 +105,8 @@ export const layer = Layer.effect(
     const steps = new Map<string, Step>()
     /** The steps that have ended, until the store has taken their drafts. */
     const closing = new Set<Step>()
-    const all = () => [...steps.values(), ...closing]
+    const stepsOf = (sessionID: string) =>
+      [steps.get(sessionID), ...closing].filter((step): step is Step => step?.sessionID === sessionID)
     const folder = (sessionID: string, messageID?: string) => `${sessionID}/draft/${messageID ? `${messageID}/` : ""}`
     const key = (step: Step, checkpoint: number) => step.prefix + String(checkpoint).padStart(8, "0")
 
@@ -130,7 +131,9 @@ export const layer = Layer.effect(
         }),
       )
 
-    yield* Effect.addFinalizer(() => Effect.forEach(all(), (step) => SessionObserver.guard(() => save(step))))
+    yield* Effect.addFinalizer(() =>
+      Effect.forEach([...steps.values(), ...closing], (step) => SessionObserver.guard(() => save(step))),
+    )
     const fork = yield* FiberSet.makeRuntime()
     // A silent stream brings no next checkpoint, so one that the store refuses has to be tried again.
     const write = yield* SubagentRetry.eventually
@@ -215,7 +218,7 @@ export const layer = Layer.effect(
       "session.execution.failed": end,
       "session.execution.interrupted": end,
       "session.deleted": ({ data }) => {
-        for (const step of all()) if (step.sessionID === data.sessionID) forget(step)
+        stepsOf(data.sessionID).forEach(forget)
         steps.delete(data.sessionID)
       },
     })
@@ -228,9 +231,9 @@ export const layer = Layer.effect(
 
     const attach: Interface["attach"] = Effect.fnUntraced(function* (sessionID, load) {
       // A step can end, and another begin, while the messages load.
-      const before = all()
+      const before = stepsOf(sessionID)
       const loaded = yield* load
-      const open = [...before, ...all()].filter((step) => step.sessionID === sessionID)
+      const open = [...before, ...stepsOf(sessionID)]
       const drafted = yield* Effect.forEach(loaded.messages.map(withWholeTexts), (message): Effect.Effect<Drafted> => {
         if (!lacksSomething(message)) return Effect.succeed({ message })
         const step = open.find((each) => each.messageID === message.id)

@@ -105,6 +105,8 @@ export async function project(files = {}) {
     undo: (child, choice?) => shift(child, "undo", choice),
     apply: (child, choice?) => shift(child, undefined, choice),
     recover: () => run(Effect.flatMap(move.unfinished, Effect.forEach(move.recover))),
+    logs,
+    run,
     async report(child) {
       const { files, changes } = await run(ChangesReport.describe(logs, await steps(child)))
       return { files, diff: await ChangesDiff.patch(changes) }

@@ -51,13 +51,16 @@ export function make(db: Database.Interface["db"], table: typeof SessionTable) {
     return field(event.data, "sessionID")
   }
 
+  const marked = (event: Event.Payload, lineage: Info) => {
+    if (event.type === "shell.created") remember(shells, field(field(event.data, "info"), "id"), lineage.sessionID)
+    if (event.type === "shell.deleted") shells.delete(field(event.data, "id"))
+    return { ...event, metadata: { ...event.metadata, lineage: { ...lineage } } }
+  }
+
   const add = Effect.fnUntraced(function* (event: Event.Payload, sessionID: Session.ID) {
     const created = event.type === "session.created"
     const lineage = yield* created ? link(sessionID, field(event.data, "parentID")) : get(sessionID)
-    if (!lineage) return event
-    if (event.type === "shell.created") remember(shells, field(field(event.data, "info"), "id"), sessionID)
-    if (event.type === "shell.deleted") shells.delete(field(event.data, "id"))
-    return { ...event, metadata: { ...event.metadata, lineage: { ...lineage } } }
+    return lineage ? marked(event, lineage) : event
   })
 
   return {
@@ -65,7 +68,9 @@ export function make(db: Database.Interface["db"], table: typeof SessionTable) {
     /** A copy with `metadata.lineage` if the event is about a descendant, else the event. It must see every event. */
     annotate(event: Event.Payload, sessionID = subject(event)): Effect.Effect<Event.Payload> {
       if (typeof sessionID !== "string") return Effect.succeed(event)
-      if (sessions.get(sessionID) === null && event.type !== "session.created") return Effect.succeed(event)
+      const known = event.type === "session.created" ? undefined : sessions.get(sessionID)
+      if (known === null) return Effect.succeed(event)
+      if (known) return Effect.succeed(marked(event, known))
       // The event may be committed already, so it has to go out even without its lineage.
       return Effect.catchDefect(add(event, sessionID as Session.ID), (defect) =>
         Effect.logError("Failed to add session lineage", Cause.die(defect)).pipe(Effect.as(event)),

@@ -56,7 +56,7 @@ const EXPECTED = [
   { due: ["execute.before"], after: ["session.tool.success"], off: NO_TOOLS },
   {
     due: ["http.response", "experimental.ws.receive"],
-    after: ["session.step.ended"],
+    after: ["a child's session.step.ended"],
     off: "A tool call that is being written counts as silence, and a crash loses it",
   },
   {
@@ -160,5 +160,8 @@ export function make() {
   }
   const lacks: Host.Interface["lacks"] = (power) => !has[power]?.()
 
-  return { saw: (type: string) => void happened.add(type), review, lacks }
+  const saw = (type: string, child: boolean): void =>
+    void (happened.add(type), child && happened.add(`a child's ${type}`))
+
+  return { saw, review, lacks }
 }

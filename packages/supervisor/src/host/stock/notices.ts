@@ -50,6 +50,7 @@ export function make({ session }: Context) {
   })
 
   const reword = Effect.fnUntraced(function* (request: SessionHooks["context"]) {
+    if (theirs.size === 0) return
     for (const [index, message] of request.messages.entries()) {
       const notice = theirs.get(message.id)
       if (!notice) continue

@@ -59,9 +59,10 @@ const start = Effect.fnUntraced(function* (first: Context) {
   // A subscriber that waits is resumed inside the call that publishes. So it falls behind only while it handles an event.
   const pull = yield* Stream.toPull(first.event.subscribe() as Stream.Stream<Event, unknown>)
   const handle = Effect.fnUntraced(function* (event: Event) {
-    if (runs.get(SessionObserver.subject(event))) checks.saw(event.type)
+    const run = runs.get(SessionObserver.subject(event))
+    if (run) checks.saw(event.type, run.child)
     for (const each of [streams, notices, sessions]) each.see(event)
-    for (const each of [shells, commands]) yield* each.see(event) ?? Effect.void
+    for (const work of [shells.see(event), commands.see(event)]) if (work) yield* work
     yield* runs.pass(event)
     const arrived = event.type === "session.inbox.enqueued" && event.data.item.type === "synthetic"
     if (arrived || event.type === "session.revert.staged") yield* beforeUndo(event.data.sessionID)
@@ -107,7 +108,12 @@ const start = Effect.fnUntraced(function* (first: Context) {
       shell: yield* shells.of(ctx),
       session: { ...ctx.session, hook: yield* runs.join(ctx) },
     } as unknown as LocationContext
-    yield* streams.register(ctx, entries(), (sessionID) => runs.get(sessionID)?.child === true)
+    // With a hook on HTTP, opencode copies every request and response, a root's too. So those wait for the first child.
+    const isChild = (sessionID: string) => runs.get(sessionID)?.child === true
+    const tap = yield* streams
+      .register(ctx, entries(), isChild)
+      .pipe(Scope.provide(yield* Effect.scope), Effect.uninterruptible, Effect.cached)
+    yield* ctx.session.hook("context", ({ sessionID }) => (isChild(sessionID) ? tap : Effect.void))
     for (const part of parts) yield* part.effect(location)
     yield* resumeOnce
   })
