@@ -15,7 +15,7 @@ class LongFirst extends BaseSequencer {
 const ON_PLUGIN = [
   "test/tools/{access,cancel,fork,send,status,transcript}.test.ts",
   "test/alerts/{notices,settings}.test.ts",
-  "test/limits/{caps,defaults,rescue,running}.test.ts",
+  "test/limits/{caps,defaults,goal,rescue,running}.test.ts",
   "test/notices/{crash-serve,crash-service,once,undo}.test.ts",
   "test/done/*.test.ts",
   "test/changes/{turn,worktree}.test.ts",

@@ -12,6 +12,7 @@ export const supervisor: ServerPlugin = {
     const parts = yield* Supervisor.start({
       ...ctx,
       lacks: () => false,
+      keepsJobs: () => true,
       caughtUp: Effect.void,
       reported: () => Effect.succeed(false),
     })

@@ -13,6 +13,8 @@ export type Power = "fork" | "notices" | "config" | "inbox" | "foreground" | "ev
 
 export interface Interface extends ServerContext {
   readonly lacks: (power: Power) => boolean
+  /** Whether opencode is to keep a job for each background child of this session. */
+  readonly keepsJobs: (sessionID: string) => boolean
   /** Waits until the `event` hook has had all that has been published. */
   readonly caughtUp: Effect.Effect<void>
   /**

@@ -120,8 +120,7 @@ export const register = Effect.gen(function* () {
         yield* Deferred.succeed(expected, yield* Scope.provide(launched, scope))
       })
 
-      // Where opencode's own notice cannot be held back, it is not told that the child is in the background.
-      const native = background && (!host.lacks("notices") || host.lacks("foreground"))
+      const native = background && host.keepsJobs(context.sessionID)
       // An interrupt of this call stops its child, so it is in no scope that a shutdown closes. It ends with the child.
       const call = yield* Effect.forkDetach(stock({ ...input, background: native }, { ...context, progress }), {
         startImmediately: true,

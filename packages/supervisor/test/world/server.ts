@@ -74,6 +74,7 @@ export function makeServer(given) {
       tap: hooks.tap,
       emit: () => Effect.void,
       lacks: () => false,
+      keepsJobs: () => true,
       caughtUp: Effect.void,
       reported: () => Effect.succeed(false),
     })

@@ -12,6 +12,7 @@ import { SessionObserver } from "../observer.js"
 import { HostOptions } from "../options.js"
 import { StockChecks } from "./checks.js"
 import { StockCommands } from "./commands.js"
+import { StockGoals } from "./goals.js"
 import { StockNotices } from "./notices.js"
 import { StockRuns } from "./runs.js"
 import { StockSessions } from "./sessions.js"
@@ -48,6 +49,7 @@ const start = Effect.fnUntraced(function* (first: Context) {
   const commands = StockCommands.make(hooks, runs.supervised)
   const shells = StockShells.make(hooks, (id) => runs.get(id) !== undefined, runs.calls.interrupt)
   const streams = StockStreams.make(hooks)
+  const goals = StockGoals.make()
   const emitters = new Map<string, Emit>()
 
   // No hook comes before an undo is committed. But it is staged first, and only notices arrive in between.
@@ -61,7 +63,7 @@ const start = Effect.fnUntraced(function* (first: Context) {
   const handle = Effect.fnUntraced(function* (event: Event) {
     const run = runs.get(SessionObserver.subject(event))
     if (run) checks.saw(event.type, run.child)
-    for (const each of [streams, notices, sessions]) each.see(event)
+    for (const each of [streams, notices, sessions, goals]) each.see(event)
     for (const work of [shells.see(event), commands.see(event)]) if (work) yield* work
     yield* runs.pass(event)
     const arrived = event.type === "session.inbox.enqueued" && event.data.item.type === "synthetic"
@@ -86,6 +88,8 @@ const start = Effect.fnUntraced(function* (first: Context) {
     emit: (_rpcID, name, data, { directory }) =>
       Effect.ignore(emitters.get(directory)?.(...([name, data] as Parameters<Emit>)) ?? Effect.void, { log: true }),
     lacks: checks.lacks,
+    // Stock's own notice cannot be held back, so it gets a job only where it has no other way, or a goal waits for one.
+    keepsJobs: (sessionID) => checks.lacks("foreground") || goals.isActive(sessionID),
     caughtUp,
     reported: notices.reported,
   })
