@@ -61,6 +61,20 @@ test("a person rescues a subagent with the commands of rescue.md", async () => {
   await root.remove()
 })
 
+test("a newcomer rescues a subagent with the commands of the README", async () => {
+  const root = await rootWith(lab, "newcomer", {})
+  await lab.http.patch(`/session/${root.id}`, { title: "Review the API" })
+  const child = await root.spawn({ description: "Audit the handlers" })
+  await startFile(await child.step(), "audit.md").lines(findings)
+  await lab.poll("the draft", async () => (await child.record()).step?.chars > report.length)
+  for (const { input, output } of exchanges("README.md", "console", "$"))
+    expect(await type({ input: withID(input, child), output }, "newcomer")).toBe(0)
+  expect(lab.sandbox.read("newcomer/saved.md")).toBe(report)
+  expect(findIn((await child.finish("The audit is done.")).request.text)).toEqual(findings)
+  expect((await child.result).text).toContain("The audit is done.")
+  await root.remove()
+})
+
 test("the sidebar looks as it does in rescue.md", async () => {
   const root = await rootWith(lab, "sidebar", merge(impatient, rules("ask", "shell")))
   await finished(root, "None.", { agent: "explore", description: "Find unused exports" })
@@ -130,7 +144,7 @@ test("the plugin of plugins.md forks a stalled subagent and stops the original",
   expect((await child.reaches("idle")).ending).toEqual({ reason: "cancelled", by: "plugin" })
 })
 
-test("the client of events.md is told when a tree works and when it is done", async () => {
+test("the client of plugins.md is told when a tree works and when it is done", async () => {
   const since = lab.events.mark()
   const root = await lab.root()
   await finished(root)
@@ -145,11 +159,14 @@ test("the client of events.md is told when a tree works and when it is done", as
   const client = { event: { subscribe: () => lab.events.since(since) } }
   const states = []
   const show = (id, state) => id === root.id && states.push(state)
-  await evaluate(blocks("docs/events.md", "ts")[0].replace(/^import .*/, ""), { isSubagentEvent, client, show })
+  await evaluate(blocks("docs/plugins.md", "ts")[1].replace(/^import .*/, ""), { isSubagentEvent, client, show })
   expect([states[0], states.at(-1)]).toEqual(["working", "idle"])
 })
 
-const configs = pages.flatMap((page) => blocks(page, "json").map((text, index) => [index + 1, page, text]))
+// A block that is marked "json settings" has only our settings, without the keys of the config around them.
+const wrapped = (text) => `{ "experimental": { "subagent_supervision": ${text} } }`
+const configsOf = (page) => [...blocks(page, "json"), ...blocks(page, "json settings").map(wrapped)]
+const configs = pages.flatMap((page) => configsOf(page).map((text, index) => [index + 1, page, text]))
 
 test.each(configs)("opencode takes all of config %i in %s", async (index, page, text) => {
   const folder = `${page.replace(/\W/g, "-")}-${index}`

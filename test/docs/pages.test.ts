@@ -78,7 +78,7 @@ test("the manual names every state, alert and key of the TUI", () => {
 test("the thresholds in the table of alerts are the defaults", () => {
   const { alerts } = SubagentSettings.resolve([])
   const minutes = (ms) => `${ms / 60_000} minutes`
-  const [{ rows }] = tokens("docs/parent.md", "table")
+  const { rows } = tokens("docs/parent.md", "table").find(({ header }) => header[0].text === "Alert")
   expect(Object.fromEntries(rows.map(([kind, when]) => [kind.tokens[0].text, when.text]))).toEqual({
     stalled: expect.stringContaining(minutes(SubagentStallTimeout.resolve([]))),
     looping: expect.stringContaining(`${alerts.looping} of the last ${SubagentSettings.LOOP_WINDOW}`),

@@ -8,20 +8,26 @@ import { powerTable } from "./powers"
 import { errorTypes, eventTable, fieldTable, methodTable } from "./rpc"
 import { settingTable } from "./settings"
 import { toolSections } from "./tools"
+import { wordTable } from "./words"
 
 const reference = async (lab: Lab) => `# Reference
 
-\`npm run docs\` generates this page from the code. A \`?\` marks what is optional.
+Look up a word, a verb of the command, a tool, a field or an RPC method here. A \`?\` marks what is optional.
+\`npm run docs\` generates this page from the code.
+
+## Words
+
+${wordTable()}
 
 ## The command
 
-Type \`opencode-supervise subagent <verb>\`. An ID can be any unique start or end of one. An error exits with 1.
+Type \`opencode-supervise subagent <verb>\`. An ID can be any unique start or end of one. On an error, the command exits with 1.
 
 ${commandTables()}
 
 ## Tools
 
-These are the descriptions that the parent's model reads.
+These are the descriptions that the parent's model reads. [How the tools behave](parent.md#how-the-tools-behave) says more.
 
 ${await toolSections(lab)}
 
