@@ -64,6 +64,7 @@ export const Status = Schema.Struct({
     unread: Schema.optionalKey(Schema.Boolean),
     unresolved: Schema.optionalKey(Schema.Boolean),
     unheeded: Schema.optionalKey(Schema.Boolean),
+    awaiting: Schema.optionalKey(Schema.Boolean),
     queued: Schema.optionalKey(Schema.Finite),
     step: Schema.optionalKey(Schema.Struct({ runningMs: Schema.Finite, chars: Schema.Finite, writing: Schema.optionalKey(Schema.String) })),
     alerts: Schema.optionalKey(Schema.Array(Alert)),
@@ -160,6 +161,14 @@ export const Messages = Schema.Struct({
     gaps: Schema.optionalKey(Schema.Finite),
     cursor,
 });
+export const Span = Schema.Struct({
+    kind: Schema.Literals(["person", "parent", "subagents", "slot", "silence", "retry", "loop"]),
+    startedAt: Schema.String,
+    durationMs: Schema.Finite,
+    open: Schema.optionalKey(Schema.Boolean),
+    times: Schema.optionalKey(Schema.Finite),
+});
+const target = Schema.optionalKey(Schema.String);
 export const TimelineEntry = Schema.Struct({
     id: Schema.String,
     kind: Schema.Literals(["tool_call", "subagent_run"]),
@@ -172,6 +181,11 @@ export const TimelineEntry = Schema.Struct({
     lastActivityAt: Schema.optionalKey(Schema.String),
     parentID: Schema.optionalKey(Schema.String),
     errorSummary: Schema.optionalKey(Schema.String),
+    target,
+    spans: Schema.optionalKey(Schema.Array(Span)),
+    workMs: Schema.optionalKey(Schema.Finite),
+    slowest: Schema.optionalKey(Schema.Struct({ name: Schema.String, target, workMs: Schema.Finite })),
+    cutOff: Schema.optionalKey(Schema.Boolean),
 });
 export const Timeline = Schema.Struct({
     entries: Schema.Array(TimelineEntry),

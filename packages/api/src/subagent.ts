@@ -116,6 +116,8 @@ export const Status = Schema.Struct({
   unresolved: Schema.optionalKey(Schema.Boolean),
   /** The agents above it have been told of its trouble, and none of them is at work. Events do not give this. */
   unheeded: Schema.optionalKey(Schema.Boolean),
+  /** It is idle, but has yet to get the result of a subagent below it that is `claimed`. Events do not give this. */
+  awaiting: Schema.optionalKey(Schema.Boolean),
   /** Its place in the queue for a running slot, from 1. */
   queued: Schema.optionalKey(Schema.Finite),
   /** The open step. `writing` is `text`, `reasoning` or a tool's name. */
@@ -282,6 +284,25 @@ export const Messages = Schema.Struct({
 })
 export type Messages = typeof Messages.Type
 
+/** A stretch of a subagent's run that was no plain work. Spans can overlap. */
+export const Span = Schema.Struct({
+  /**
+   * It waited for a `person` to answer an ask, for its `parent` to answer a question, for its own `subagents` or for a
+   * `slot`. Or its model's `silence` lasted for the stall time-out, its provider made it `retry`, or it was in a `loop`.
+   */
+  kind: Schema.Literals(["person", "parent", "subagents", "slot", "silence", "retry", "loop"]),
+  startedAt: Schema.String,
+  durationMs: Schema.Finite,
+  /** It goes on. */
+  open: Schema.optionalKey(Schema.Boolean),
+  /** How often a loop made its call. */
+  times: Schema.optionalKey(Schema.Finite),
+})
+export type Span = typeof Span.Type
+
+/** What a call acts on, such as its command or its file. It is a model's text: show it as text. */
+const target = Schema.optionalKey(Schema.String)
+
 /** A tool call or a run. Its times are ISO times. */
 export const TimelineEntry = Schema.Struct({
   id: Schema.String,
@@ -291,7 +312,7 @@ export const TimelineEntry = Schema.Struct({
   /** `queued`: the model is still writing the input. A shell that exits non-zero has `failed`. */
   status: Schema.Literals(["queued", "running", "succeeded", "failed", "cancelled", "timed_out"]),
   sessionID: Schema.optionalKey(Schema.String),
-  /** A call starts when the model begins to write it, so its time includes an ask. */
+  /** A call starts when the model begins to write it, so its duration includes an ask. */
   startedAt: Schema.String,
   endedAt: Schema.optionalKey(Schema.String),
   durationMs: Schema.optionalKey(Schema.Finite),
@@ -299,6 +320,15 @@ export const TimelineEntry = Schema.Struct({
   /** Of a run, the tool call that started it. Of a subagent's tool call, its run. */
   parentID: Schema.optionalKey(Schema.String),
   errorSummary: Schema.optionalKey(Schema.String),
+  target,
+  /** In the order of their start. Only a subagent's runs and calls have them. */
+  spans: Schema.optionalKey(Schema.Array(Span)),
+  /** Its duration without the spans in which it waited. It is absent if there were none. */
+  workMs: Schema.optionalKey(Schema.Finite),
+  /** Of a run, the call that worked for longest. */
+  slowest: Schema.optionalKey(Schema.Struct({ name: Schema.String, target, workMs: Schema.Finite })),
+  /** The end of its server cut it off. It took at least its duration, and has none if that is not known. */
+  cutOff: Schema.optionalKey(Schema.Boolean),
 })
 export type TimelineEntry = typeof TimelineEntry.Type
 

@@ -28,6 +28,7 @@ import { SubagentFamily } from "./store/family.js"
 import { SubagentLedger } from "./store/ledger.js"
 import { ShellOutput } from "./store/shell-output.js"
 import { SubagentStorage } from "./store/storage.js"
+import { SubagentTimings } from "./store/timings.js"
 import { SubagentJobs } from "./task/jobs.js"
 import { TaskJournal } from "./task/journal.js"
 import { SubagentRecovery } from "./task/recovery.js"
@@ -59,6 +60,7 @@ export const layer = SessionObserver.layer.pipe(
   then(SubagentUndo.layer),
   then(SubagentFork.layer),
   then(TaskJournal.layer),
+  then(SubagentTimings.layer),
   then(SubagentRecovery.layer),
 )
 

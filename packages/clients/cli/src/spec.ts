@@ -69,7 +69,10 @@ export const verbs = {
       format,
     },
   },
-  timeline: { description: "List a session's tool calls and runs, with their times", params: { id, format } },
+  timeline: {
+    description: "Show where a session's time and money went, call by call and run by run",
+    params: { id, format },
+  },
   recover: {
     description: "Print or save what a subagent left half-written",
     params: {

@@ -34,6 +34,7 @@ export const outOfSteps = ({ ending }: Subagent.Status) => ending?.cause === "ag
 export function kindOf(status: Subagent.Status): Kind {
   if (status.state === "idle") {
     if (outOfSteps(status)) return "interrupted"
+    if (status.awaiting) return "waiting"
     return status.outcome === "succeeded" && status.check?.passed === false ? "unchecked" : (status.outcome ?? "idle")
   }
   if (status.state === "waiting" && status.question) return "question"

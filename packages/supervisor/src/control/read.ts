@@ -14,6 +14,7 @@ import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOrphans } from "../store/orphans.js"
 import { SubagentRows } from "../store/rows.js"
+import { SubagentTimings } from "../store/timings.js"
 import { SubagentAccess } from "./access.js"
 import type { Actor } from "./actor.js"
 
@@ -28,6 +29,7 @@ export const make = Effect.gen(function* () {
   const reader = yield* SubagentReader.make
   const recover = yield* SubagentRecover.make
   const access = yield* SubagentAccess.make
+  const timings = yield* SubagentTimings.Service
   const changes = yield* Changes.Service
 
   return {
@@ -62,6 +64,7 @@ export const make = Effect.gen(function* () {
 
     /** The tool calls and runs of a subagent. An agent can also read its own, and any other actor those of a root. */
     timeline: Effect.fn("SubagentControl.timeline")(function* (actor: Actor, id: string) {
+      yield* timings.collect
       const own = actor.call?.sessionID === id ? actor.call : undefined
       if (own) yield* access.permit(actor, "subagent_read", own.agent)
       const any = actor.call ? undefined : yield* ledger.get(id)

@@ -26,7 +26,6 @@ const NAMED = 10
 const ERROR = 2_000
 // The result of a tool call is cut short at its end, so the notes go before an answer above this size.
 const LONG: SubagentText.Size = { bytes: 20_000, lines: 1_000 }
-const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "description"]
 
 export interface Facts extends Pick<SubagentAdvice.Ended, "parentModel" | "before"> {
   /** Absent if the store could not give them. */
@@ -72,13 +71,6 @@ function answers(messages: readonly SubagentDraft.Drafted[]): { finished: string
   return { finished: found, cut: open.text }
 }
 
-/** What a call acts on: the files of a tool that writes files, or else the argument that says most. */
-function targets(call: SessionMessage.AssistantTool, draft: string | undefined): readonly string[] {
-  const input = SubagentCallInput.of(call, draft)
-  const paths = SubagentFiles.change(call.name, input)?.paths
-  return paths ?? TARGETS.flatMap((key) => SubagentCallInput.whole(input, key) ?? []).slice(0, 1)
-}
-
 /** Equal for two calls that do the same work. Any tool that writes a file can stand in for another. */
 const work = (tool: string, target = "") =>
   JSON.stringify(SubagentFiles.writes(tool) ? [target && path.normalize(target)] : [tool, target])
@@ -93,7 +85,10 @@ function fault(call: SessionMessage.AssistantTool): string | undefined {
 /** The calls that failed or were cut, with those of their targets that no later call made good. */
 function unredone(messages: readonly SubagentDraft.Drafted[]): string[] {
   const calls = messages.flatMap(({ message, draft }) =>
-    SubagentHistory.toolCalls(message).map((call) => ({ call, on: targets(call, draft?.get(`tool:${call.id}`)) })),
+    SubagentHistory.toolCalls(message).map((call) => ({
+      call,
+      on: SubagentFiles.targets(call.name, SubagentCallInput.of(call, draft?.get(`tool:${call.id}`))),
+    })),
   )
   const lastDone = new Map(
     calls.flatMap(({ call, on }, index) =>

@@ -1,6 +1,7 @@
 export * as SubagentFiles from "./files.js"
 
 import { Predicate } from "effect"
+import { SubagentText } from "../text.js"
 import { SubagentCallInput } from "./call-input.js"
 
 /** What a call of a tool that writes files does, or would have done. */
@@ -21,6 +22,8 @@ const TOOLS = new Map<string, { kind: Change["kind"]; content: string }>([
   ["apply_patch", { kind: "patch", content: "patchText" }],
 ])
 
+const TARGETS = ["path", "filePath", "command", "url", "pattern", "sessionID", "description"]
+
 const HEADER = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*)$/
 
 /** Whether this tool's job is to write files. A shell command can too, but does not say which. */
@@ -40,4 +43,14 @@ export function change(tool: string, input: SubagentCallInput.Input): Change | u
   const named = SubagentCallInput.whole(input, "path") ?? SubagentCallInput.whole(input, "filePath")
   const paths = known.kind === "patch" ? patched(content, input.open === known.content) : named ? [named] : []
   return { kind: known.kind, paths: [...new Set(paths)], content }
+}
+
+/** What a call acts on: the files of a tool that writes files, or else the argument that says most. */
+export const targets = (tool: string, input: SubagentCallInput.Input): readonly string[] =>
+  change(tool, input)?.paths ?? TARGETS.flatMap((key) => SubagentCallInput.whole(input, key) ?? []).slice(0, 1)
+
+/** A call as a timeline names it. */
+export function named(tool: string, input: SubagentCallInput.Input) {
+  const target = SubagentText.excerpt(targets(tool, input).join(", "), 120)
+  return { name: SubagentText.excerpt(tool, 80), ...(target && { target }) }
 }

@@ -10,6 +10,7 @@ import { SubagentDraft } from "../store/draft.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
 import { SubagentRows } from "../store/rows.js"
+import { SubagentTimings } from "../store/timings.js"
 import { SubagentHistory } from "./history.js"
 import { SubagentSearch } from "./search.js"
 import { ShellOutput } from "../store/shell-output.js"
@@ -55,6 +56,7 @@ export const make = Effect.gen(function* () {
   const drafts = yield* SubagentDraft.Service
   const ledger = yield* SubagentLedger.Service
   const registry = yield* RunRegistry.Service
+  const timings = yield* SubagentTimings.Service
   const shellOutput = yield* ShellOutput.make
 
   const load = (sessionID: Session.ID, range: SubagentHistory.Range) =>
@@ -146,7 +148,9 @@ export const make = Effect.gen(function* () {
   const runs = (rows: readonly SubagentRows.Row[]) =>
     Effect.map(
       Effect.forEach(rows, (row) =>
-        Effect.zipWith(ends(row), liveness(row), (markers, live) => SubagentTimeline.runs(row, markers, live)),
+        Effect.zipWith(ends(row), liveness(row), (markers, live) =>
+          SubagentTimeline.runs(timings.live(row), markers, live),
+        ),
       ),
       (all) => all.flat(),
     )

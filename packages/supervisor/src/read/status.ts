@@ -246,6 +246,14 @@ export const make = Effect.gen(function* () {
     const below = all ?? (yield* Effect.forEach(rows, (row) => family.below(row.id))).flat()
     const totals = SubagentFamily.totals(new Map(below.map((each) => [each.id, each])))
     const forks = new Map<string, ReturnType<typeof SubagentFamily.forks>>()
+    /** Whether a descendant has a run of another process, which may have died. */
+    const awaits = Effect.fnUntraced(function* (sessionID: string): Effect.fn.Return<boolean> {
+      for (const { id } of totals.has(sessionID) ? below.filter(({ parentID }) => parentID === sessionID) : []) {
+        const { owner } = yield* ledger.read(id)
+        if ((owner && !SubagentOwner.isSelf(owner)) || (yield* awaits(id))) return true
+      }
+      return false
+    })
     return yield* Effect.forEach(
       rows,
       Effect.fnUntraced(function* (row) {
@@ -257,7 +265,9 @@ export const make = Effect.gen(function* () {
           below: totals.get(row.id),
           forks: forks.get(rootSessionID)?.get(row.id),
         }
-        const status: Subagent.Status = yield* one(row, { rootSessionID, ...around })
+        const own: Subagent.Status = yield* one(row, { rootSessionID, ...around })
+        const awaiting = own.state === "idle" && own.outcome === "succeeded" && (yield* awaits(row.id))
+        const status: Subagent.Status = awaiting ? { ...own, awaiting } : own
         return yield* withHeed(unread.has(row.id) ? { ...status, unread: true } : status, row)
       }),
     )

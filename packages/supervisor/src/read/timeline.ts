@@ -2,8 +2,11 @@ export * as SubagentTimeline from "./timeline.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { DateTime } from "effect"
+import { RunSpans } from "../run/spans.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
+import { SubagentCallInput } from "./call-input.js"
+import { SubagentFiles } from "./files.js"
 import { SubagentHistory } from "./history.js"
 
 export type Status = "queued" | "running" | "succeeded" | "failed" | "cancelled" | "timed_out"
@@ -21,6 +24,12 @@ export interface Item {
   readonly parentID?: string
   readonly errorSummary?: string
   readonly sessionID?: string
+  readonly target?: string
+  /** Those of all runs of its session. An entry gets the parts that fall into its own time. */
+  readonly spans?: readonly SubagentRows.Span[]
+  readonly slowest?: SubagentRows.Timing["slowest"]
+  /** If it has an `endedAt`, that is when its process was last known to be alive. */
+  readonly cutOff?: true
 }
 
 /** Whether a session's unfinished work is still going on, here or in another process. */
@@ -29,7 +38,7 @@ export interface Liveness {
   readonly lastActivity?: number
 }
 
-const CUT_OFF = "Its process ended before it finished."
+const CUT_OFF = { status: "failed", errorSummary: "Its process ended before it finished.", cutOff: true } as const
 
 const failure = (error: { readonly type: string; readonly message: string }): Status => {
   // The lines after the first can quote a file, the arguments or a child's answer.
@@ -38,13 +47,9 @@ const failure = (error: { readonly type: string; readonly message: string }): St
   return error.type.endsWith("timeout") || /\btimed out\b/i.test(cause) ? "timed_out" : "failed"
 }
 
-function callStatus(call: SessionMessage.AssistantTool, alive: boolean): Pick<Item, "status" | "errorSummary"> {
-  const { state } = call
+function callStatus({ state }: SessionMessage.AssistantTool): Pick<Item, "status" | "errorSummary"> {
   if (state.status === "error") return { status: failure(state.error), errorSummary: state.error.message }
-  if (state.status !== "completed") {
-    if (!alive) return { status: "failed", errorSummary: CUT_OFF }
-    return { status: state.status === "streaming" ? "queued" : "running" }
-  }
+  if (state.status !== "completed") return { status: state.status === "streaming" ? "queued" : "running" }
   const early = SubagentHistory.endedEarly(state.metadata)
   if (early) return early.timedOut ? { status: "timed_out" } : { status: "failed", errorSummary: early.cause }
   const exit = state.metadata?.exit
@@ -58,16 +63,23 @@ export function call(part: SessionMessage.AssistantTool, ownRuns: readonly Item[
   const endedAt = part.time.completed && DateTime.toEpochMillis(part.time.completed)
   const ranAt = part.time.ran && DateTime.toEpochMillis(part.time.ran)
   const run = ownRuns.findLast((each) => each.startedAt <= startedAt)
-  return {
+  const { state } = part
+  const base = {
     id: part.id,
-    kind: "tool_call",
-    name: part.name,
-    ...callStatus(part, liveness.alive && run?.endedAt === undefined),
+    kind: "tool_call" as const,
+    ...SubagentFiles.named(part.name, SubagentCallInput.of(part)),
     startedAt,
-    endedAt,
-    lastActivityAt: endedAt ?? ranAt ?? liveness.lastActivity,
     parentID: run?.id,
+    spans: run?.spans,
   }
+  const cutAt = run?.cutOff && run.endedAt
+  // opencode closes a call that was cut off when the session next runs, which may be days later.
+  const closedLater = run?.cutOff && state.status === "error" && state.error.type === "aborted"
+  const open = state.status === "streaming" || state.status === "running"
+  const goesOn = liveness.alive && (!run || run.status === "running")
+  if (open ? !goesOn : closedLater && (endedAt ?? Infinity) >= (cutAt ?? 0))
+    return { ...base, ...CUT_OFF, endedAt: cutAt && cutAt > startedAt ? cutAt : undefined, lastActivityAt: ranAt }
+  return { ...base, ...callStatus(part), endedAt, lastActivityAt: endedAt ?? ranAt ?? liveness.lastActivity }
 }
 
 /** What opencode stores when a run ends. `marker` is absent if that message is damaged. */
@@ -93,17 +105,23 @@ export function runs(row: SubagentRows.Row, markers: readonly End[], liveness: L
   const recorded = SubagentRows.runs(row)
   const unrecorded = last.unfinished && !last.recorded ? [{ startedAt: row.busy || row.updated }] : []
   const starts: ReturnType<typeof SubagentRows.runs> = [...recorded, ...unrecorded]
-  const unused = new Set(markers)
+  // On stock a rescue leaves a marker too, though the run goes on.
+  const ofRescue = ({ endedAt }: End) =>
+    recorded.some((run) => run.startedAt < endedAt && endedAt <= (run.rescuedAt ?? 0))
+  const unused = new Set(markers.filter((marker) => !ofRescue(marker)))
+  const spans = recorded.flatMap(({ timing }) => timing?.spans ?? [])
   const base = (startedAt: number) => ({
     id: `${row.id}@${startedAt}`,
     kind: "subagent_run" as const,
     name: row.agent ?? "subagent",
     sessionID: row.id,
     startedAt,
+    spans,
   })
   const known = starts.map((start, index): Item => {
     const next = starts[index + 1]?.startedAt
-    const own = { ...base(start.startedAt), parentID: start.toolCallID }
+    const { slowest, cutAt } = start.timing ?? {}
+    const own = { ...base(start.startedAt), parentID: start.toolCallID, slowest }
     if (start.declinedAt !== undefined)
       return { ...own, status: "cancelled", endedAt: start.declinedAt, errorSummary: "The user rejected its request." }
     const marker = [...unused].find(
@@ -111,11 +129,14 @@ export function runs(row: SubagentRows.Row, markers: readonly End[], liveness: L
         each.endedAt === start.endedAt || (each.endedAt >= start.startedAt && each.endedAt <= (next ?? Infinity)),
     )
     if (marker) unused.delete(marker)
-    if (marker) return { ...own, ...markerStatus(marker), endedAt: marker.endedAt }
+    // A run that was cut off gets its marker when somebody stops it.
+    const cut = cutAt !== undefined &&
+      marker?.marker?.outcome !== "succeeded" && { endedAt: cutAt, cutOff: true as const }
+    if (marker) return { ...own, ...markerStatus(marker), endedAt: marker.endedAt, ...cut }
     if (next === undefined && liveness.alive)
       return { ...own, status: "running", lastActivityAt: liveness.lastActivity }
     const lastActivityAt = next === undefined ? Math.max(row.updated, start.startedAt) : undefined
-    return { ...own, status: "failed", errorSummary: CUT_OFF, lastActivityAt }
+    return { ...own, ...CUT_OFF, endedAt: cutAt, lastActivityAt: cutAt ?? lastActivityAt }
   })
   const older = [...unused].map((marker) => ({
     ...base(marker.startedAt),
@@ -125,12 +146,23 @@ export function runs(row: SubagentRows.Row, markers: readonly End[], liveness: L
   return [...older, ...known].toSorted((a, b) => a.startedAt - b.startedAt)
 }
 
+const spanOf = ({ kind, from, to, open, times }: ReturnType<typeof RunSpans.within>[number]) => ({
+  kind,
+  startedAt: new Date(from).toISOString(),
+  durationMs: to - from,
+  open: open || undefined,
+  times,
+})
+
 export type Entry = ReturnType<typeof entry>
 
 /** An item as its reader gets it, with ISO times and texts of bounded length. */
 export function entry(item: Item, now: number) {
   const iso = (time: number | undefined) => (time === undefined ? undefined : new Date(time).toISOString())
   const until = item.endedAt ?? (item.status === "running" || item.status === "queued" ? now : undefined)
+  const callID = item.kind === "tool_call" ? item.id : undefined
+  const spans = RunSpans.within(item.spans ?? [], item.startedAt, until ?? item.startedAt, callID)
+  const waited = RunSpans.waited(spans)
   return {
     id: SubagentText.excerpt(item.id, 200),
     kind: item.kind,
@@ -143,5 +175,10 @@ export function entry(item: Item, now: number) {
     lastActivityAt: iso(item.lastActivityAt ?? item.endedAt ?? item.startedAt),
     parentID: item.parentID && SubagentText.excerpt(item.parentID, 200),
     errorSummary: item.errorSummary && SubagentText.excerpt(item.errorSummary, 200),
+    workMs: until !== undefined && waited > 0 ? until - item.startedAt - waited : undefined,
+    target: item.target,
+    spans: spans.length > 0 ? spans.map(spanOf) : undefined,
+    slowest: item.slowest,
+    cutOff: item.cutOff,
   }
 }

@@ -52,7 +52,7 @@ export const nextAt = (info: RunState.Info): number =>
   Math.min(RunState.stallsAt(info) ?? Infinity, dueAt(info, "slow"), dueAt(info, "retrying"), dueAt(info, "unanswered"))
 
 /** It is stalled, or would be if `rescue` did not give it more time. */
-const silent = (info: Running, now: RunState.Now) =>
+export const silent = (info: Running, now: RunState.Now) =>
   info.run.stalled ||
   (RunState.silentAt(info) !== undefined && (info.heard?.awake ?? 0) + (info.run.stallAfter ?? 0) <= now.awake)
 

@@ -29,7 +29,7 @@ export interface Info {
 
 export const start: Info = { steps: 0, cost: 0, loop: RunLoop.empty }
 
-const delegates = (call: RunState.Call) =>
+export const delegates = (call: RunState.Call) =>
   call.awaits !== undefined || /^(subagent(_wait)?|ask_parent)$/.test(call.name)
 
 /** The calls that are running, and are no wait on a child or the parent, in the order of their start. */

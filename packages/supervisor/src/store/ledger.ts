@@ -116,6 +116,8 @@ const make = Effect.gen(function* () {
   return {
     /** Changes a child's ledger. Changes that are made together share one write, a moment later. */
     note: (sessionID: string, change: Change): void => void (add(sessionID, change) && keepTrying(sessionID)),
+    /** Changes it with its next write, whenever that is. */
+    along: (sessionID: string, change: Change): void => void add(sessionID, change),
     /** Changes it, and waits for one try at writing it. */
     save: (sessionID: string, change: Change) => Effect.suspend(() => (add(sessionID, change), saved(sessionID))),
     saved,

@@ -24,6 +24,25 @@ const Undelivered = Schema.Struct({
 })
 export type Undelivered = typeof Undelivered.Type
 
+/** A stretch of a run that was no plain work. It has no end while it goes on. */
+const Span = Schema.Struct({
+  kind: Subagent.Span.fields.kind,
+  from: Schema.Finite,
+  to: Schema.optionalKey(Schema.Finite),
+  /** The one call that it held up. */
+  callID: Schema.optionalKey(Schema.String),
+  times: Subagent.Span.fields.times,
+})
+export type Span = typeof Span.Type
+
+export const Timing = Schema.Struct({
+  spans: Schema.Array(Span),
+  slowest: Subagent.TimelineEntry.fields.slowest,
+  /** The end of its server cut the run off. This is when that server was last known to be alive. */
+  cutAt: Schema.optionalKey(Schema.Finite),
+})
+export type Timing = typeof Timing.Type
+
 const RunRecord = Schema.Struct({
   toolCallID: Schema.optionalKey(Schema.String),
   ending: Schema.optionalKey(Subagent.Ending),
@@ -42,6 +61,7 @@ const RunRecord = Schema.Struct({
   unresolved: Schema.optionalKey(Schema.Boolean),
   /** When the usage limit ends that it failed at. */
   resumesAt: Schema.optionalKey(Schema.Finite),
+  timing: Schema.optionalKey(Timing),
 })
 export type RunRecord = typeof RunRecord.Type
 

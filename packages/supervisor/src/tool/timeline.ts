@@ -3,6 +3,7 @@ export * as SessionTimelineTool from "./timeline.js"
 import { Effect, Schema } from "effect"
 import { SubagentControl } from "../control/control.js"
 import { TimelinePage } from "../read/timeline-page.js"
+import type { SubagentTimeline } from "../read/timeline.js"
 import { SubagentText } from "../text.js"
 import { define } from "./define.js"
 import { SuperviseInput } from "./input.js"
@@ -12,8 +13,12 @@ export const name = "session_timeline"
 
 const DAMAGED = "A stored message is damaged, so tool calls may be missing. session_messages shows where."
 
+/** A model gets the kinds of the spans, and not what only a drawing needs. */
+const line = ({ spans, target: _target, slowest: _slowest, cutOff: _cutOff, ...entry }: SubagentTimeline.Entry) =>
+  SubagentText.json({ ...entry, heldUpBy: spans && [...new Set(spans.map(({ kind }) => kind))] })
+
 function render({ entries, damaged, next }: TimelinePage.Page) {
-  const lines = [...entries.map(SubagentText.json), ...(damaged ? [DAMAGED] : [])]
+  const lines = [...entries.map(line), ...(damaged ? [DAMAGED] : [])]
   return { text: lines.join("\n") || "No tool calls or subagent runs yet.", next }
 }
 

@@ -21,7 +21,12 @@ test.each([
   ["running", { status: "running" }, alive],
   ["failed", { status: "running" }, dead],
 ])("a call is %s in the state %j of a session that is %j", (status, state, liveness) => {
-  const part = { id: "call_1", name: "shell", state, time: { created: DateTime.makeUnsafe(5) } }
+  const part = {
+    id: "call_1",
+    name: "shell",
+    state: { input: {}, ...state },
+    time: { created: DateTime.makeUnsafe(5) },
+  }
   expect(SubagentTimeline.call(part, [], liveness).status).toBe(status)
 })
 

@@ -4,6 +4,7 @@ import { setImmediate } from "node:timers/promises"
 import { Cause, Clock, Context, Effect, Logger, Scheduler, Scope } from "effect"
 import { TestClock } from "effect/testing"
 import { SubagentRetry } from "#core/store/retry"
+import { SubagentTimings } from "#core/store/timings"
 import { makeServer } from "./server.js"
 import { makeStore, ROOT } from "./store.js"
 
@@ -112,6 +113,7 @@ export async function makeWorld(seed, config) {
     )
     const services = context.pipe(
       Context.add(Clock.Clock, clock),
+      Context.add(SubagentTimings.Folder, undefined),
       Context.add(Logger.CurrentLoggers, new Set([logger])),
     )
     const fork = Effect.runForkWith(services)
