@@ -15,7 +15,7 @@ const entry = (kind, name, from, durationMs, status = "succeeded") => ({
   id: `${name}@${from}`,
   kind,
   name,
-  sessionID: "a",
+  sessionID: kind === "subagent_run" ? "a" : undefined,
   status,
   startedAt: iso(from),
   durationMs,
@@ -41,20 +41,27 @@ test("a night between two runs takes no room", () => {
   const lanes = runLanes([child()], [run(0, 1000), run(50_000_000, 3000, "failed")], 0)
   expect(drawn(lanes)).toEqual([
     [
-      [0, 25, "success"],
+      [0, 25, "info"],
       [25, 75, "error"],
     ],
   ])
 })
 
-test("a stalled run grows with the clock, in another colour from where it fell silent", () => {
-  const lanes = runLanes([child({ state: "stalled", lastActivity: iso(1000) })], [run(0, 3000, "running")], 1000)
-  expect(drawn(lanes)).toEqual([
-    [
-      [0, 25, "info"],
-      [25, 75, "error"],
-    ],
+test("only the span that is open grows with the clock, and an ask hides the loop around it", () => {
+  const spans = [
+    { kind: "loop", startedAt: iso(0), durationMs: 3000, times: 5 },
+    { kind: "person", startedAt: iso(1000), durationMs: 1000 },
+    { kind: "silence", startedAt: iso(4000), durationMs: 1000, open: true },
+  ]
+  const [lane] = runLanes([child()], [{ ...run(0, 5000, "running"), spans }], 5000)
+  expect(lane.bars.map(({ use, from, to }) => [use, from, to])).toEqual([
+    ["loop", 0, 1000],
+    ["person", 1000, 2000],
+    ["loop", 2000, 3000],
+    ["work", 3000, 4000],
+    ["silence", 4000, 10_000],
   ])
+  expect(lane.ms).toBe(3000)
 })
 
 test("the model has the time that no call has, and calls that overlap count once", () => {
@@ -62,7 +69,7 @@ test("the model has the time that no call has, and calls that overlap count once
   const times = (whole) => callLanes(child(), entries, 0, whole).map((lane) => [lane.name, lane.ms])
   expect(times(true)).toEqual([
     ["The model", 4000],
-    ["shell ×2", 6000],
+    ["2× shell", 6000],
   ])
   expect(times(false)[0]).toEqual(["The model", 3000])
 })
@@ -72,6 +79,6 @@ test("thousands of calls are a hundred bars, among which one failure still shows
     entry("tool_call", "read", index * 10, 5, index === 2525 ? "failed" : "succeeded"),
   )
   const [bars] = drawn(callLanes(child(), calls, 0, true))
-  expect(bars).toHaveLength(100)
-  expect(bars.filter((bar) => bar[2] === "error")).toEqual([[50, 1, "error"]])
+  expect(bars).toHaveLength(101)
+  expect(bars.at(-1)).toEqual([50.5, expect.closeTo(0.02), "error"])
 })

@@ -11,8 +11,11 @@ export function duration(ms: number) {
   return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`
 }
 
-/** As `duration`, but in milliseconds below a second, which most tool calls are. */
-export const span = (ms: number) => (ms < 1000 ? `${Math.round(ms)}ms` : duration(ms))
+/** As `duration`, but finer below ten seconds, which most tool calls are. */
+export function span(ms: number) {
+  if (ms < 1000) return `${Math.round(ms)}ms`
+  return ms < 10_000 ? `${(Math.floor(ms / 100) / 10).toFixed(1)}s` : duration(ms)
+}
 
 /** An ISO time in the reader's own zone, with its date unless that is today's. */
 export function localTime(iso: string) {

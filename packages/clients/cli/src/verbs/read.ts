@@ -1,11 +1,10 @@
 import { Option } from "effect"
 import type { Subagent } from "#api/subagent"
-import { clip } from "#view/clip"
 import { pages } from "#view/pages"
-import { count, plain, span } from "#view/text"
+import { count, plain } from "#view/text"
 import type { Context, Input } from "../context"
-import { find, findSubagent } from "../find"
-import { answer, columns, inert, paint, remark, type Style } from "../output"
+import { findSubagent } from "../find"
+import { answer, inert, paint, remark } from "../output"
 import { changeLine } from "../status"
 
 // The server ends a page sooner, when it is full.
@@ -35,32 +34,4 @@ export async function show(context: Context, input: Input<"show">) {
   const status = sessions.find((each) => each.sessionID === sessionID)
   if (status && (status.check || status.question || status.resumesAt || status.ending?.reason === "limit"))
     remark(changeLine(status))
-}
-
-const TONES: Record<Subagent.TimelineEntry["status"], Style> = {
-  queued: "muted",
-  running: "info",
-  succeeded: "success",
-  failed: "error",
-  cancelled: "muted",
-  timed_out: "error",
-}
-
-export async function timeline(context: Context, input: Input<"timeline">) {
-  const { sessionID } = await find(context, input.id)
-  const all = await pages((cursor) => context.rpc.timeline({ sessionID, limit: PAGE, cursor }, context.here))
-  const entries = all.toReversed().flatMap((page) => page.entries)
-  await answer(input.format, entries, () =>
-    columns(
-      entries.map((entry) => [
-        paint("muted", when(entry.startedAt)),
-        plain(entry.kind === "tool_call" ? entry.name : `run of ${entry.name} ${entry.sessionID}`),
-        paint(TONES[entry.status], entry.status.replace("_", " ")),
-        entry.durationMs === undefined ? "" : span(entry.durationMs),
-        clip(entry.errorSummary ?? "", 80),
-      ]),
-    ),
-  )
-  if (all.some((page) => page.damaged)) remark("A stored message is damaged, so tool calls may be missing.")
-  if (entries.length === 0) remark("It has no tool calls or runs yet.")
 }

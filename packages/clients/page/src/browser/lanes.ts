@@ -1,71 +1,40 @@
 import type { Subagent } from "#api/subagent"
-import { alarming, kindOf, KINDS, type Tone } from "#view/look"
+import type { Tone } from "#view/look"
+import { callName, covered, ENDS, lengthOf, piecesOf, USES, workOf, type Piece } from "#view/timeline"
 
-/** Its times are milliseconds on the server's clock. */
-export interface Bar {
-  readonly from: number
-  readonly to: number
+export interface Bar extends Piece {
   readonly tone: Tone
-  readonly note: string
 }
+
+type Span = Pick<Bar, "from" | "to">
+type Entry = Subagent.TimelineEntry
 
 export interface Lane {
   readonly key: string
   readonly name: string
   /** Of a subagent's lane. */
   readonly status?: Subagent.Status
+  readonly entries: readonly Entry[]
   readonly bars: readonly Bar[]
+  /** The time of its work, without any waiting. */
   readonly ms: number
 }
 
-type Span = Pick<Bar, "from" | "to">
-type Entry = Subagent.TimelineEntry
+/** Work that went wrong has the colour of how it ended. */
+const barsOf = (entries: readonly Entry[], ageMs: number): Bar[] =>
+  entries.flatMap((entry) =>
+    piecesOf(entry, ageMs).map((piece) => ({
+      ...piece,
+      tone: (piece.use === "work" && entry.status !== "succeeded" ? ENDS[entry.status] : USES[piece.use]).tone,
+    })),
+  )
 
-const TONES: Record<Entry["status"], Tone> = {
-  queued: "info",
-  running: "info",
-  succeeded: "success",
-  failed: "error",
-  timed_out: "error",
-  cancelled: "muted",
-}
-
-const isOpen = (entry: Entry) => entry.status === "running" || entry.status === "queued"
-
-/** The bar of an open call or run grows by `ageMs`. If its subagent is stuck, it changes colour where that fell silent. */
-function barsOf(entry: Entry, ageMs: number, owner?: Subagent.Status): Bar[] {
-  const from = Date.parse(entry.startedAt)
-  const known = entry.durationMs ?? Date.parse(entry.lastActivityAt ?? entry.startedAt) - from
-  const to = from + Math.max(0, known + (isOpen(entry) ? ageMs : 0))
-  const bar = { from, to, tone: TONES[entry.status], note: entry.errorSummary ?? entry.status.replace("_", " ") }
-  if (!isOpen(entry) || !owner || !alarming(kindOf(owner))) return [bar]
-  const silent = Math.min(to, Math.max(from, Date.parse(owner.lastActivity)))
-  const { tone, word } = KINDS[kindOf(owner)]
-  return [
-    { ...bar, to: silent },
-    { from: silent, to, tone, note: word },
-  ]
-}
-
-/** The stretches that these cover, in order and apart from each other. */
-function covered(spans: readonly Span[]) {
-  const all: { from: number; to: number }[] = []
-  for (const { from, to } of spans.toSorted((a, b) => a.from - b.from)) {
-    const last = all.at(-1)
-    if (last && from <= last.to) last.to = Math.max(last.to, to)
-    else all.push({ from, to })
-  }
-  return all
-}
-
-const length = (spans: readonly Span[]) => covered(spans).reduce((sum, span) => sum + span.to - span.from, 0)
-
-const lane = (key: string, name: string, bars: readonly Bar[], status?: Subagent.Status): Lane => ({
+const lane = (key: string, name: string, entries: readonly Entry[], bars: readonly Bar[]): Lane => ({
   key,
   name,
-  status,
+  entries,
   bars: bars.toSorted((a, b) => a.from - b.from),
-  ms: length(bars),
+  ms: workOf(bars),
 })
 
 /** The parts of a bar that none of these stretches covers. */
@@ -76,34 +45,27 @@ function outside(bar: Bar, taken: readonly Span[]): Bar[] {
     .filter((each) => each.to > each.from)
 }
 
-/** A lane for each of these subagents that has run. */
-export function runLanes(statuses: readonly Subagent.Status[], entries: readonly Entry[], ageMs: number) {
-  // A run is listed by its subagent and by that one's parent.
-  const once = new Map(entries.filter((entry) => entry.kind === "subagent_run").map((entry) => [entry.id, entry]))
-  const runs = Map.groupBy(once.values(), (entry) => entry.sessionID)
+/** A lane for each of these subagents. */
+export function runLanes(statuses: readonly Subagent.Status[], entries: readonly Entry[], ageMs: number): Lane[] {
+  const runs = Map.groupBy(entries, (entry) => entry.sessionID)
   return statuses.map((status) => {
-    const bars = (runs.get(status.sessionID) ?? []).flatMap((entry) => barsOf(entry, ageMs, status))
-    return lane(status.sessionID, status.description ?? "", bars, status)
+    const own = runs.get(status.sessionID) ?? []
+    return { ...lane(status.sessionID, status.description ?? "", own, barsOf(own, ageMs)), status }
   })
 }
 
-/** A lane for each tool that a subagent called, and one for the rest of its runs, in which its model had the turn. */
+/** A lane for each call of a subagent with its repeats, and one for the rest of its runs. */
 export function callLanes(status: Subagent.Status, entries: readonly Entry[], ageMs: number, whole: boolean) {
   const calls = entries.filter((entry) => entry.kind === "tool_call")
-  const tools = [...Map.groupBy(calls, (entry) => entry.name)].map(([name, all]) =>
-    lane(
-      `tool ${name}`,
-      all.length > 1 ? `${name} ×${all.length}` : name,
-      all.flatMap((entry) => barsOf(entry, ageMs, status)),
-    ),
+  const tools = [...Map.groupBy(calls, callName)].map(([name, all]) =>
+    lane(`tool ${name}`, all.length > 1 ? `${all.length}× ${name}` : name, all, barsOf(all, ageMs)),
   )
   const taken = covered(tools.flatMap((each) => each.bars))
   // Before the oldest call that was read, nothing is known of who had the turn.
   const unknown = whole ? [] : [{ from: 0, to: taken[0]?.from ?? 0 }]
-  const rest = runLanes([status], entries, ageMs).flatMap(({ bars }) =>
-    bars.flatMap((bar) => outside(bar, [...unknown, ...taken])),
-  )
-  return [...(rest.length > 0 ? [lane("model", "The model", rest)] : []), ...tools]
+  const runs = entries.filter((entry) => entry.sessionID === status.sessionID)
+  const rest = barsOf(runs, ageMs).flatMap((bar) => outside(bar, [...unknown, ...taken]))
+  return [...(rest.length > 0 ? [lane("model", "The model", runs, rest)] : []), ...tools]
 }
 
 /** The index of the last of these ordered spans that starts by `time`, or -1. */
@@ -125,13 +87,15 @@ export function axisOf(lanes: readonly Lane[]) {
   return { ms: sum.ms, percent }
 }
 
-/** Bars that start within a hundredth of the axis are drawn as one, in the colour of any trouble among them. */
+/** Bars that look the same and start within a hundredth of the axis are drawn as one. Trouble is drawn last, on top. */
 export function placed({ bars }: Lane, axis: ReturnType<typeof axisOf>) {
-  const groups = Map.groupBy(bars, (bar) => Math.floor(axis.percent(bar.from)))
-  return [...groups.values()].map((group) => {
-    const from = group[0].from
-    const to = group.reduce((last, bar) => Math.max(last, bar.to), from)
-    const { tone, note } = group.find((bar) => bar.tone === "error" || bar.tone === "warning") ?? group[0]
-    return { left: axis.percent(from), width: axis.percent(to) - axis.percent(from), ms: length(group), tone, note }
-  })
+  const groups = Map.groupBy(bars, (bar) => `${Math.floor(axis.percent(bar.from))} ${bar.use} ${bar.tone}`)
+  const trouble = ({ tone }: { tone: Tone }) => Number(tone === "error" || tone === "warning")
+  return [...groups.values()]
+    .map((group) => {
+      const { from, use, tone } = group[0]
+      const to = group.reduce((last, bar) => Math.max(last, bar.to), from)
+      return { left: axis.percent(from), width: axis.percent(to) - axis.percent(from), ms: lengthOf(group), use, tone }
+    })
+    .toSorted((a, b) => trouble(a) - trouble(b))
 }
