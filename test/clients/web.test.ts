@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto"
 import { expect, test, vi } from "vitest"
 import { alertAt, merge, nesting, stallAfter } from "#lab/config"
 import { sharedBrowser, sharedLab } from "#lab/vitest"
-import { asking } from "../events/stream"
+import { asking, colour } from "../events/stream"
 import { busy, rootUnder, task, turn } from "../limits/support"
-import { hung, rootWith } from "../sessions"
+import { finished, hung, rootWith } from "../sessions"
 
 vi.setConfig({ testTimeout: 180_000 })
 
@@ -15,6 +15,8 @@ const pathOf = (session) => `/server/${Buffer.from(lab.server.url).toString("bas
 
 // The transcript draws only the rows that fit.
 const tall = { viewport: { width: 900, height: 2000 } }
+
+const phone = { viewport: { width: 390, height: 2000 } }
 
 const notices = (page) => page.locator('[data-slot="session-timeline-notice"]')
 
@@ -58,7 +60,7 @@ test("a stall is an alert, and asks say what they do and outlast a reload", asyn
   const child = await root.spawn({ description: "Audit the handlers", agent: "manager" })
   const step = await child.step()
   await root.notice(child)
-  const page = await browser.visit(pathOf(root))
+  const page = await browser.visit(pathOf(root), phone)
   await page.getByText("Updates").click()
   expect(await notices(page).textContent()).toMatch(/stalled.*Audit the handlers.*background/)
   expect(await page.getByText("finished").count()).toBe(0)
@@ -68,6 +70,7 @@ test("a stall is an alert, and asks say what they do and outlast a reload", asyn
   ;(await leaf.step()).call("write", { path: "report.md", content: "" }).end()
   await leaf.ask()
   await page.reload()
+  await page.getByText(`subagent "${(await leaf.info()).title}"`).waitFor()
   await page.getByRole("button", { name: "Allow once" }).click()
   await leaf.event("session.tool.success")
 
@@ -76,4 +79,37 @@ test("a stall is an alert, and asks say what they do and outlast a reload", asyn
   await page.getByText(/"Allow always".*manager/).waitFor()
   await root.interrupt()
   await lab.poll("the prompt to go", async () => (await page.getByText("Permission required").count()) === 0)
+})
+
+test("on a phone, a deletion cancels nothing that had finished, a refused one is not done, and an ask names its child", async () => {
+  const root = await lab.root()
+  const gone = await finished(root, "Done.", { description: "Gone" })
+  const kept = await finished(root, "Done.", { description: "Kept" })
+  await lab.http.rpc("subagent", "remove", { sessionIDs: [gone.id], by: "user" })
+  const refused = root.call("subagent_remove", { sessionID: kept.id })
+  await (await root.ask()).reject("Keep it.")
+  await refused
+
+  const page = await browser.visit(pathOf(root), phone)
+  await page.getByText("Updates").click()
+  expect(await notices(page).allTextContents()).toEqual([expect.stringMatching(/deleted.*Gone/)])
+  expect(await page.getByText("cancelled").count()).toBe(0)
+  expect(await page.locator("a").filter({ hasText: "deleted" }).count()).toBe(0)
+  await page.getByText("subagent_remove", { exact: true }).first().click()
+  await page.getByText(/rejected.*nothing changed/).waitFor()
+
+  // The client keeps the card of the launch, and its link.
+  await page.getByText("Gone", { exact: true }).first().click()
+  await page.getByText("cannot be found").waitFor()
+  await page.goBack()
+  await page.getByText("Kept", { exact: true }).waitFor()
+
+  const child = await hung(root, { description: "Curious", agent: "manager" })
+  child.hanging.call("write", { path: "notes.md", content: "" }).end()
+  await page.getByText('subagent "Curious"').waitFor()
+  expect((await child.event("permission.asked")).data.resources).toEqual(["notes.md"])
+  await page.getByRole("button", { name: "Allow once" }).click()
+  child.call("question", colour)
+  await child.question()
+  await page.getByText(/colour.*subagent "Curious"/i).waitFor()
 })

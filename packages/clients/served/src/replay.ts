@@ -3,6 +3,8 @@ export * as AskReplay from "./replay.js"
 import { Effect, Option, Stream, type Scope } from "effect"
 import { HttpServerRequest } from "effect/http"
 import type { Bus } from "#host/bus"
+import type { Session } from "#host/session"
+import { Asker } from "./asker.js"
 
 type Observe = (listener: (event: Bus.Event) => Effect.Effect<void>) => Effect.Effect<Effect.Effect<void>>
 
@@ -13,7 +15,7 @@ interface Feed {
   readonly subscribe: (types?: readonly string[]) => Subscription
 }
 
-type MakeFeed = (observe: Observe) => Effect.Effect<Feed, never, Scope.Scope>
+type MakeFeed = (observe: Observe) => Effect.Effect<Feed, never, Scope.Scope | Session.Service>
 
 const inBrowser = Effect.map(
   Effect.serviceOption(HttpServerRequest.HttpServerRequest),
@@ -41,15 +43,13 @@ export const feed =
         return listener(event)
       })
 
-    const replaying = Effect.fnUntraced(function* (subscription: Subscription, types?: readonly string[]) {
-      const live = yield* subscription
-      if (!(yield* inBrowser) || (types?.length && !types.includes("permission.asked"))) return live
-      const frames = [...open.values()].map((event) => `data: ${JSON.stringify(event)}\n\n`)
-      return Stream.concat(Stream.fromIterable(frames), live)
-    })
-
-    return Effect.map(make(noting), ({ subscribe, ...rest }) => ({
+    return Effect.zipWith(make(noting), Asker.make, ({ subscribe, ...rest }, named) => ({
       ...rest,
-      subscribe: (types) => replaying(subscribe(types), types),
+      subscribe: Effect.fnUntraced(function* (types?: readonly string[]) {
+        const live = yield* subscribe(types)
+        if (!(yield* inBrowser) || (types?.length && !types.includes("permission.asked"))) return live
+        const frames = [...open.values()].map((event) => `data: ${JSON.stringify(event)}\n\n`)
+        return named(Stream.concat(Stream.fromIterable(frames), live))
+      }),
     }))
   }

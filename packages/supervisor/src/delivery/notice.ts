@@ -15,7 +15,7 @@ export interface About {
 
 export interface Notice {
   readonly state: "completed" | "error" | "cancelled" | "stalled" | "alert" | "question"
-  /** Of an alert. */
+  /** Of an alert. It is `deleted` if the notice ends no run, and only says that the subagent is gone. */
   readonly kind?: string
   readonly text: string
   /** What a person has to know besides its state. Clients show the description of a notice, and never its text. */
@@ -42,15 +42,19 @@ export const about = (row: SubagentRows.Row, parentID: Session.ID): About => ({
 export const id = (childID: string, time: number, kind = ""): string =>
   `msg_${(time * 0x1000).toString(16).slice(-12)}${childID.slice(-14)}${kind}`
 
+/** Clients draw a message from `subagent` as the end of a run, with a link to that child. Any other notice needs a title. */
+function titleOf({ state, kind }: Notice): string | undefined {
+  if (state === "stalled" || state === "alert") return `Subagent alert (${kind ?? state})`
+  return state === "question" ? "Subagent question" : kind && `Subagent ${kind}`
+}
+
 /** The message that the parent gets. */
 export function message(about: About, notice: Notice) {
   const label = SubagentText.excerpt(about.description, 200)
   const description = attribute(label)
-  // Clients draw a message from `subagent` as the end of that child.
-  const alert = ["stalled", "alert", "question"].includes(notice.state)
-  const source = alert ? "subagent-alert" : "subagent"
-  const title = notice.state === "question" ? "Subagent question" : `Subagent alert (${notice.kind ?? notice.state})`
-  const shown = [alert && title, label, notice.caption]
+  const title = titleOf(notice)
+  const source = title ? "subagent-alert" : "subagent"
+  const shown = [title, label, notice.caption]
   const kind = notice.kind ? ` kind="${notice.kind}"` : ""
   return {
     sessionID: about.parentID,

@@ -32,7 +32,7 @@ export interface Facts extends Pick<SubagentAdvice.Ended, "parentModel" | "befor
   readonly messages?: readonly SubagentDraft.Drafted[]
   /** The messages of each run that this one has replaced. */
   readonly replaced?: readonly (readonly SessionMessage.Info[])[]
-  readonly result: Pick<Task.Result, "ending" | "error" | "caller" | "run" | "abandoned" | "dropped">
+  readonly result: Pick<Task.Result, "ending" | "error" | "caller" | "run" | "abandoned" | "dropped" | "aside">
   readonly changes?: Subagent.Changes
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
@@ -248,6 +248,8 @@ export function describe(facts: Facts): SubagentNotice.Notice {
       ...SubagentIntervention.written(all),
     ])
   }
+  if (facts.result.aside && !run)
+    return { state: "cancelled", kind: "deleted", text: SubagentSender.removed(ending.by) }
   if (ending.cause === "removed") return notice("cancelled", [SubagentSender.removed(ending.by), ...earlier])
   if (ending.reason !== "completed") {
     // Whoever stops a run knows that its last call was cut.
