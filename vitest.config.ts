@@ -20,6 +20,7 @@ const ON_PLUGIN = [
   "test/done/*.test.ts",
   "test/changes/{turn,worktree}.test.ts",
   "test/people/rpc.test.ts",
+  "test/tui/needs.test.ts",
   "packages/lab/soak/test/soak.test.ts",
 ]
 

@@ -29,12 +29,13 @@ async function tick() {
 
 test("a TUI that attaches late shows what is there, and its clock runs without a request", async () => {
   await tui.shows("stalled · quiet", "sidebar")
-  await tick()
-  const asked = wire.snapshots
-  await tick()
-  await tick()
-  expect(asked).toBeGreaterThan(0)
-  expect(wire.snapshots).toBe(asked)
+  // The readings of its start may still be under way.
+  await lab.poll("two ticks with no request", async () => {
+    const asked = wire.snapshots
+    await tick()
+    await tick()
+    return asked > 0 && wire.snapshots === asked
+  })
 })
 
 test("after a reconnect the tree has what happened meanwhile", async () => {

@@ -37,10 +37,16 @@ test("a row follows its child from a tool's input to the tool and to a failure",
   lab.sandbox.write("go", "")
   await tui.hides("running · shell", "sidebar")
   ;(await child.step()).fail(400, { message: "No such model" })
-  expect(await tree("failed")).toMatch(/✗ Build it +general\n {2}failed\n {2}.*No such model/)
-
   await root.notice(child)
-  await root.prompt("I have seen that.")
+  await root.prompt("Something else.")
+  await tui.shows(/Something else\.[^]*Noted\./)
+  await tree(/✗ Build it +general\n {2}failed\n {2}.*No such model/)
+
+  tui.type("\x18h")
+  await tui.shows("x dismiss")
+  tui.type("x")
+  await tui.shows("Nothing needs you")
+  tui.type(KEYS.escape)
   await tree(/✗ Build it +general · failed/)
 })
 

@@ -5,6 +5,11 @@ declare module "@opentui/core" {
     readonly buffer: ArrayLike<number>
   }
 
+  export interface CliRenderer {
+    prependListener(event: "destroy", listener: () => void): void
+    off(event: "destroy", listener: () => void): void
+  }
+
   export interface ScrollBoxRenderable {
     scrollBy(lines: number): void
     scrollTo(line: number): void
@@ -47,7 +52,7 @@ declare module "@opentui/solid/jsx-runtime" {
         backgroundColor?: RGBA
       }
       scrollbox: Layout & { height?: number; ref?: (box: ScrollBoxRenderable) => void }
-      text: Layout & { fg?: RGBA; wrapMode?: "none" | "word"; selectable?: boolean }
+      text: Layout & { fg?: RGBA; height?: number; wrapMode?: "none" | "word"; selectable?: boolean }
       span: { children?: Element; style?: { fg?: RGBA; bold?: boolean } }
       b: { children?: Element }
     }

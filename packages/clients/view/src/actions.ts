@@ -28,12 +28,19 @@ const DELIVERIES = [
   { value: "queue", title: "After it has finished its turn" },
 ] as const
 
-/** When a message can be read. A stalled step may never end, so there the choice that works comes first. */
+/** When a message can be read. A stalled step may never end, and a retry may be far off, so there the choice that works comes first. */
 export const deliveries = (status: Subagent.Status) =>
-  status.state === "stalled" ? ([DELIVERIES[1], DELIVERIES[0], DELIVERIES[2]] as const) : DELIVERIES
+  status.state === "stalled" || status.state === "retrying"
+    ? ([DELIVERIES[1], DELIVERIES[0], DELIVERIES[2]] as const)
+    : DELIVERIES
+
+const UNREAD: Partial<Record<Subagent.State, string>> = {
+  stalled: "It is stalled, and reads this only when its model answers.",
+  retrying: "It waits to try its provider again, and reads this only after that.",
+}
 
 export function sentReport(name: string, sent: Subagent.Sent) {
-  const unread = sent.joined === "stalled" && "It is stalled, and reads this only when its model answers."
+  const unread = (sent.joined && UNREAD[sent.joined]) ?? false
   return report(unread ? "warning" : "success", `Sent to ${name}.`, unread, ...sent.notes)
 }
 

@@ -1,5 +1,6 @@
 import type { Subagent } from "#api/subagent"
 import { alarming, causeOf, kindOf, KINDS, progressOf, urgency } from "./look"
+import { needOf } from "./needs"
 
 export interface Row {
   readonly status: Subagent.Status
@@ -14,8 +15,6 @@ export interface Row {
 
 export interface Options {
   readonly parentID: string
-  /** When the user last wrote. A failed or unchecked result from before that no longer needs attention. */
-  readonly seenAt?: number
   /** How many lines the rows may take. */
   readonly lines?: number
 }
@@ -33,7 +32,7 @@ export function layout(statuses: readonly Subagent.Status[], options: Options) {
 
   const entries = (parentID: string, above: readonly Entry[]): Entry[] =>
     (children.get(parentID) ?? []).flatMap((status) => {
-      const entry = { ...measure(status, options.seenAt ?? 0), status, above }
+      const entry = { ...measure(status), status, above }
       return [entry, ...entries(status.sessionID, [...above, entry])]
     })
   const ranked = entries(options.parentID, []).toSorted(
@@ -83,10 +82,12 @@ interface Entry extends ReturnType<typeof measure> {
 
 const heightOf = (entries: readonly Entry[]) => entries.reduce((sum, each) => sum + each.height, 0)
 
-function measure(status: Subagent.Status, seenAt: number) {
+function measure(status: Subagent.Status) {
   const kind = kindOf(status)
-  const urgent = alarming(kind) && !(status.state === "idle" && Date.parse(status.lastActivity) < seenAt)
+  const urgent = status.state === "idle" ? needOf(status) !== undefined : alarming(kind)
   const finished = status.state === "idle" && !urgent
   const height: Row["height"] = finished ? 1 : causeOf(status) ? 3 : 2
-  return { urgent, finished, height, rank: finished ? Object.keys(KINDS).length : urgency(kind) }
+  // One that was stopped at a limit has left its task undone, as a failure has.
+  const rank = urgency(status.state === "idle" ? "failed" : kind)
+  return { urgent, finished, height, rank: finished ? Object.keys(KINDS).length : rank }
 }

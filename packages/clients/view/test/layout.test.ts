@@ -26,10 +26,13 @@ test("working children keep the order of their start, and finished ones show the
   expect(drawn(statuses)).toEqual(["a", "b", "new", "old"])
 })
 
-test("a failure comes before running children until the user has written again", () => {
-  const statuses = [status("runs", "running"), status("failed", "idle", { outcome: "failed" })]
-  expect(drawn(statuses, { seenAt: 500 })).toEqual(["failed", "runs"])
-  expect(drawn(statuses, { seenAt: 1500 })).toEqual(["runs", "failed"])
+test.each([
+  ["failed", { reason: "failed" }],
+  ["interrupted", { reason: "limit", cause: "looping" }],
+])("a run that is %s by trouble comes before running children until it is dealt with", (outcome, ending) => {
+  const statuses = (unresolved) => [status("runs", "running"), status("ended", "idle", { outcome, ending, unresolved })]
+  expect(drawn(statuses(true))).toEqual(["ended", "runs"])
+  expect(drawn(statuses(false))).toEqual(["runs", "ended"])
 })
 
 test("the child that cost most is shown with its parent, however little room the others leave", () => {

@@ -3,12 +3,8 @@ import { layout } from "#view/layout"
 import { kindOf, urgency } from "#view/look"
 import { working, type Tree } from "./forest"
 
-/** The page cannot know which failures a person has seen, so each stays under "Needs you" for this long. */
-const FAILURE_MS = 60 * 60 * 1000
-
 /** A tree's rows, as the sidebar has them. */
-export const rowsOf = (tree: Tree, lines?: number) =>
-  layout(tree.sessions, { parentID: tree.rootID, seenAt: Date.now() - FAILURE_MS, lines })
+export const rowsOf = (tree: Tree, lines?: number) => layout(tree.sessions, { parentID: tree.rootID, lines })
 
 /** The subagents that need a person, most urgent first. A failure that a fork has taken over needs nobody. */
 export function needy(trees: readonly Tree[]) {

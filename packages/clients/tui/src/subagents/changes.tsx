@@ -8,7 +8,8 @@ import { clip } from "#view/clip"
 import { unfinished } from "#view/family"
 import { count, dotted, lines } from "#view/text"
 import { at, attempt, nameOf, rpc, tell, type Action } from "./actions"
-import type { Props } from "./view"
+import { dialogs } from "./dialog"
+import { colour, type Props } from "./view"
 
 /** The command prints a longer diff whole. */
 const MAX_LINES = 2000
@@ -16,13 +17,13 @@ const MAX_LINES = 2000
 type Shown = Props & { readonly status: Subagent.Status; readonly changes: Subagent.Changes }
 
 async function move(props: Shown, verb: Verb) {
-  const { dialog } = props.context.ui
+  const dialog = dialogs(props.context)
   const { sessionID } = props.status
   const { certain, doubtful, large } = stakes(verb, props.changes.files)
   const title = `${verb === "undo" ? "Undo" : "Apply"} the changes of ${nameOf(props.status)}?`
   const stops = verb === "undo" && unfinished(props.status) && "It is stopped first."
   const message = [stops, tooLarge(large)].filter(Boolean).join(" ")
-  dialog.clear()
+  props.context.ui.dialog.clear()
   // Only what would surprise is confirmed, since an undo and an apply take each other back.
   if (message && !(await dialog.confirm({ title, message }))) return
   const also =
@@ -49,8 +50,6 @@ function ChangesDialog(props: Shown) {
   const verbs = (["undo", "apply"] as const).filter(
     (verb) => Object.values(stakes(verb, props.changes.files)).flat().length,
   )
-  const colour = (tone: ReturnType<typeof toneOfLine>) =>
-    tone === "muted" ? text().muted : tone ? text().feedback[tone].base : text().base
   props.context.keymap.layer(() => ({
     mode: "modal",
     commands: [
@@ -84,7 +83,9 @@ function ChangesDialog(props: Shown) {
         </Show>
         <text fg={text().base} wrapMode="word">
           <Index each={diff.slice(0, MAX_LINES)}>
-            {(line) => <span style={{ fg: colour(toneOfLine(line())) }}>{`${line().slice(0, 1000)}\n`}</span>}
+            {(line) => (
+              <span style={{ fg: colour(props.context, toneOfLine(line())) }}>{`${line().slice(0, 1000)}\n`}</span>
+            )}
           </Index>
         </text>
         <Show when={diff.length > MAX_LINES}>
@@ -104,6 +105,5 @@ export const review: Action = async (props, status) => {
   if (!changes) return
   if (changes.files.length === 0)
     return tell(props, report("warning", `${nameOf(status)} has changed no file.`, !!changes.partial && PARTIAL))
-  props.context.ui.dialog.show(() => <ChangesDialog {...props} status={status} changes={changes} />)
-  props.context.ui.dialog.set({ size: "xlarge", centered: true })
+  await dialogs(props.context).show(() => <ChangesDialog {...props} status={status} changes={changes} />)
 }

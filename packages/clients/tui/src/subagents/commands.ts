@@ -2,8 +2,11 @@ import type { Plugin } from "@opencode/plugin/tui"
 import { dotted } from "#view/text"
 import { fork, read, retry, send, stop, stopTree, type Action } from "./actions"
 import { review } from "./changes"
+import { dialogs } from "./dialog"
 import type { Feed } from "./feed"
 import { COMMANDS } from "./keys"
+import { showNeeds } from "./needs"
+import type { Project } from "./project"
 import { choices, OLD, open, type Props } from "./view"
 
 const view: Action = async ({ context }, { sessionID }) => open(context, sessionID)
@@ -25,7 +28,7 @@ function perform(props: Props, act: Action, sessionID: string | undefined) {
 
 /** Every descendant in a list that can be searched, for the keyboard and for what the sidebar has no room for. */
 export async function pick(props: Props, { title, act } = { title: "Subagents", act: view }) {
-  const sessionID = await props.context.ui.dialog.select({
+  const sessionID = await dialogs(props.context).select({
     title: dotted(title, props.feed.old() && OLD),
     options: choices(props),
     actions: ACTIONS.map((action) => ({
@@ -41,7 +44,7 @@ export async function pick(props: Props, { title, act } = { title: "Subagents", 
 }
 
 /** A command acts on the subagent that is open. Elsewhere it asks which one. */
-export function commands(context: Plugin.Context, feed: Feed) {
+export function commands(context: Plugin.Context, feed: Feed, project: Project) {
   const command = (
     { id, title, bind }: (typeof COMMANDS)[keyof typeof COMMANDS],
     run: (props: Props) => Promise<void> | undefined,
@@ -62,6 +65,15 @@ export function commands(context: Plugin.Context, feed: Feed) {
     return route.type === "session" ? route.sessionID : undefined
   }
   return [
+    {
+      id: COMMANDS.needs.id,
+      title: COMMANDS.needs.title,
+      bind: COMMANDS.needs.bind,
+      group: "Session",
+      palette: true as const,
+      slash: { name: "needs" },
+      run: () => showNeeds({ context, feed, project }),
+    },
     { ...command(COMMANDS.open, pick), slash: { name: "subagents" } },
     ...ACTIONS.map((action) => command(action, (props) => perform(props, action.act, opened()) ?? pick(props, action))),
     command(COMMANDS.stopTree, stopTree),

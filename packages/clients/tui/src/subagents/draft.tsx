@@ -6,7 +6,7 @@ import { Subagent } from "#api/subagent"
 import { summary } from "#view/changes"
 import { clip, quote } from "#view/clip"
 import { fullest, STALE } from "#view/draft"
-import { checkOf, remedyOf } from "#view/look"
+import { causeOf, checkOf, kindOf, remedyOf } from "#view/look"
 import { count, dotted, lines } from "#view/text"
 import type { Feed } from "./feed"
 import { hints } from "./keys"
@@ -89,9 +89,10 @@ export function Opened(props: Props & { readonly feed: Feed }) {
         {dotted(
           props.feed.describe(props.status),
           checkOf(props.status) && clip(checkOf(props.status) ?? "", 80),
+          kindOf(props.status) === "unchecked" && clip(causeOf(props.status) ?? "", 200),
           summary(props.status),
           hints(props.context, "draft", "send", "fork", "stop"),
-          remedyOf(props.status).action === "retry" && hints(props.context, "retry"),
+          ["retry", "switch"].includes(remedyOf(props.status).action ?? "") && hints(props.context, "retry"),
           props.status.changes && hints(props.context, "changes"),
         )}
       </text>

@@ -1,20 +1,16 @@
-import { setTimeout as sleep } from "node:timers/promises"
 import type { Plugin } from "@opencode/plugin/tui"
 import { createEffect, createMemo, createSignal, on, onCleanup } from "solid-js"
 import { lineageOf } from "#api/lineage"
 import { Subagent } from "#api/subagent"
-import { coalesce } from "#view/coalesce"
 import { describe } from "#view/look"
 import { createPulses } from "./pulse"
+import { reader, typeOf } from "./reader"
 
 export type Feed = ReturnType<typeof createFeed>
 
 /** The events after which a status record may read differently. */
 const CHANGES =
   /^(rpc\.subagent|permission|form)\.|^session\.(created|deleted|renamed|status|agent\.selected|inbox\.enqueued|revert\.\w+|step\.ended|tool\.(called|success|failed))$/
-
-/** The pause before a snapshot that failed is asked for again. */
-const RETRY_MS = 2000
 
 type Records = Pick<Subagent.Snapshot, "sessions" | "problems">
 
@@ -33,8 +29,6 @@ const REPLACED = {
   ],
 }
 
-const typeOf = (error: unknown) => (error instanceof Object && "type" in error ? error.type : undefined)
-
 /**
  * The status records of one tree. The server alone derives them: an event only says that they are stale, and a burst
  * of events costs one snapshot. A server without the RPC sends no such events, and is asked once for each connection.
@@ -43,6 +37,7 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
   const [snapshot, setSnapshot] = createSignal<Records & { at: number }>(NONE)
   const [now, setNow] = createSignal(0)
   const [old, setOld] = createSignal(false)
+  const [stale, setStale] = createSignal(undefined, { equals: false })
   const pulses = createPulses()
 
   createEffect(
@@ -51,24 +46,22 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
       setOld(false)
       pulses.clear()
       if (!sessionID) return
-      const closed = new AbortController()
       let served = false
-      const refresh = coalesce(closed.signal, async () => {
+      const refresh = reader(async (signal) => {
         const location = context.data.session.get(sessionID)?.location
         const records = await context.client
           .rpc(Subagent.Rpc)
-          .snapshot({ sessionID }, { location, signal: closed.signal })
+          .snapshot({ sessionID }, { location, signal })
           .catch((error) => {
             if (typeOf(error) === "rpc.unavailable") return served ? REPLACED : NONE
             // The session is gone. Any other failure may pass.
             return typeOf(error) === "not_found" ? NONE : undefined
           })
-        if (closed.signal.aborted) return
+        if (signal.aborted) return true
         setOld(records === undefined)
         served ||= records !== undefined && records !== NONE
-        if (records) return void setSnapshot({ ...records, at: setNow(performance.now()) })
-        await sleep(RETRY_MS, undefined, { ref: false })
-        refresh()
+        if (records) setSnapshot({ ...records, at: setNow(performance.now()) })
+        return records !== undefined
       })
       const unlisten = context.data.listen(({ details: event }) => {
         if (event.type === "server.connected") {
@@ -86,11 +79,8 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
         if (about.sessionID) pulses.note(about.sessionID, event)
         if (CHANGES.test(event.type)) refresh()
       })
-      onCleanup(() => {
-        unlisten()
-        closed.abort()
-      })
-      refresh()
+      onCleanup(unlisten)
+      createEffect(on(stale, refresh))
     }),
   )
 
@@ -107,6 +97,8 @@ export function createFeed(context: Plugin.Context, rootID: () => string | undef
     problems: () => snapshot().problems ?? [],
     /** The last snapshot failed, so the records are those of an earlier one. */
     old,
+    /** Reads the records again, after a change that sends no event. */
+    refresh: () => setStale(),
     /** Whether its model is writing a tool's input. */
     writesCall: (status: Subagent.Status) =>
       pulses.get(status.sessionID, now())?.preparing !== undefined ||

@@ -4,6 +4,7 @@ export function fields(value: unknown) {
   return {
     text: (key: string) => [get(key)].find((each): each is string => typeof each === "string" && each.trim() !== ""),
     texts: (key: string) => [get(key)].flat().filter((each): each is string => typeof each === "string" && each !== ""),
+    items: (key: string): unknown[] => [get(key) ?? []].flat(),
     number: (key: string) => Number(get(key)) || 0,
     flag: (key: string) => String(get(key)) === "true",
   }

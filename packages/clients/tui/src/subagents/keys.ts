@@ -2,6 +2,7 @@ import type { Plugin } from "@opencode/plugin/tui"
 import { dotted } from "#view/text"
 
 export const COMMANDS = {
+  needs: { id: "session.subagents.needs", title: "Subagents that need you", word: "needs", bind: "<leader>h" },
   open: { id: "session.subagents", title: "Open a subagent", word: "pick", bind: "<leader>o" },
   draft: { id: "session.subagents.draft", title: "Read a subagent's draft", word: "draft", bind: "<leader>d" },
   send: { id: "session.subagents.send", title: "Message a subagent", word: "send", bind: "<leader>p" },

@@ -27,19 +27,16 @@ export const OLD = "out of date"
 
 const titleOf = (status: Subagent.Status, width: number) => clipTitle(status.description ?? status.sessionID, width)
 
-const colour = ({ theme }: Plugin.Context, tone: Tone) =>
-  tone === "muted" ? theme.text.muted : theme.text.feedback[tone].base
+/** With no tone, that of ordinary text. */
+export const colour = ({ theme }: Plugin.Context, tone?: Tone) =>
+  tone === "muted" ? theme.text.muted : tone ? theme.text.feedback[tone].base : theme.text.base
 
-const arrange = (props: Props, lines?: number) =>
-  layout(props.feed.sessions(), {
-    parentID: props.sessionID,
-    seenAt: props.context.data.session.message.list(props.sessionID).findLast((message) => message.type === "user")
-      ?.time.created,
-    lines,
-  })
+const arrange = (props: Props, lines?: number) => layout(props.feed.sessions(), { parentID: props.sessionID, lines })
 
-export const open = (context: Plugin.Context, sessionID: string) =>
+export function open(context: Plugin.Context, sessionID: string) {
+  context.ui.dialog.clear()
   context.ui.router.navigate({ type: "session", sessionID })
+}
 
 /** Every descendant, as the options of a list. */
 export const choices = (props: Props) =>

@@ -1,0 +1,56 @@
+import type { Plugin } from "@opencode/plugin/tui"
+import { createEffect, createMemo, createSignal, on, onCleanup } from "solid-js"
+import { Subagent } from "#api/subagent"
+import { needs } from "#view/needs"
+import { pages } from "#view/pages"
+import { reader, typeOf } from "./reader"
+
+export type Project = ReturnType<typeof createProject>
+
+/** The events after which something else may need a person. */
+const CHANGES = /^(rpc\.subagent\.(state|alert|tree)|server\.connected)$/
+
+/** The subagents of all the project's trees that are unfinished, or whose trouble has not been dealt with. */
+export function createProject(context: Plugin.Context) {
+  const [reading, setReading] = createSignal<{ trees: Subagent.Trees["trees"]; at: number; directory: string }>()
+  const [old, setOld] = createSignal(false)
+  // A row that has been dealt with still names its tree.
+  const titles = new Map<string, string | undefined>()
+  const sessions = createMemo(() => reading()?.trees.flatMap((tree) => tree.sessions ?? []) ?? [])
+  const directory = createMemo(() => (context.location ?? context.data.location.default()).directory)
+
+  const refresh = reader(async (signal) => {
+    const at = performance.now()
+    const options = { location: { directory: directory() }, signal }
+    const found = await pages((cursor) => context.client.rpc(Subagent.Rpc).trees({ unresolved: true, cursor }, options))
+      .then((all) => all.flatMap((page) => page.trees))
+      .catch((error) => (typeOf(error) === "rpc.unavailable" ? [] : undefined))
+    // A remedy needs a session's location, and the TUI has loaded only the sessions that it has shown.
+    const unknown = found?.flatMap((tree) => tree.sessions ?? []).filter((s) => !context.data.session.get(s.sessionID))
+    await Promise.allSettled((unknown ?? []).map(({ sessionID }) => context.data.session.sync(sessionID)))
+    for (const tree of found ?? []) titles.set(tree.sessionID, tree.title)
+    setOld(!found)
+    if (found) setReading({ trees: found, at, ...options.location })
+    return found !== undefined
+  })
+  createEffect(on(directory, refresh))
+  onCleanup(
+    context.data.listen(({ details: event }) => {
+      const deleted = event.type === "session.deleted" && event.data.sessionID
+      if (CHANGES.test(event.type) || sessions().some(({ sessionID }) => sessionID === deleted)) refresh()
+    }),
+  )
+
+  return {
+    sessions,
+    needs: createMemo(() => needs(sessions())),
+    /** When the records were asked for, by `performance.now()`. Undefined until they have been. */
+    at: () => reading()?.at,
+    /** Where they were read. That follows the session on screen. */
+    directory: createMemo(() => reading()?.directory),
+    /** The last reading failed, so the records are those of an earlier one. */
+    old,
+    titleOf: (rootID: string) => titles.get(rootID),
+    refresh,
+  }
+}
