@@ -30,9 +30,7 @@ async function asking(description, command) {
 }
 
 // These two went wrong before the server and the TUI started.
-const { root: earlier, directory } = await project(lab, {
-  "other/opencode.json": JSON.stringify(stallAfter("1 second")),
-})
+const { root: earlier, directory } = await project(lab)
 const refused = await failed(earlier, "Refused", 401)
 const crashed = await hung(earlier, { description: "Crashed" })
 await earlier.idle()
@@ -59,6 +57,7 @@ async function close() {
 test("five children in five kinds of trouble, in two trees, are put right in ten keys, and each calls at most once", async () => {
   await tui.shows(/2 subagents need you · ctrl\+x h/)
   tui.type(BLUR)
+  lab.configure(`${directory}/other`, stallAfter("1 second"))
   const other = await lab.root({ title: "Another tree", location: { directory: `${directory}/other` } })
   const stalled = await hung(other, { description: "Stalled" })
   startFile(stalled.hanging, "audit.md").lines(["The first finding."])

@@ -3,12 +3,16 @@ import { createEffect, createMemo, createSignal, on, onCleanup } from "solid-js"
 import { Subagent } from "#api/subagent"
 import { needs } from "#view/needs"
 import { pages } from "#view/pages"
+import { fields } from "./fields"
 import { reader, typeOf } from "./reader"
 
 export type Project = ReturnType<typeof createProject>
 
 /** The events after which something else may need a person. */
 const CHANGES = /^(rpc\.subagent\.(state|alert|tree)|server\.connected)$/
+
+/** These matter too, of a listed session or its root. A root that is not held ends its run with no event of ours. */
+const ENDS = /^session\.(deleted|execution\.(succeeded|failed|interrupted))$/
 
 /** The subagents of all the project's trees that are unfinished, or whose trouble has not been dealt with. */
 export function createProject(context: Plugin.Context) {
@@ -36,8 +40,9 @@ export function createProject(context: Plugin.Context) {
   createEffect(on(directory, refresh))
   onCleanup(
     context.data.listen(({ details: event }) => {
-      const deleted = event.type === "session.deleted" && event.data.sessionID
-      if (CHANGES.test(event.type) || sessions().some(({ sessionID }) => sessionID === deleted)) refresh()
+      const about = fields(event.data).text("sessionID")
+      const listed = () => sessions().some((status) => about === status.sessionID || about === status.rootSessionID)
+      if (CHANGES.test(event.type) || (ENDS.test(event.type) && listed())) refresh()
     }),
   )
 
