@@ -99,7 +99,7 @@ describe("reading", () => {
       expect(stdout + stderr).not.toMatch(/(?!\n)\p{Cc}/u)
     }
     expect(results[1].stdout).toContain("  a\\u001b]0;title\\u0007")
-    expect(results[2].stdout).toMatch(/read +failed/)
+    expect(results[2].stdout).toMatch(/read .* failed/)
     expect(JSON.parse(results[4].stdout).at(-1).text).toBe(HOSTILE)
     await subagent("recover", child.id, "--out", "exact.txt")
     expect(lab.sandbox.read("exact.txt")).toBe(HOSTILE)
