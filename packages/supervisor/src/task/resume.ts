@@ -66,6 +66,8 @@ export const make = Effect.gen(function* () {
     yield* tasks.launch({ about, background: true })
     if (runs.length - 1 - runs.findLastIndex((run) => run.ending) > MOST_RESUMES)
       return yield* host.session.close(row.id, EXHAUSTED)
+    // opencode stores the start of a run before we do, and another crash may come in between.
+    yield* ledger.save(row.id, { starting: true })
     yield* host.session.synthetic({ ...GO_ON, sessionID: row.id })
   })
 

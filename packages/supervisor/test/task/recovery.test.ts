@@ -44,3 +44,15 @@ test.each([
   }
   expect(faults).toEqual([])
 })
+
+test("a second crash, before any write of the resuming of a follow-up, loses no result", async () => {
+  const faults = []
+  for (let writes = 0, crashed = true; crashed; writes++) {
+    const world = await open({ seed: writes + 1 })
+    await world.play([...finished, ["send", 0, "steer"], ["crash", writes], ["crash"]])
+    crashed = world.crashed.length > 1
+    await world.finish()
+    faults.push(...broken(world).map((fault) => `after ${writes} writes, ${fault}`))
+  }
+  expect(faults).toEqual([])
+})
