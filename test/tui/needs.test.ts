@@ -108,17 +108,24 @@ test("rows keep their places while others come and go, so no key reaches another
   await tui.shows("2 subagents need you")
   await press(NEEDS, /› ✗ Gone[^]*✗ Kept/)
   await gone.remove()
-  const asks = await asking("Late", "echo first")
   // The root's form takes the keys from any dialog that does not hold on to them.
   const curious = await root.spawn({ description: "Curious", background: true })
   const options = ["Red", "Blue"].map((label) => ({ label, description: label }))
   const answered = curious.call("question", { questions: [{ question: "Which colour?", header: "Colour", options }] })
-  await tui.shows(/› · Gone[^]*✗ Kept[^]*\? Late[^]*\? Curious/)
+  await tui.shows(/› · Gone[^]*✗ Kept[^]*\? Curious/)
 
   await press(`${KEYS.enter}y${DOWN}x${KEYS.enter}y`, /› ✓ Kept/)
   expect(await kept.record()).toMatchObject({ state: "idle" })
   expect((await kept.record()).unresolved).toBeUndefined()
 
+  await press(DOWN + KEYS.enter, /Which colour\?[^]*Blue[^]*y answer/)
+  await press("y", /Search[^]*Blue/)
+  await press(DOWN + KEYS.enter, /✓ Curious/)
+  expect((await answered).text).toContain("Blue")
+  await curious.finish()
+
+  const asks = await asking("Late", "echo first")
+  await tui.shows(/\? Late/)
   // Its ask is answered elsewhere, and it asks for something else, while the first is on screen.
   await press(DOWN + KEYS.enter + KEYS.enter, /echo first[^]*y allow once/)
   await asks.asked.allow()
@@ -126,14 +133,8 @@ test("rows keep their places while others come and go, so no key reaches another
   const second = asks.call("shell", { command: "echo second" })
   const { request } = await asks.ask()
   await tui.hides("echo first")
-  await press(`y${KEYS.escape}`, /› · Late[^]*\? Curious[^]*\? Late/)
+  await press(`y${KEYS.escape}`, /› · Late[^]*\? Late/)
   expect((await asks.record()).needsInput.requestID).toBe(request.id)
-
-  await press(DOWN + KEYS.enter, /Which colour\?[^]*Blue[^]*y answer/)
-  await press("y", /Type your own/)
-  await press(DOWN + KEYS.enter, /✓ Curious/)
-  expect((await answered).text).toContain("Blue")
-  await curious.finish()
 
   // The root's own prompt names the child, and the child's session shows the ask too.
   await press(KEYS.escape, /"Late" needs permission[^]*echo second[^]*Allow once/)
