@@ -93,13 +93,11 @@ async function post({ engine, key }: Parts, path: string, body: object): Promise
 function shown({ request }: Step, tool: string) {
   const offered = request.body.tools.find((each: Json) => each.function.name === tool)
   if (!offered) throw new Error(`This build does not offer ${tool}. Give --ours a newer one.`)
-  // The engine refuses a pattern with no `$`, which opencode's own `sessionID` has.
-  const defined = JSON.stringify(offered.function, (key, value) => (key === "pattern" ? undefined : value))
   const messages = [
-    { role: "system", content: `Use this tool for the next task:\n${defined}` },
+    { role: "system", content: `Use this tool for the next task:\n${JSON.stringify(offered.function)}` },
     { role: "user", content: request.news },
   ]
-  return { messages, tools: [{ type: "function", function: JSON.parse(defined) }] }
+  return { messages, tools: [offered] }
 }
 
 /** If the model makes no call, one is begun for it. No grammar then holds its arguments to the schema. */
