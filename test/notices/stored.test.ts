@@ -194,5 +194,5 @@ test("what we store goes with its session, also when stock deletes that", async 
   expect(ours(orphaned)).not.toEqual([])
   await lab.restart()
   expect((await root.call("session_messages", { sessionID: kept.id })).text).toContain(`Input of ${kept.id}`)
-  expect(ours(orphaned)).toEqual([])
+  await lab.poll("the keys of the deleted child to go", () => ours(orphaned).length === 0)
 })

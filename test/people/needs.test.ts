@@ -56,7 +56,9 @@ test("list puts what needs a person first, and a failure stays until it is dealt
   await lab.restart()
   expect(remedies((await subagent("list")).stdout)).toEqual([[kept.id, "retry"]])
 
+  const since = lab.events.mark()
   await subagent("dismiss", root.id)
+  await lab.events.until("rpc.subagent.tree", { since })
   expect(await subagent("list", "--format", "json")).toMatchObject({ code: 0, stdout: "[]\n" })
 })
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { nesting } from "#lab/config"
 import { importChild } from "#lab/import"
+import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
 import { ADVICE, inLine, number, READING } from "../facts"
 import { finished, hung } from "../sessions"
@@ -12,6 +13,38 @@ describe("session_status", () => {
   test("a session without children is told how to get one", async () => {
     const root = await lab.root()
     expect(await ok(root.call("session_status"))).toMatch(inLine(READING.noSubagents, ADVICE.subagent))
+  })
+
+  test("a child's files are known without its history, and are read from that if it ran without us", async () => {
+    const root = await lab.root()
+    const child = await root.spawn()
+    await child.call("write", { path: "./kept.md", content: "One" })
+    await child.call("edit", { path: "absent.md", oldString: "One", newString: "Two" })
+    await child.finish()
+    await child.result
+    const other = await root.spawn()
+    await other.call("write", { path: "other.md", content: "One" })
+    await other.finish()
+    await other.result
+    await root.rested()
+    sql(lab, `delete from session_message where session_id = '${child.id}'`)
+    sql(lab, `delete from kv where instr(key, '${other.id}')`)
+    expect([(await statusOf(root, child)).files, (await statusOf(root, other)).files]).toEqual([
+      ["kept.md"],
+      ["other.md"],
+    ])
+  })
+
+  test("a child that fails after a message has joined its run stays failed", async () => {
+    const root = await lab.root()
+    const child = await hung(root)
+    await root.call("subagent_send", { sessionID: child.id, prompt: "Also this." })
+    child.hanging.call("read", { path: "absent.md" }).end()
+    ;(await child.step()).fail(401, { message: "No key" })
+    await root.notice(child)
+    await root.rested()
+    expect(await statusOf(root, child)).toMatchObject({ outcome: "failed", unresolved: true })
+    expect(child.events("session.execution.started")).toHaveLength(1)
   })
 
   test("a finished child's record has the fields that apply, and no others", async () => {

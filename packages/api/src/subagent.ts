@@ -539,7 +539,7 @@ export const Rpc = {
     linked: { schema: Schema.toStandardSchemaV1(Link) },
     /** A subagent's `state` changed. The data is the status record, with the `previous` state. */
     state: { schema: Schema.toStandardSchemaV1(StateChange) },
-    /** A tree's summary changed. */
+    /** A tree's summary changed, or a subagent in it was dismissed. */
     tree: { schema: Schema.toStandardSchemaV1(Tree) },
   },
 } as const

@@ -3,6 +3,7 @@ export * as SubagentRead from "./read.js"
 import { Effect } from "effect"
 import type { Session } from "@opencode/schema/session"
 import { Host } from "../host/host.js"
+import type { Subagent } from "#api/subagent"
 import { Changes } from "../changes/changes.js"
 import { SubagentChanges } from "../read/changes.js"
 import { SubagentOverflow } from "../read/overflow.js"
@@ -32,6 +33,21 @@ export const make = Effect.gen(function* () {
   const timings = yield* SubagentTimings.Service
   const changes = yield* Changes.Service
 
+  /** The history is read only for a child that ran without us, or was cut off, and its ledger then has the list. */
+  const filesOf = Effect.fnUntraced(function* (row: SubagentRows.Row, { state }: Subagent.Status) {
+    const { files, filesUntil = 0 } = row.ledger
+    if (
+      files &&
+      state !== "claimed" &&
+      (SubagentRows.lastRun(row).recorded || filesUntil >= Math.max(row.created, row.busy))
+    )
+      return files
+    const found = yield* Effect.mapError(SubagentChanges.ofHistory(sessions, row), SubagentAccess.unreadable(row.id))
+    if (state === "idle" && !registry.get(row.id))
+      ledger.note(row.id, { files: found, filesUntil: Math.max(row.created, row.busy) })
+    return found
+  })
+
   return {
     /** One subagent's record and transcript. */
     read: Effect.fn("SubagentControl.read")(function* (actor: Actor, id: string) {
@@ -48,10 +64,7 @@ export const make = Effect.gen(function* () {
           const byCommands = logged
             .filter((step) => step.sessionID === sessionID && step.edit.shell)
             .map(({ edit }) => edit.path)
-          const files = yield* Effect.mapError(
-            SubagentChanges.of(sessions, row, byCommands),
-            SubagentAccess.unreadable(sessionID),
-          )
+          const files = SubagentChanges.fields([...(yield* filesOf(row, record)), ...byCommands])
           const overflowed = record.ending?.cause === "overflow"
           const before = overflowed ? ((yield* SubagentOverflow.find(sessions, sessionID)) ?? null) : undefined
           return { record: { ...record, ...files, pendingInbox: inbox.length }, inbox, before }

@@ -6,7 +6,9 @@ import type { Subagent } from "#api/subagent"
 import type { Permission } from "@opencode/schema/permission"
 import { Host } from "../host/host.js"
 import { SubagentStatus } from "../read/status.js"
+import { SubagentAnnouncer } from "../rpc/announce.js"
 import { RunRegistry } from "../run/registry.js"
+import { SubagentFamily } from "../store/family.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentAccess } from "./access.js"
@@ -33,6 +35,8 @@ function objection(status: Subagent.Status, model: string | undefined): string |
 export const make = Effect.gen(function* () {
   const { permission } = yield* Host.Location
   const registry = yield* RunRegistry.Service
+  const family = yield* SubagentFamily.Service
+  const announcer = yield* SubagentAnnouncer.Service
   const ledger = yield* SubagentLedger.Service
   const access = yield* SubagentAccess.make
   const status = yield* SubagentStatus.make
@@ -63,6 +67,8 @@ export const make = Effect.gen(function* () {
         const { recorded } = SubagentRows.lastRun(row)
         if (recorded) yield* ledger.save(row.id, { runs: { [recorded.startedAt]: { unresolved: false } } })
       }
+      const nodes = yield* Effect.forEach(rows, ({ id }) => family.get(id))
+      new Set(nodes.flatMap((node) => node?.rootID ?? [])).forEach((rootID) => announcer.tree(rootID))
     }),
 
     /** Answers its oldest open ask, or its question to its parent. */

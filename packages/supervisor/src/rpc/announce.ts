@@ -113,10 +113,10 @@ const make = Effect.gen(function* () {
     withRecord(info, (status) => emit("alert", status.rootSessionID, status))
   }
 
-  const announceTree = (rootID: Session.ID) => {
+  const announceTree = (rootID: Session.ID, anyway = false) => {
     const tree = RunTree.summary(registry, rootID)
-    const before = trees.get(rootID)
-    if (before ? alike(tree, before) && tree.active === before.active : tree.state === "idle") return
+    const before = anyway ? undefined : trees.get(rootID)
+    if (!anyway && (before ? alike(tree, before) && tree.active === before.active : tree.state === "idle")) return
     if (tree.state === "idle") trees.delete(rootID)
     else trees.set(rootID, tree)
     // A status light needs the tree most when the store fails, so it goes without its cost then.
@@ -151,7 +151,11 @@ const make = Effect.gen(function* () {
   })
   yield* observer.each({ "session.deleted": () => flush })
 
-  return { linked: (link: Subagent.Link) => SessionObserver.guard(() => emit("linked", link.rootSessionID, link)) }
+  return {
+    /** Has clients read a tree again, after a change that its summary does not show. */
+    tree: (rootID: Session.ID): void => announceTree(rootID, true),
+    linked: (link: Subagent.Link) => SessionObserver.guard(() => emit("linked", link.rootSessionID, link)),
+  }
 })
 
 /** Publishes the events of the `subagent` RPC, once for the whole server. Each goes to the location of the tree's root. */

@@ -124,6 +124,10 @@ export const Ledger = Schema.Struct({
   used: Schema.optionalKey(Used),
   terms: Schema.optionalKey(Terms),
   usageLimit: Schema.optionalKey(UsageLimit),
+  /** The paths that its calls have changed, as its model wrote them. Absent if only its history can tell. */
+  files: Subagent.Status.fields.files,
+  /** If they were read from its history, the start of the last run in that. */
+  filesUntil: Schema.optionalKey(Schema.Finite),
   changes: Subagent.Status.fields.changes,
   worktree: Subagent.Status.fields.worktree,
   /** The shells whose end no server has seen, by their ID. */

@@ -4,6 +4,8 @@ import { Effect, Layer } from "effect"
 import { isTrouble } from "#api/advice"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
+import { SubagentChanges } from "../read/changes.js"
+import type { RunMachine } from "../run/machine.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { SubagentLedger } from "../store/ledger.js"
@@ -61,14 +63,33 @@ export const ended =
 export const layer = Layer.effectDiscard(
   Effect.gen(function* () {
     const host = yield* Host.Service
+    const observer = yield* SessionObserver.Service
     const registry = yield* RunRegistry.Service
     const ledger = yield* SubagentLedger.Service
     const self = yield* SubagentOwner.self
     const open = new Map<string, RunState.Info>()
 
-    const began = ({ parentID }: RunState.Info, task: Task.Info, run: RunState.Run): SubagentLedger.Change => {
+    /** The children that have been made here, and have not run yet. */
+    const born = new Set<string>()
+
+    yield* observer.each({
+      "session.created": ({ data }) => void (data.parentID && born.add(data.sessionID)),
+      "session.deleted": ({ data }) => void born.delete(data.sessionID),
+    })
+
+    const noteFiles = ({ id, run }: RunState.Info, ended: Extract<RunMachine.Input, { type: "call-ended" }>) => {
+      const { name = "", sent } = run?.calls.find((call) => call.id === ended.id) ?? {}
+      const paths = ended.result && !ended.failed(name) ? SubagentChanges.ofCall(name, { values: Object(sent) }) : []
+      if (paths.length > 0)
+        ledger.note(id, ({ files }) =>
+          files && paths.some((each) => !files.includes(each)) ? { files: [...new Set([...files, ...paths])] } : {},
+        )
+    }
+
+    const began = ({ id, parentID }: RunState.Info, task: Task.Info, run: RunState.Run): SubagentLedger.Change => {
       // Most children have their parent's model. A guess that is right spares a write when the first request goes out.
       const model = registry.get(parentID)?.run?.model
+      const files = born.delete(id) ? [] : undefined
       return (before) => {
         const expired = SubagentRows.runs({ ledger: before }).slice(0, 1 - KEPT_RUNS)
         // A run that a crash cut off is answered by this one.
@@ -76,6 +97,7 @@ export const layer = Layer.effectDiscard(
         return {
           owner: { ticks: null, ...self },
           last: run.id,
+          files,
           undelivered: { ...Object.fromEntries(cutOff.map((key) => [key, null])), [run.id]: {} },
           runs: {
             ...Object.fromEntries(expired.map(({ startedAt }) => [startedAt, null])),
@@ -85,9 +107,10 @@ export const layer = Layer.effectDiscard(
       }
     }
 
-    registry.watch(({ before, info }) => {
+    registry.watch(({ before, info, input }) => {
       const { id, run, last } = info
       if (!info.parentID) return
+      if (input.type === "call-ended") noteFiles(before, input)
       // Its task goes on, so its owner has no result to write with this.
       if (last !== before.last && last?.run && last.ending.reason === "replaced")
         ledger.note(id, { runs: { [last.key]: record(last) }, undelivered: { [last.key]: null }, usageLimit: null })

@@ -22,6 +22,9 @@ import { SubagentResume } from "./resume.js"
 // A server does not wait longer than this for a store that is down. The results then follow when it is back.
 const PATIENCE = "10 seconds"
 
+// It lists every session, which nobody should wait for.
+const SWEEP_AFTER = "5 seconds"
+
 const gaveResult = ({ state }: SessionMessage.AssistantTool) =>
   state.status === "completed"
     ? state.metadata?.status !== "running"
@@ -45,6 +48,7 @@ export const layer = Layer.effectDiscard(
     const outbox = yield* SubagentOutbox.Service
     const storage = yield* SubagentStorage.make
     const { logs } = yield* Changes.Service
+    const scope = yield* Effect.scope
     const word = yield* SubagentResults.make
     const forks = yield* PendingForks.make
     const resend = yield* SubagentUndo.resender
@@ -134,7 +138,13 @@ export const layer = Layer.effectDiscard(
         (key.endsWith(SubagentLedger.SUFFIX) ? isOpen(value) : /^\w+\/(fork|undone)\//.test(key))
       for (const entry of yield* SubagentRetry.persist(storage.scan("", wanted)))
         yield* SessionObserver.guard(() => SubagentRetry.persist(handle(entry) as Effect.Effect<unknown, unknown>))
-      yield* SessionObserver.guard(() => sweep(ids))
+      yield* Effect.forkIn(
+        Effect.delay(
+          SessionObserver.guard(() => sweep(ids)),
+          SWEEP_AFTER,
+        ),
+        scope,
+      )
     })
     yield* Effect.timeoutOption(Fiber.join(yield* Effect.forkScoped(all, { startImmediately: true })), PATIENCE)
   }),

@@ -10,7 +10,7 @@ export const stall = row({
   metrics: { late: { label: "from the time-out to its next request", unit: "ms", target: { value: 3000 } } },
   measure: async (subject) => {
     if (!subject.supervised) return { late: NaN }
-    const config = { experimental: { subagent_stall_timeout: TIMEOUT } }
+    const config = { experimental: { subagent_stall_timeout: `${TIMEOUT} millis` } }
     return inLab(
       subject,
       async (lab) => {

@@ -124,6 +124,15 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     )
   }
 
+  /**
+   * Input that joined a run leaves a wake-up behind. After a failure or a rejected ask, that would start a run with
+   * nothing to do, whose success would be stored as the outcome.
+   */
+  const dropWakeUp = (sessionID: Session.ID) =>
+    Effect.flatMap(sessions.calls.inbox(sessionID), (waiting) =>
+      waiting.length > 0 ? Effect.void : Effect.ignoreCause(session.interrupt({ sessionID })),
+    )
+
   /** Gives the supervisor an event, unless it is about a run that is not its business, or lies in a gap. */
   const pass = (event: Event): Effect.Effect<void> => {
     if (!event.type.startsWith("session.execution.")) return hooks.trigger("event", event)
@@ -133,7 +142,9 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     if (!run) return Effect.void
     if (run.gap && event.type === "session.execution.interrupted") return Effect.sync(() => void (run.gap!.end = event))
     if (run.child && !run.gap && event.type === "session.execution.failed")
-      return Effect.sync(() => failed(sessionID, run, event.data.error.message, event))
+      return Effect.map(dropWakeUp(sessionID), () => failed(sessionID, run, event.data.error.message, event))
+    if (run.child && event.type === "session.execution.interrupted" && event.data.reason === "shutdown")
+      return Effect.andThen(dropWakeUp(sessionID), end(sessionID, hooks.trigger("event", event)))
     return end(sessionID, hooks.trigger("event", event))
   }
 
