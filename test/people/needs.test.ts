@@ -58,7 +58,7 @@ test("list puts what needs a person first, and a failure stays until it is dealt
 
   const since = lab.events.mark()
   await subagent("dismiss", root.id)
-  await lab.events.until("rpc.subagent.tree", { since })
+  await lab.events.until(({ type }) => type === "rpc.subagent.tree", { since })
   expect(await subagent("list", "--format", "json")).toMatchObject({ code: 0, stdout: "[]\n" })
 })
 

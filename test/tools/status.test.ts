@@ -35,7 +35,7 @@ describe("session_status", () => {
     ])
   })
 
-  test("a child that fails after a message has joined its run stays failed", async () => {
+  test("a child that fails after a message has joined its run stays failed, also when it is compacted", async () => {
     const root = await lab.root()
     const child = await hung(root)
     await root.call("subagent_send", { sessionID: child.id, prompt: "Also this." })
@@ -45,6 +45,9 @@ describe("session_status", () => {
     await root.rested()
     expect(await statusOf(root, child)).toMatchObject({ outcome: "failed", unresolved: true })
     expect(child.events("session.execution.started")).toHaveLength(1)
+    await child.compact()
+    await root.rested()
+    expect(await statusOf(root, child)).toMatchObject({ outcome: "failed", unresolved: true })
   })
 
   test("a finished child's record has the fields that apply, and no others", async () => {

@@ -57,6 +57,8 @@ const RunRecord = Schema.Struct({
   shutdown: Schema.optionalKey(Schema.Boolean),
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
   check: Schema.optionalKey(Subagent.Check),
+  /** The start of a later run that did no work, and so has left this one as the last. */
+  lastUntil: Schema.optionalKey(Schema.Finite),
   /** It went wrong. This is false once it has been dismissed. */
   unresolved: Schema.optionalKey(Schema.Boolean),
   /** When the usage limit ends that it failed at. */
@@ -193,7 +195,8 @@ interface LastRun {
 /** What the store says of the last run. `failure` is the error that opencode has stored for it. */
 export function lastRun(row: Row, failure?: RunEnding.Failure): LastRun {
   const all = runs(row)
-  const ours = (run: (typeof all)[number]) => Math.max(run.startedAt, run.rescuedAt ?? 0) >= row.busy
+  const ours = (run: (typeof all)[number]) =>
+    Math.max(run.startedAt, run.rescuedAt ?? 0, run.lastUntil ?? 0) >= row.busy
   const latest = all.find((run) => run.startedAt === row.ledger.last && ours(run)) ?? all.at(-1)
   const recorded = latest && ours(latest) ? latest : undefined
   // Our own record holds when the clock was set back, and when opencode could not store the end.

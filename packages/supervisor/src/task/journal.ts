@@ -34,6 +34,13 @@ const launch = ({ route, about }: Task.Info) => ({
   starting: route.type === "outside" ? undefined : null,
 })
 
+/** A wake-up that found no input, or a compaction, does not mend the trouble of the run before it. Gives that run. */
+function leftStanding(runs: SubagentRows.Ledger["runs"], { run, tell, ending }: Task.Result) {
+  if (!run || tell || ending.reason !== "completed") return undefined
+  const earlier = SubagentRows.runs({ ledger: { runs } }).filter(({ startedAt }) => startedAt < run.id)
+  return earlier.find((each) => each.unresolved && (each.lastUntil ?? each.startedAt) === earlier.at(-1)?.startedAt)
+}
+
 /** What the ledger keeps of the end of a task. `kept` is the result, if the parent is to get one. */
 export const ended =
   (
@@ -46,11 +53,16 @@ export const ended =
     // The end of no run of ours is that of one which a crash cut off.
     const runID =
       result.run?.id ?? (!Task.isLaunched(task) && !result.tell && runs?.[last] && !runs[last].ending && last)
+    const standing = runID === last ? leftStanding(runs, result)?.startedAt : undefined
     return {
+      last: standing,
       ...(!result.run && { ...launch(task), toldAt: result.tell ? result.at : undefined }),
       ...(promisesMore && { background: true }),
       ...(result.ending.reason !== "crash" && { usageLimit: null }),
-      runs: runID && result.ending.reason !== "crash" ? { [runID]: record(result) } : undefined,
+      runs:
+        runID && result.ending.reason !== "crash"
+          ? { [runID]: record(result), ...(standing && { [standing]: { lastUntil: runID } }) }
+          : undefined,
       undelivered: {
         [runID || result.key]: null,
         [(result.tell && result.savedAs) || result.key]: null,

@@ -140,7 +140,9 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     const run = runs.get(sessionID)
     if (event.type === "session.execution.started") return run ? Effect.void : begin(sessionID, event.created)
     if (!run) return Effect.void
-    if (run.gap && event.type === "session.execution.interrupted") return Effect.sync(() => void (run.gap!.end = event))
+    // What ends after the end that began a gap is an empty run.
+    if (run.gap?.end || (run.gap && event.type === "session.execution.interrupted"))
+      return Effect.sync(() => void (run.gap!.end ??= event))
     if (run.child && !run.gap && event.type === "session.execution.failed")
       return Effect.map(dropWakeUp(sessionID), () => failed(sessionID, run, event.data.error.message, event))
     if (run.child && event.type === "session.execution.interrupted" && event.data.reason === "shutdown")
