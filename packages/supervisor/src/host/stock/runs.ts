@@ -142,7 +142,7 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     if (!run) return Effect.void
     // What ends after the end that began a gap is an empty run.
     if (run.gap?.end || (run.gap && event.type === "session.execution.interrupted"))
-      return Effect.sync(() => void (run.gap!.end ??= event))
+      return Effect.sync(() => void (run.gap!.end ??= event as End))
     if (run.child && !run.gap && event.type === "session.execution.failed")
       return Effect.map(dropWakeUp(sessionID), () => failed(sessionID, run, event.data.error.message, event))
     if (run.child && event.type === "session.execution.interrupted" && event.data.reason === "shutdown")
