@@ -184,3 +184,20 @@ test("a child without history cannot be forked, and leaves no copy", async () =>
   )
   expect(await root.children()).toHaveLength(1)
 })
+
+test("a copy gets the messages that waited for its source, each when the source would have read it", async () => {
+  const root = await lab.root()
+  const source = await hung(root)
+  const by = { sessionID: source.id, by: "user" }
+  await lab.http.rpc("subagent", "send", { ...by, prompt: "Then write the docs.", delivery: "queue" })
+  await lab.http.rpc("subagent", "send", { ...by, prompt: "Leave main.ts alone.", delivery: "steer" })
+  const copy = lab.session((await lab.http.rpc("subagent", "fork", { ...by, prompt: "Go.", replace: true })).sessionID)
+
+  const first = await copy.step()
+  expect(first.request.text).toContain("Leave main.ts alone.")
+  expect(first.request.text).not.toContain("Then write the docs.")
+  first.text("Code done.").end()
+  expect((await copy.finish("Docs done.")).request.text).toContain("Then write the docs.")
+  expect((await root.notice(copy)).text).toMatch(inOrder("Code done.", "Docs done.", "Then write the docs."))
+  expect((await root.notice(source)).text).not.toContain("Then write the docs.")
+})

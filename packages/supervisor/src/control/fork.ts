@@ -101,6 +101,13 @@ export const make = Effect.gen(function* () {
       }),
   )
 
+  /** The prompts that a session has yet to read, oldest first. opencode's copy of a session has none of them. */
+  const unread = (sessionID: Session.ID) =>
+    SubagentRetry.orDamaged(
+      Effect.orElseSucceed(sessions.inbox(sessionID), () => []),
+      [],
+    ).pipe(Effect.map((items) => items.flatMap((item) => (item.type === "user" ? [item] : []))))
+
   const whereabouts = Effect.fnUntraced(function* (sessionID: Session.ID) {
     if (yield* SubagentOwner.elsewhere((yield* ledger.get(sessionID))?.ledger.owner)) return "elsewhere" as const
     return RunTree.state(registry, registry.get(sessionID)) ? ("running" as const) : ("stopped" as const)
@@ -124,23 +131,35 @@ export const make = Effect.gen(function* () {
       description: title ?? "Fork",
     })
     const background = input.background === true || !actor.call || lacks("foreground")
-    const metadata = SubagentSender.mark(actor.by, { prompt: input.prompt, forkedFrom: source.id })
+    // A copy of an earlier moment is not whom the waiting prompts were meant for, unless it takes the source's place.
+    const inherited = before === undefined || input.replace ? unread(source.id) : Effect.succeed([])
+    const begin = Effect.fnUntraced(function* ({ child, plan }: Effect.Success<ReturnType<typeof copy>>) {
+      const waiting = yield* inherited
+      // What the source was to read before its next step, the copy reads before its first.
+      const steers = waiting.filter(({ delivery }) => delivery === "steer").map(({ payload }) => payload.text)
+      const prompt = [...steers, input.prompt].join("\n\n")
+      const explained = input.worktree ? isolation.explained(prompt) : prompt
+      const text = SubagentSalvage.withQuote(plan.blocks, explained, plan.introduction)
+      const metadata = SubagentSender.mark(actor.by, { prompt, forkedFrom: source.id })
+      yield* isolation.inherit(child.id, source.id, input.worktree)
+      const first = { text, metadata, model, terms, background, reused: false }
+      const { task } = yield* launch.prompt(actor, about(child), first)
+      for (const { payload, delivery } of waiting.filter(({ delivery }) => delivery === "queue"))
+        yield* sessions
+          .prompt({ sessionID: child.id, text: payload.text, metadata: payload.metadata, delivery })
+          .pipe(Effect.mapError(SubagentAccess.unreadable(child.id)))
+      return { task, waiting }
+    })
     const start = yield* Effect.cached(
-      pending.atomically({ sourceID: source.id, parentID }, copy(source.id, parentID, before), (made) => {
-        const prompt = input.worktree ? isolation.explained(input.prompt) : input.prompt
-        const text = SubagentSalvage.withQuote(made.plan.blocks, prompt, made.plan.introduction)
-        const prompted = launch.prompt(actor, about(made.child), {
-          text,
-          metadata,
-          model,
-          terms,
-          background,
-          reused: false,
-        })
-        return Effect.andThen(isolation.inherit(made.child.id, source.id, input.worktree), prompted)
-      }),
+      pending.atomically({ sourceID: source.id, parentID }, copy(source.id, parentID, before), begin),
     )
-    if (input.replace) yield* cancel(actor, [source.id], start)
+    // The stop would otherwise tell the parent that it had dropped them.
+    const handOver = Effect.flatMap(start, ({ started }) =>
+      Effect.forEach(started.waiting, ({ id }) =>
+        Effect.ignore(sessions.cancelInbox({ sessionID: source.id, inboxID: id })),
+      ),
+    )
+    if (input.replace) yield* cancel(actor, [source.id], handOver)
     const { child, plan, started } = yield* start
     return {
       sessionID: child.id,
