@@ -22,10 +22,10 @@ test("without the password there is only a form, which signs in and keeps the se
     ]) {
       const response = await fetch(lab.server.url + path, { headers })
       expect([response.status, response.headers.get("www-authenticate")]).toEqual([401, null])
-      expect(await response.text()).not.toContain("/api/rpc")
+      expect(await response.text()).not.toContain("rpc/subagent")
     }
   const allowed = await fetch(`${lab.server.url}/subagents`, { headers: lab.http.headers })
-  expect([allowed.status, await allowed.text()]).toEqual([200, expect.stringContaining("/api/rpc")])
+  expect([allowed.status, await allowed.text()]).toEqual([200, expect.stringContaining("rpc/subagent")])
   expect(allowed.headers.get("content-security-policy")).toMatch(/^default-src 'none'; script-src 'sha256-[^' ]+';/)
 
   const page = await browser.visit(at(child), { signIn: "none" })

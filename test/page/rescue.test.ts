@@ -3,7 +3,7 @@ import { centPerToken, nesting, stallAfter } from "#lab/config"
 import { importChild } from "#lab/import"
 import { sharedBrowser, sharedLab } from "#lab/vitest"
 import { finished, hung, rootWith } from "../sessions"
-import { at, button, downloaded, draftOf, heading, region, save, writing } from "./support"
+import { ANOTHER, at, button, downloaded, draftOf, heading, region, save, writing } from "./support"
 
 const asks = { permissions: [{ action: "shell", resource: "echo *", effect: "ask" }] }
 const lab = await sharedLab({ config: [nesting, centPerToken, asks] })
@@ -33,11 +33,10 @@ test("a person sees who needs them in any project and why, saves the draft, and 
   await cards.filter({ hasText: "stalled" }).waitFor()
   await cards.filter({ hasText: "needs permission" }).waitFor()
   expect(await cards.allInnerTexts()).toEqual([
-    expect.stringMatching(/Bump\s+needs permission\s+shell: echo bump/),
-    expect.stringMatching(/Audit\s+stalled · quiet \d+s\s+.*write/),
+    expect.stringMatching(/Bump.*Release\s+needs permission\s+shell: echo bump/),
+    expect.stringMatching(/Audit.*stalling.*\s+stalled · quiet \d+s\s+.*write/),
   ])
   expect((await rowsOf(page, "Release")).join()).toMatch(/Bump[^]*Healthy\s+running[^]*Finished\s+done/)
-  expect(await page.title()).toBe("(2) Subagents")
 
   await cards.last().click()
   await draftOf(page).getByText('"Finding" 40').waitFor()
@@ -55,6 +54,8 @@ test("a person sees who needs them in any project and why, saves the draft, and 
   expect((await other.notice(fork, { state: "completed" })).text).toContain("All 40.")
   expect((await child.record()).ending).toMatchObject({ reason: "cancelled", by: "user" })
   await cards.filter({ hasText: "Audit" }).waitFor({ state: "detached" })
+  await page.getByRole("link", { name: "Forked from Audit" }).click()
+  await region(page, "Forks").getByRole("link", { name: "Audit (fork #1)" }).waitFor()
 })
 
 test("a failure needs the person also in a session that is older than ten others", async () => {
@@ -69,10 +70,10 @@ test("a failure needs the person also in a session that is older than ten others
 
   const page = await browser.visit("/subagents")
   await button(page, "Show older sessions").waitFor()
-  expect(await rowsOf(page, "Needs you")).toEqual([expect.stringMatching(/Migrate\s+failed/)])
+  expect(await rowsOf(page, "Needs you")).toEqual([expect.stringMatching(/Migrate.*\s+failed/)])
 })
 
-test("a failure's advice fits its cause, and a retry is not offered first where it would fail again", async () => {
+test("a failure's advice fits its cause, and another model is offered first where its own would fail again", async () => {
   const root = await lab.root()
   const shown = async (...failure) => {
     const child = await hung(root)
@@ -82,19 +83,19 @@ test("a failure's advice fits its cause, and a retry is not offered first where 
     const advice = await page.locator("main .note > span").innerText()
     return { advice, first: await page.locator("main .bar > button.primary").allInnerTexts() }
   }
-  expect(await shown(401)).toEqual({ advice: expect.stringMatching(/\bkey\b/), first: ["Retry…"] })
-  expect(await shown(413)).toEqual({ advice: expect.stringContaining("larger context"), first: [] })
+  expect(await shown(401)).toEqual({ advice: expect.stringMatching(/\bkey\b/), first: [ANOTHER] })
+  expect(await shown(413)).toEqual({ advice: expect.stringContaining("larger context"), first: [ANOTHER] })
 })
 
 test("a person retries a stalled child, answers its question, and sees its progress and its failed check", async () => {
   const child = await hung(await stalling(), { description: "Audit", check: "ls '<b>missing'" })
   child.hanging.text("Half ")
   const page = await browser.visit(at(child))
-  await button(page, "Retry…").click()
-  await button(page, "Retry").click()
+  await button(page.getByRole("main"), "Go on now").click()
   const asked = child.call("ask_parent", { question: "Drop the <b>column</b>?" })
   await button(page, "Answer…").click()
-  await page.getByLabel("Drop the <b>column</b>?").fill("Keep it.")
+  await page.getByRole("dialog").getByText("Drop the <b>column</b>?").waitFor()
+  await page.getByLabel("Your own answer").fill("Keep it.")
   await button(page, "Send").click()
   expect((await asked).text).toBe("Keep it.")
 
@@ -117,7 +118,7 @@ test("the keyboard alone reaches a child, saves its draft, messages it and stops
     expect(await focused()).toBe(text)
   }
   await region(page, "Needs you").waitFor()
-  for (const key of ["Tab", "ArrowDown", "ArrowDown", "Enter"]) await page.keyboard.press(key)
+  for (const key of ["Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "Enter"]) await page.keyboard.press(key)
   await draftOf(page).waitFor()
   await tabTo("Save as a file")
   expect((await downloaded(page, () => page.keyboard.press("Enter"))).name).toBe("audit.md")

@@ -2,9 +2,12 @@ import { readFileSync } from "node:fs"
 import { startFile } from "#lab/writing"
 import { hung } from "../sessions"
 
+export const ANOTHER = "Go on with another model…"
+
 export const at = (session) => `/subagents?session=${session.id}`
 export const button = (within, name) => within.getByRole("button", { name, exact: true })
 export const region = (page, name) => page.getByRole("region", { name, exact: true })
+export const card = (page, title) => region(page, "Needs you").getByRole("listitem").filter({ hasText: title })
 export const draftOf = (page) => page.getByRole("group", { name: "Draft" })
 export const heading = (page, name) => page.getByRole("main").getByRole("heading", { level: 2, name })
 

@@ -1,12 +1,13 @@
 import { expect, onTestFinished, test } from "vitest"
 import { built } from "#lab/binary"
+import { nesting, rules } from "#lab/config"
 import { sharedBrowser, sharedLab } from "#lab/vitest"
-import { button, draftOf, heading, save, writing } from "../page/support"
+import { ANOTHER, button, card, draftOf, heading, save, writing } from "../page/support"
 import { hung } from "../sessions"
 import { launcher, machine, plugin } from "./support"
 
 // Only the project names the plugin, so the service's own directory has none.
-const files = { "opencode.json": JSON.stringify({ plugins: [plugin] }) }
+const files = { "opencode.json": JSON.stringify({ plugins: [plugin], ...nesting, ...rules("allow", "question") }) }
 const lab = await sharedLab({ ...(await machine()), service: true, files })
 const browser = await sharedBrowser(lab)
 
@@ -44,6 +45,35 @@ test.each([
   await root.remove()
 })
 
+test("against stock, the page answers an ask and a form, switches a model and withdraws a message", async () => {
+  const child = await (await lab.root()).spawn({ description: "Troubled", agent: "manager", background: true })
+  const page = await browser.visit((await open([child.id])).link, { signIn: "none" })
+  const answer = () => button(card(page, "Troubled"), "Answer…").click()
+  lab.sandbox.write(".env", "KEY=1")
+  const read = child.call("read", { path: ".env" })
+  await answer()
+  await button(page, "Allow once").click()
+  expect((await read).text).toContain("KEY=1")
+
+  const options = [{ label: "Red", description: "" }]
+  const asked = child.call("question", { questions: [{ question: "Which?", header: "Colour", options }] })
+  await answer()
+  await page.getByLabel("Red").check()
+  await button(page, "Send").click()
+  expect((await asked).metadata.answers).toEqual([["Red"]])
+
+  ;(await child.step()).fail(401)
+  await button(card(page, "Troubled"), ANOTHER).click()
+  await page.getByRole("combobox").selectOption("lab/m")
+  await button(page, "Go on").click()
+  await child.step()
+
+  await child.prompt("Never mind.", { delivery: "queue" })
+  await button(page, "Withdraw").click()
+  await page.getByRole("status").getByText("Withdrew").waitFor()
+  expect(await child.inbox()).toEqual([])
+})
+
 test("its link to the web client arrives there signed in", async () => {
   const child = await hung(await lab.root(), { description: "Linked task" })
   const page = await browser.visit((await open([child.id])).link, { signIn: "none", origins: [lab.server.url] })
@@ -65,7 +95,9 @@ test("a link signs in once, and the sign-in reaches the page's calls and no othe
   expect([await get("/subagents"), await get("/api/event"), await trees({})]).toEqual([401, 401, 401])
   expect([await get("/subagents", { cookie }), await trees({ cookie, origin })]).toEqual([200, 200])
   expect(await trees({ cookie, origin: lab.server.url })).toBe(403)
-  expect(await get("/api/session", { cookie })).toBe(404)
+  const { id } = await lab.root()
+  for (const path of ["/api/session", `/api/session/${id}`, `/api/session/${id}/message`])
+    expect(await get(path, { cookie })).toBe(404)
 })
 
 test("an agent's shell gets no link", async () => {

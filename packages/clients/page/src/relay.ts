@@ -21,6 +21,15 @@ export interface Upstream {
 const LINK_SECONDS = 300
 const SIGNED_OUT = "You are not signed in. For a new link, run: opencode-supervise subagent open"
 
+/** The calls that the page makes: ours, and those of opencode's that are in browser/opencode.ts. */
+const CALLS = [
+  /^POST \/api\/rpc\/subagent\/\w+$/,
+  /^GET \/api\/(event|model)$/,
+  /^GET \/api\/session\/\w+\/(inbox|(form|permission)\/\w+)$/,
+  /^POST \/api\/session\/\w+\/(form|permission)\/\w+\/reply$/,
+  /^DELETE \/api\/session\/\w+\/(form|inbox)\/\w+$/,
+]
+
 const secret = () => randomBytes(32).toString("base64url")
 
 const say = (response: ServerResponse, status: number, text: string) =>
@@ -29,7 +38,7 @@ const say = (response: ServerResponse, status: number, text: string) =>
 async function pass(upstream: Upstream, url: URL, request: IncomingMessage, response: ServerResponse) {
   const post = request.method === "POST"
   const target = new URL(url.pathname + url.search, upstream.origin)
-  if (post && !target.searchParams.has("location[directory]"))
+  if (url.pathname.startsWith("/api/rpc/") && !target.searchParams.has("location[directory]"))
     target.searchParams.set("location[directory]", upstream.directory)
   const left = new AbortController()
   response.once("close", () => left.abort())
@@ -40,7 +49,8 @@ async function pass(upstream: Upstream, url: URL, request: IncomingMessage, resp
     signal: left.signal,
   })
   response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") ?? "text/plain" })
-  await answer.body?.pipeTo(Writable.toWeb(response))
+  if (!answer.body) return response.end()
+  return answer.body.pipeTo(Writable.toWeb(response))
 }
 
 /** A cookie holds for every port of its host, so a server on this host gets the browser already signed in. */
@@ -80,7 +90,7 @@ export async function relay(upstream: Upstream, signal: AbortSignal | undefined)
     const route = `${request.method} ${url.pathname}`
     if (route === `GET ${PATH}`)
       return response.writeHead(200, { ...page.headers, "content-type": "text/html; charset=utf-8" }).end(page.html)
-    if (/^(GET \/api\/event|POST \/api\/rpc\/subagent\/\w+)$/.test(route)) return pass(upstream, url, request, response)
+    if (CALLS.some((call) => call.test(route))) return pass(upstream, url, request, response)
     const [, sessionID] = /^GET \/server\/[\w-]+\/session\/(\w+)$/.exec(route) ?? []
     return sessionID ? toWebClient(upstream, sessionID, response) : say(response, 404, `The page is at ${PATH}.`)
   }

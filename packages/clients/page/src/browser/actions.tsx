@@ -1,6 +1,5 @@
 /** @jsxImportSource solid-js */
-import { createSignal, For, Show } from "solid-js"
-import { Dynamic } from "solid-js/web"
+import { createUniqueId, For, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import {
   BY,
@@ -16,38 +15,70 @@ import {
 import { worktreeWarning } from "#view/changes"
 import { descendants, isLive, unfinished } from "#view/family"
 import { kindOf, remedyOf } from "#view/look"
+import { GO_ON, otherModels } from "#view/needs"
 import { count } from "#view/text"
 import { usePage } from "./context"
-import { Dialog } from "./dialog"
-import type { Tree } from "./forest"
-import { call } from "./rpc"
+import { Dialog, type Closing } from "./dialog"
+import { models } from "./opencode"
+import type { Subject } from "./parts"
+import { createReading } from "./reading"
+import { call, locationOf } from "./rpc"
 import { line, nameOf } from "./words"
 
-interface Props {
-  readonly tree: Tree
-  readonly status: Subagent.Status
-}
-
-type Opened = Props & { readonly onClose: () => void }
+/** A dialog is about the subagent as it was when the person opened that. */
+export type Opened = Subject & Closing
 
 const executes = (status: Subagent.Status) => isLive(status) && status.state !== "waiting"
 
-/** A subagent's agents and models are those of its own location. */
-async function prompting({ sessionID }: Subagent.Status, fields: FormData) {
-  const [found] = (await call("find", { id: sessionID })).sessions
-  const model = String(fields.get("model")).trim() || undefined
-  return {
-    input: { sessionID, prompt: String(fields.get("prompt")), model, ...BY },
-    there: { directory: found?.directory },
-  }
+export async function retry(status: Subagent.Status, model?: string) {
+  const { sessionID } = status
+  return retriedReport(nameOf(status), await call("retry", { sessionID, model, ...BY }, await locationOf(sessionID)))
 }
 
-const Model = (props: { readonly status: Subagent.Status }) => (
-  <label>
-    Another model (optional)
-    <input name="model" placeholder={props.status.model ?? "provider/model"} autocapitalize="off" />
-  </label>
-)
+type Input<Name extends "send" | "fork"> = Omit<(typeof Subagent.Rpc.methods)[Name]["input"]["Type"], "sessionID">
+
+export async function send(status: Subagent.Status, input: Input<"send">) {
+  const { sessionID } = status
+  return sentReport(nameOf(status), await call("send", { ...input, sessionID, ...BY }, await locationOf(sessionID)))
+}
+
+export async function fork(status: Subagent.Status, input: Input<"fork">) {
+  const { sessionID } = status
+  const forked = await call("fork", { ...input, sessionID, ...BY }, await locationOf(sessionID))
+  return { ...forkedReport(nameOf(status), forked), next: forked.sessionID }
+}
+
+const prompting = (fields: FormData) => ({
+  prompt: String(fields.get("prompt")),
+  model: String(fields.get("model")).trim() || undefined,
+})
+
+/** The models that a subagent can go on with, the likeliest to work first. */
+function createModels(status: Subagent.Status) {
+  const { forest } = usePage()
+  const working = forest
+    .trees()
+    .flatMap((tree) => tree.sessions)
+    .flatMap((each) => (["running", "succeeded"].includes(kindOf(each)) && each.model) || [])
+  return createReading(
+    () => [],
+    async () => otherModels(status, await models(await locationOf(status.sessionID)), working),
+  )
+}
+
+function Model(props: { readonly status: Subagent.Status }) {
+  const id = createUniqueId()
+  const choices = createModels(props.status)
+  return (
+    <label>
+      Another model (optional)
+      <input name="model" list={id} placeholder={props.status.model ?? "provider/model"} autocapitalize="off" />
+      <datalist id={id}>
+        <For each={choices.value()}>{(model) => <option value={model} />}</For>
+      </datalist>
+    </label>
+  )
+}
 
 const Prompt = (props: { readonly status: Subagent.Status; readonly label: string; readonly text?: string }) => (
   <>
@@ -60,33 +91,22 @@ const Prompt = (props: { readonly status: Subagent.Status; readonly label: strin
 )
 
 /** Two subagents can have one title, so a confirmation gives the ID too. */
-const Target = (props: Props) => (
+const Target = (props: Subject) => (
   <p class="muted">
     <code>{props.status.sessionID}</code>
   </p>
 )
 
-function Send(props: Opened) {
-  const { forest, tell } = usePage()
-  const { question } = props.status
-  const choices = executes(props.status) && !question ? deliveries(props.status) : []
-  const submit = async (fields: FormData) => {
-    const { input, there } = await prompting(props.status, fields)
+export function Send(props: Opened) {
+  const { status } = props
+  const choices = executes(status) && !status.question ? deliveries(status) : []
+  const submit = (fields: FormData) => {
     const delivery = choices.find((choice) => choice.value === fields.get("delivery"))?.value
-    const sent = await call("send", { ...input, delivery }, there)
-    return () => {
-      tell(sentReport(nameOf(props.status), sent))
-      forest.changed(props.tree.rootID)
-    }
+    return send(status, { ...prompting(fields), delivery })
   }
   return (
-    <Dialog
-      title={`${question ? "Answer" : "Message"} ${nameOf(props.status)}`}
-      verb="Send"
-      submit={submit}
-      onClose={props.onClose}
-    >
-      <Prompt status={props.status} label={question ? line(question.text, 2000) : "What should it do?"} />
+    <Dialog {...props} about={status.sessionID} title={`Message ${nameOf(status)}`} verb="Send" submit={submit}>
+      <Prompt status={status} label="What should it do?" />
       <Show when={choices.length > 0}>
         <fieldset>
           <legend>When should it read this?</legend>
@@ -104,43 +124,44 @@ function Send(props: Opened) {
   )
 }
 
-function Retry(props: Opened) {
-  const { forest, tell } = usePage()
-  const submit = async (fields: FormData) => {
-    const { input, there } = await prompting(props.status, fields)
-    const sent = await call("retry", { sessionID: input.sessionID, model: input.model, ...BY }, there)
-    return () => {
-      tell(retriedReport(nameOf(props.status), sent))
-      forest.changed(props.tree.rootID)
-    }
-  }
+export function Switch(props: Opened) {
+  const { status } = props
+  const choices = createModels(status)
   return (
-    <Dialog title={`Retry ${nameOf(props.status)}`} verb="Retry" submit={submit} onClose={props.onClose}>
-      <p>It goes on now, from what it has written. A step that is under way is interrupted.</p>
-      <Model status={props.status} />
+    <Dialog
+      {...props}
+      about={status.sessionID}
+      title={`Another model for ${nameOf(status)}`}
+      verb="Go on"
+      focus="verb"
+      ready={Boolean(choices.value()?.length)}
+      submit={(fields) => retry(status, String(fields.get("model")))}
+    >
+      <p>{remedyOf(status).action === "switch" && remedyOf(status).person}</p>
+      <label>
+        It goes on from what it has written, with
+        <select name="model">
+          <For each={choices.value()}>
+            {(model) => <option value={model}>{model === status.model ? `${model} (as before)` : model}</option>}
+          </For>
+        </select>
+      </label>
+      <p class="error">{line(choices.error() ?? (choices.value()?.length === 0 ? "No model is available." : ""))}</p>
     </Dialog>
   )
 }
 
-function Fork(props: Opened) {
-  const { route, tell } = usePage()
-  const submit = async (fields: FormData) => {
-    const { input, there } = await prompting(props.status, fields)
-    const forked = await call("fork", { ...input, replace: fields.has("stop") }, there)
-    return () => {
-      tell(forkedReport(nameOf(props.status), forked))
-      route.go(forked.sessionID)
-    }
-  }
+export function Fork(props: Opened) {
+  const { status } = props
+  const submit = (fields: FormData) => fork(status, { ...prompting(fields), replace: fields.has("stop") })
   return (
-    <Dialog title={`Fork ${nameOf(props.status)}`} verb="Fork" submit={submit} onClose={props.onClose}>
-      <p>The copy has the whole transcript and the half-written work. Its result goes to the same parent.</p>
-      <Prompt
-        status={props.status}
-        label="What should the copy do?"
-        text="Go on from where you stopped, and finish the task."
-      />
-      <Show when={unfinished(props.status)}>
+    <Dialog {...props} about={status.sessionID} title={`Fork ${nameOf(status)}`} verb="Fork" submit={submit}>
+      <p>
+        The copy has the whole transcript, the half-written work and the messages that wait. Its result goes to the same
+        parent.
+      </p>
+      <Prompt status={status} label="What should the copy do?" text={GO_ON} />
+      <Show when={unfinished(status)}>
         <label class="check">
           <input type="checkbox" name="stop" checked />
           Then stop the original, and all below it
@@ -150,85 +171,49 @@ function Fork(props: Opened) {
   )
 }
 
-function Stop(props: Opened) {
-  const { forest, route, tell } = usePage()
-  const { sessionID } = props.status
-  const submit = async () => {
-    const stopped = await call("cancel", { sessionIDs: [sessionID], ...BY })
-    return () => {
-      tell(stoppedReport(stopped))
-      forest.changed(sessionID)
-      route.go(sessionID)
-    }
-  }
+export function Stop(props: Opened) {
+  const { status, tree } = props
+  const { sessionID } = status
+  const commands = [status, ...descendants(tree.sessions, sessionID)].flatMap((each) => each.orphanedShells ?? [])
+  const submit = async () => stoppedReport(await call("cancel", { sessionIDs: [sessionID], ...BY }))
   return (
-    <Dialog title={`Stop ${nameOf(props.status)}?`} verb="Stop" destructive submit={submit} onClose={props.onClose}>
+    <Dialog {...props} about={sessionID} title={`Stop ${nameOf(status)}?`} verb="Stop" focus="exit" submit={submit}>
       <Target {...props} />
-      <p>{stopWarning(props.tree.sessions, sessionID)}</p>
+      <Index each={commands}>
+        {(each) => (
+          <p>
+            This ends process {each().pid}: <code>{line(each().command)}</code>
+          </p>
+        )}
+      </Index>
+      <p>{stopWarning(tree.sessions, sessionID)}</p>
     </Dialog>
   )
 }
 
-function Remove(props: Opened) {
-  const { forest, route, tell } = usePage()
-  const below = () => descendants(props.tree.sessions, props.status.sessionID)
+export function Remove(props: Opened) {
+  const { status } = props
+  const below = descendants(props.tree.sessions, status.sessionID)
   const submit = async () => {
-    const { status } = props
     const result = await call("remove", { sessionIDs: [status.sessionID], ...BY })
     const also = result.removed.length > 1 ? ` and ${count(result.removed.length - 1, "subagent")} below it` : ""
     const stopped = stoppedReport(result)
     const deleted = result.removed.length > 0 && `Deleted ${nameOf(status)}${also}.`
-    return () => {
-      tell(report(stopped.variant, deleted, stopped.message))
-      forest.changed(status.rootSessionID)
-      if (deleted) route.go(status.parentID)
-    }
+    return { ...report(stopped.variant, deleted, stopped.message), next: deleted ? status.parentID : undefined }
   }
+  const title = `Delete ${nameOf(status)}?`
   return (
-    <Dialog title={`Delete ${nameOf(props.status)}?`} verb="Delete" destructive submit={submit} onClose={props.onClose}>
+    <Dialog {...props} about={status.sessionID} title={title} verb="Delete" focus="exit" submit={submit}>
       <Target {...props} />
       <p>
         It is stopped, and its transcript and half-written work are deleted for good. Files that it wrote stay.{" "}
-        {worktreeWarning([props.status, ...below()])}
+        {worktreeWarning([props.status, ...below])}
       </p>
-      <Show when={below().length > 0}>
+      <Show when={below.length > 0}>
         <p>
-          This also deletes {count(below().length, "subagent")} below it: {listed(below().map(nameOf))}.
+          This also deletes {count(below.length, "subagent")} below it: {listed(below.map(nameOf))}.
         </p>
       </Show>
     </Dialog>
-  )
-}
-
-export function Actions(props: Props) {
-  const { forest } = usePage()
-  const [opened, setOpened] = createSignal<typeof Send>()
-  const advised = () => {
-    const { action } = remedyOf(props.status)
-    return action && { replace: Fork, answer: Send, retry: Retry, switch: Retry, stop: Stop }[action]
-  }
-  const offline = () => forest.connection() === "lost" || forest.connection() === "signed_out"
-  const Opener = (button: { readonly opens: typeof Send; readonly children: string }) => (
-    <button
-      classList={{ primary: advised() === button.opens }}
-      disabled={offline()}
-      onClick={() => setOpened(() => button.opens)}
-    >
-      {button.children}
-    </button>
-  )
-  return (
-    <div class="bar">
-      <Show when={advised() === Retry || ["retrying", "failed", "interrupted"].includes(kindOf(props.status))}>
-        <Opener opens={Retry}>Retry…</Opener>
-      </Show>
-      <Opener opens={Fork}>Fork…</Opener>
-      <Opener opens={Send}>{props.status.question ? "Answer…" : "Message…"}</Opener>
-      <Show when={[props.status, ...descendants(props.tree.sessions, props.status.sessionID)].some(unfinished)}>
-        <Opener opens={Stop}>Stop…</Opener>
-      </Show>
-      <Opener opens={Remove}>Delete…</Opener>
-      <Dynamic component={opened()} tree={props.tree} status={props.status} onClose={() => setOpened(undefined)} />
-    </div>
   )
 }

@@ -6,7 +6,6 @@ import { BY } from "#view/actions"
 import { groups, movedReport, PARTIAL, readable, sizeOf, stakes, toneOfLine, tooLarge, type Verb } from "#view/changes"
 import { descendants, unfinished } from "#view/family"
 import { count } from "#view/text"
-import { usePage } from "./context"
 import { Dialog } from "./dialog"
 import type { Tree } from "./forest"
 import { Scroller } from "./parts"
@@ -28,22 +27,17 @@ interface Props {
 function Confirm(
   props: Props & { readonly verb: Verb; readonly changes: Subagent.Changes; readonly onClose: () => void },
 ) {
-  const { forest, tell } = usePage()
   const { verb } = props
   const { sessionID } = props.status
   const { certain, doubtful, large } = stakes(verb, props.changes.files)
   const submit = async (fields: FormData) => {
     const agreed = doubtful.filter((_, index) => fields.has(`file-${index}`))
     const keep = [...large, ...doubtful.filter((path) => !agreed.includes(path))]
-    const moved = await call(verb, { sessionID, agreed, keep, ...BY })
-    return () => {
-      tell(movedReport(verb, moved))
-      forest.changed(sessionID)
-    }
+    return movedReport(verb, await call(verb, { sessionID, agreed, keep, ...BY }))
   }
   const title = `${TITLES[verb]} the changes of ${nameOf(props.status)}?`
   return (
-    <Dialog title={title} verb={TITLES[verb]} submit={submit} onClose={props.onClose}>
+    <Dialog about={sessionID} title={title} verb={TITLES[verb]} submit={submit} onClose={props.onClose}>
       <p>
         This changes {count(certain.length, "file")}, and keeps what others did to them. On a conflict it changes none.{" "}
         {verb === "undo" && unfinished(props.status) && "The subagent is stopped first."} {tooLarge(large)}

@@ -1,18 +1,21 @@
 /** @jsxImportSource solid-js */
 import { createMemo, Index, Show } from "solid-js"
-import type { Subagent } from "#api/subagent"
-import { checkOf, costOf, remedyOf, tally, totalCost } from "#view/look"
+import { checkOf, costOf, remedyOf } from "#view/look"
+import { needOf } from "#view/needs"
+import { costWords } from "#view/since"
 import { count, dollars, dotted } from "#view/text"
 import { webClient } from "../address"
-import { Actions } from "./actions"
+import { Ask } from "./ask"
 import { Changes } from "./changes"
 import { usePage } from "./context"
 import { Draft } from "./draft"
 import type { Tree } from "./forest"
-import { Icon, Link, State, Text, toneOf } from "./parts"
+import { Inbox } from "./inbox"
+import { Each, Icon, Link, State, Tally, Text, toneOf, type Subject } from "./parts"
+import { Actions } from "./remedies"
 import { Timeline } from "./timeline"
 import { Transcript } from "./transcript"
-import { line, reasons, titleOf } from "./words"
+import { askOf, line, reasons, rootState, titleOf } from "./words"
 
 const Problems = (props: { readonly tree: Tree }) => (
   <Index each={props.tree.problems}>
@@ -21,6 +24,11 @@ const Problems = (props: { readonly tree: Tree }) => (
 )
 
 function Root(props: { readonly tree: Tree }) {
+  const { deeds } = usePage()
+  const answer = () => {
+    const [ask, name] = [askOf(props.tree), `"${titleOf(props.tree.title)}"`]
+    if (ask) deeds.open((closing) => <Ask {...ask} {...closing} name={name} />)
+  }
   return (
     <>
       <header>
@@ -28,14 +36,20 @@ function Root(props: { readonly tree: Tree }) {
           <bdi>{titleOf(props.tree.title)}</bdi>
         </h2>
         <p class="facts">
-          <Index each={tally(props.tree.sessions)}>{(each) => <span class={each().tone}>{each().text}</span>}</Index>
-          <span>{dotted(dollars(totalCost(props.tree.sessions)), line(props.tree.directory ?? ""))}</span>
+          <span class={`state ${rootState(props.tree).tone}`}>{rootState(props.tree).text}</span>
+          <Tally of={props.tree.sessions} />
+          <span>{dotted(costWords(props.tree.sessions), line(props.tree.directory ?? ""))}</span>
           <a href={webClient(props.tree.rootID)}>Open in the web client</a>
         </p>
       </header>
       <Problems tree={props.tree} />
-      <Show when={props.tree.tree.needsInput.some((ask) => ask.sessionID === props.tree.rootID)}>
-        <p class="note on-warning">This session waits for your answer in the web client.</p>
+      <Show when={askOf(props.tree)}>
+        <p class="note on-warning bar">
+          <span class="grow">This session itself waits for your answer.</span>
+          <button class="primary" onClick={answer}>
+            Answer…
+          </button>
+        </p>
       </Show>
       <Show when={props.tree.sessions.length > 0} fallback={<p class="muted">This session has no subagents.</p>}>
         <Timeline tree={props.tree} sessionID={props.tree.rootID} />
@@ -44,7 +58,7 @@ function Root(props: { readonly tree: Tree }) {
   )
 }
 
-function Child(props: { readonly tree: Tree; readonly status: Subagent.Status }) {
+function Child(props: Subject) {
   const titleBy = (sessionID?: string) => {
     const status = props.tree.sessions.find((each) => each.sessionID === sessionID)
     return status && titleOf(status.description)
@@ -52,8 +66,14 @@ function Child(props: { readonly tree: Tree; readonly status: Subagent.Status })
   const cost = () => {
     const { cost, subtree } = props.status
     const below = subtree && costOf(props.status) > cost && count(subtree.sessions - 1, "subagent")
-    return below ? `${dollars(costOf(props.status))} with its ${below}` : dollars(cost)
+    return below ? `${dollars(costOf(props.status))} with its ${below}` : costWords([props.status])
   }
+  // The advice for its state no longer holds once a copy has taken over its work.
+  const advice = () => {
+    const { action, person } = remedyOf(props.status)
+    return props.status.forks && needOf(props.status)?.action !== action ? undefined : person
+  }
+  const forks = () => props.tree.sessions.filter((each) => props.status.forks?.includes(each.sessionID))
   return (
     <>
       <header>
@@ -76,18 +96,29 @@ function Child(props: { readonly tree: Tree; readonly status: Subagent.Status })
         </p>
       </header>
       <Problems tree={props.tree} />
-      <Show when={reasons(props.status).length > 0 || remedyOf(props.status).person}>
+      <Show when={reasons(props.status).length > 0 || advice()}>
         <div class={`note on-${toneOf(props.status)}`}>
           <Index each={reasons(props.status)}>{(reason) => <strong>{reason()}</strong>}</Index>
-          <span>
-            {remedyOf(props.status).person}{" "}
-            <Show when={props.status.needsInput}>
-              <a href={webClient(props.tree.rootID)}>Answer in the web client</a>
-            </Show>
-          </span>
+          <Show when={advice()}>
+            <span>{advice()}</span>
+          </Show>
         </div>
       </Show>
       <Actions {...props} />
+      <Show when={forks().length > 0}>
+        <section aria-label="Forks">
+          <h3>Forks</h3>
+          <Each of={forks()} key={(fork) => fork.sessionID}>
+            {(fork) => (
+              <p class="facts">
+                <Link to={fork().sessionID}>{titleOf(fork().description)}</Link>
+                <State tree={props.tree} status={fork()} />
+              </p>
+            )}
+          </Each>
+        </section>
+      </Show>
+      <Inbox status={props.status} />
       <Show when={checkOf(props.status)}>
         <section aria-label="Check">
           <Text text={checkOf(props.status) ?? ""} />

@@ -20,7 +20,7 @@ export type Forest = ReturnType<typeof createForest>
 const RECENT = 10
 
 /** Cost, a draft's growth and the work of other opencode processes send no event, so they are asked for. */
-const POLL_MS = { working: 2000, resting: 10_000 }
+const POLL_MS = { working: 2000, resting: 10_000, hidden: 30_000 }
 
 /** A server that takes longer to answer counts as gone, since a lost network closes no connection. */
 const PATIENCE_MS = 30_000
@@ -34,7 +34,7 @@ const snapshot = (sessionID: string, directory?: string) =>
     failedWith(error, "not_found") ? undefined : Promise.reject(error),
   )
 
-/** The trees of all the server's projects: the unfinished, the last active, and the one with the selected session. */
+/** The trees of all the server's projects: the unfinished, the unresolved, the last active, and the selected one. */
 export function createForest(selected: () => string | undefined) {
   const [trees, setTrees] = createSignal<readonly Tree[]>([])
   const [loaded, setLoaded] = createSignal(false)
@@ -44,10 +44,20 @@ export function createForest(selected: () => string | undefined) {
   const [failure, setFailure] = createSignal<unknown>()
   const [now, setNow] = createSignal(performance.now())
   const stopped = new AbortController()
-  const state = { recent: RECENT, stale: new Set<string>(), readAt: 0 }
+  const state = {
+    recent: RECENT,
+    stale: new Set<string>(),
+    /** What each unfinished or unresolved tree was last listed for. */
+    open: new Map<string, string>(),
+    /** Those who wait for the next reading. */
+    waiting: [] as (() => void)[],
+    readAt: 0,
+  }
 
   const treeOf = (sessionID?: string) =>
     trees().find((tree) => tree.rootID === sessionID || tree.sessions.some((each) => each.sessionID === sessionID))
+
+  const statusOf = (sessionID?: string) => treeOf(sessionID)?.sessions.find((each) => each.sessionID === sessionID)
 
   const put = (rootID: string, tree?: Tree) =>
     setTrees((all) => [...all.filter((each) => each.rootID !== rootID), ...(tree ? [tree] : [])])
@@ -77,10 +87,16 @@ export function createForest(selected: () => string | undefined) {
   async function readAll() {
     // The selected tree is read first, so that it shows soonest. If that fails, the second try below reports it.
     await readSelected().catch(() => {})
-    const list = (all: boolean) => (cursor?: string) => call("trees", { all, everywhere: true, cursor }, patiently())
+    const list = (filter: object) => (cursor?: string) =>
+      call("trees", { ...filter, everywhere: true, cursor }, patiently())
     const roots = (all: readonly Subagent.Trees[]) => all.flatMap((page) => page.trees)
-    const open = roots(await pages(list(false)))
-    const latest = roots(await pages(list(true), (all) => roots(all).length > state.recent))
+    const open = roots(await pages(list({ unresolved: true })))
+    const latest = roots(await pages(list({ all: true }), (all) => roots(all).length > state.recent))
+    // No event tells of a dismissal, or of the end of a leftover command.
+    const before = state.open
+    state.open = new Map(open.map((root) => [root.sessionID, JSON.stringify([root.tree, root.sessions])]))
+    for (const rootID of [...before.keys(), ...state.open.keys()])
+      if (before.get(rootID) !== state.open.get(rootID)) state.stale.add(rootID)
     const listed = new Map([...open, ...latest.slice(0, state.recent)].map((root) => [root.sessionID, root]))
     const known = new Map(trees().map((tree) => [tree.rootID, tree]))
     const refused: unknown[] = []
@@ -89,7 +105,7 @@ export function createForest(selected: () => string | undefined) {
     for (const rootID of new Set([...listed.keys(), ...known.keys()])) {
       const [root, tree] = [listed.get(rootID), known.get(rootID)]
       const watched = state.stale.has(rootID) || tree === treeOf(selected())
-      if (tree && !working(tree) && !watched && !open.some((each) => each.sessionID === rootID)) continue
+      if (tree && !working(tree) && !watched) continue
       await read(rootID, root ?? (await find(rootID)), root && root.tree.state !== "idle").catch(putOff)
     }
     setOlder(latest.length > state.recent)
@@ -99,9 +115,11 @@ export function createForest(selected: () => string | undefined) {
   }
 
   const refresh = coalesce(stopped.signal, async () => {
+    const waiting = state.waiting.splice(0)
     const error = await readAll().catch((error: unknown) => error)
     state.readAt = performance.now()
     setFailure(error)
+    for (const resume of waiting) resume()
     if (failedWith(error, "signed_out")) stopped.abort()
   })
 
@@ -115,7 +133,6 @@ export function createForest(selected: () => string | undefined) {
     for (const tree of trees()) state.stale.add(tree.rootID)
     refresh()
   }
-  // A hidden tab does not poll.
   document.addEventListener("visibilitychange", () => document.hidden || catchUp())
 
   follow(stopped.signal, {
@@ -140,24 +157,30 @@ export function createForest(selected: () => string | undefined) {
   })
 
   setInterval(() => {
-    if (document.hidden) return
     const busy = trees().some(working)
     // The times on screen advance only while the records are up to date.
-    if (busy && connection() === "live") setNow(performance.now())
-    if (performance.now() - state.readAt >= POLL_MS[busy || failure() ? "working" : "resting"]) refresh()
+    if (busy && connection() === "live" && !document.hidden) setNow(performance.now())
+    const pace = document.hidden ? "hidden" : busy || failure() ? "working" : "resting"
+    if (performance.now() - state.readAt >= POLL_MS[pace]) refresh()
   }, 1000)
 
   return {
     trees,
     treeOf,
+    statusOf,
     loaded,
     now,
     connection,
+    offline: () => connection() === "lost" || connection() === "signed_out",
     failure: () => messageOf(failure()),
     /** The selected session, if the server has none with its ID. */
     missing,
-    /** Reads a session's tree again. */
-    changed,
+    /** Reads a session's tree again, and resolves when that has been tried. */
+    reread: (sessionID: string) =>
+      new Promise<void>((resolve) => {
+        state.waiting.push(resolve)
+        changed(sessionID)
+      }),
     older,
     showOlder() {
       state.recent += RECENT

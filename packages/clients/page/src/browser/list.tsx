@@ -1,58 +1,28 @@
 /** @jsxImportSource solid-js */
 import { createMemo, createSignal, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { costOf, progressOf } from "#view/look"
-import { count, dollars, dotted } from "#view/text"
+import { costOf, kindOf, KINDS, progressOf } from "#view/look"
+import { dollars } from "#view/text"
 import { usePage } from "./context"
 import type { Tree } from "./forest"
-import { rowsOf, type needy } from "./order"
-import { Each, Icon, Link, State, toneOf } from "./parts"
-import { line, projectOf, reasons, titleOf } from "./words"
+import { Needs } from "./needs"
+import { rowsOf, type Needy } from "./order"
+import { Each, Icon, Link, State, Tally } from "./parts"
+import { line, projectOf, rootState, stateOf, titleOf } from "./words"
 
-/** How much is shown before the person asks for more: cards, and a tree's lines as the sidebar counts them. */
-const CARDS = 8
+/** How many of a tree's lines, as the sidebar counts them, are shown before the person asks for more. */
 const LINES = 30
 
 /** The filter is offered from this many subagents on. */
 const MANY = 15
 
-const More = (props: { readonly left: number; readonly onClick: () => void }) => (
-  <Show when={props.left > 0}>
-    <button class="quiet" onClick={props.onClick}>
-      Show more ({props.left} hidden)
-    </button>
-  </Show>
-)
-
-function Needy(props: { readonly all: ReturnType<typeof needy> }) {
-  const [most, setMost] = createSignal(CARDS)
-  return (
-    <section aria-label="Needs you">
-      <h2>Needs you</h2>
-      <ul class="cards">
-        <Each of={props.all.slice(0, most())} key={(each) => each.status.sessionID}>
-          {(each) => (
-            <li>
-              <Link to={each().status.sessionID} class={`card on-${toneOf(each().status)}`}>
-                <Icon status={each().status} />
-                <bdi class="title">{titleOf(each().status.description)}</bdi>
-                <State {...each()} />
-                <span class="why">{reasons(each().status)[0]}</span>
-              </Link>
-            </li>
-          )}
-        </Each>
-      </ul>
-      <More left={props.all.length - most()} onClick={() => setMost(most() + 5 * CARDS)} />
-    </section>
-  )
-}
-
 /** What a filter finds stands in a flat list. */
 function filtered(tree: Tree, filter: string): Tree {
   if (filter === "") return tree
   const fits = (status: Subagent.Status) =>
-    [status.description, status.agent, status.sessionID].some((text) => text?.toLowerCase().includes(filter))
+    [status.description, KINDS[kindOf(status)].word, stateOf(status, 0), status.agent, status.sessionID].some((text) =>
+      text?.toLowerCase().includes(filter),
+    )
   return { ...tree, sessions: tree.sessions.filter(fits).map((status) => ({ ...status, parentID: tree.rootID })) }
 }
 
@@ -64,8 +34,13 @@ function Branches(props: { readonly tree: Tree }) {
       <h2 class="root">
         <Link to={props.tree.rootID} class="row">
           <bdi class="title">{titleOf(props.tree.title)}</bdi>
-          <span class="state muted">
-            {dotted(projectOf(props.tree.directory), count(props.tree.sessions.length, "subagent"), "see the timeline")}
+          <span class="facts">
+            <span class={rootState(props.tree).tone}>{rootState(props.tree).text}</span>
+            <bdi>{projectOf(props.tree.directory)}</bdi>
+            <span>see the timeline</span>
+          </span>
+          <span class="facts">
+            <Tally of={props.tree.sessions} />
           </span>
         </Link>
       </h2>
@@ -78,8 +53,10 @@ function Branches(props: { readonly tree: Tree }) {
                   {row().branch}
                 </span>
                 <Icon status={row().status} />
-                <bdi class="title">{titleOf(row().status.description)}</bdi>
-                <State tree={props.tree} status={row().status} />
+                <span class="named">
+                  <bdi class="title">{titleOf(row().status.description)}</bdi>
+                  <State tree={props.tree} status={row().status} />
+                </span>
                 <span class="cost">{dollars(costOf(row().status))}</span>
               </Link>
               <Show when={progressOf(row().status)}>{(said) => <bdi class="saying">{line(said())}</bdi>}</Show>
@@ -87,22 +64,29 @@ function Branches(props: { readonly tree: Tree }) {
           )}
         </Each>
       </ul>
-      <More left={shown().hidden.length} onClick={() => setLines(lines() + 3 * LINES)} />
+      <Show when={shown().hidden.length > 0}>
+        <button class="quiet" onClick={() => setLines(lines() + 3 * LINES)}>
+          Show more ({shown().hidden.length} hidden)
+        </button>
+      </Show>
     </section>
   )
 }
 
 const STEPS: Partial<Record<string, number>> = { ArrowDown: 1, ArrowUp: -1 }
 
+/** Moves from row to row. From a remedy it moves to the next remedy, and from elsewhere never to one. */
 function step(event: KeyboardEvent & { currentTarget: HTMLElement }) {
   const by = STEPS[event.key]
-  if (!by) return
+  const from = event.target
+  if (!by || !(from instanceof Element)) return
   event.preventDefault()
-  const stops = Array.from(event.currentTarget.querySelectorAll<HTMLElement>("a, button, input"))
-  stops[stops.findIndex((each) => each === document.activeElement) + by]?.focus()
+  const stops = from.matches(".card button") ? ".card .remedy" : "a, input, button:not(.card *)"
+  const all = Array.from(event.currentTarget.querySelectorAll<HTMLElement>(stops))
+  all[all.findIndex((each) => each === from || each.closest(".card")?.contains(from)) + by]?.focus()
 }
 
-export function List(props: { readonly trees: readonly Tree[]; readonly needy: ReturnType<typeof needy> }) {
+export function List(props: { readonly trees: readonly Tree[]; readonly needy: readonly Needy[] }) {
   const { forest } = usePage()
   const [filter, setFilter] = createSignal("")
   const found = createMemo(() =>
@@ -110,14 +94,14 @@ export function List(props: { readonly trees: readonly Tree[]; readonly needy: R
   )
   return (
     <nav aria-label="Subagents" tabindex="-1" onKeyDown={step}>
-      <Show when={props.needy.length > 0}>
-        <Needy all={props.needy} />
+      <Show when={props.trees.length > 0}>
+        <Needs all={props.needy} />
       </Show>
       <Show when={filter() || props.trees.flatMap((tree) => tree.sessions).length >= MANY}>
         <input
           type="search"
           aria-label="Filter subagents"
-          placeholder="Filter by title, agent or ID"
+          placeholder="Filter by title, state, agent or ID"
           onInput={(event) => setFilter(event.currentTarget.value.trim().toLowerCase())}
         />
       </Show>

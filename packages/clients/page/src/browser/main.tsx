@@ -1,22 +1,22 @@
 /** @jsxImportSource solid-js */
-import { createEffect, createMemo, createSignal, Match, onCleanup, Show, Switch } from "solid-js"
+import { createEffect, createMemo, For, Match, Show, Switch } from "solid-js"
 import { render } from "solid-js/web"
-import type { Report } from "#view/actions"
+import { Calls } from "./calls"
 import { Page, usePage } from "./context"
+import { createDeeds } from "./deeds"
 import { Detail } from "./detail"
 import { createForest } from "./forest"
 import { List } from "./list"
 import { needy, ordered } from "./order"
 import { Link } from "./parts"
 import { createRoute } from "./route"
+import { NIGHT, Since } from "./since"
 import { line } from "./words"
 import "./base.css"
 import "./page.css"
 
 /** As in page.css: from here on, the list and the selection stand side by side. */
 const WIDE = "(min-width: 56rem)"
-
-const REPORT_MS = 10_000
 
 function Trouble() {
   const { forest } = usePage()
@@ -39,40 +39,38 @@ function Trouble() {
 
 function backToList(event: KeyboardEvent) {
   if (event.key !== "Escape" || document.querySelector("dialog")) return
-  document.querySelector<HTMLElement>(matchMedia(WIDE).matches ? "nav [aria-current]" : ".back")?.focus()
+  const ways = matchMedia(WIDE).matches ? ["nav [aria-current]", "nav a"] : [".back"]
+  ways
+    .map((way) => document.querySelector<HTMLElement>(way))
+    .find(Boolean)
+    ?.focus()
 }
 
 function App() {
   const route = createRoute()
   const forest = createForest(route.selected)
-  const [told, tell] = createSignal<Report>()
+  const deeds = createDeeds(forest)
   const trees = createMemo(() => ordered(forest.trees()))
   const urgent = createMemo(() => needy(trees()))
 
   createEffect(() => {
-    document.title = urgent().length > 0 ? `(${urgent().length}) Subagents` : "Subagents"
-  })
-  createEffect(() => {
-    // Stuck work can be rescued here, while an ask is answered elsewhere.
+    // An ask shows all that there is to see in its own dialog.
     const first = urgent().find((each) => !each.status.needsInput) ?? urgent()[0]
     const suggested = first?.status.sessionID ?? trees()[0]?.rootID
-    if (suggested && forest.loaded() && !route.selected() && matchMedia(WIDE).matches) route.suggest(suggested)
-  })
-  createEffect(() => {
-    if (told()?.variant !== "success") return
-    const timer = setTimeout(() => tell(undefined), REPORT_MS)
-    onCleanup(() => clearTimeout(timer))
+    if (suggested && forest.loaded() && !route.place() && matchMedia(WIDE).matches) route.replace(suggested)
   })
 
   return (
-    <Page.Provider value={{ forest, route, tell }}>
-      <div class="page" classList={{ selected: route.selected() !== undefined }}>
+    <Page.Provider value={{ forest, route, deeds }}>
+      <div class="page" classList={{ selected: route.place() !== undefined }}>
         <header class="bar top">
           <h1>Subagents</h1>
-          <span class="grow muted">
+          <Link class="back">‹ All subagents</Link>
+          <span class="grow muted live">
             {forest.connection() === "live" ? "Live" : forest.connection() === "connecting" && "Connecting…"}
           </span>
-          <Link class="back">‹ All subagents</Link>
+          <Link to={{ since: NIGHT }}>What happened</Link>
+          <Calls all={urgent()} />
         </header>
         <Trouble />
         <List trees={trees()} needy={urgent()} />
@@ -84,18 +82,25 @@ function App() {
               </div>
             )}
           </Show>
+          <Show when={route.since()}>{(since) => <Since since={since()} />}</Show>
         </main>
+        <Show when={deeds.dialog()} keyed>
+          {(dialog) => dialog.view()}
+        </Show>
         <div role="status" class="reports">
-          <Show when={told()}>
+          <For each={deeds.reports()}>
             {(report) => (
-              <p class={`note on-${report().variant}`}>
-                <span class="grow">{report().message}</span>
-                <button class="quiet" onClick={() => tell(undefined)}>
-                  Dismiss
+              <p class={`note on-${report.variant}`}>
+                <span class="grow">{report.message}</span>
+                <Show when={report.next && !route.isAt(report.next)}>
+                  <Link to={report.next}>Show</Link>
+                </Show>
+                <button class="quiet" onClick={() => deeds.forget(report)}>
+                  OK
                 </button>
               </p>
             )}
-          </Show>
+          </For>
         </div>
       </div>
     </Page.Provider>

@@ -1,22 +1,26 @@
-import type { Subagent } from "#api/subagent"
 import { layout } from "#view/layout"
-import { kindOf, urgency } from "#view/look"
+import { needs, type Need } from "#view/needs"
 import { working, type Tree } from "./forest"
 
-/** A tree's rows, as the sidebar has them. */
-export const rowsOf = (tree: Tree, lines?: number) => layout(tree.sessions, { parentID: tree.rootID, lines })
+/** The most lines that the sidebar gives to a subagent. */
+const TALLEST = 3
 
-/** The subagents that need a person, most urgent first. A failure that a fork has taken over needs nobody. */
+/** A tree's rows, as the sidebar has them. Those in trouble are all there, and the others get `lines` more. */
+export function rowsOf(tree: Tree, lines: number) {
+  const { rootID: parentID, sessions } = tree
+  const troubled = layout(sessions, { parentID }).rows.filter((row) => row.urgent).length
+  return layout(sessions, { parentID, lines: lines + TALLEST * troubled })
+}
+
+export type Needy = Need & { readonly tree: Tree }
+
+/** What needs a person in all these trees, most urgent first. */
 export function needy(trees: readonly Tree[]) {
-  const rank = (status: Subagent.Status) => urgency(kindOf(status))
-  return trees
-    .flatMap((tree) => {
-      const forked = new Set(tree.sessions.map((status) => status.forkedFrom))
-      return rowsOf(tree)
-        .rows.filter(({ urgent, status }) => urgent && !(status.state === "idle" && forked.has(status.sessionID)))
-        .map(({ status }) => ({ tree, status }))
-    })
-    .toSorted((a, b) => rank(a.status) - rank(b.status))
+  const roots = new Map(trees.map((tree) => [tree.rootID, tree]))
+  return needs(trees.flatMap((tree) => tree.sessions)).flatMap((need): Needy[] => {
+    const tree = roots.get(need.status.rootSessionID)
+    return tree ? [{ ...need, tree }] : []
+  })
 }
 
 const lastActive = (tree: Tree) =>

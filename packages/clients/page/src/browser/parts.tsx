@@ -1,10 +1,11 @@
 /** @jsxImportSource solid-js */
-import { createEffect, createMemo, For, on, type JSX } from "solid-js"
+import { createEffect, createMemo, For, Index, on, type JSX } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { kindOf, KINDS } from "#view/look"
+import { alarming, kindOf, KINDS, tally } from "#view/look"
 import { lines } from "#view/text"
 import { usePage } from "./context"
 import type { Tree } from "./forest"
+import type { Place } from "./route"
 import { stateOf } from "./words"
 
 /** `For` by key. Each snapshot has new objects, and an element that was made again would lose the focus. */
@@ -21,8 +22,14 @@ export function Each<Item extends object>(props: {
   )
 }
 
-/** Selects a session, or with none goes back to the list. */
-export function Link(props: { readonly to?: string; readonly class?: string; readonly children: JSX.Element }) {
+/** What a part of the page is about. */
+export interface Subject {
+  readonly tree: Tree
+  readonly status: Subagent.Status
+}
+
+/** Selects a session or a look back, or with neither goes back to the list. */
+export function Link(props: { readonly to?: Place; readonly class?: string; readonly children: JSX.Element }) {
   const { route } = usePage()
   const click = (event: MouseEvent) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return
@@ -33,7 +40,7 @@ export function Link(props: { readonly to?: string; readonly class?: string; rea
     <a
       href={route.href(props.to)}
       class={props.class}
-      aria-current={props.to && props.to === route.selected() ? "page" : undefined}
+      aria-current={props.to && route.isAt(props.to) ? "page" : undefined}
       onClick={click}
     >
       {props.children}
@@ -41,7 +48,8 @@ export function Link(props: { readonly to?: string; readonly class?: string; rea
   )
 }
 
-export const toneOf = (status: Subagent.Status) => KINDS[kindOf(status)].tone
+export const toneOf = (status: Subagent.Status) =>
+  status.orphanedShells && !alarming(kindOf(status)) ? "warning" : KINDS[kindOf(status)].tone
 
 export const Icon = (props: { readonly status: Subagent.Status }) => (
   <span class={`icon ${toneOf(props.status)}`} aria-hidden="true">
@@ -49,10 +57,15 @@ export const Icon = (props: { readonly status: Subagent.Status }) => (
   </span>
 )
 
-export function State(props: { readonly tree: Tree; readonly status: Subagent.Status }) {
+export function State(props: Subject) {
   const { forest } = usePage()
   return <span class={`state ${toneOf(props.status)}`}>{stateOf(props.status, forest.now() - props.tree.at)}</span>
 }
+
+/** "1 stalled", "3 running" and so on. */
+export const Tally = (props: { readonly of: readonly Subagent.Status[] }) => (
+  <Index each={tally(props.of)}>{(each) => <span class={each().tone}>{each().text}</span>}</Index>
+)
 
 /** A child's text. It is set only when it changes, so a selection in it outlasts a reading. */
 export function Text(props: { readonly text: string }) {

@@ -1,29 +1,43 @@
-import { createSignal } from "solid-js"
+import { createMemo, createSignal } from "solid-js"
 import { PATH, selecting } from "../address"
 
 export type Route = ReturnType<typeof createRoute>
 
-const current = () => new URLSearchParams(location.search).get("session") || undefined
+/** The ID of a session, or a look back to a time or by one of the spans. */
+export type Place = string | { readonly since: string }
+
+const queryOf = (place?: Place) => (typeof place === "object" ? `?${new URLSearchParams(place)}` : selecting(place))
 
 /** The selection, which lives in the address. */
 export function createRoute() {
-  const [selected, setSelected] = createSignal(current())
+  const [query, setQuery] = createSignal(location.search)
+  const field = (name: string) => new URLSearchParams(query()).get(name) || undefined
+  const selected = createMemo(() => field("session"))
+  const since = createMemo(() => (selected() ? undefined : field("since")))
+  const place = (): Place | undefined => {
+    const time = since()
+    return time ? { since: time } : selected()
+  }
   // Under a service worker, a reload of the shorter address might give the web client.
   if (!navigator.serviceWorker?.controller) history.replaceState(null, "", PATH + location.search)
-  addEventListener("popstate", () => setSelected(current()))
-  const href = (sessionID?: string) => location.pathname + selecting(sessionID)
+  addEventListener("popstate", () => setQuery(location.search))
+  const href = (to?: Place) => location.pathname + queryOf(to)
+  const isAt = (to?: Place) => queryOf(to) === queryOf(place())
   return {
+    place,
     selected,
+    since,
     href,
-    /** Selects a session that the person did not choose, so it adds nothing to their history and leaves the focus alone. */
-    suggest(sessionID: string) {
-      history.replaceState(null, "", href(sessionID))
-      setSelected(sessionID)
+    isAt,
+    /** Goes there without adding to the person's history, and leaves the focus alone. */
+    replace(to: Place) {
+      history.replaceState(null, "", href(to))
+      setQuery(location.search)
     },
-    go(sessionID?: string) {
-      if (sessionID !== selected()) history.pushState(null, "", href(sessionID))
-      setSelected(sessionID)
-      document.querySelector<HTMLElement>(sessionID ? "main" : "nav")?.focus()
+    go(to?: Place) {
+      if (!isAt(to)) history.pushState(null, "", href(to))
+      setQuery(location.search)
+      document.querySelector<HTMLElement>(to ? "main" : "nav")?.focus()
     },
   }
 }

@@ -1,5 +1,15 @@
 /** The events after which a tree may read differently. Tokens are not among them, and would flood the page. */
-const TYPES = ["rpc.subagent.state", "rpc.subagent.alert", "rpc.subagent.tree", "session.deleted", "session.renamed"]
+const TYPES = [
+  "rpc.subagent.state",
+  "rpc.subagent.alert",
+  "rpc.subagent.tree",
+  "session.deleted",
+  "session.renamed",
+  // A root that comes to rest leaves the troubles below it to a person, and its tree's summary may stay the same.
+  "session.execution.succeeded",
+  "session.execution.failed",
+  "session.execution.interrupted",
+]
 
 const RETRY_MS = 1000
 

@@ -1,6 +1,8 @@
 import type { Subagent } from "#api/subagent"
 import { alertsOf, causeOf, describe } from "#view/look"
-import { plain } from "#view/text"
+import { leftover } from "#view/needs"
+import { count, dotted, plain } from "#view/text"
+import type { Tree } from "./forest"
 
 /** One line of bounded length, whatever a model wrote. */
 export function line(text: string, most = 300) {
@@ -14,7 +16,27 @@ export const nameOf = (status: Subagent.Status) => `"${titleOf(status.descriptio
 
 export const projectOf = (directory = "") => line(directory.split(/[\\/]/).findLast(Boolean) ?? directory)
 
-export const stateOf = (status: Subagent.Status, ageMs: number) => line(describe(status, ageMs))
+/** The project and the session that a tree is. */
+export const placeOf = ({ directory, title }: Pick<Tree, "directory" | "title">) =>
+  dotted(projectOf(directory), titleOf(title))
+
+export const stateOf = (status: Subagent.Status, ageMs: number) =>
+  dotted(
+    line(describe(status, ageMs)),
+    status.orphanedShells && `${count(status.orphanedShells.length, "command")} left running`,
+    status.pendingInbox > 0 && `${count(status.pendingInbox, "message")} waiting`,
+    status.forks && "forked",
+  )
+
+/** The oldest open ask of the root itself. */
+export const askOf = ({ tree, rootID }: Tree) => tree.needsInput.find((ask) => ask.sessionID === rootID)
+
+/** What the root itself is doing. */
+export function rootState(tree: Tree) {
+  if (askOf(tree)) return { text: "needs your answer", tone: "warning" }
+  if (tree.held) return { text: "waiting for its subagents", tone: "info" }
+  return tree.tree.state === "idle" ? { text: "idle", tone: "muted" } : { text: "working", tone: "info" }
+}
 
 /** Says what a stalled model was writing. The state already says how long it has been silent. */
 function silence({ step }: Subagent.Status) {
@@ -23,10 +45,11 @@ function silence({ step }: Subagent.Status) {
   return `Its model fell silent in the middle of its ${step.writing}${call}`
 }
 
-/** The cause of its state, and then what each other alert has seen. */
+/** The cause of its state, what each other alert has seen, and each command that it left running. */
 export function reasons(status: Subagent.Status) {
   const seen = alertsOf(status).map((alert) =>
     alert.kind === "stalled" && status.step ? silence(status) : alert.detail,
   )
-  return [...new Set([causeOf(status), ...seen])].flatMap((each) => (each ? [line(each, 1000)] : []))
+  const left = (status.orphanedShells ?? []).map(({ command }) => leftover(command))
+  return [...new Set([causeOf(status), ...seen, ...left])].flatMap((each) => (each ? [line(each, 1000)] : []))
 }
