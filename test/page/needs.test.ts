@@ -155,7 +155,8 @@ test("a tab in the background calls once for each trouble that only a person can
 })
 
 test("a form and an ask are answered on the page, and no answer goes to an ask that the person has not seen", async () => {
-  const child = await (await lab.root()).spawn({ description: "Painter", agent: "manager", background: true })
+  const root = await lab.root()
+  const child = await root.spawn({ description: "Painter", agent: "manager", background: true })
   const page = await browser.visit(at(child))
   const answer = () => button(card(page, "Painter"), "Answer…").click()
   const options = (...labels) => labels.map((label) => ({ label, description: "" }))
@@ -184,6 +185,12 @@ test("a form and an ask are answered on the page, and no answer goes to an ask t
   await page.getByRole("dialog").getByRole("textbox").fill("Use ls.")
   await button(page, "Reject").click()
   expect(await unseen).toMatchObject({ error: true, text: expect.stringContaining("Use ls.") })
+
+  const own = root.call("shell", { command: "echo root" })
+  await page.getByRole("navigation").getByRole("link", { name: "needs your answer" }).click()
+  await button(page.getByRole("main"), "Answer…").click()
+  await button(page, "Allow once").click()
+  expect((await own).text).toContain("root")
 })
 
 test("a waiting message is shown and can be withdrawn, and a slow fork takes it along and leaves the screen alone", async () => {
