@@ -85,24 +85,26 @@ test("on a phone, a deletion cancels nothing that had finished, a refused one is
   const root = await lab.root()
   const gone = await finished(root, "Done.", { description: "Gone" })
   const kept = await finished(root, "Done.", { description: "Kept" })
-  await lab.http.rpc("subagent", "remove", { sessionIDs: [gone.id], by: "user" })
+  const behind = await finished(root, "Done.", { description: "Behind", background: true })
+  await root.notice(behind)
+  await root.ended()
+  await lab.http.rpc("subagent", "remove", { sessionIDs: [gone.id, behind.id], by: "user" })
   const refused = root.call("subagent_remove", { sessionID: kept.id })
   await (await root.ask()).reject("Keep it.")
   await refused
 
   const page = await browser.visit(pathOf(root), phone)
   await page.getByText("Updates").click()
-  expect(await notices(page).allTextContents()).toEqual([expect.stringMatching(/deleted.*Gone/)])
+  expect(await notices(page).allTextContents()).toContainEqual(expect.stringMatching(/deleted.*Gone/))
   expect(await page.getByText("cancelled").count()).toBe(0)
   expect(await page.locator("a").filter({ hasText: "deleted" }).count()).toBe(0)
   await page.getByText("subagent_remove", { exact: true }).first().click()
   await page.getByText(/rejected.*nothing changed/).waitFor()
 
-  // The client keeps the card of the launch, and its link.
-  await page.getByText("Gone", { exact: true }).first().click()
-  await page.getByText("cannot be found").waitFor()
-  await page.goBack()
-  await page.getByText("Kept", { exact: true }).waitFor()
+  const linksTo = (session) => page.locator(`a[href*="${session.id}"]`).count()
+  await page.getByText("Gone", { exact: true }).first().waitFor()
+  expect(await Promise.all([gone, behind, kept].map(linksTo))).toEqual([0, 0, 1])
+  expect(JSON.stringify(await root.messages())).toContain(`"sessionID":"${gone.id}"`)
 
   const child = await hung(root, { description: "Curious", agent: "manager" })
   child.hanging.call("write", { path: "notes.md", content: "" }).end()

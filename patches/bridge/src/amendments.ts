@@ -1,8 +1,10 @@
 import { ClientAsks } from "#clients/asks"
+import { DeadLinks } from "#clients/links"
 import { Permission } from "#host/permission"
+import { Session } from "#host/session"
 import { amendments as childFork } from "./child-fork"
 import { amendments as eventLineage } from "./event-lineage"
-import { amend } from "./graph"
+import { amend, around } from "./graph"
 import { amendments as pluginSession } from "./plugin-session"
 import { amendments as serverPlugins } from "./server-plugins"
 import { amendments as sessionStatus } from "./session-status"
@@ -17,4 +19,5 @@ export const graph = amend([
   ...serverPlugins,
   ...turnHooks,
   { node: Permission.node, layer: ClientAsks.around },
+  { node: Session.node, layer: around(DeadLinks.layer) },
 ])

@@ -62,6 +62,8 @@ export interface Interface {
     type?: SessionMessage.Info["type"]
     cursor?: { id: SessionMessage.ID; direction: "previous" | "next" }
   }) => Effect.Effect<SessionMessage.Info[], NotFoundError | MessageDecodeError>
+  /** The same, with references in place of attachments. The web client and the desktop app ask for this. */
+  readonly messagesWithRefs: Interface["messages"]
   readonly message: (input: {
     sessionID: ID
     messageID: SessionMessage.ID

@@ -1,10 +1,10 @@
 export * as AskReplay from "./replay.js"
 
-import { Effect, Option, Stream, type Scope } from "effect"
-import { HttpServerRequest } from "effect/http"
+import { Effect, Stream, type Scope } from "effect"
 import type { Bus } from "#host/bus"
 import type { Session } from "#host/session"
 import { Asker } from "./asker.js"
+import { inBrowser } from "./browser.js"
 
 type Observe = (listener: (event: Bus.Event) => Effect.Effect<void>) => Effect.Effect<Effect.Effect<void>>
 
@@ -16,11 +16,6 @@ interface Feed {
 }
 
 type MakeFeed = (observe: Observe) => Effect.Effect<Feed, never, Scope.Scope | Session.Service>
-
-const inBrowser = Effect.map(
-  Effect.serviceOption(HttpServerRequest.HttpServerRequest),
-  Option.exists((request) => request.headers["user-agent"]?.startsWith("Mozilla/") === true),
-)
 
 /**
  * After a reload, the web client and the desktop app fetch the open asks of the session on screen, but not those of its
