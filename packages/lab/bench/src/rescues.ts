@@ -23,7 +23,7 @@ interface Rescue {
   /** The model of the child, if it is not the parent's. */
   model?: string
   stalls?: boolean
-  /** Brings the trouble about, applies the remedy of docs/troubleshooting.md, and throws unless that worked. */
+  /** Brings the trouble about, applies the remedy of docs/rescue.md, and throws unless that worked. */
   play: (scene: Scene) => Promise<unknown>
 }
 
