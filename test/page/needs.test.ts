@@ -172,9 +172,9 @@ test("a form and an ask are answered on the page, and no answer goes to an ask t
   await button(page, "Send").click()
   expect((await filled).metadata.answers).toEqual([["Red", "Green"], ["Huge"]])
 
-  void child.call("shell", { command: "echo harmless" })
+  void child.call("shell", { command: "true && echo harmless" })
   await answer()
-  await page.getByRole("dialog").getByText("echo harmless").waitFor()
+  await page.getByRole("dialog").getByText("true && echo harmless").waitFor()
   await (await child.ask()).allow()
   const unseen = child.call("shell", { command: "echo unseen" })
   await card(page, "echo unseen").waitFor()

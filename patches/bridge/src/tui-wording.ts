@@ -1,4 +1,5 @@
-import { presentAsk, type Presentation, type Request } from "#tui/subagents/ask"
+import { presentAsk, type Presentation } from "#tui/subagents/ask"
+import type { Request } from "#view/ask"
 import { summarizeCall, type Call, type Sessions } from "#tui/subagents/call"
 
 // This is separate from tui-sidebar.ts, because the chunk that words an ask is also loaded where nothing is rendered.

@@ -25,7 +25,7 @@ const SIGNED_OUT = "You are not signed in. For a new link, run: opencode-supervi
 const CALLS = [
   /^POST \/api\/rpc\/subagent\/\w+$/,
   /^GET \/api\/(event|model)$/,
-  /^GET \/api\/session\/\w+\/(inbox|(form|permission)\/\w+)$/,
+  /^GET \/api\/session\/\w+\/(inbox|(form|message|permission)\/\w+)$/,
   /^POST \/api\/session\/\w+\/(form|permission)\/\w+\/reply$/,
   /^DELETE \/api\/session\/\w+\/(form|inbox)\/\w+$/,
 ]

@@ -2,6 +2,7 @@
 import { createSignal, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { report } from "#view/actions"
+import { askLines, diffOf } from "#view/ask"
 import { send, type Opened } from "./actions"
 import { usePage } from "./context"
 import { explain } from "./deeds"
@@ -35,12 +36,6 @@ const Asked = (props: { readonly text: string }) => (
 
 const typed = (fields: FormData) => String(fields.get("message")).trim() || undefined
 
-/** The changes that an edit asks for. */
-const patchesOf = (files: unknown) =>
-  (Array.isArray(files) ? files : []).flatMap((file) =>
-    typeof file?.patch === "string" ? [file.patch.replace(/^Index:.*\n=+\n/, "")] : [],
-  )
-
 function Permit(props: Props) {
   const { sessionID, requestID, name } = props
   const ask = createAsk(permission.get(sessionID, requestID))
@@ -65,9 +60,7 @@ function Permit(props: Props) {
       other={{ verb: "Reject", submit: reject }}
     >
       <Show when={ask.value()} keyed fallback={<p class="muted">{ask.error() ?? "Loading…"}</p>}>
-        {({ action, resources, metadata }) => (
-          <Asked text={[`${action}: ${resources.join("\n")}`, ...patchesOf(metadata?.files)].join("\n")} />
-        )}
+        {(asked) => <Asked text={[...askLines(asked), ...diffOf(asked)].join("\n")} />}
       </Show>
       <label>
         If you reject it, what should it do instead? With no message, its run ends.

@@ -92,7 +92,7 @@ export function createForest(selected: () => string | undefined) {
     const roots = (all: readonly Subagent.Trees[]) => all.flatMap((page) => page.trees)
     const open = roots(await pages(list({ unresolved: true })))
     const latest = roots(await pages(list({ all: true }), (all) => roots(all).length > state.recent))
-    // No event tells of a dismissal, or of the end of a leftover command.
+    // No event tells of the end of a leftover command.
     const before = state.open
     state.open = new Map(open.map((root) => [root.sessionID, JSON.stringify([root.tree, root.sessions])]))
     for (const rootID of [...before.keys(), ...state.open.keys()])

@@ -4,6 +4,7 @@ import type { Form } from "@opencode/schema/form"
 import type { Model } from "@opencode/schema/model"
 import type { Permission } from "@opencode/schema/permission"
 import type { SessionInbox } from "@opencode/schema/session-inbox"
+import { inputOf } from "#view/ask"
 import { request, type Options } from "./rpc"
 
 const get = async <Data>(path: string, options?: Options) =>
@@ -25,7 +26,11 @@ export const inbox = {
 }
 
 export const permission = {
-  get: (sessionID: string, id: string) => get<Permission.Request>(under(sessionID, "permission", id)),
+  /** With the input of the call that asks, since its resources are only the parts that rules can name. */
+  async get(sessionID: string, id: string) {
+    const { source, ...asked } = await get<Permission.Request>(under(sessionID, "permission", id))
+    return { ...asked, input: source && inputOf(await get(under(sessionID, "message", source.messageID)), source.id) }
+  },
   reply: (sessionID: string, id: string, decision: "once" | "reject", message?: string) =>
     request("POST", under(sessionID, "permission", id, "reply"), { decision, message }),
 }

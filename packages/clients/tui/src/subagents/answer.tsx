@@ -5,11 +5,12 @@ import { useTerminalDimensions } from "@opentui/solid"
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { report } from "#view/actions"
+import { askLines, diffOf, inputOf } from "#view/ask"
 import { toneOfLine } from "#view/changes"
 import { clip } from "#view/clip"
 import { dotted, lines, plain } from "#view/text"
 import { attempt, nameOf, perform, type Call, type Remedy } from "./actions"
-import { askLines, diffOf } from "./ask"
+import { presentAsk } from "./ask"
 import { dialogs } from "./dialog"
 import { colour, open, type Props } from "./view"
 
@@ -54,9 +55,11 @@ const rejection = (props: Asking, reply: (message?: string) => Promise<void>): C
 function permission(props: Asking, request: PermissionRequest): Shown {
   const { client, data } = props.context
   const { sessionID, id: requestID, source, save = [] } = request
-  const message = source && data.session.message.get(sessionID, source.messageID)
-  const parts = message?.type === "assistant" ? message.content : []
-  const call = parts.find((part) => part.type === "tool" && part.id === source?.id)
+  const asked = {
+    ...request,
+    input: source && inputOf(data.session.message.get(sessionID, source.messageID), source.id),
+  }
+  const ours = presentAsk(asked)
   const allow = (key: string, word: string, decision: "once" | "always"): Choice => ({
     key,
     word,
@@ -64,7 +67,7 @@ function permission(props: Asking, request: PermissionRequest): Shown {
   })
   return {
     lines: [
-      ...askLines({ ...request, input: call?.type === "tool" ? call.state.input : undefined }),
+      ...(ours ? [ours.title, ...ours.lines] : askLines(asked)),
       ...(save.length > 0 ? [`"Always" allows ${plain(`${request.action}: ${[...new Set(save)].join(", ")}`)}`] : []),
     ],
     diff: diffOf(request),

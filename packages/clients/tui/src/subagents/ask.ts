@@ -1,19 +1,9 @@
-import { inertLines } from "#api/escape"
 import { listed } from "#view/actions"
-import { readable, UNAPPLIED } from "#view/changes"
+import type { Request } from "#view/ask"
+import { UNAPPLIED } from "#view/changes"
 import { quote } from "#view/clip"
-import { count, lines, plain } from "#view/text"
-import { fields } from "./fields"
-
-export interface Request {
-  readonly action: string
-  readonly resources: ReadonlyArray<unknown>
-  readonly metadata?: unknown
-  /** Why it is asked. */
-  readonly message?: string
-  /** Of the tool call that asks. */
-  readonly input?: unknown
-}
+import { fields } from "#view/fields"
+import { count, plain } from "#view/text"
 
 export interface Presentation {
   readonly icon: string
@@ -99,37 +89,6 @@ export function presentAsk(request: Request): Presentation | undefined {
     title: `Stop ${child}`,
     lines: [...losses(metadata, "stops"), "What it wrote stays readable, and it can be continued."],
   }
-}
-
-/** Every character counts in what a person allows, so none is dropped. */
-const spelt = (text: string) => lines(inertLines(text))
-
-/** All that an ask would allow, of any tool, but for its diff. */
-export function askLines(request: Request): string[] {
-  const ours = presentAsk(request)
-  if (ours) return [ours.title, ...ours.lines]
-  const command = fields(request.metadata).text("command") ?? fields(request.input).text("command")
-  const isShell = request.action === "shell" && command
-  const withInput = !isShell && request.input instanceof Object && diffOf(request).length === 0
-  return [
-    request.message,
-    isShell ? `$ ${command}` : `${request.action}: ${fields(request).texts("resources").join(", ")}`,
-    withInput && JSON.stringify(request.input, undefined, 2),
-  ].flatMap((text) => (text ? spelt(text) : []))
-}
-
-/** The lines of what an edit would change. */
-export function diffOf({ metadata }: Request): string[] {
-  const patches = fields(metadata)
-    .items("files")
-    .flatMap((file) => fields(file).text("patch") ?? [])
-  return (patches.length > 0 ? patches : fields(metadata).texts("diff")).flatMap((diff) =>
-    spelt(
-      readable(diff)
-        .replace(/^Index: .*\n=+\n/, "")
-        .trimEnd(),
-    ),
-  )
 }
 
 function losses(metadata: ReturnType<typeof fields>, verb: "stops" | "deletes", named = 1) {

@@ -1,6 +1,6 @@
 import { clip, quote } from "#view/clip"
+import { fields } from "#view/fields"
 import { count, dotted, duration } from "#view/text"
-import { fields } from "./fields"
 
 export interface Call {
   readonly tool: string

@@ -47,7 +47,7 @@ export function showNeeds(shared: Shared) {
     if (told && told.variant !== "success") tell(props, told)
     if (told && told.variant !== "error") row.done(told)
     else row.reopen()
-    // A dismissal sends no event.
+    // The end of a leftover command sends no event.
     project.refresh()
     feed.refresh()
   }

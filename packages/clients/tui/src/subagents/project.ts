@@ -1,9 +1,9 @@
 import type { Plugin } from "@opencode/plugin/tui"
 import { createEffect, createMemo, createSignal, on, onCleanup } from "solid-js"
 import { Subagent } from "#api/subagent"
+import { fields } from "#view/fields"
 import { needs } from "#view/needs"
 import { pages } from "#view/pages"
-import { fields } from "./fields"
 import { reader, typeOf } from "./reader"
 
 export type Project = ReturnType<typeof createProject>
