@@ -115,17 +115,21 @@ test("a parent that reads a question after the user has answered it is told so",
   expect((await next).request.news).toMatch(/no longer/)
 })
 
-test("`answer` allows or rejects a child's ask", async () => {
+test("`answer` allows or rejects a child's ask, and never one in place of the ask that it names", async () => {
   const root = await rootUnder(lab, {}, rules("ask", "shell"))
   const child = await root.spawn({ background: true })
   await expect(rpc(lab, root, "answer", { sessionID: child.id, decision: "allow" })).rejects.toThrow(/no open ask/)
+  const seen = ["per_gone"]
   for (const [answer, text] of [
     [{ decision: "allow" }, "ran"],
     [{ decision: "reject", message: "Use ls." }, "echo ran"],
   ]) {
     const result = child.call("shell", { command: "echo ran" })
-    await child.reaches("needs_input")
-    expect(await rpc(lab, root, "answer", { sessionID: child.id, ...answer })).toMatchObject({ kind: "permission" })
+    const { requestID } = (await child.reaches("needs_input")).needsInput
+    const answering = (requestID) => rpc(lab, root, "answer", { sessionID: child.id, requestID, ...answer })
+    await expect(answering(seen.at(-1))).rejects.toThrow(/meanwhile/)
+    seen.push(requestID)
+    expect(await answering(requestID)).toMatchObject({ kind: "permission" })
     expect(await result).toMatchObject({
       error: answer.decision === "reject",
       text: expect.stringMatching(new RegExp(`${text}|Use ls`)),

@@ -224,6 +224,7 @@ export const Answer = Schema.Struct({
     ...SessionRef.fields,
     decision: Schema.Literals(["allow", "reject"]),
     message: Schema.optional(Schema.String),
+    requestID: Schema.optional(Schema.String),
     by,
 });
 export const Changes = Schema.Struct({

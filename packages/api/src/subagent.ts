@@ -405,6 +405,8 @@ export const Answer = Schema.Struct({
   ...SessionRef.fields,
   decision: Schema.Literals(["allow", "reject"]),
   message: Schema.optional(Schema.String),
+  /** The ask that the person has seen. If it is no longer open, nothing is answered. */
+  requestID: Schema.optional(Schema.String),
   by,
 })
 export type Answer = typeof Answer.Type
@@ -510,7 +512,7 @@ export const Rpc = {
     ),
     /** Has a subagent that is in trouble go on now, from its draft. */
     retry: method(Schema.Struct({ ...SessionRef.fields, model, by }), Sent),
-    /** Answers a subagent's oldest open ask, or its `question`, and gives what that was. */
+    /** Answers the ask with this `requestID`, or else a subagent's oldest open ask or its `question`, and gives what that was. */
     answer: method(Answer, Schema.Struct({ kind: AskKind, summary: Schema.String })),
     /** Says that these subagents' last runs need nothing more, so that they are no longer `unresolved`. */
     dismiss: method(Schema.Struct({ sessionIDs: Strings }), Schema.Struct({})),

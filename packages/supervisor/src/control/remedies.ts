@@ -71,11 +71,13 @@ export const make = Effect.gen(function* () {
       new Set(nodes.flatMap((node) => node?.rootID ?? [])).forEach((rootID) => announcer.tree(rootID))
     }),
 
-    /** Answers its oldest open ask, or its question to its parent. */
+    /** Answers the ask that is named, or else its oldest open ask or its question to its parent. */
     answer: Effect.fnUntraced(function* (actor: Actor, input: Subagent.Answer) {
       const { id: sessionID } = yield* access.descendant(actor, input.sessionID)
       const { asks = [], run } = registry.get(sessionID) ?? {}
-      const [ask] = asks
+      const ask = asks.find(({ requestID }) => requestID === (input.requestID ?? requestID))
+      if (!ask && input.requestID !== undefined)
+        return yield* refuse("not_found", "That ask has been answered meanwhile.")
       const allow = input.decision === "allow"
       const message = input.message?.trim() || undefined
       if (ask?.kind === "permission") {

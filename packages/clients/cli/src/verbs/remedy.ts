@@ -67,7 +67,8 @@ export async function answer(context: Context, input: Input<"answer">) {
   )
   const form = !status?.question && status?.needsInput?.kind === "question" && status.needsInput
   if (form) await fillIn(context, status, call)
-  const { kind, summary } = form || (await context.rpc.answer(call, there))
+  const { kind, summary } =
+    form || (await context.rpc.answer({ ...call, requestID: status?.needsInput?.requestID }, there))
   const did = input.decision === "reject" ? "Rejected" : kind === "question" ? "Answered" : "Allowed"
   await print(input.format, { kind, summary }, () => [`${did} ${quote(summary, 200)}.`])
 }
