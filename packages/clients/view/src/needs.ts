@@ -8,7 +8,7 @@ export const GO_ON = "Go on from where you left off."
 
 /** The words on the key or the button of each remedy, and the command's verb that does the same. */
 export const ACTIONS = {
-  answer: { label: "Answer", verb: (id: string) => `answer ${id} allow|reject` },
+  answer: { label: "Answer", verb: (id: string) => `answer ${id} <allow|reject>` },
   retry: { label: "Go on now", verb: (id: string) => `retry ${id}` },
   switch: { label: "Go on with another model", verb: (id: string) => `retry ${id} --model <provider/model>` },
   replace: { label: "Replace with a fork", verb: (id: string) => `fork ${id} --replace "${GO_ON}"` },

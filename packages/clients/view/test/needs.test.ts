@@ -1,6 +1,7 @@
+import { spawnSync } from "node:child_process"
 import { expect, test } from "vitest"
 import { isTrouble } from "#api/advice"
-import { needOf, needs, otherModels } from "#view/needs"
+import { ACTIONS, needOf, needs, otherModels } from "#view/needs"
 import { costWords, summary } from "#view/since"
 import { status } from "./status"
 
@@ -62,4 +63,11 @@ test("a model with no price has an unknown cost, and does not look free", () => 
   expect(costWords([used(0, 0)])).toBe(false)
   expect(costWords([used(0, 9)])).toMatch(/^[^$]*unknown/)
   expect(summary([used(0, 9), used(1.5, 9)])).toMatch(/2 results unread.*\$1\.50.*1 of unknown/)
+})
+
+test("a command that leaves a choice to the person does not run when it is pasted as it is", () => {
+  for (const { verb } of [ACTIONS.answer, ACTIONS.switch])
+    expect(spawnSync("sh", ["-c", `ran() { echo RAN >&2; }; ran ${verb("ses_a")}`]).stderr.toString()).not.toMatch(
+      /^RAN/m,
+    )
 })
