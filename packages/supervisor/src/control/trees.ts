@@ -66,7 +66,9 @@ export const make = Effect.gen(function* () {
     const doubtful = (info: Session.Info) =>
       troubled.has(info.id) || SubagentRows.lastRun(SubagentRows.of(info)).unfinished
     const sure = new Set(below.filter((info) => recent(info) || isBusy(info)))
-    const records = yield* status.of(yield* ledger.rows(below.filter((info) => !sure.has(info) && doubtful(info))))
+    const unsure = below.filter((info) => !sure.has(info) && doubtful(info))
+    // Most trees are long over, and cost no reading.
+    const records = unsure.length > 0 ? yield* status.of(yield* ledger.rows(unsure), below) : []
     const open = records.filter(
       (each) => each.state !== "idle" || (filter.unresolved && (each.unresolved || each.orphanedShells)),
     )

@@ -3,6 +3,7 @@ import { Effect, Semaphore } from "effect"
 import { Hooks } from "#api/hooks"
 import { ChangesLog } from "#core/changes/log"
 import { SubagentStop } from "#core/control/stop"
+import { SubagentTrees } from "#core/control/trees"
 import { SubagentWork } from "#core/control/work"
 import { RunRegistry } from "#core/run/registry"
 import { Supervisor } from "#core/supervisor"
@@ -14,7 +15,12 @@ import { storageOf } from "./store.js"
 // The supervisor runs on Bun, which has this. Node 20 does not.
 Map.groupBy ??= (items, keyOf) => ChangesLog.grouped([...items], keyOf)
 
-const inside = { registry: RunRegistry.Service, stop: SubagentStop.make, work: SubagentWork.make }
+const inside = {
+  registry: RunRegistry.Service,
+  stop: SubagentStop.make,
+  work: SubagentWork.make,
+  trees: SubagentTrees.make,
+}
 
 /** `given` has the `store`, the means to `read` and `write` it, the `model` and the `config`. */
 export function makeServer(given) {
