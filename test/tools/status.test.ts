@@ -48,6 +48,17 @@ describe("session_status", () => {
     await child.compact()
     await root.rested()
     expect(await statusOf(root, child)).toMatchObject({ outcome: "failed", unresolved: true })
+
+    await child.prompt("Once more.")
+    await child.call("read", { path: "absent.md" })
+    ;(await child.step()).fail(401, { message: "No key" })
+    await child.reaches("idle")
+    await root.rested()
+    await lab.http.rpc("subagent", "dismiss", { sessionIDs: [child.id] })
+    await child.compact()
+    await root.rested()
+    const { outcome, unresolved } = await statusOf(root, child)
+    expect([outcome, unresolved]).toEqual(["failed", undefined])
   })
 
   test("a finished child's record has the fields that apply, and no others", async () => {

@@ -38,7 +38,9 @@ const launch = ({ route, about }: Task.Info) => ({
 function leftStanding(runs: SubagentRows.Ledger["runs"], { run, tell, ending }: Task.Result) {
   if (!run || tell || ending.reason !== "completed") return undefined
   const earlier = SubagentRows.runs({ ledger: { runs } }).filter(({ startedAt }) => startedAt < run.id)
-  return earlier.find((each) => each.unresolved && (each.lastUntil ?? each.startedAt) === earlier.at(-1)?.startedAt)
+  return earlier.find(
+    (each) => each.unresolved !== undefined && (each.lastUntil ?? each.startedAt) === earlier.at(-1)?.startedAt,
+  )
 }
 
 /** What the ledger keeps of the end of a task. `kept` is the result, if the parent is to get one. */
