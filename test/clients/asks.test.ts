@@ -69,7 +69,8 @@ test("the reply to a dropped ask is not taken for the user's refusal, and a refu
 
 test("an ask to delete says in its resources what goes and what Allow always means, listed as announced", async () => {
   const root = await lab.root()
-  const child = await finished(root, "Done.", { description: "Audit\n\u202ethe handlers" })
+  const child = await finished(root, "Done.")
+  await child.rename("Audit\n\u202ethe handlers")
   root.call("subagent_remove", { sessionID: child.id })
   const { request } = await root.ask()
   expect(request).toMatchObject({

@@ -20,7 +20,7 @@ const types = (events) => events.map((event) => event.type)
 test("every kind of event about a descendant has its lineage, and none about the root", async () => {
   const { root, child, grandchild } = await eventfulRun(lab)
   await grandchild.compact()
-  await lab.http.patch(`/session/${grandchild.id}`, { title: "Renamed" })
+  await grandchild.rename("Renamed")
   await grandchild.event("session.renamed")
 
   expectLineage(grandchild.events(), lineage(grandchild, child, root))

@@ -20,6 +20,9 @@ async function goWrong(child, step) {
 test("a description, a tool's name and a provider's error cannot act in a notice or in a tool's result", async () => {
   const root = await lab.root(trusted)
   const child = await hung(root, { description: awkward })
+  // opencode's own TUI would crash on this title, so a launch gives none like it. A rename still can.
+  expect(acting((await child.info()).title)).toEqual([])
+  await child.rename(awkward)
   await goWrong(child, child.hanging)
   const { text } = await root.notice(child)
   expect(acting(text)).toEqual([])

@@ -224,7 +224,8 @@ test("what a child or its provider wrote is text everywhere, and cannot choose w
   const markup = (name) => `<img src=${name} onerror=alert(1)><b>\u202e\x1b[31m`
   const shown = (name) => `<img src=${name} onerror=alert(1)><b>`
   const root = await lab.root({ title: markup("root") })
-  const child = await root.spawn({ description: markup("title"), prompt: markup("prompt"), background: true })
+  const child = await root.spawn({ prompt: markup("prompt"), background: true })
+  await child.rename(markup("title"))
   await child.call(markup("tool"), {})
   const asking = await root.spawn({ background: true })
   void asking.call("shell", { command: `echo '${markup("command")}'` })

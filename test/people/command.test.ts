@@ -90,6 +90,7 @@ describe("reading", () => {
 
   test("no verb passes a child's control characters on", async () => {
     const child = await (await lab.root()).spawn({ background: true, description: HOSTILE })
+    await child.rename(HOSTILE)
     await child.call("read", { path: HOSTILE })
     await (await child.step()).text(HOSTILE).received()
     const verbs = [["list"], ["show"], ["timeline"], ["recover"], ["show", "--format", "json"]]

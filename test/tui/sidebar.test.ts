@@ -79,7 +79,7 @@ test("a narrow terminal has one line in place of the sidebar, while there is som
 })
 
 test("a title cannot break its row, whatever is in it", async () => {
-  await reported("two\nlines \x1b[2J\x1b[31mred")
+  await (await reported("Renamed")).rename("two\nlines \x1b[2J\x1b[31mred")
   await reported("漢字".repeat(40))
   expect((await tree(/✓ 漢字.*\n✓/)).split("\n")).toEqual([
     "Subagents 2",

@@ -106,6 +106,10 @@ export class Session {
     return this.http.post(`${this.path}/interrupt`)
   }
 
+  rename(title: string) {
+    return this.http.patch(this.path, { title })
+  }
+
   remove() {
     return this.http.delete(this.path)
   }

@@ -3,6 +3,7 @@ export * as SubagentTool from "./subagent.js"
 import type { Session } from "@opencode/schema/session"
 import type { Tool } from "@opencode/schema/tool"
 import { Deferred, Effect, Exit, Fiber, Predicate, Schema, Scope, Struct } from "effect"
+import { plain } from "#api/escape"
 import { ChangesIsolation } from "../changes/isolation.js"
 import { SubagentLaunch } from "../control/launch.js"
 import { SubagentLimitControl } from "../control/limits.js"
@@ -121,8 +122,10 @@ export const register = Effect.gen(function* () {
       })
 
       const native = background && host.keepsJobs(context.sessionID)
+      // The description becomes the child's title, and opencode's TUI crashes on a title with a control character.
+      const theirs = { ...input, description: plain(input.description), background: native }
       // An interrupt of this call stops its child, so it is in no scope that a shutdown closes. It ends with the child.
-      const call = yield* Effect.forkDetach(stock({ ...input, background: native }, { ...context, progress }), {
+      const call = yield* Effect.forkDetach(stock(theirs, { ...context, progress }), {
         startImmediately: true,
       })
       const launched = Effect.flatten(Deferred.await(expected))
