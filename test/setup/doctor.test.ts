@@ -29,6 +29,7 @@ test("on a healthy service, doctor names it, the plugin, and each setting with w
       "limits.running": { value: 4, source: lab.sandbox.path(CONFIG) },
       "checks.general": { value: "npm test" },
       "limits.cost": { value: false, source: null },
+      hold_parent: { value: false, source: null },
       stall_timeout: { value: 300_000, source: null },
     },
     problems: [],

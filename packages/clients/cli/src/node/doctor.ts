@@ -84,7 +84,7 @@ async function examine(install: Install, { client, rpc, here, directory }: Conte
     version: info.version,
     supervisor: trees ? (builtIn ? ("binary" as const) : ("plugin" as const)) : null,
     plugin: active && targetOf(active),
-    settings: trees ? settingsInForce(entries, directory) : [],
+    settings: trees ? settingsInForce(entries, directory, builtIn) : [],
     problems: [
       ...new Set([...files, ...failures, ...missing, ...(trees?.problems ?? []).map(({ message }) => message)]),
     ],

@@ -17,7 +17,13 @@ export interface Setting {
   readonly source: string | null
 }
 
-function valuesOf(layers: Layers): Record<string, unknown> {
+/** On stock a root is held only if the plugin's options say so. */
+const asksForHold = (layer: Layers[number]) =>
+  layer.type === "document" &&
+  layer.options === true &&
+  String(Object(layer.info.experimental?.subagent_supervision).hold_parent) === "true"
+
+function valuesOf(layers: Layers, builtIn: boolean): Record<string, unknown> {
   const { alerts, limits, rescue, checks, holdParent } = SubagentSettings.resolve(layers)
   const groups = { alerts, limits, rescue: { attempts: rescue?.attempts, models: rescue?.models }, checks }
   const grouped = Object.entries(groups).flatMap(([group, values]) =>
@@ -26,11 +32,11 @@ function valuesOf(layers: Layers): Record<string, unknown> {
   return {
     stall_timeout: SubagentStallTimeout.resolve(layers),
     ...Object.fromEntries(grouped),
-    hold_parent: holdParent,
+    hold_parent: builtIn ? holdParent : layers.some(asksForHold),
   }
 }
 
-export function settingsInForce(entries: readonly ConfigEntry[], directory: string): Setting[] {
+export function settingsInForce(entries: readonly ConfigEntry[], directory: string, builtIn: boolean): Setting[] {
   const documents = entries.filter((entry) => entry.type === "document")
   const options = documents.flatMap(({ path, info }) =>
     (info.plugins ?? [])
@@ -40,7 +46,7 @@ export function settingsInForce(entries: readonly ConfigEntry[], directory: stri
   )
   // opencode gives a plugin the options of its last entry alone.
   const layers = [...documents, ...options.slice(-1)]
-  const after = (count: number) => valuesOf(layers.slice(0, count) as Layers)
+  const after = (count: number) => valuesOf(layers.slice(0, count) as Layers, builtIn)
   const steps = layers.map(({ path }, index) => ({ path, before: after(index), after: after(index + 1) }))
   return Object.entries(after(layers.length)).map(([key, value]) => {
     const step = steps.findLast(({ before, after }) => String(before[key]) !== String(after[key]))
