@@ -26,7 +26,6 @@ test("list puts what needs a person first, and a failure stays until it is dealt
     async (all, name) => [...(await all), await failed(root, name, name === "Kept" ? 401 : 400)],
     [],
   )
-  await finished(root, "Done.", { description: "Healthy" })
   const looping = await root.spawn({ description: "Loops", background: true })
   for (let turn = 0; turn < 5; turn++) (await looping.step()).call("read", { path: "gone.md" }).end()
   await root.notice(looping)
@@ -60,6 +59,28 @@ test("list puts what needs a person first, and a failure stays until it is dealt
   await subagent("dismiss", root.id)
   await lab.events.until(({ type }) => type === "rpc.subagent.tree", { since })
   expect(await subagent("list", "--format", "json")).toMatchObject({ code: 0, stdout: "[]\n" })
+})
+
+test("a failure stays beside a fork that is still at work, and calls nobody once another subagent has succeeded", async () => {
+  const root = await lab.root()
+  const child = await hung(root)
+  const files = [{ uri: `data:text/plain;base64,${btoa("The attached plan")}`, name: "plan.txt" }]
+  await lab.http.post(`/session/${child.id}/prompt`, { text: "Follow this.", files })
+  const copy = lab.session((await rpc("fork", { sessionID: child.id, prompt: "Go on." })).sessionID)
+  const step = await copy.step()
+  expect(step.request.text).toContain("The attached plan")
+  await lab.http.delete(`/session/${child.id}/inbox/${(await child.inbox())[0].id}`)
+  child.hanging.fail(400)
+  await lab.poll("the failure to be left", async () => (await child.record()).unheeded)
+
+  await finished(root)
+  await root.idle()
+  expect(await child.record()).toMatchObject({ unresolved: true })
+  expect((await child.record()).unheeded).toBeUndefined()
+  step.text("Done.").end()
+  await root.notice(copy)
+  expect((await child.record()).unresolved).toBeUndefined()
+  await root.remove()
 })
 
 test("list --since gives what ended, what was checked and changed, and the cost", async () => {

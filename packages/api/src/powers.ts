@@ -91,6 +91,7 @@ export interface Sessions {
   readonly prompt: (input: {
     sessionID: Session.ID
     text: string
+    files?: ReadonlyArray<{ uri: string; name?: string }>
     delivery?: SessionInbox.Delivery
     metadata?: Record<string, unknown>
   }) => Effect.Effect<SessionInbox.Info, Failure<string>>

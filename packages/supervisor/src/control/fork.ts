@@ -1,5 +1,6 @@
 export * as SubagentFork from "./fork.js"
 
+import type { Prompt } from "@opencode/schema/prompt"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Equal, Layer } from "effect"
 import type { Session } from "@opencode/schema/session"
@@ -42,6 +43,14 @@ const uncopied = (sessionID: string, cause: string) =>
     agent: SubagentAdvice.refused.startOver,
     person: "Read what is left of its transcript.",
   })
+
+/** The files of these prompts, in the form that a new prompt takes. */
+function attached(prompts: readonly Prompt[]) {
+  const files = prompts.flatMap((prompt) => prompt.files ?? [])
+  return files.length > 0
+    ? files.map(({ mime, data, name }) => ({ uri: `data:${mime};base64,${data}`, name }))
+    : undefined
+}
 
 export const make = Effect.gen(function* () {
   const { session: sessions, lacks } = yield* Host.Service
@@ -136,17 +145,23 @@ export const make = Effect.gen(function* () {
     const begin = Effect.fnUntraced(function* ({ child, plan }: Effect.Success<ReturnType<typeof copy>>) {
       const waiting = yield* inherited
       // What the source was to read before its next step, the copy reads before its first.
-      const steers = waiting.filter(({ delivery }) => delivery === "steer").map(({ payload }) => payload.text)
-      const prompt = [...steers, input.prompt].join("\n\n")
+      const steers = waiting.filter(({ delivery }) => delivery === "steer").map(({ payload }) => payload)
+      const prompt = [...steers.map(({ text }) => text), input.prompt].join("\n\n")
       const explained = input.worktree ? isolation.explained(prompt) : prompt
       const text = SubagentSalvage.withQuote(plan.blocks, explained, plan.introduction)
       const metadata = SubagentSender.mark(actor.by, { prompt, forkedFrom: source.id })
       yield* isolation.inherit(child.id, source.id, input.worktree)
-      const first = { text, metadata, model, terms, background, reused: false }
+      const first = { text, files: attached(steers), metadata, model, terms, background, reused: false }
       const { task } = yield* launch.prompt(actor, about(child), first)
       for (const { payload, delivery } of waiting.filter(({ delivery }) => delivery === "queue"))
         yield* sessions
-          .prompt({ sessionID: child.id, text: payload.text, metadata: payload.metadata, delivery })
+          .prompt({
+            sessionID: child.id,
+            text: payload.text,
+            files: attached([payload]),
+            metadata: payload.metadata,
+            delivery,
+          })
           .pipe(Effect.mapError(SubagentAccess.unreadable(child.id)))
       return { task, waiting }
     })

@@ -23,6 +23,7 @@ import { SubagentLimitControl } from "./limits.js"
 
 export interface Prompt {
   readonly text: string
+  readonly files?: Parameters<Host.Sessions["prompt"]>[0]["files"]
   readonly delivery?: SessionInbox.Delivery
   /** The child goes on with this model from its next step. */
   readonly model?: Model.Ref
@@ -161,9 +162,9 @@ export const make = Effect.gen(function* () {
         if (call) yield* call.progress({ sessionID, status: "running" })
         const unlinked = input.reused ? Effect.undefined : tasks.expect({ about, background: true })
         const launched = yield* call ? link(call, about, input) : unlinked
-        const { text, delivery, metadata, model } = input
+        const { text, files, delivery, metadata, model } = input
         const item = yield* (model ? host.session.switchModel({ sessionID, model }) : Effect.void).pipe(
-          Effect.andThen(host.session.prompt({ sessionID, text, delivery, metadata })),
+          Effect.andThen(host.session.prompt({ sessionID, text, files, delivery, metadata })),
           Effect.mapError(SubagentAccess.unreadable(sessionID)),
         )
         yield* host.caughtUp

@@ -106,8 +106,10 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
   const { recorded } = stored
   // A record with no ending is that of a run which has only just ended.
   const open = recorded && (recorded.unresolved ?? !recorded.ending)
-  const unresolved =
-    outcome && ending && open && isTrouble(ending) && !forks?.some((fork) => fork.created >= recorded.startedAt)
+  // A copy that was made while it ran may be on another errand, so it counts only once it has succeeded.
+  const tookOver = (fork: SubagentRows.Row) =>
+    fork.created >= ((fork.outcome === "succeeded" ? recorded?.startedAt : stored.endedAt) ?? Infinity)
+  const unresolved = outcome && ending && open && isTrouble(ending) && !forks?.some(tookOver)
   const model = run?.model ?? row.chosenModel ?? (last?.run ?? stored.recorded)?.model
   return {
     ...identity(row, context.rootSessionID),
@@ -228,7 +230,16 @@ export const make = Effect.gen(function* () {
     // A ledger has an owner until the result is in the parent's inbox.
     const read = status.unresolved && !row.ledger.owner && !status.unread
     const told = run?.alerts.some(({ episode }) => run.told.includes(episode))
-    const unheeded = (read || told) && (yield* family.ancestors(row.id)).every(rests)
+    // A parent may well have mended a failure if a sibling has been launched since, and has succeeded.
+    const followedUp = (members: ReadonlyMap<string, Session.Info>) =>
+      [...members.values()].some(
+        (each) =>
+          each.parentID === row.parentID &&
+          each.outcome === "succeeded" &&
+          SubagentRows.of(each).created > Date.parse(status.lastActivity),
+      )
+    const left = told || (read && !followedUp(yield* family.members(status.rootSessionID as Session.ID)))
+    const unheeded = left && (yield* family.ancestors(row.id)).every(rests)
     return unheeded ? { ...status, unheeded: true } : status
   })
 

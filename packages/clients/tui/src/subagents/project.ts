@@ -1,8 +1,10 @@
 import type { Plugin } from "@opencode/plugin/tui"
 import { createEffect, createMemo, createSignal, on, onCleanup } from "solid-js"
 import { Subagent } from "#api/subagent"
+import { unfinished } from "#view/family"
 import { fields } from "#view/fields"
-import { needs } from "#view/needs"
+import { kindOf, type Kind } from "#view/look"
+import { needOf, needs } from "#view/needs"
 import { pages } from "#view/pages"
 import { reader, typeOf } from "./reader"
 
@@ -13,6 +15,8 @@ const CHANGES = /^(rpc\.subagent\.(state|alert|tree)|server\.connected)$/
 
 /** These matter too, of a listed session or its root. A root that is not held ends its run with no event of ours. */
 const ENDS = /^session\.(deleted|execution\.(succeeded|failed|interrupted))$/
+
+const CALM: readonly Kind[] = ["running", "waiting", "queued", "succeeded"]
 
 /** The subagents of all the project's trees that are unfinished, or whose trouble has not been dealt with. */
 export function createProject(context: Plugin.Context) {
@@ -38,8 +42,22 @@ export function createProject(context: Plugin.Context) {
     return found !== undefined
   })
   createEffect(on(directory, refresh))
+
+  /** A reading goes through the whole store. In a tree that works and needs nobody, an event says enough. */
+  const takes = (type: string, data: Subagent.Status | Subagent.Tree) => {
+    const known = reading()
+    const tree = known?.trees.find(({ sessionID }) => sessionID === data.rootSessionID)
+    if (!known || !tree?.sessions || tree.sessions.some(needOf)) return false
+    if (!("sessionID" in data)) return data.state === "working"
+    if (type !== "rpc.subagent.state" || !CALM.includes(kindOf(data))) return false
+    const sessions = [...tree.sessions.filter(({ sessionID }) => sessionID !== data.sessionID), data].filter(unfinished)
+    setReading({ ...known, trees: known.trees.map((each) => (each === tree ? { ...tree, sessions } : each)) })
+    return true
+  }
+
   onCleanup(
     context.data.listen(({ details: event }) => {
+      if (CHANGES.test(event.type) && takes(event.type, Object(event.data))) return
       const about = fields(event.data).text("sessionID")
       const listed = () => sessions().some((status) => about === status.sessionID || about === status.rootSessionID)
       if (CHANGES.test(event.type) || (ENDS.test(event.type) && listed())) refresh()
