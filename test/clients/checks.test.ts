@@ -77,7 +77,7 @@ test("the web client shows a check's whole command, and a question", async () =>
   const asking = await root.spawn({ background: true })
   void asking.call("ask_parent", { question })
   await asking.question()
-  await page.getByText(question, { exact: true }).waitFor()
+  await page.getByText(question).waitFor()
 })
 
 test("rules apply to a check's parts and not to its whole text, a rejection is given as one, and Allow always lasts", async () => {

@@ -114,4 +114,6 @@ test("on a phone, a deletion cancels nothing that had finished, a refused one is
   child.call("question", colour)
   await child.question()
   await page.getByText(/colour.*subagent "Curious"/i).waitFor()
+  await page.reload()
+  await page.getByText(/colour.*subagent "Curious"/i).waitFor()
 })

@@ -1,7 +1,10 @@
+import { Asker } from "#clients/asker"
 import { ClientAsks } from "#clients/asks"
 import { DeadLinks } from "#clients/links"
+import { Form } from "#host/form"
 import { Permission } from "#host/permission"
 import { Session } from "#host/session"
+import { SessionStore } from "#host/session-store"
 import { amendments as childFork } from "./child-fork"
 import { amendments as eventLineage } from "./event-lineage"
 import { amend, around } from "./graph"
@@ -19,5 +22,6 @@ export const graph = amend([
   ...serverPlugins,
   ...turnHooks,
   { node: Permission.node, layer: ClientAsks.around },
+  { node: Form.node, deps: [SessionStore.node], layer: around(Asker.forms) },
   { node: Session.node, layer: around(DeadLinks.layer) },
 ])
