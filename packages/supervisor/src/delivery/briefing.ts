@@ -41,9 +41,10 @@ export const make = Effect.gen(function* () {
     return [lead, ...busy.slice(0, LISTED).map(line), ...more]
   }
 
-  return (request: SessionHooks["context"]): Effect.Effect<void> => {
+  return Effect.fnUntraced(function* (request: SessionHooks["context"]) {
     const { sessionID } = request
+    yield* outbox.admitted(sessionID)
     const text = [...outbox.outdated(sessionID, request.messages), ...roll(sessionID)].join("\n")
-    return text ? host.session.append(sessionID, { text, description: "Subagents now" }, request) : Effect.void
-  }
+    if (text) yield* host.session.append(sessionID, { text, description: "Subagents now" }, request)
+  })
 })

@@ -29,6 +29,7 @@ export interface Message {
 }
 
 const WAKES_WITHIN = "1 second"
+const ADMITS_WITHIN = "2 seconds"
 
 type Waiting = Message & { readonly sent: Deferred.Deferred<boolean> }
 
@@ -48,6 +49,8 @@ const make = Effect.gen(function* () {
   const fork = yield* FiberSet.makeRuntime()
   /** The messages for each parent that has some on their way. One fiber sends them all. */
   const queues = new Map<Session.ID, Waiting[]>()
+  /** Completed when all that go in together are in the parent's inbox. */
+  const admitting = new Map<string, Deferred.Deferred<void>>()
 
   /** The notices in each inbox that can become outdated. */
   const unread = new Map<string, Message[]>()
@@ -79,6 +82,8 @@ const make = Effect.gen(function* () {
   const flush = Effect.fnUntraced(function* (parentID: Session.ID, waiting: Waiting[]) {
     yield* SessionObserver.guard(() => SubagentGather.wait(registry, parentID, waiting, registry.now().awake))
     const exits = new Map<Waiting, Exit.Exit<boolean>>()
+    const admitted = Deferred.makeUnsafe<void>()
+    admitting.set(parentID, admitted)
     for (const message of waiting) {
       const unless = () =>
         message.current?.() === false ? Effect.succeed(false) : Effect.as(admit(message, false), true)
@@ -86,6 +91,8 @@ const make = Effect.gen(function* () {
       exits.set(message, yield* Effect.exit(SubagentRetry.persist(Effect.suspend(unless))))
     }
     waiting.length = 0
+    admitting.delete(parentID)
+    yield* Deferred.succeed(admitted, undefined)
     const [waking] = [...exits].find(([{ wake }, exit]) => wake && Exit.isSuccess(exit) && exit.value) ?? []
     if (waking) yield* SessionObserver.guard(() => SubagentRetry.persist(wake(waking)))
     for (const [{ sent }, exit] of exits) yield* Deferred.done(sent, exit)
@@ -109,6 +116,12 @@ const make = Effect.gen(function* () {
       }
       return yield* Deferred.await(mine.sent)
     }),
+
+    /** A parent that did not wait for this would spend a request on every few of the notices that are going in. */
+    admitted(parentID: string): Effect.Effect<void> {
+      const all = admitting.get(parentID)
+      return all ? Effect.asVoid(Effect.timeoutOption(Deferred.await(all), ADMITS_WITHIN)) : Effect.void
+    },
 
     /** The corrections to those of these messages that the parent is about to read for the first time. */
     outdated(parentID: string, messages: readonly object[]): string[] {

@@ -79,6 +79,7 @@ function bounded(spans: readonly Span[]): readonly Span[] {
 
 /** Closes the spans and the calls that are not among these, and opens those that are new. */
 function move(track: Track, spans: [string, Span][], running: readonly RunState.Call[], at: number): Track {
+  if (spans.length + running.length + track.open.size + track.calls.size === 0) return track
   const open = new Map(spans.map(([cause, span]) => [cause, track.open.get(cause) ?? span]))
   const calls = new Map(running.map((call) => [call.id, { ...call, from: track.calls.get(call.id)?.from ?? at }]))
   const over = [...track.open].flatMap(([cause, span]) => (open.has(cause) ? [] : [{ ...span, to: at }]))

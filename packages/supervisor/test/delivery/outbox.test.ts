@@ -26,7 +26,8 @@ function send(...messages) {
     const outbox = yield* SubagentOutbox.Service
     const post = (each) => Effect.tap(outbox.send(each), () => each.after?.(outbox, inbox) ?? Effect.void)
     const sending = Effect.forEach(messages, (each) => Effect.exit(post(each)), { concurrency: "unbounded" })
-    const [exits] = yield* Effect.all([sending, TestClock.adjust("1 second")], { concurrency: 2 })
+    const beside = Effect.forEach(messages, (each) => each.beside?.(outbox, inbox) ?? Effect.void)
+    const [exits] = yield* Effect.all([sending, beside, TestClock.adjust("1 second")], { concurrency: 3 })
     return { exits, inbox: [...inbox].toSorted(), wakes }
   }).pipe(
     Effect.provide(Layer.provide(SubagentOutbox.layer, RunRegistry.layer)),
@@ -54,4 +55,22 @@ test("a sender whose message is in the inbox does not wait for a later one", asy
   const first = message("a", { after: (outbox) => outbox.send(message("slow")) })
   await send(first, message("b", { after: (_, inbox) => Effect.sync(() => seen.push(...inbox)) }))
   expect(seen).toEqual(["a", "b"])
+})
+
+test("a request that begins while notices go in waits for all of them, and another parent's does not", async () => {
+  const seen = []
+  const request = (parentID) => (outbox, inbox) =>
+    Effect.map(
+      Effect.delay(
+        Effect.suspend(() => outbox.admitted(parentID)),
+        10,
+      ),
+      () => seen.push([...inbox]),
+    )
+  await send(
+    message("a", { beside: request("ses_other") }),
+    message("slow", { beside: request("ses_root") }),
+    message("b"),
+  )
+  expect(seen).toEqual([["a"], ["a", "slow", "b"]])
 })
