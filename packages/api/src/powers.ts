@@ -123,6 +123,7 @@ export interface Job {
   readonly type: string
   readonly title: string
   readonly running: boolean
+  readonly cancelled?: boolean
   readonly noticeID: SessionMessage.ID
   /** The session that gets the report. */
   readonly sessionID: Session.ID

@@ -41,7 +41,7 @@ export const describe = (
   status: Job.Status,
   recovery: Job.Recovery,
 ): Powers.Job => {
-  const common = { id, noticeID, type: recovery.kind, running: status === "running" }
+  const common = { id, noticeID, type: recovery.kind, running: status === "running", cancelled: status === "cancelled" }
   if (recovery.kind === "subagent")
     return { ...common, title: recovery.description, sessionID: recovery.parentSessionID, agent: recovery.agent }
   return {

@@ -100,14 +100,19 @@ export const layer = Layer.effectDiscard(
         )
     }
 
-    const began = ({ id, parentID }: RunState.Info, task: Task.Info, run: RunState.Run): SubagentLedger.Change => {
+    const began = (
+      { id, parentID, tasks }: RunState.Info,
+      task: Task.Info,
+      run: RunState.Run,
+    ): SubagentLedger.Change => {
       // Most children have their parent's model. A guess that is right spares a write when the first request goes out.
       const model = registry.get(parentID)?.run?.model
       const files = born.delete(id) ? [] : undefined
       return (before) => {
         const expired = SubagentRows.runs({ ledger: before }).slice(0, 1 - KEPT_RUNS)
-        // A run that a crash cut off is answered by this one.
-        const cutOff = before.last !== undefined && !before.undelivered?.[before.last]?.notice ? [before.last] : []
+        // A run that a crash cut off is answered by this one. One that has just ended still has its own task.
+        const { last, undelivered } = before
+        const cutOff = last !== undefined && tasks.length === 1 && !undelivered?.[last]?.notice ? [last] : []
         return {
           owner: { ticks: null, ...self },
           last: run.id,

@@ -3,6 +3,7 @@ export * as SubagentRecovery from "./recovery.js"
 import type { Session } from "@opencode/schema/session"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Fiber, Layer, Predicate } from "effect"
+import type { Job } from "#api/powers"
 import { Changes } from "../changes/changes.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
@@ -25,6 +26,8 @@ const PATIENCE = "10 seconds"
 // It lists every session, which nobody should wait for.
 const SWEEP_AFTER = "5 seconds"
 
+const CANCELLED = { reason: "cancelled" } as const
+
 const gaveResult = ({ state }: SessionMessage.AssistantTool) =>
   state.status === "completed"
     ? state.metadata?.status !== "running"
@@ -34,6 +37,20 @@ const gaveResult = ({ state }: SessionMessage.AssistantTool) =>
 const isOpen = (value: unknown) =>
   Predicate.isObject(value) &&
   (value.owner !== undefined || value.starting === true || Object.keys(value.undelivered ?? {}).length > 0)
+
+/**
+ * The runs that another followed before their results were saved, each with the time of its end. As with a run that
+ * was replaced, the next result has to carry their answers, unless the service is going to report their job.
+ */
+function overtaken(row: SubagentRows.Row, jobs: readonly Job[]): [number, number][] {
+  const { unfinished, recorded } = SubagentRows.lastRun(row)
+  return SubagentRows.runs(row).flatMap(({ startedAt, ending }, index, all) => {
+    const saved = row.ledger.undelivered?.[startedAt]
+    if (!saved || saved.notice || ending || jobs.some((job) => job.noticeID === saved.id && !job.running)) return []
+    const end = all[index + 1]?.startedAt ?? (unfinished && !recorded ? row.idle : 0)
+    return end >= startedAt ? [[startedAt, end]] : []
+  })
+}
 
 const sessionOf = (key: string) => key.slice(0, key.indexOf("/"))
 
@@ -71,9 +88,9 @@ export const layer = Layer.effectDiscard(
       )
 
     // The crash came before the result was saved. No later run can have started, so the history gives it.
-    const rebuild = Effect.fnUntraced(function* (row: SubagentRows.Row, parentID: Session.ID, key: number) {
+    const rebuild = Effect.fnUntraced(function* (row: SubagentRows.Row, parentID: Session.ID, key: number, job?: Job) {
       const error = yield* SubagentHistory.failure(host.session, row)
-      const { recorded, ending } = SubagentRows.lastRun(row, error)
+      const { recorded, ending = job?.cancelled && CANCELLED } = SubagentRows.lastRun(row, error)
       if (recorded?.startedAt !== key || recorded.ending || !ending) return undefined
       // A wake-up that found no input is no news.
       if (ending.reason === "completed" && !(yield* answered(row))) return undefined
@@ -83,22 +100,25 @@ export const layer = Layer.effectDiscard(
     const prompted = (childID: Session.ID) =>
       Effect.map(host.session.inbox(childID), (items) => items.some(({ type }) => type === "user"))
 
-    const recover = Effect.fnUntraced(function* (row: SubagentRows.Row) {
-      const { parentID } = row
-      if (!parentID || (row.ledger.owner && SubagentOwner.isSelf(row.ledger.owner))) return
-      if (yield* SubagentOwner.elsewhere(row.ledger.owner)) return resume.elsewhere(row)
+    const recover = Effect.fnUntraced(function* (found: SubagentRows.Row) {
+      const { id: childID, parentID, ledger: stored } = found
+      if (!parentID || (stored.owner && SubagentOwner.isSelf(stored.owner))) return
+      if (yield* SubagentOwner.elsewhere(stored.owner)) return resume.elsewhere(found)
+      const jobs = (yield* host.job.stored).filter((job) => job.id === childID)
+      for (const [key, endedAt] of overtaken(found, jobs))
+        yield* ledger.save(childID, { runs: { [key]: { ending: { reason: "replaced" }, endedAt } } })
+      const row = { ...found, ledger: yield* ledger.read(childID) }
       const { unfinished, recorded } = SubagentRows.lastRun(row)
-      const jobs = (yield* host.job.stored).filter((job) => job.id === row.id)
       const kept = Object.entries(row.ledger.undelivered ?? {}).toSorted(([a], [b]) => Number(a) - Number(b))
       for (const [key, saved] of kept) {
         const last = Number(key) === recorded?.startedAt
         const own = jobs.find(({ noticeID }) => noticeID === saved.id)
         // An interrupt ends the job before the run. The service then reports that job, so the run is not resumed.
-        if (last && !saved.notice && unfinished && own?.running !== false) {
+        if (Number(key) === row.ledger.last && !saved.notice && unfinished && own?.running !== false) {
           resume.cutOff(row, parentID)
           continue
         }
-        const notice = saved.notice ?? (yield* rebuild(row, parentID, Number(key)))
+        const notice = saved.notice ?? (yield* rebuild(row, parentID, Number(key), own))
         // The service reports a job that it finds finished. Under the same ID, the result arrives once.
         const job = own ?? (last && !saved.id ? jobs.at(-1) : undefined)
         const id = saved.id ?? job?.noticeID ?? SubagentNotice.id(row.id, Number(key))

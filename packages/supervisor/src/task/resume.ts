@@ -60,8 +60,8 @@ export const make = Effect.gen(function* () {
 
   const resume = Effect.fnUntraced(function* (about: SubagentNotice.About) {
     const row = yield* ledger.get(about.childID)
-    const { unfinished, recorded } = row ? SubagentRows.lastRun(row) : { unfinished: false, recorded: undefined }
-    if (!row || !(row.ledger.starting || (unfinished && recorded)) || registry.get(row.id)?.tasks.length) return
+    if (!row || !(row.ledger.starting || SubagentRows.lastRun(row).unfinished)) return
+    if (registry.get(row.id)?.tasks.length) return
     const runs = SubagentRows.runs(row)
     yield* tasks.launch({ about, background: true })
     if (runs.length - 1 - runs.findLastIndex((run) => run.ending) > MOST_RESUMES)

@@ -6,6 +6,7 @@ const inBackground = [["launch", true]]
 const inForeground = [["launch", false]]
 const finished = [...inForeground, ["answer", 0]]
 const answeredOnce = [...inBackground, ["send", 0, "queue"], ["answer", 0], ["hang", 0]]
+const followedUp = [...inBackground, ["send", 0, "queue"], ["answer", 0], ["send", 0, "steer"]]
 
 test.each([
   ["a launch", [], inBackground],
@@ -16,6 +17,8 @@ test.each([
   ["a follow-up", finished, [["send", 0, "steer"]]],
   ["an interrupting follow-up", inBackground, [["send", 0, "interrupt"]]],
   ["an interrupt after an answer", answeredOnce, [["send", 0, "interrupt"]]],
+  ["an interrupt with a message waiting", followedUp, [["interrupt", 0]]],
+  ["a failure with a message waiting", followedUp, [["fail", 0]]],
 ])("a crash before any write of %s loses no result and doubles none", async (_, before, during) => {
   const faults = []
   for (let writes = 0, crashed = true; crashed; writes++) {

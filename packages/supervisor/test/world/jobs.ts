@@ -1,5 +1,5 @@
 // opencode's own `subagent` tool, the jobs behind it, and what its background service resumes at a start.
-import { Deferred, Effect, Exit } from "effect"
+import { Deferred, Effect, Exit, Semaphore } from "effect"
 import { ToolFailure } from "#core/tool/failure"
 import { ROOT } from "./store.js"
 
@@ -16,6 +16,7 @@ export function jobsOf(server) {
     title: id,
     agent: "General",
     running: !state,
+    cancelled: state === "cancelled",
   })
   const save = (job) =>
     job.noticeID
@@ -23,14 +24,18 @@ export function jobsOf(server) {
       : Effect.void
   const discard = ({ noticeID }) => write(() => store.jobs.delete(noticeID))
 
-  // A job whose end cannot be stored goes on running.
-  const finish = Effect.fnUntraced(function* (job, state, stored = true) {
-    if (!job || job.state) return
-    const answer = store.sessions.get(job.id).messages.findLast(({ finish }) => finish === "stop")
-    const end = { state, text: state === "completed" ? answer?.content[0].text : state }
-    if (stored) yield* save({ ...job, ...end })
-    yield* Deferred.succeed(Object.assign(job, end).done, undefined)
-  }, Effect.uninterruptible)
+  // Jobs end one at a time. One whose end cannot be stored goes on running.
+  const ending = Semaphore.makeUnsafe(1)
+  const finish = Effect.fnUntraced(
+    function* (job, state, stored = true) {
+      if (!job || job.state) return
+      const answer = store.sessions.get(job.id).messages.findLast(({ finish }) => finish === "stop")
+      const end = { state, text: state === "completed" ? answer?.content[0].text : state }
+      if (stored) yield* save({ ...job, ...end })
+      yield* Deferred.succeed(Object.assign(job, end).done, undefined)
+    },
+    (end) => ending.withPermit(Effect.uninterruptible(end)),
+  )
 
   const start = (id, sessionID, noticeID?) => {
     if (live.has(id) && !live.get(id).state) return live.get(id)
