@@ -58,7 +58,7 @@ export const make = Effect.gen(function* () {
       parentModel: reason === "failed" ? yield* SubagentHistory.lastModel(sessions, parentID) : undefined,
       before: cause === "overflow" ? ((yield* SubagentOverflow.find(sessions, row.id)) ?? null) : undefined,
       messages,
-      replaced: yield* Effect.orElseSucceed(SubagentReplaced.before(sessions, row, runID), () => []),
+      replaced: yield* Effect.orElseSucceed(SubagentReplaced.before(sessions, row, runID, Boolean(steps)), () => []),
       result,
       changes: yield* Effect.orElseSucceed(changes.list(row.id), () => undefined),
       background: [...jobs, ...children.map((child) => `subagent ${child.id}`)],

@@ -121,7 +121,7 @@ export const Ledger = Schema.Struct({
   runs: Schema.optionalKey(Schema.Record(Schema.String, RunRecord)),
   /** The key of the run that started last, which is not the greatest if the clock was set back. */
   last: Schema.optionalKey(Schema.Finite),
-  /** When its parent last got the result of a task that had no run. */
+  /** Its parent has the answers of the runs up to this time, by a result that no record of a run shows. */
   toldAt: Schema.optionalKey(Schema.Finite),
   used: Schema.optionalKey(Used),
   terms: Schema.optionalKey(Terms),

@@ -133,7 +133,8 @@ export const layer = Layer.effectDiscard(
         }
         // A job that says "running" would run the child again.
         if (message && job?.running) yield* host.job.discard(job)
-        yield* ledger.save(row.id, { undelivered: { [key]: null } })
+        const toldAt = notice && !saved.notice ? Number(key) : undefined
+        yield* ledger.save(row.id, { undelivered: { [key]: null }, toldAt })
       }
       if (row.ledger.starting && (unfinished || (yield* prompted(row.id)))) return resume.cutOff(row, parentID)
       if (!unfinished) yield* ledger.save(row.id, { owner: null, starting: null })

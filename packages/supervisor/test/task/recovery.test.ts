@@ -48,6 +48,13 @@ test.each([
   expect(faults).toEqual([])
 })
 
+test("a child that is stopped as soon as it is resumed gives the answer that it had before the crash", async () => {
+  const world = await open()
+  await world.play([...followedUp, ["crash"], ["interrupt", 0]])
+  await world.finish()
+  expect(broken(world)).toEqual([])
+})
+
 test("a second crash, before any write of the resuming of a follow-up, loses no result", async () => {
   const faults = []
   for (let writes = 0, crashed = true; crashed; writes++) {
