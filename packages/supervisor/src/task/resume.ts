@@ -1,6 +1,7 @@
 export * as SubagentResume from "./resume.js"
 
 import type { Session } from "@opencode/schema/session"
+import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect } from "effect"
 import type { Job } from "#api/powers"
 import { SubagentNotice } from "../delivery/notice.js"
@@ -71,9 +72,15 @@ export const make = Effect.gen(function* () {
     yield* host.session.synthetic({ ...GO_ON, sessionID: row.id })
   })
 
+  /** If the parent has taken it already, a wake-up would start an empty run, which the service's own would only join. */
+  const wake = Effect.fnUntraced(function* (message: SubagentOutbox.Message) {
+    const taken = { sessionID: message.about.parentID, messageID: message.id as SessionMessage.ID }
+    if (!(yield* host.session.message(taken))) yield* outbox.send({ ...message, wake: true })
+  })
+
   yield* host.hook("resume.after", () =>
     Effect.forEach(
-      [...cutOff.splice(0).map(resume), ...unread.splice(0).map((message) => outbox.send({ ...message, wake: true }))],
+      [...cutOff.splice(0).map(resume), ...unread.splice(0).map(wake)],
       (work: Effect.Effect<unknown, unknown>) => SessionObserver.guard(() => work),
       { discard: true },
     ),

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { broken } from "../world/facts.js"
 import { open } from "../world/play.js"
+import { ROOT } from "../world/store.js"
 
 const inBackground = [["launch", true]]
 const inForeground = [["launch", false]]
@@ -53,6 +54,20 @@ test("a child that is stopped as soon as it is resumed gives the answer that it 
   await world.play([...followedUp, ["crash"], ["interrupt", 0]])
   await world.finish()
   expect(broken(world)).toEqual([])
+})
+
+test("a root that has taken a result from its inbox answers it, whichever write a crash comes before", async () => {
+  const unanswered = []
+  for (const seed of [1, 2, 3])
+    for (let writes = 0, crashed = true; crashed; writes++) {
+      const world = await open({ seed })
+      await world.play([...inBackground, ["crash", writes], ["answer", 0]])
+      crashed = world.crashed.length > 0
+      await world.finish()
+      const last = world.store.sessions.get(ROOT).messages.findLast(({ type }) => type !== "idle")
+      if (last.finish !== "stop") unanswered.push({ seed, writes })
+    }
+  expect(unanswered).toEqual([])
 })
 
 test("a second crash, before any write of the resuming of a follow-up, loses no result", async () => {

@@ -109,7 +109,12 @@ export function jobsOf(server) {
         yield* session.append(job.id, GO_ON)
         yield* background(start(job.id, job.sessionID, job.noticeID))
       }
-      if (cutOff()) yield* Effect.map(session.append(ROOT, GO_ON), () => fork(session.resume(ROOT)))
+      // The root's run begins only after the hook has been called.
+      const resume = Effect.delay(
+        Effect.suspend(() => session.resume(ROOT)),
+        1,
+      )
+      if (cutOff()) yield* Effect.map(session.append(ROOT, GO_ON), () => fork(resume))
       yield* hooks.trigger("resume.after", {})
     }),
 

@@ -124,6 +124,8 @@ export function sessionsOf(server) {
     active: Effect.sync(() => new Set(runs.keys())),
     messages,
     context: (sessionID) => Effect.map(messages({ sessionID }), (found) => found.toReversed()),
+    message: ({ sessionID, messageID }) =>
+      read(() => store.sessions.get(sessionID)?.messages.find(({ id }) => id === messageID)),
     inbox: (id) => read(() => [...row(id).inbox]),
     inboxSizes: read(
       () => new Map([...store.sessions].flatMap(([id, { inbox }]) => (inbox.length > 0 ? [[id, inbox.length]] : []))),
