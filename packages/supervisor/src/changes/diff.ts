@@ -3,7 +3,7 @@ export * as ChangesDiff from "./diff.js"
 import { isUtf8 } from "node:buffer"
 import fs from "node:fs/promises"
 import path from "node:path"
-import { ChangesContent } from "./content.js"
+import { ChangesContent, type Content } from "./content.js"
 import { ChangesGit } from "./git.js"
 import { ChangesMerge, type Change } from "./merge.js"
 
@@ -20,10 +20,28 @@ export async function net([first, ...rest]: readonly [Change, ...Change[]]): Pro
   return { from: first.from, to }
 }
 
+/** The counts of a text in which one block of lines gave way to others. Most edits are such, and git need not start. */
+function ofOneBlock({ from, to }: Change): Counts | undefined {
+  if ([from, to].some(({ data }) => data?.kind === "link" || data?.bytes.includes(0))) return undefined
+  const lines = ({ data }: Content): string[] => data?.bytes.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? []
+  const [old, now] = [lines(from), lines(to)]
+  while (old.length > 0 && old.at(-1) === now.at(-1)) for (const side of [old, now]) side.pop()
+  const differs = old.findIndex((line, index) => line !== now[index])
+  const same = differs < 0 ? old.length : differs
+  const gone = new Set(old.slice(same))
+  if (now.slice(same).some((line) => gone.has(line))) return undefined
+  return { added: now.length - same, removed: old.length - same }
+}
+
 /** The lines that each path gained and lost. */
 export async function counts(changes: ReadonlyMap<string, Change>): Promise<Map<string, Counts>> {
-  const fields = ChangesGit.fields(await compare([...changes], ["diff", "--numstat", "-z"]))
   const counted = new Map<string, Counts>()
+  for (const [file, change] of changes) {
+    const known = ofOneBlock(change)
+    if (known) counted.set(file, known)
+  }
+  const others = [...changes].filter(([file]) => !counted.has(file))
+  const fields = ChangesGit.fields(await compare(others, ["diff", "--numstat", "-z"]))
   for (let index = 0; index < fields.length; index += 3) {
     const [numbers = "", from = "", to = ""] = fields.slice(index, index + 3)
     const [added, removed] = numbers.split("\t")
