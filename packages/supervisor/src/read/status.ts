@@ -19,6 +19,8 @@ import { SubagentRetry } from "../store/retry.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 
+const REMEMBERED = 10_000
+
 const identity = (row: SubagentRows.Row, rootSessionID: string) => ({
   sessionID: row.id,
   parentID: row.parentID ?? "",
@@ -162,15 +164,24 @@ export const make = Effect.gen(function* () {
     return dead ? { ...confirmed, ending: { reason: "crash" as const } } : confirmed
   })
 
-  // Only for a run that the ledger did not see.
-  const withFailedTools = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+  const failedIn = Effect.fnUntraced(function* (row: SubagentRows.Row) {
     const calls = (yield* SubagentHistory.lastRun(sessions, row)).flatMap(SubagentHistory.toolCalls)
     const failed = calls.filter(({ name, state }) =>
       state.status === "completed"
         ? SubagentHistory.killed(name, state.metadata)
         : state.status === "error" && state.error.type !== "aborted",
     )
-    return failed.length > 0 ? { ...status, failedTools: toolNames(failed.map((call) => call.name)) } : status
+    return failed.map((call) => call.name)
+  })
+
+  // Only for a run that the ledger did not see. It has ended, so it is read once.
+  const failedTools = new Map<string, string[]>()
+  const withFailedTools = Effect.fnUntraced(function* (status: Subagent.Status, row: SubagentRows.Row) {
+    if (failedTools.size > REMEMBERED) failedTools.clear()
+    const key = `${row.idle} ${row.updated} ${row.id}`
+    const names = failedTools.get(key) ?? (yield* failedIn(row))
+    failedTools.set(key, names)
+    return names.length > 0 ? { ...status, failedTools: toolNames(names) } : status
   })
 
   // A session that runs on the default model has none of its own, and we have no record of a run that was cut off.
