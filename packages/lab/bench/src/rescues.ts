@@ -127,7 +127,6 @@ const RESCUES: Rescue[] = [
     async play({ root, child, step, call }) {
       await child.call("write", { path: "notes.md", content: DRAFT }, step)
       ;(await child.step()).end()
-      await child.finish("")
       await root.notice(child)
       assert.match(await call("session_messages"), new RegExp(DRAFT))
     },

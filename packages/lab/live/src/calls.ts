@@ -1,3 +1,4 @@
+import { parse } from "jsonc-parser"
 import { rules } from "#lab/config"
 import { Lab } from "#lab/lab"
 import { justAnswer } from "#lab/model"
@@ -121,7 +122,7 @@ export function tryCall({ name, tool, argument, stage }: Call, binary: string, p
     const { input, ...written } = await write(step, tool, parts)
     const [id] = step.toolInput(tool, input).end().sent.callIDs
     const ended = await lab.events.until((event) => isToolEnd(event) && event.data.id === id)
-    const used = new RegExp(`"${argument}"\\s*:`).test(input)
+    const used = input.startsWith("{") && argument in parse(input)
     const result = ended.data.error?.message ?? JSON.stringify(ended.data.content)
     return { name, ...written, input, used, valid: ended.type === "session.tool.success", result }
   })

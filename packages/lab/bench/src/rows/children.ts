@@ -84,7 +84,7 @@ export const waves = row({
         const ids = (await root.children()).map((child) => child.id)
         await root.remove()
         await root.event("session.deleted")
-        // A deleted session's lineage is kept for five seconds, for its late events.
+        // What a deletion sets off has to be over first.
         await setTimeout(7000)
         const after = await probe(lab)
         const left = (texts: string[]) => texts.filter((text) => ids.some((id) => text.includes(id))).length
