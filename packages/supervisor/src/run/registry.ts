@@ -20,7 +20,6 @@ export interface Change {
 type Watcher = (change: Change) => void
 
 const EVERY_SESSION = ""
-const NOBODY: readonly RunState.Info[] = []
 
 const make = Effect.gen(function* () {
   const family = yield* SubagentFamily.Service
@@ -32,7 +31,7 @@ const make = Effect.gen(function* () {
   const tickers = new Set<() => void>()
   const tree: RunTree.Interface = {
     get: (sessionID) => (sessionID ? live.get(sessionID) : undefined),
-    children: (sessionID) => (below.has(sessionID) ? [...below.get(sessionID)!.values()] : NOBODY),
+    children: (sessionID) => [...(below.get(sessionID)?.values() ?? [])],
   }
   const queue = RunQueue.make(tree)
 
