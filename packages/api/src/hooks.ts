@@ -18,11 +18,14 @@ export function make() {
   return {
     hook,
     tap,
-    trigger<Name extends keyof ServerHooks>(name: Name, event: ServerHooks[Name]): Effect.Effect<void> {
-      const all = handlers.get(name) ?? []
-      const call = (handler: (typeof all)[number]) => handler(event as never)
-      return all.length === 1 && all[0] ? call(all[0]) : Effect.forEach(all, call, { discard: true })
-    },
+    /** Every token is an event, so a handler that has nothing to wait for costs its caller no step. */
+    trigger: <Name extends keyof ServerHooks>(name: Name, event: ServerHooks[Name]): Effect.Effect<void> =>
+      Effect.suspend(() =>
+        (handlers.get(name) ?? []).reduce(
+          (done, handler) => Effect.flatMapEager(done, () => handler(event as never)),
+          Effect.void,
+        ),
+      ),
     send<Name extends keyof Taps>(name: Name, event: Taps[Name]): void {
       for (const listener of taps.get(name) ?? []) listener(event as never)
     },

@@ -1,4 +1,4 @@
-import { Cause, Effect, Layer, Predicate } from "effect"
+import { Effect, Layer, Predicate } from "effect"
 import { SessionLineage } from "./session/lineage"
 import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
@@ -7,7 +7,7 @@ import { SessionEvent } from "#host/session-event"
 import { SessionProjector } from "#host/session-projector"
 import { SessionTable } from "#host/session-sql"
 import type { Amendment } from "./graph"
-import { listen } from "./listen"
+import { ServerHooks } from "./server-hooks"
 
 /** Finds the session that an event names by the shape of its data. The events of plugins can have any shape. */
 export function named(data: unknown, depth = 2): string | undefined {
@@ -20,27 +20,26 @@ export function named(data: unknown, depth = 2): string | undefined {
     .find(Predicate.isNotUndefined)
 }
 
-/** In source the bus adds the lineage. Here the first listener and the first projector do. */
+/** In source the bus adds the lineage. Here the first `event` hook and the first projector do. */
 const attached = Effect.gen(function* () {
   const bus = yield* Bus.Service
   const lineage = SessionLineage.make((yield* Database.Service).db, SessionTable)
   yield* bus.project(SessionEvent.Deleted, ({ data }) =>
     Effect.ignoreCause(lineage.retain(data.sessionID), { log: true }),
   )
-  yield* listen((event) =>
-    Effect.suspend(() => lineage.annotate(event, named(event.data) ?? lineage.subject(event))).pipe(
-      // In place, because a listener cannot replace the event, and the bus routes it by its identity.
-      Effect.map((copy) => copy === event || Object.assign(event, { metadata: copy.metadata })),
-      Effect.catchDefect((defect) => Effect.logError("Failed to add session lineage", Cause.die(defect))),
-    ),
+  // In place, because a listener cannot replace the event, and the bus routes it by its identity.
+  yield* (yield* ServerHooks.Service).hook("event", (event) =>
+    Effect.mapEager(lineage.annotate(event, named(event.data) ?? lineage.subject(event)), (copy) => {
+      if (copy !== event) Object.assign(event, { metadata: copy.metadata })
+    }),
   )
 })
 
-/** The listeners of a node that depends on this one get events with their lineage. */
+/** The hooks of a node that depends on this one get events with their lineage. */
 export const node = makeGlobalNode({
   name: "event-lineage",
   layer: Layer.effectDiscard(attached),
-  deps: [Bus.node, Database.node],
+  deps: [Bus.node, Database.node, ServerHooks.node],
 })
 
 export const amendments: readonly Amendment[] = [{ node: SessionProjector.node, deps: [node] }]

@@ -13,10 +13,21 @@ import { SessionProjector } from "#host/session-projector"
 import { SessionStore } from "#host/session-store"
 import { around, restart, type Amendment } from "./graph"
 
-/** What the plugins of the whole server have registered. It depends on nothing, so any service can call them. */
+/** What the plugins of the whole server have registered. It depends only on the bus, so any service can call them. */
 export class Service extends Context.Service<Service, Hooks.Interface>()("@opencode/ServerHooks") {}
 
-export const node = makeGlobalNode({ service: Service, layer: Layer.sync(Service, Hooks.make), deps: [] })
+/** The `event` hook runs in the publisher's fiber, before any subscriber has the event. */
+const make = Effect.gen(function* () {
+  const hooks = Hooks.make()
+  const bus = yield* Bus.Service
+  yield* Effect.acquireRelease(
+    bus.listen((event) => hooks.trigger("event", event as Powers.Event)),
+    (unsubscribe) => unsubscribe,
+  )
+  return hooks
+})
+
+export const node = makeGlobalNode({ service: Service, layer: Layer.effect(Service, make), deps: [Bus.node] })
 
 /** Marks a message of a server's plugin, which is not shown to its own hook. */
 export const OWN = Symbol("own")

@@ -27,15 +27,8 @@ const start = Effect.gen(function* () {
   const hooks = yield* ServerHooks.Service
   const dropIdleWakeUp = yield* Turns.dropIdleWakeUp
   hooksOf.set(bus, hooks)
-  const listener = (event: Powers.Event) => {
-    const heard = hooks.trigger("event", event)
-    return Turns.isCutShort(event) ? Effect.andThen(heard, dropIdleWakeUp(event)) : heard
-  }
-  yield* Effect.acquireRelease(
-    bus.listen((event) => listener(event as Powers.Event)),
-    (unsubscribe) => unsubscribe,
-  )
   const parts = yield* Effect.forEach(BUILT_IN, ({ id, server }) => Effect.flatMap(ServerContext.make(id), server))
+  yield* hooks.hook("event", (event) => (Turns.isCutShort(event) ? dropIdleWakeUp(event) : Effect.void))
   return parts.flat()
 })
 

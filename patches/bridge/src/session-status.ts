@@ -6,7 +6,7 @@ import { Session } from "#host/session"
 import { SessionStore } from "#host/session-store"
 import { node as lineage } from "./event-lineage"
 import type { Amendment } from "./graph"
-import { listen } from "./listen"
+import { ServerHooks } from "./server-hooks"
 
 /** Without these in the event's schema, Promise plugins would not get them. */
 export const ancestry = (host: { readonly SessionID: Schema.Top }): Schema.Struct.Fields => ({
@@ -20,11 +20,15 @@ const status = makeGlobalNode({
     Effect.gen(function* () {
       // 2.2.5 has no flags, and our binary always publishes the status.
       const announce = yield* SessionStatusPublisher.make(() => Effect.succeed(true))
-      // As a listener, so that the last status comes before the deletion.
-      yield* listen((event) => (event.type === "session.deleted" ? announce(event.data.sessionID, event) : Effect.void))
+      // In a hook, so that the last status comes before the deletion.
+      yield* (yield* ServerHooks.Service).hook("event", (event) =>
+        event.type === "session.deleted"
+          ? Effect.ignoreCause(announce(event.data.sessionID, event), { log: true })
+          : Effect.void,
+      )
     }),
   ),
-  deps: [Bus.node, SessionStore.node, lineage],
+  deps: [Bus.node, ServerHooks.node, SessionStore.node, lineage],
 })
 
 export const amendments: readonly Amendment[] = [{ node: Session.node, deps: [status] }]

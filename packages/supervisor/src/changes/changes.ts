@@ -20,6 +20,12 @@ import { ChangesTrees } from "./trees.js"
 import { ChangesWatch } from "./watch.js"
 import { ChangesWorktree } from "./worktree.js"
 
+interface Listing {
+  readonly diff?: { readonly binary: boolean }
+  /** Sessions among which are all of its descendants, if those have been read already. */
+  readonly tree?: readonly Session.Info[]
+}
+
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
   files.reduce((total, file) => total + file[key], 0)
 
@@ -74,8 +80,8 @@ const make = Effect.gen(function* () {
     )
 
   /** The logs of a child and its descendants. Those who work inside a worktree are in that worktree's log already. */
-  const subtree = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const below = yield* family.below(sessionID)
+  const subtree = Effect.fnUntraced(function* (sessionID: Session.ID, tree?: readonly Session.Info[]) {
+    const below = tree ?? (yield* family.below(sessionID))
     const found = new Map<string, ChangesLog.Log>()
     const ids = [sessionID]
     for (const id of ids) {
@@ -83,7 +89,7 @@ const make = Effect.gen(function* () {
       const stored = yield* logs.get(id)
       const log = stored.worktree ? yield* refresh(id) : stored
       found.set(id, log)
-      if (!log.worktree) ids.push(...below.flatMap((each) => (each.parentID === id ? each.id : [])))
+      if (!log.worktree) ids.push(...below.filter((each) => each.parentID === id).map((each) => each.id))
     }
     return found
   })
@@ -102,8 +108,8 @@ const make = Effect.gen(function* () {
     return ChangesLog.grouped(live, (step) => step.edit.path)
   })
 
-  const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }) {
-    const all = [...(yield* subtree(sessionID))]
+  const list = Effect.fnUntraced(function* (sessionID: Session.ID, { diff, tree }: Listing = {}) {
+    const all = [...(yield* subtree(sessionID, tree))]
     const steps = all.flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
     const described = diff && (yield* ChangesReport.describe(logs, steps))
     const files = described?.files ?? (yield* filesOf(steps))

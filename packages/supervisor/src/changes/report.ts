@@ -70,6 +70,7 @@ const REMEMBERED = 10_000
 export function lister(logs: Logs) {
   const known = new Map<string, Subagent.ChangedFile | undefined>()
   return Effect.fnUntraced(function* (steps: readonly Step[]) {
+    if (steps.length === 0) return []
     if (known.size > REMEMBERED) known.clear()
     const groups = [...ChangesLog.grouped(steps, (step) => step.edit.path)].map(([path, own]) => {
       const key = createHash("sha1").update(JSON.stringify(own)).digest("base64")

@@ -44,16 +44,16 @@ const make = Effect.gen(function* () {
     return listeners
   }
 
-  // Every token is an event. So listeners are called in a plain loop, until one of them has work to wait for.
   const tell = (event: Event, listeners: readonly Listener[], from: number): Effect.Effect<void> => {
     for (let index = from; index < listeners.length; index++) {
       const work = call(listeners[index]!, event)
-      if (work) return Effect.flatMap(Effect.matchCauseEffect(work, contain), () => tell(event, listeners, index + 1))
+      if (!work) continue
+      return Effect.flatMapEager(Effect.matchCauseEffectEager(work, contain), () => tell(event, listeners, index + 1))
     }
     return Effect.void
   }
 
-  yield* host.hook("event", (event) => Effect.suspend(() => tell(event, listenersOf(event.type), 0)))
+  yield* host.hook("event", (event) => tell(event, listenersOf(event.type), 0))
 
   const add = (choose: (type: Event["type"]) => Listener | undefined) =>
     Effect.acquireRelease(

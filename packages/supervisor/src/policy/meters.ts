@@ -136,10 +136,8 @@ export const layer = Layer.effect(
     }
 
     const spend = Effect.fnUntraced(function* (meter: Meter, usage: SubagentEvents.Usage) {
-      const { used, sessionID, settings } = meter
-      meter.failure = usage.error
-      const step = usage.step ? { steps: used.steps + 1, stepCost: usage.cost } : {}
-      yield* update(meter, { ...step, cost: used.cost + usage.cost })
+      const { sessionID, settings } = meter
+      yield* update(meter, {})
       const { tree_cost } = settings.limits
       if (tree_cost === undefined || usage.cost === 0) return
       if (!SubagentBudget.reached({ tree_cost: yield* family.spent(sessionID) }, { tree_cost })) return
@@ -150,7 +148,12 @@ export const layer = Layer.effect(
 
     const charge = (event: SubagentEvents.Charge) => {
       const meter = get(event.data.sessionID)
-      return meter && spend(meter, SubagentEvents.usage(event))
+      if (!meter) return undefined
+      const { used } = meter
+      const usage = SubagentEvents.usage(event)
+      meter.failure = usage.error
+      meter.used = { ...used, ...(usage.step && { steps: used.steps + 1, stepCost: usage.cost }), cost: used.cost + usage.cost }
+      return matters(meter) ? spend(meter, usage) : undefined
     }
     yield* observer.each({
       "session.step.ended": charge,

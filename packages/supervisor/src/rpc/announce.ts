@@ -24,9 +24,9 @@ interface Announced {
 /** The events that wait together share one reading of the inboxes. */
 type Publish = (inboxes: Effect.Effect<ReadonlyMap<string, number>>) => Effect.Effect<unknown>
 
-/** Whether two summaries differ at most in how many subagents are active. */
 const alike = (a: Subagent.Tree, b: Subagent.Tree) =>
   a.state === b.state &&
+  a.active === b.active &&
   a.alerts === b.alerts &&
   a.held === b.held &&
   a.needsInput.length === b.needsInput.length &&
@@ -49,6 +49,7 @@ const make = Effect.gen(function* () {
   const announced = new Map<string, Announced>()
   const alerted = new Map<string, readonly RunAlerts.Alert[]>()
   const trees = new Map<string, Subagent.Tree>()
+  const recounting = new Set<string>()
 
   // Events go out in order, and outside the listener that saw the change, which has a publisher waiting for it.
   const queue = yield* Queue.unbounded<Publish>()
@@ -116,7 +117,7 @@ const make = Effect.gen(function* () {
   const announceTree = (rootID: Session.ID, anyway = false) => {
     const tree = RunTree.summary(registry, rootID)
     const before = anyway ? undefined : trees.get(rootID)
-    if (!anyway && (before ? alike(tree, before) && tree.active === before.active : tree.state === "idle")) return
+    if (!anyway && (before ? alike(tree, before) : tree.state === "idle")) return
     if (tree.state === "idle") trees.delete(rootID)
     else trees.set(rootID, tree)
     // A status light needs the tree most when the store fails, so it goes without its cost then.
@@ -124,11 +125,14 @@ const make = Effect.gen(function* () {
       Effect.map((members) => ({ ...tree, cost: SubagentFamily.cost(members.values()) })),
       Effect.catchDefect(() => Effect.succeed(tree)),
     )
-    // A new count alone is no news once a later summary waits behind it.
-    const outdated = () => before !== undefined && alike(tree, before) && trees.get(rootID) !== tree
-    Queue.offerUnsafe(queue, () =>
-      outdated() ? Effect.void : Effect.flatMap(costed, (data) => emit("tree", rootID, data)),
-    )
+    Queue.offerUnsafe(queue, () => Effect.flatMap(costed, (data) => emit("tree", rootID, data)))
+  }
+
+  /** A summary visits the whole tree. Where only its count can be new, the changes that come together share one. */
+  const recount = (rootID: Session.ID) => {
+    if (recounting.has(rootID)) return
+    recounting.add(rootID)
+    Queue.offerUnsafe(queue, () => Effect.sync(() => recounting.delete(rootID) && announceTree(rootID)))
   }
 
   const announceOwn = (info: RunState.Info) => {
@@ -136,18 +140,19 @@ const make = Effect.gen(function* () {
     announceAlerts(info)
   }
 
-  const announce = (info: RunState.Info | undefined): void => {
-    if (!info?.parentID) return info && announceTree(info.id)
-    announceOwn(info)
-    announce(registry.get(info.parentID))
-  }
-
-  // Most changes are nothing to the sessions above, and a summary visits the whole tree.
   registry.watch(({ before, info, input }) => {
     if (input.type === "forgotten") return void announced.delete(info.id)
-    const mayMoveQueue = registry.limited(info.id) || input.type === "requeued"
-    if (mayMoveQueue || RunTree.concernsOthers(before, info)) return announce(info)
     if (info.parentID) announceOwn(info)
+    const more = RunTree.changesMore(before, info)
+    if (!more && !RunTree.changesWork(before, info) && !registry.limited(info.id) && input.type !== "requeued") return
+    let top = info
+    for (let above = registry.get(top.parentID); above; above = registry.get(top.parentID)) {
+      top = above
+      if (top.parentID) announceOwn(top)
+    }
+    const goesOn = top !== info && (RunState.working(top) || (RunState.working(before) && RunState.working(info)))
+    if (goesOn && !more) recount(top.id)
+    else announceTree(top.id)
   })
   yield* observer.each({ "session.deleted": () => flush })
 

@@ -73,6 +73,7 @@ export const start = (id: number): RunState.Run => ({
   id,
   calls: [],
   failedTools: [],
+  polls: 0,
   worked: false,
   awaitingModel: false,
   stalled: false,
@@ -127,7 +128,7 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
     }
     case "call-started": {
       // Calls in one step are about different subagents, and a command between two may well be a sleep.
-      const counted = input.name === "shell" || run.calls.length > 0 ? run.polls : (run.polls ?? 0) + 1
+      const counted = input.name === "shell" || run.calls.length > 0 ? run.polls : run.polls + 1
       const polls = ["session_status", "shell"].includes(input.name) ? counted : 0
       return { retry: undefined, polls, calls: [...run.calls, { id: input.id, name: input.name }] }
     }

@@ -1,6 +1,6 @@
 export * as RunRegistry from "./registry.js"
 
-import { Context, Effect, Latch, Layer, Queue } from "effect"
+import { Context, Effect, Latch, Layer } from "effect"
 import { SessionObserver } from "../host/observer.js"
 import { SubagentFamily } from "../store/family.js"
 import { RunAlerts } from "./alerts.js"
@@ -110,18 +110,18 @@ const make = Effect.gen(function* () {
    * Waits until `find` gives something, and gives that. It is asked at once, and with each change of that session or of
    * any. The waiter goes on in a turn of its own, and not inside the change that woke it.
    */
-  const until = Effect.fnUntraced(function* <A>(find: (change?: Change) => A | false | undefined, sessionID?: string) {
-    const met = yield* Queue.dropping<A>(1)
-    const already = find()
-    if (already) return already
-    const unwatch = watch((change) => {
-      const found = find(change)
-      if (!found) return
-      unwatch()
-      Queue.offerUnsafe(met, found)
-    }, sessionID)
-    return yield* Effect.ensuring(Queue.take(met), Effect.sync(unwatch))
-  })
+  const until = <A>(find: (change?: Change) => A | false | undefined, sessionID?: string): Effect.Effect<A> =>
+    Effect.callback((resume) => {
+      const already = find()
+      if (already) return resume(Effect.succeed(already))
+      const unwatch = watch((change) => {
+        const found = find(change)
+        if (!found) return
+        unwatch()
+        resume(Effect.as(Effect.yieldNow, found))
+      }, sessionID)
+      return Effect.sync(unwatch)
+    })
 
   return {
     ...tree,

@@ -84,7 +84,7 @@ export interface Run {
   /** The loop that it has been told of, and how often it had made that call by then. */
   readonly toldLoop?: Pick<RunLoop.Found, "print" | "times">
   /** How many of its calls in a row, in this turn, have asked for the status of its subagents. */
-  readonly polls?: number
+  readonly polls: number
   /** Why we are making it fail. */
   readonly fault?: RunEnding.Failure
   /** A call was cut while it was being written, and no request has followed. */

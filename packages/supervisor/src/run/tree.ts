@@ -44,14 +44,17 @@ export function state(tree: Interface, info: RunState.Info | undefined): Subagen
   return info.run?.retry ? "retrying" : "running"
 }
 
-/** Whether a change of a session can alter its tree's summary, or the state of an ancestor. */
-export const concernsOthers = (before: RunState.Info, after: RunState.Info): boolean =>
+/** Whether a change of a session can alter how many of its tree are at work, or the state of an ancestor. */
+export const changesWork = (before: RunState.Info, after: RunState.Info): boolean =>
   RunState.working(before) !== RunState.working(after) ||
   RunState.executes(before) !== RunState.executes(after) ||
+  before.jobs !== after.jobs
+
+/** Whether it can alter anything else in its tree's summary. */
+export const changesMore = (before: RunState.Info, after: RunState.Info): boolean =>
   before.life !== after.life ||
   before.run?.held !== after.run?.held ||
-  before.jobs !== after.jobs ||
-  before.asks !== after.asks ||
+  before.asks.length + after.asks.length > 0 && before.asks !== after.asks ||
   (before.run?.alerts.length ?? 0) !== (after.run?.alerts.length ?? 0)
 
 export function summary(tree: Interface, rootSessionID: string): Subagent.Tree {

@@ -77,6 +77,8 @@ interface Step {
   readonly lock: Semaphore.Semaphore
   checkpoints: number
   due: boolean
+  /** A checkpoint of it has been begun. */
+  saving?: boolean
 }
 
 export interface Interface {
@@ -122,6 +124,7 @@ export const layer = Layer.effect(
               text: settled(unsaved),
             }))
           if (pieces.length === 0) return
+          step.saving = true
           yield* storage.put(key(step, step.checkpoints), SubagentCheckpoint.pack(pieces))
           step.checkpoints++
           for (const piece of pieces) {
@@ -186,6 +189,7 @@ export const layer = Layer.effect(
       const step = steps.get(sessionID)
       if (!step) return undefined
       steps.delete(sessionID)
+      if (!step.saving && [...step.parts.values()].every(({ stored }) => stored)) return undefined
       closing.add(step)
       return write(close(step))
     }

@@ -2,7 +2,8 @@ export * as SubagentFamily from "./family.js"
 
 import type { Location } from "@opencode/schema/location"
 import type { Session } from "@opencode/schema/session"
-import { Clock, Context, Effect, Layer, Schema, Semaphore } from "effect"
+import { Clock, Context, DateTime, Effect, Layer, Schema, Semaphore } from "effect"
+import type { Event } from "#api/powers"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { SubagentRows } from "./rows.js"
@@ -26,7 +27,10 @@ interface Tree {
   readonly stale: Set<Session.ID>
   readonly lock: Semaphore.Semaphore
   readAt?: number
+  reading?: boolean
 }
+
+type Execution = Extract<Event, { type: `session.execution.${string}` }>
 
 const decodeDeleted = SubagentStorage.decoder(Schema.Struct({ cost: Schema.Finite }))
 
@@ -82,6 +86,7 @@ const make = Effect.gen(function* () {
 
   const refresh = Effect.fnUntraced(function* (rootID: Session.ID, tree: Tree) {
     const now = yield* Clock.currentTimeMillis
+    tree.reading = true
     if (tree.readAt === undefined || Math.abs(now - tree.readAt) > TREE_LIFE) {
       const all = yield* below(rootID)
       tree.members.clear()
@@ -93,6 +98,7 @@ const make = Effect.gen(function* () {
       const info = yield* Effect.onError(read(id), () => Effect.sync(() => tree.stale.add(id)))
       if (info) tree.members.set(id, info)
     }
+    tree.reading = false
     return tree.members
   })
 
@@ -119,6 +125,20 @@ const make = Effect.gen(function* () {
     trees.size === 0
       ? undefined
       : Effect.map(get(data.sessionID), (node) => node?.parentID && trees.get(node.rootID)?.stale.add(node.id))
+
+  /** Spares a query, where the event says all that has changed. A query that is under way may undo that. */
+  const update = (sessionID: Session.ID, change: (info: Session.Info) => Partial<Session.Info>) => {
+    const tree = trees.get(nodes.get(sessionID)?.rootID ?? "")
+    const info = tree?.members.get(sessionID)
+    if (!tree || !info || tree.reading) return changed({ data: { sessionID } })
+    return void tree.members.set(sessionID, { ...info, ...change(info) })
+  }
+
+  const stamp = ({ data, created }: Execution, field: "busy" | "idle", outcome?: Session.Info["outcome"]) =>
+    update(data.sessionID, (info) => ({
+      outcome: outcome ?? info.outcome,
+      time: { ...info.time, [field]: DateTime.makeUnsafe(created) },
+    }))
 
   /** The new total follows as an event, but a limit on the tree's cost is checked before that. */
   const charged = (event: { readonly data: { readonly sessionID: Session.ID; readonly cost?: number } }) =>
@@ -151,17 +171,13 @@ const make = Effect.gen(function* () {
     "session.renamed": changed,
     "session.agent.selected": changed,
     "session.model.selected": changed,
-    "session.usage.updated": ({ data: { sessionID, cost, tokens } }) => {
-      const members = trees.get(nodes.get(sessionID)?.rootID ?? "")?.members
-      const info = members?.get(sessionID)
-      if (info) members?.set(sessionID, { ...info, cost, tokens })
-    },
+    "session.usage.updated": ({ data: { sessionID, cost, tokens } }) => update(sessionID, () => ({ cost, tokens })),
     "session.step.ended": charged,
     "session.step.failed": charged,
     "session.compaction.ended": charged,
     "session.compaction.failed": charged,
-    "session.execution.started": changed,
-    "session.execution.succeeded": changed,
+    "session.execution.started": (event) => stamp(event, "busy"),
+    "session.execution.succeeded": (event) => stamp(event, "idle", "succeeded"),
     "session.execution.failed": changed,
     "session.execution.interrupted": changed,
   })

@@ -13,12 +13,15 @@ function merge(value: unknown, patch: unknown): unknown {
   if (patch === undefined) return value
   if (!Predicate.isObject(patch)) return patch
   const before = Predicate.isObject(value) ? value : {}
-  const changed = Object.entries(patch)
-    .map(([key, each]) => [key, merge(before[key], each) ?? undefined] as const)
-    .filter(([key, each]) => each !== before[key])
-  if (changed.length === 0 && before === value) return value
-  const after = { ...before, ...Object.fromEntries(changed) }
-  return Object.fromEntries(Object.entries(after).filter(([, each]) => each !== undefined))
+  let after: Record<string, unknown> | undefined = before === value ? undefined : {}
+  for (const key in patch) {
+    const each = merge(before[key], patch[key]) ?? undefined
+    if (each === before[key]) continue
+    after ??= { ...before }
+    if (each === undefined) delete after[key]
+    else after[key] = each
+  }
+  return after ?? value
 }
 
 /** Gives the same object if the patch changes nothing. */

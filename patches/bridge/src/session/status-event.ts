@@ -52,8 +52,10 @@ export const make = Effect.fnUntraced(function* (enabled: (session: Session.Info
   const lock = yield* Semaphore.make(1)
   const runs = new Map<Session.ID, Run>()
 
-  const rootOf = (sessionID: Session.ID): Effect.Effect<Session.ID> =>
-    Effect.flatMap(store.get(sessionID), (info) => (info?.parentID ? rootOf(info.parentID) : Effect.succeed(sessionID)))
+  const rootOf = Effect.fnUntraced(function* (sessionID: Session.ID): Effect.fn.Return<Session.ID> {
+    const { parentID } = (runs.has(sessionID) ? runs.get(sessionID)?.ancestry : yield* store.get(sessionID)) ?? {}
+    return parentID ? yield* rootOf(parentID) : sessionID
+  })
 
   // Read once, so that a run that was announced also gets its `idle` if the flag goes off or the session is deleted.
   const open = Effect.fnUntraced(function* (sessionID: Session.ID): Effect.fn.Return<Run | undefined> {
