@@ -73,19 +73,14 @@ const make = Effect.gen(function* () {
     return !idle && entry.changes.push(change) > 0
   }
 
-  const keepTrying = (sessionID: string) => {
-    const all = Effect.repeat(SubagentRetry.persist(flush(sessionID)), {
-      while: () => Boolean(open.get(sessionID)?.changes.length),
-    })
-    writers(
-      sessionID,
-      Effect.andThen(
-        Effect.yieldNow,
-        SessionObserver.guard(() => all),
-      ),
-      { onlyIfMissing: true },
-    )
-  }
+  const writeAll = Effect.fnUntraced(function* (sessionID: string) {
+    yield* Effect.yieldNow
+    do yield* SubagentRetry.persist(flush(sessionID))
+    while (open.get(sessionID)?.changes.length)
+  })
+
+  const keepTrying = (sessionID: string) =>
+    void writers(sessionID, SessionObserver.guard(() => writeAll(sessionID)), { onlyIfMissing: true })
 
   /** Waits for one try at writing all changes so far. What the store refuses is written when it is back. */
   const saved = (sessionID: string) =>
@@ -95,6 +90,7 @@ const make = Effect.gen(function* () {
   const read = Effect.fnUntraced(function* (sessionID: string) {
     const before = open.get(sessionID)
     const stored = before?.stored ?? (yield* load(sessionID))
+    if (before) before.stored ??= stored
     const entry = open.get(sessionID) ?? before
     return entry ? entry.changes.reduce(apply, entry.stored ?? stored) : stored
   })
