@@ -1,6 +1,7 @@
 export * as ChangesContent from "./content.js"
 
 import { createHash } from "node:crypto"
+import type { Stats } from "node:fs"
 import fs from "node:fs/promises"
 import path from "node:path"
 
@@ -34,8 +35,10 @@ export const stat = (file: string) =>
   })
 
 /** Does not follow a link. As in git, a directory is no content. */
-export async function read(file: string): Promise<Content> {
-  const info = await stat(file)
+export const read = async (file: string): Promise<Content> => readAs(file, await stat(file))
+
+/** The same, for a path that has just been looked at. */
+export async function readAs(file: string, info: Stats | undefined): Promise<Content> {
   if (info?.isSymbolicLink()) return of("link", await fs.readlink(file, "buffer"), 0o777)
   if (!info?.isFile()) return NONE
   if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)

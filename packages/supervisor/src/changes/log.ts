@@ -1,7 +1,9 @@
 export * as ChangesLog from "./log.js"
 
+import { chmodSync, lstatSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import fs from "node:fs/promises"
 import path from "node:path"
+import { setImmediate } from "node:timers/promises"
 import { Effect, Option, Schema } from "effect"
 import { ChangesContent, type Content } from "./content.js"
 import { attempt } from "./error.js"
@@ -68,6 +70,21 @@ export type Logs = Effect.Success<ReturnType<typeof make>>
 
 const decode = Schema.decodeUnknownOption(Log)
 
+/**
+ * A child's edit waits for this, and on a busy server each asynchronous step would wait its turn. The folder is beside
+ * opencode's store, which is written in the same way.
+ */
+function copy(folder: string, { id, data }: Content): void {
+  const [file, draft] = [path.join(folder, id), path.join(folder, "draft")]
+  if (!data || lstatSync(file, { throwIfNoEntry: false })) return
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  if (data.kind === "link") return symlinkSync(data.bytes, file)
+  rmSync(draft, { force: true })
+  writeFileSync(draft, data.bytes)
+  chmodSync(draft, data.mode)
+  renameSync(draft, file)
+}
+
 /** What each child did to files. `folder` gets a copy of each content that an undo or an apply could need. */
 export const make = Effect.fnUntraced(function* (storage: Storage, folder: string) {
   const locked = yield* ChangesLocks.make
@@ -84,15 +101,15 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
     )
 
   const keep = (sessionID: string, changes: readonly Change[]) =>
-    locked(
-      [sessionID],
-      attempt(async () => {
-        await fs.mkdir(path.join(folder, sessionID), { recursive: true, mode: 0o700 })
-        for (const content of changes.flatMap(({ from, to }) => [from, to])) {
-          const copy = path.join(folder, sessionID, content.id)
-          if (content.data && !(await ChangesContent.stat(copy))) await ChangesContent.write(copy, content)
-        }
-      }),
+    Effect.forEach(
+      changes,
+      ({ from, to }) =>
+        attempt(async () => {
+          for (const content of [from, to]) copy(path.join(folder, sessionID), content)
+          // A command may have changed thousands.
+          if (changes.length > 1) await setImmediate()
+        }),
+      { discard: true },
     )
 
   return {
@@ -105,8 +122,8 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
     content: (sessionID: string, id: string): Effect.Effect<Content> =>
       Effect.promise(async () => {
         if (id === ChangesContent.NONE.id || ChangesContent.isUnkept(id)) return { id }
-        const copy = await ChangesContent.read(path.join(folder, sessionID, id)).catch(() => undefined)
-        return copy?.id === id ? copy : ChangesContent.unkept(id)
+        const kept = await ChangesContent.read(path.join(folder, sessionID, id)).catch(() => undefined)
+        return kept?.id === id ? kept : ChangesContent.unkept(id)
       }),
 
     /** Deletes the copies of a session that is gone. */

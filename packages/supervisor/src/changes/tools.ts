@@ -1,5 +1,7 @@
 export * as ChangesTools from "./tools.js"
 
+import type { Stats } from "node:fs"
+import fs from "node:fs/promises"
 import os from "node:os"
 import path from "node:path"
 import type { Context } from "@opencode/plugin/effect/plugin"
@@ -63,8 +65,16 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   const resolve = (name: string) => path.resolve(ctx.location.directory, name.replace(/^~(?=\/|$)/, os.homedir()))
   // A file that we cannot look at is one that the tool will report on.
   const quietly = <T>(work: () => Promise<T>) => Effect.promise(() => work().catch(() => undefined))
-  const real = (name: string) => Effect.promise(() => ChangesContent.real(resolve(name)))
-  const read = (file: string) => quietly(() => ChangesContent.read(file))
+  const real = (name: string) => ChangesContent.real(resolve(name))
+  const read = (file: string) =>
+    quietly(async () => {
+      const info = await ChangesContent.stat(file)
+      return { info, content: await ChangesContent.readAs(file, info) }
+    })
+
+  /** The file that a name leads to. Both are asked for at once, since the call waits for them. */
+  const look = (name: string): Promise<[string, Stats | undefined]> =>
+    Promise.all([real(name), fs.stat(resolve(name)).catch(() => undefined)])
 
   const refusal = (file: string, author: string) =>
     `Nothing was changed. ${SubagentText.quote(path.relative(ctx.location.directory, file), 200)} was changed by ${author}, and you have not seen that. Read it again with the read tool. Then keep what is there, unless your task is to replace it.`
@@ -81,8 +91,11 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     const whole = new Map<string, boolean>()
     for (const target of targets(tool, input)) {
       // A write follows a link, and a deletion removes the link itself.
-      const link = path.join(yield* real(path.dirname(target.name)), path.basename(target.name))
-      for (const file of [link, yield* real(target.name)]) whole.set(file, whole.get(file) || target.whole)
+      const [folder, end] = yield* Effect.promise(() =>
+        Promise.all([real(path.dirname(target.name)), real(target.name)]),
+      )
+      for (const file of [path.join(folder, path.basename(target.name)), end])
+        whole.set(file, whole.get(file) || target.whole)
     }
     const view = yield* watcher.view(sessionID)
     const call: Call = { approved: new Set(), asked: [] }
@@ -90,13 +103,12 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
       const before = new Map<string, Content>()
       const current = new Set<string>()
       for (const file of whole.keys()) {
-        const content = yield* read(file)
+        const { content, info } = (yield* read(file)) ?? {}
         if (!content) continue
         before.set(file, content)
         if (!view) continue
         const same = input.content !== undefined && content.data?.bytes.equals(Buffer.from(input.content))
-        const known = same || (yield* quietly(() => view.knows(file)))
-        const author = known || (yield* watcher.author(sessionID, file, content))
+        const author = same || view.knows(file, info) || (yield* watcher.author(sessionID, file, content))
         if (author === true) current.add(file)
         else if (whole.get(file)) return yield* new ToolFailure({ message: refusal(file, author) })
       }
@@ -104,10 +116,10 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
         open.delete(keyOf(sessionID, id))
         if (Exit.isFailure(exit) && (call.asked.length > 0 || call.again)) return
         for (const [file, from] of before) {
-          const to = yield* read(file)
+          const { content: to, info } = (yield* read(file)) ?? {}
           if (!to || to.id === from.id) continue
           // An edit that still applies shows the child nothing of what others did to the rest of the file.
-          if (view && current.has(file)) (yield* quietly(() => view.look(file)))?.()
+          if (current.has(file)) view?.saw(file, info)
           else view?.missed(file)
           yield* watcher.wrote(sessionID, file, { from, to })
         }
@@ -134,9 +146,9 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     execute: Effect.Effect<A, Tool.Error>,
   ) {
     const view = yield* watcher.view(call.sessionID)
-    const shown =
-      view && (yield* quietly(() => ChangesContent.real(resolve(input.path ?? "")).then((file) => view.look(file))))
-    return yield* Effect.tap(execute, () => Effect.sync(() => shown?.()))
+    if (!view) return yield* execute
+    const [file, info] = yield* Effect.promise(() => look(input.path ?? ""))
+    return yield* Effect.tap(execute, () => Effect.sync(() => view.saw(file, info)))
   })
 
   /** What a quick command does to a file that it names, and that the child knew, is the child's own doing. */
@@ -148,19 +160,14 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     const view = yield* watcher.view(call.sessionID)
     if (!view) return yield* execute
     const words = [...(input.command ?? "").matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)].slice(0, MAX_WORDS)
-    const files = yield* Effect.forEach(words, (word) => real(word[1] ?? word[2] ?? word[0]))
-    const known = yield* Effect.filter(files, (file) =>
-      Effect.map(
-        quietly(() => view.knows(file)),
-        Boolean,
-      ),
-    )
+    const named = yield* Effect.promise(() => Promise.all(words.map((word) => look(word[1] ?? word[2] ?? word[0]))))
+    const known = named.filter(([file, info]) => view.knows(file, info)).map(([file]) => file)
     const began = Date.now()
     const result = yield* execute
     for (const file of Date.now() - began < QUICK_MS ? known : []) {
-      const content = (yield* quietly(() => view.knows(file))) ? undefined : yield* read(file)
-      if (content && (yield* watcher.author(call.sessionID, file, content)) === UNKNOWN)
-        (yield* quietly(() => view.look(file)))?.()
+      const info = yield* quietly(() => ChangesContent.stat(file))
+      const content = view.knows(file, info) ? undefined : yield* quietly(() => ChangesContent.readAs(file, info))
+      if (content && (yield* watcher.author(call.sessionID, file, content)) === UNKNOWN) view.saw(file, info)
     }
     return result
   })

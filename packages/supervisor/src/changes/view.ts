@@ -1,7 +1,6 @@
 export * as ChangesView from "./view.js"
 
 import type { Stats } from "node:fs"
-import { ChangesContent } from "./content.js"
 
 const stamp = (info?: Stats) => `${info?.ino}:${info?.size}:${info?.mtimeMs}`
 
@@ -13,8 +12,7 @@ export class View {
   constructor(public since: number) {}
 
   /** Whether the file holds nothing that this child has missed. */
-  async knows(file: string): Promise<boolean> {
-    const info = await ChangesContent.stat(file)
+  knows(file: string, info: Stats | undefined): boolean {
     if (!info?.isFile() || info.size === 0) return true
     return this.seen.has(file) ? this.seen.get(file) === stamp(info) : info.ctimeMs < this.since
   }
@@ -23,10 +21,8 @@ export class View {
     return this.seen.has(file)
   }
 
-  /** Looks at a file now. Call the result once the child has been shown it. */
-  async look(file: string): Promise<() => void> {
-    const now = stamp(await ChangesContent.stat(file))
-    return () => void this.seen.set(file, now)
+  saw(file: string, info: Stats | undefined): void {
+    this.seen.set(file, stamp(info))
   }
 
   missed(file: string): void {

@@ -91,8 +91,9 @@ export const make = Effect.gen(function* () {
     const bare = (messages?: []) => SubagentOutcome.describe({ messages, result, background: [], tools: [] })
     if (!found) return { notice: bare([]), about: { parentID, childID, agent: "subagent", description: "subagent" } }
     // After a bug in reading the run, the parent still learns how it ended, and that the rest is missing.
-    const notice = yield* Effect.catchDefect(SubagentRetry.persist(describe(found, parentID, result, steps)), (defect) =>
-      Effect.as(Effect.logError("could not word a subagent's result", defect), bare()),
+    const notice = yield* Effect.catchDefect(
+      SubagentRetry.persist(describe(found, parentID, result, steps)),
+      (defect) => Effect.as(Effect.logError("could not word a subagent's result", defect), bare()),
     )
     return { notice, about: SubagentNotice.about(found.row, parentID) }
   })

@@ -152,7 +152,11 @@ export const layer = Layer.effect(
       const { used } = meter
       const usage = SubagentEvents.usage(event)
       meter.failure = usage.error
-      meter.used = { ...used, ...(usage.step && { steps: used.steps + 1, stepCost: usage.cost }), cost: used.cost + usage.cost }
+      meter.used = {
+        ...used,
+        ...(usage.step && { steps: used.steps + 1, stepCost: usage.cost }),
+        cost: used.cost + usage.cost,
+      }
       return matters(meter) ? spend(meter, usage) : undefined
     }
     yield* observer.each({

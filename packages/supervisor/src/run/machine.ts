@@ -21,7 +21,8 @@ const isNews = <A extends object>(facts: Partial<A>, known: A) =>
 
 function transition(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info {
   if (RunProgress.isInput(input)) return RunProgress.advance(info, input, now)
-  if (input.type === "noted") return info.run && isNews(input.run, info.run) ? { ...info, run: { ...info.run, ...input.run } } : info
+  if (input.type === "noted")
+    return info.run && isNews(input.run, info.run) ? { ...info, run: { ...info.run, ...input.run } } : info
   if (input.type === "changed") return { ...info, ...input.session }
   return input.type === "tick" ? RunProgress.tick(info, now) : TaskPhase.step(info, input, now)
 }

@@ -53,8 +53,8 @@ export const changesWork = (before: RunState.Info, after: RunState.Info): boolea
 /** Whether it can alter anything else in its tree's summary. */
 export const changesMore = (before: RunState.Info, after: RunState.Info): boolean =>
   before.life !== after.life ||
-  before.run?.held !== after.run?.held ||
-  before.asks.length + after.asks.length > 0 && before.asks !== after.asks ||
+  (before.run?.held ?? false) !== (after.run?.held ?? false) ||
+  (before.asks.length + after.asks.length > 0 && before.asks !== after.asks) ||
   (before.run?.alerts.length ?? 0) !== (after.run?.alerts.length ?? 0)
 
 export function summary(tree: Interface, rootSessionID: string): Subagent.Tree {

@@ -80,7 +80,11 @@ const make = Effect.gen(function* () {
   })
 
   const keepTrying = (sessionID: string) =>
-    void writers(sessionID, SessionObserver.guard(() => writeAll(sessionID)), { onlyIfMissing: true })
+    void writers(
+      sessionID,
+      SessionObserver.guard(() => writeAll(sessionID)),
+      { onlyIfMissing: true },
+    )
 
   /** Waits for one try at writing all changes so far. What the store refuses is written when it is back. */
   const saved = (sessionID: string) =>
