@@ -43,10 +43,11 @@ const make = Effect.gen(function* () {
   const watch = yield* ChangesWatch.make(logs, locked, (sessionID) => refresh(sessionID))
   const building = new Set<string>()
 
-  /** Logs what has changed in a child's worktree since the last time, whoever changed it. */
+  /** Logs what has changed in a child's worktree since the last time, whoever changed it. Gives its log. */
   const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const { worktree } = yield* logs.get(sessionID)
-    if (!worktree) return
+    const before = yield* logs.get(sessionID)
+    const { worktree } = before
+    if (!worktree) return before
     const below = yield* Effect.forEach(yield* family.below(sessionID), (each) => logs.get(each.id))
     const theirs = below.flatMap((log) => log.edits).filter((edit) => edit.root === worktree.directory)
     const written = [...worktree.written, ...theirs.map((edit) => edit.path)]
@@ -54,10 +55,11 @@ const make = Effect.gen(function* () {
       [worktree.directory],
       attempt(() => ChangesWorktree.since(worktree, written)),
     )
-    if (tree === worktree.tree) return
+    if (tree === worktree.tree) return yield* logs.get(sessionID)
     const edit = { root: worktree.origin, at: watch.now(), out: "worktree" as const }
     const edits = [...changes].map(([path, change]) => ({ ...edit, ...change, path }))
     yield* logs.add(sessionID, edits, (log) => ({ ...log, worktree: log.worktree && { ...log.worktree, tree } }))
+    return yield* logs.get(sessionID)
   })
 
   /** Brings a child's log and its status record up to date, and gives the log. */
@@ -65,8 +67,7 @@ const make = Effect.gen(function* () {
     locked(
       [sessionID],
       Effect.gen(function* () {
-        yield* readWorktree(sessionID as Session.ID)
-        const log = yield* logs.get(sessionID)
+        const log = yield* readWorktree(sessionID as Session.ID)
         if (log.edits.length === 0 && !log.worktree) return log
         const files = yield* filesOf(ChangesReport.shown(sessionID, log))
         const changes = { files: files.length, added: sum(files, "added"), removed: sum(files, "removed") }

@@ -1,6 +1,6 @@
 export * as ChangesLog from "./log.js"
 
-import { chmodSync, lstatSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { chmodSync, lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import fs from "node:fs/promises"
 import path from "node:path"
 import { setImmediate } from "node:timers/promises"
@@ -75,14 +75,16 @@ const decode = Schema.decodeUnknownOption(Log)
  * opencode's store, which is written in the same way.
  */
 function copy(folder: string, { id, data }: Content): void {
-  const [file, draft] = [path.join(folder, id), path.join(folder, "draft")]
-  if (!data || lstatSync(file, { throwIfNoEntry: false })) return
+  const file = path.join(folder, id)
+  if (!data) return
+  const existing = lstatSync(file, { throwIfNoEntry: false })
+  if (existing?.size === data.bytes.length) return
+  // Only a kill leaves a short one, and no log names that.
+  if (existing) rmSync(file)
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   if (data.kind === "link") return symlinkSync(data.bytes, file)
-  rmSync(draft, { force: true })
-  writeFileSync(draft, data.bytes)
-  chmodSync(draft, data.mode)
-  renameSync(draft, file)
+  writeFileSync(file, data.bytes, { mode: data.mode })
+  chmodSync(file, data.mode)
 }
 
 /** What each child did to files. `folder` gets a copy of each content that an undo or an apply could need. */

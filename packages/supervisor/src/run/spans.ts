@@ -22,6 +22,8 @@ export interface Track {
   /** The spans that go on, by their cause. */
   readonly open: ReadonlyMap<string, Span>
   readonly calls: ReadonlyMap<string, RunState.Call & { readonly from: number }>
+  /** The list that `calls` was made from. */
+  readonly running?: readonly RunState.Call[]
   /** When each call began that the loop detector still has a print of. */
   readonly printed: readonly number[]
   readonly slowest?: SubagentRows.Timing["slowest"]
@@ -79,7 +81,7 @@ function bounded(spans: readonly Span[]): readonly Span[] {
 
 /** Closes the spans and the calls that are not among these, and opens those that are new. */
 function move(track: Track, spans: [string, Span][], running: readonly RunState.Call[], at: number): Track {
-  if (spans.length + running.length + track.open.size + track.calls.size === 0) return track
+  if (spans.length + track.open.size === 0 && running === track.running) return track
   const open = new Map(spans.map(([cause, span]) => [cause, track.open.get(cause) ?? span]))
   const calls = new Map(running.map((call) => [call.id, { ...call, from: track.calls.get(call.id)?.from ?? at }]))
   const over = [...track.open].flatMap(([cause, span]) => (open.has(cause) ? [] : [{ ...span, to: at }]))
@@ -94,6 +96,7 @@ function move(track: Track, spans: [string, Span][], running: readonly RunState.
     closed: over.length > 0 ? bounded([...track.closed, ...over]) : track.closed,
     open,
     calls,
+    running,
     slowest,
   }
 }
