@@ -121,6 +121,8 @@ const make = Effect.gen(function* () {
     /** Changes it, and waits for one try at writing it. */
     save: (sessionID: string, change: Change) => Effect.suspend(() => (add(sessionID, change), saved(sessionID))),
     saved,
+    /** Waits until the store has all changes so far, however long it is down. */
+    stored: (sessionID: string) => SubagentRetry.persist(flush(sessionID)),
     read,
     rows,
     get,

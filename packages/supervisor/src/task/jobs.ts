@@ -6,6 +6,7 @@ import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
+import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
 import { Task } from "./task.js"
 import { SubagentTasks } from "./tasks.js"
@@ -19,6 +20,7 @@ const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const observer = yield* SessionObserver.Service
   const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
   const tasks = yield* SubagentTasks.Service
   const run = yield* FiberSet.makeRuntime()
   const fork = (work: Effect.Effect<unknown>) => void run(SessionObserver.guard(() => work))
@@ -74,13 +76,27 @@ const make = Effect.gen(function* () {
     }),
   )
 
-  yield* host.hook("synthetic", (message) =>
-    Effect.sync(() => {
+  /** opencode deletes a job with its report. Until the ledger has a run or a result, a restart would find nothing else. */
+  const recorded = ({ id, noticeID }: Job) => {
+    const runless = ({ route, phase }: Task.Info) =>
+      route.type === "notice" &&
+      route.noticeID === noticeID &&
+      (phase.type === "starting" || ("result" in phase && !phase.result.run))
+    return Effect.andThen(
+      registry.until(() => !registry.get(id)?.tasks.some(runless), id),
+      ledger.stored(id),
+    )
+  }
+
+  yield* host.hook(
+    "synthetic",
+    Effect.fnUntraced(function* (message) {
       const job = message.id && pending.get(message.id)
       if (!job) return
       pending.delete(job.noticeID)
       message.drop = job.type === "subagent" || (job.muted === true && message.metadata?.state === "cancelled")
-      if (job.type === "subagent") return
+      if (job.type === "subagent")
+        return yield* host.lacks("notices") ? Effect.void : SessionObserver.guard(() => recorded(job))
       if (!RunState.wakeable(registry.get(job.sessionID))) message.resume = false
       if (message.drop || message.resume === false) return forget(job)
       // Until the session runs, its tree would look idle.

@@ -90,12 +90,16 @@ const make = Effect.gen(function* () {
     return Task.open(info) && latest.get(childID)
   })
 
-  /** The call returns before the run is on record, so a restart has to find the task. opencode's job does as well. */
-  const keep = ({ about: { childID, parentID }, background, callID }: Task.Launch) => {
-    const tool = registry.get(parentID)?.run?.calls.find(({ id }) => id === callID)?.name
-    if (!background || (tool === "subagent" && !host.lacks("notices"))) return Effect.void
+  /** A launch in the background returns before its run is on record, so a restart has to find the task. */
+  const keep = (childID: string) => {
     const starting = () => Task.open(registry.get(childID))?.phase.type === "starting"
-    return ledger.save(childID, () => (starting() ? { background, starting: true } : {}))
+    return ledger.save(childID, () => (starting() ? { background: true, starting: true } : {}))
+  }
+
+  /** A job of opencode's own does as well. */
+  const keepUnlessJob = ({ about: { childID, parentID }, background, callID }: Task.Launch) => {
+    const tool = registry.get(parentID)?.run?.calls.find(({ id }) => id === callID)?.name
+    return !background || (tool === "subagent" && !host.lacks("notices")) ? Effect.void : keep(childID)
   }
 
   // Until the prompt is in the inbox, the end of a run is no answer to it.
@@ -105,7 +109,7 @@ const make = Effect.gen(function* () {
       if (!first) return undefined
       expected.get(sessionID)?.delete(first)
       return Effect.flatMap(launch(first.launch), (owned) =>
-        owned ? Effect.ensuring(keep(first.launch), Deferred.succeed(first.launched, owned)) : Effect.void,
+        owned ? Effect.ensuring(keepUnlessJob(first.launch), Deferred.succeed(first.launched, owned)) : Effect.void,
       )
     },
   })
@@ -123,6 +127,7 @@ const make = Effect.gen(function* () {
   return {
     launch,
     background,
+    keep,
 
     /**
      * Call this before prompting a child for its parent. The prompt then begins a task, or joins the one that is open.

@@ -138,6 +138,8 @@ export const register = Effect.gen(function* () {
       const { childID } = owned.value
       const exit = native ? yield* Fiber.await(call) : undefined
       if (exit && Exit.isSuccess(exit)) return SuperviseHints.adding(exit.value, SubagentAdvice.launched(tools))
+      // The store has refused the job.
+      if (exit) yield* tasks.keep(childID)
       // opencode's call returns early when the user moves it to the background.
       call.addObserver((ended) => {
         if (Exit.isSuccess(ended) && ended.value.metadata?.status === "running" && host.lacks("notices"))

@@ -81,3 +81,25 @@ test("a second crash, before any write of the resuming of a follow-up, loses no 
   }
   expect(faults).toEqual([])
 })
+
+test("a crash at any write after the store has kept a background child from starting loses no result", async () => {
+  const faults = []
+  for (let after = 0; after < 12; after++)
+    for (const refused of [1, 2])
+      for (let writes = after, crashed = true; crashed && writes < after + 10; writes++) {
+        const world = await open({ seed: writes + 1, settings: { hold_parent: false } })
+        await world.play([["outage", after, refused], ["crash", writes], ...inBackground])
+        crashed = world.crashed.length > 0
+        await world.finish()
+        faults.push(...broken(world).map((fault) => `down after ${after} for ${refused}, crash at ${writes}: ${fault}`))
+      }
+  expect(faults).toEqual([])
+})
+
+test("a job that opencode has ended as failed is kept until the result of its task is saved", async () => {
+  const world = await open({ seed: 787, settings: { hold_parent: false } })
+  await world.play([...inBackground, ...inForeground, ["crash", 11], ["outage", 1, 2], ["answer", 0]], 1)
+  await world.finish()
+  expect(world.crashed).toHaveLength(1)
+  expect(broken(world)).toEqual([])
+})
