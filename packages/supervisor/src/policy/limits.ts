@@ -60,9 +60,11 @@ export const make = Effect.gen(function* () {
     const settings = yield* resolve
     // A wrong value reads as no limit, which must not open the queue.
     if (!settings.problems.some((problem) => problem.refuses)) registry.limit(sessionID, settings.limits.running)
-    if (!registry.queued(sessionID)) return settings
+    // A run that begins during a stop is about to be stopped too, and its parent would never get what it answered.
+    const mayGo = () => !registry.queued(sessionID) && !registry.get(sessionID)?.stopping
+    if (mayGo()) return settings
     // When many children are cancelled or deleted together, each frees a slot for one whose turn to go is next.
-    yield* registry.until(() => !registry.queued(sessionID) && !registry.get(sessionID)?.stopping && !doomed(sessionID))
+    yield* registry.until(() => mayGo() && !doomed(sessionID))
     return yield* resolve
   })
 

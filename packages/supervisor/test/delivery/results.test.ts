@@ -52,6 +52,16 @@ test("a call does not return before the failure of the task before it, which wai
   expect(resultsOf(world, childrenOf(world)[0]).map(({ text }) => answersIn(text))).toEqual([[], [1]])
 })
 
+test("a follow-up that arrives during a stop does not reach the model", async () => {
+  const world = await open({ seed: 876 })
+  const sends = ["steer", "queue", "queue"].map((delivery) => ["send", 0, delivery])
+  await world.play([["launch", true], ...sends, ["launch", false], ["stop", 0]], 1)
+  await world.finish()
+  const { messages } = world.store.sessions.get(childrenOf(world)[0])
+  expect(messages.filter(({ finish }) => finish === "stop")).toEqual([])
+  expect(broken(world)).toEqual([])
+})
+
 test("a bug in reading, saving or sending the result of one task harms no other", () =>
   fc.assert(
     fc.asyncProperty(
