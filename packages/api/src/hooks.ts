@@ -3,9 +3,20 @@ export * as Hooks from "./hooks.js"
 import { Effect } from "effect"
 import type { Note, ServerContext, ServerHooks, Taps } from "./powers.js"
 
+type Handler = (event: never) => Effect.Effect<void>
+
+/** Every token is an event, so a handler that has nothing to wait for costs its caller no step. */
+function inTurn(handlers: readonly Handler[], event: never): Effect.Effect<void> {
+  for (const [index, handler] of handlers.entries()) {
+    const work = handler(event)
+    if (work !== Effect.void) return Effect.flatMapEager(work, () => inTurn(handlers.slice(index + 1), event))
+  }
+  return Effect.void
+}
+
 /** Keeps what is registered with `hook` and `tap`, for a host to call. */
 export function make() {
-  const handlers = new Map<string, ReadonlyArray<(event: never) => Effect.Effect<void>>>()
+  const handlers = new Map<string, readonly Handler[]>()
   const taps = new Map<string, ReadonlyArray<(event: never) => void>>()
 
   const hook: ServerContext["hook"] = (name, handler) =>
@@ -18,14 +29,8 @@ export function make() {
   return {
     hook,
     tap,
-    /** Every token is an event, so a handler that has nothing to wait for costs its caller no step. */
     trigger: <Name extends keyof ServerHooks>(name: Name, event: ServerHooks[Name]): Effect.Effect<void> =>
-      Effect.suspend(() =>
-        (handlers.get(name) ?? []).reduce(
-          (done, handler) => Effect.flatMapEager(done, () => handler(event as never)),
-          Effect.void,
-        ),
-      ),
+      Effect.suspend(() => inTurn(handlers.get(name) ?? [], event as never)),
     send<Name extends keyof Taps>(name: Name, event: Taps[Name]): void {
       for (const listener of taps.get(name) ?? []) listener(event as never)
     },

@@ -34,6 +34,12 @@ type Execution = Extract<Event, { type: `session.execution.${string}` }>
 
 const decodeDeleted = SubagentStorage.decoder(Schema.Struct({ cost: Schema.Finite }))
 
+function newborn({ data, created }: Extract<Event, { type: "session.created" }>): Session.Info {
+  const at = DateTime.makeUnsafe(created)
+  const tokens = { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } }
+  return { ...data, id: data.sessionID, cost: 0 as Session.Info["cost"], tokens, time: { created: at, updated: at } }
+}
+
 function keep<A>(cache: Map<string, A>, size: number, key: string, value: A): A {
   cache.delete(key)
   if (cache.size >= size) cache.delete(cache.keys().next().value ?? "")
@@ -162,9 +168,13 @@ const make = Effect.gen(function* () {
   )
   yield* observer.each({
     "session.created": Effect.fnUntraced(function* (event) {
-      const { parentID, rootID } = yield* place({ ...event.data, id: event.data.sessionID })
+      const info = newborn(event)
+      const { parentID, rootID } = yield* place(info)
+      const tree = trees.get(rootID)
       // A tree is read when it gets a child, which takes one query for each that it has by then.
-      yield* parentID && !trees.has(rootID) ? members(rootID) : (changed(event) ?? Effect.void)
+      if (parentID && !tree) yield* members(rootID)
+      else if (parentID && tree?.reading) tree.stale.add(info.id)
+      else if (parentID && !tree?.members.has(info.id)) tree?.members.set(info.id, info)
     }),
     "session.moved": ({ data }) => void nodes.delete(data.sessionID),
     "session.deleted": ({ data }) => bury(data.sessionID),

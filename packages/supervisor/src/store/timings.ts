@@ -91,7 +91,7 @@ const make = Effect.gen(function* () {
   }).pipe(writing.withPermit, Effect.uninterruptible, Effect.ignoreCause)
 
   registry.watch(({ before, info }) => {
-    if (!info.parentID) return
+    if (!info.parentID || !(before.run ?? info.run)) return
     const now = registry.now()
     const track = tracks.get(info.id) ?? RunSpans.start
     const same = runs(before) && before.run.id === info.run?.id
