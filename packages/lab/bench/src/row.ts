@@ -1,5 +1,6 @@
 import { pluginEntry, withoutSettings } from "#lab/host"
 import { Lab, type LabOptions } from "#lab/lab"
+import type { Stopwatch } from "./slices"
 
 export interface Subject {
   binary: string
@@ -9,8 +10,10 @@ export interface Subject {
   supervised: boolean
   /** Scales a workload down for a trial run. */
   size: (full: number) => number
-  /** In a row that runs `together`, waits for the other servers of the round. */
+  /** In a row that runs `together`, waits for the other servers of the round, and puts all on one core. */
   ready?: (lab: Lab) => Promise<void>
+  /** In such a row, times work in slices that alternate with theirs. */
+  stopwatch?: Stopwatch
 }
 
 export type Sample = Record<string, number>
@@ -30,7 +33,7 @@ export interface Row<Key extends string = string> {
   title: string
   /** Rounds stop when the verdicts are clear, or when another would pass this many seconds. */
   budget: number
-  /** The servers of a round work at the same time, on one core. That steadies CPU, and distorts time and memory. */
+  /** The servers of a round are up at the same time, and share the machine by `ready` or `stopwatch`. */
   together?: boolean
   metrics: Record<Key, Metric>
   measure: (subject: Subject) => Promise<Record<NoInfer<Key>, number>>

@@ -1,4 +1,5 @@
 import type { Row, Sample, Subject } from "./row"
+import { sharedStopwatch } from "./slices"
 import { compare } from "./statistics"
 import { startingLine } from "./together"
 
@@ -28,9 +29,9 @@ export async function runRow(row: Row, plan: Plan) {
   for (let rounds = 1; ; rounds++) {
     const shift = (rounds - 1) % TURNS.length
     const turns = [...TURNS.slice(shift), ...TURNS.slice(0, shift)]
-    const ready = row.together ? startingLine(turns.length) : undefined
+    const shared = row.together && { ready: startingLine(turns.length), stopwatch: sharedStopwatch(turns.length) }
     const take = async (turn: Turn) =>
-      samples[turn].push(await row.measure({ ...plan[turn === "again" ? "stock" : turn], ready }))
+      samples[turn].push(await row.measure({ ...plan[turn === "again" ? "stock" : turn], ...shared }))
     if (row.together) await Promise.all(turns.map(take))
     else for (const turn of turns) await take(turn)
 

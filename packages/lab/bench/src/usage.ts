@@ -16,7 +16,7 @@ export function cpu(pid: number | undefined) {
 }
 
 /** The compiler and the collector go on for a while after earlier work, and that is not the cost of the next. */
-async function quiet(pid: number | undefined) {
+export async function quiet(pid: number | undefined) {
   for (let tries = 0; tries < 20; tries++) {
     const before = cpu(pid)
     await setTimeout(250)
