@@ -84,7 +84,7 @@ export const make = Effect.gen(function* () {
     if (refusal) return yield* Effect.die(new Error(refusal))
     const { limits } = settings
     if (!SubagentBudget.capped(limits) && !settings.rescue && !meters.get(sessionID)) return
-    const meter = yield* meters.open(sessionID, { settings, stop: control.stopAtLimit })
+    const meter = yield* meters.open(sessionID, { settings, stop: control.stopAtLimit }, stored.used)
     if (!meter) return
     const treeCost = limits.tree_cost === undefined ? 0 : yield* SubagentRetry.persist(family.spent(sessionID))
     const loop = failingLoop(run, settings)

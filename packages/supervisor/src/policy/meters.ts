@@ -44,7 +44,7 @@ export interface Interface {
   readonly get: (sessionID: string) => Meter | undefined
   readonly all: () => Iterable<Meter>
   /** The meter of an open run, before one of its requests. A new prompt resets it, and a new run does not. */
-  readonly open: (sessionID: Session.ID, terms: Terms) => Effect.Effect<Meter | undefined>
+  readonly open: (sessionID: Session.ID, terms: Terms, stored?: SubagentRows.Used) => Effect.Effect<Meter | undefined>
   /** Changes what a task has used, here and in the store. */
   readonly update: (meter: Meter, change: Partial<SubagentRows.Used>) => Effect.Effect<void>
   /** Stops the run in the background, and for `tree_cost` all that run in its tree. */
@@ -97,15 +97,14 @@ export const layer = Layer.effect(
       meter.seen = seen
     }
 
-    const open: Interface["open"] = Effect.fnUntraced(function* (sessionID, terms) {
-      const stored = get(sessionID) ? undefined : yield* SubagentRetry.persist(ledger.read(sessionID))
+    const open: Interface["open"] = Effect.fnUntraced(function* (sessionID, terms, stored) {
       const info = registry.get(sessionID)
       if (!info?.run) return undefined
       const meter: Meter = Object.assign(
         get(sessionID) ?? {
           sessionID,
           runID: info.run.id,
-          used: stored?.used ?? SubagentBudget.fresh(""),
+          used: stored ?? SubagentBudget.fresh(""),
           seen: { prompts: info.prompts, at: registry.now().awake },
         },
         terms,

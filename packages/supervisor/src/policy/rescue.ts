@@ -38,6 +38,7 @@ export function arm(registry: RunRegistry.Interface, { sessionID, used, settings
   const armed = allowed && SubagentRemedy.covers(settings, used, run.retry)
   // Telling the parent costs nothing, and after a doubled time-out opencode would have sent the request again first.
   const patience = armed ? SubagentRemedy.patience(used) : 1
+  if (armed === run.rescue?.armed && patience === run.rescue.patience) return
   registry.note(sessionID, { rescue: { armed, patience, done: run.rescue?.done ?? [] } })
 }
 

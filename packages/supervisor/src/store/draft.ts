@@ -11,7 +11,8 @@ import { SubagentRetry } from "./retry.js"
 import { SubagentStorage } from "./storage.js"
 
 // A crash may lose at most two seconds of a draft, and a busy server can already be a second behind its streams.
-const CHECKPOINT_EVERY = "500 millis"
+// So it is saved at the first tick at which some of it has waited for this many milliseconds.
+const CHECKPOINT_AFTER = 400
 const KEPT_STEPS = 100
 const GAP = "[part of this text could not be read back]"
 
@@ -76,7 +77,8 @@ interface Step {
   readonly parts: Map<string, { text: string; unsaved: string; stored: boolean }>
   readonly lock: Semaphore.Semaphore
   checkpoints: number
-  due: boolean
+  /** Since when it has text that no checkpoint has taken. */
+  unsavedAt?: number
   /** A checkpoint of it has been begun. */
   saving?: boolean
 }
@@ -115,7 +117,6 @@ export const layer = Layer.effect(
     const save = (step: Step) =>
       step.lock.withPermit(
         Effect.gen(function* () {
-          step.due = false
           const pieces = [...step.parts]
             .filter(([, { stored, unsaved }]) => !stored && settled(unsaved) !== "")
             .map(([part, { text, unsaved }]) => ({
@@ -148,10 +149,17 @@ export const layer = Layer.effect(
       step.parts.set(name, part)
       part.text += text
       part.unsaved += text
-      if (step.due) return
-      step.due = true
-      fork(Effect.delay(write(save(step)), CHECKPOINT_EVERY))
+      step.unsavedAt ??= registry.now().wall
     }
+
+    registry.eachTick(() => {
+      const { wall } = registry.now()
+      for (const step of steps.values()) {
+        if (Math.abs(wall - (step.unsavedAt ?? wall)) < CHECKPOINT_AFTER) continue
+        step.unsavedAt = undefined
+        fork(write(save(step)))
+      }
+    })
 
     const markStored = (sessionID: string, name: string) => {
       const part = steps.get(sessionID)?.parts.get(name)
@@ -200,7 +208,7 @@ export const layer = Layer.effect(
       const ended = end({ data: { sessionID } })
       const prefix = folder(sessionID, messageID)
       const lock = Semaphore.makeUnsafe(1)
-      steps.set(sessionID, { sessionID, prefix, messageID, parts: new Map(), lock, checkpoints: 0, due: false })
+      steps.set(sessionID, { sessionID, prefix, messageID, parts: new Map(), lock, checkpoints: 0 })
       return ended
     }
 

@@ -106,6 +106,7 @@ export const register = Effect.gen(function* () {
         if (childless) for (const name of names.keys()) if (!own.includes(name)) delete event.tools[name]
         if (!(yield* family.get(event.sessionID))?.parentID) delete event.tools[AskParentTool.name]
         const offered = ["subagent", ...names.keys()].filter((name) => name in event.tools)
+        if (offered.join() === registry.get(event.sessionID)?.tools?.join()) return
         registry.feed(event.sessionID, { type: "changed", session: { tools: offered } })
       }),
     )
