@@ -2,7 +2,7 @@ export * as Changes from "./changes.js"
 
 import path from "node:path"
 import type { Session } from "@opencode/schema/session"
-import { Context, DateTime, Effect, Layer } from "effect"
+import { Context, Effect, Layer } from "effect"
 import type { Subagent } from "#api/subagent"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
@@ -127,9 +127,12 @@ const make = Effect.gen(function* () {
     Effect.forEach(new Set(sessionIDs), (id) => SessionObserver.guard(() => refresh(id)), { discard: true })
 
   const moveOf = (sessionID: string, steps: readonly Step[], restored?: ReadonlySet<string>) =>
-    Effect.map(family.read(sessionID), (info): ChangesMove.Move => {
-      return { sessionID, steps, restored, since: info ? DateTime.toEpochMillis(info.time.created) : Infinity }
-    })
+    Effect.map(family.get(sessionID), (node): ChangesMove.Move => ({
+      sessionID,
+      steps,
+      restored,
+      since: node?.created ?? Infinity,
+    }))
 
   yield* observer.each({
     "session.deleted": ({ data }) => (building.delete(data.sessionID), logs.purge(data.sessionID)),

@@ -72,7 +72,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
       return { info, content: await ChangesContent.readAs(file, info) }
     })
 
-  /** The file that a name leads to. Both are asked for at once, since the call waits for them. */
+  /** The file that a name leads to. */
   const look = (name: string): Promise<[string, Stats | undefined]> =>
     Promise.all([real(name), fs.stat(resolve(name)).catch(() => undefined)])
 
@@ -147,8 +147,13 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   ) {
     const view = yield* watcher.view(call.sessionID)
     if (!view) return yield* execute
-    const [file, info] = yield* Effect.promise(() => look(input.path ?? ""))
-    return yield* Effect.tap(execute, () => Effect.sync(() => view.saw(file, info)))
+    // The read does not wait for this. So of a file that changes meanwhile, it may have got either version.
+    const [began, looking] = [Date.now(), look(input.path ?? "")]
+    const result = yield* execute
+    const [file, info] = yield* Effect.promise(() => looking)
+    if (info && info.ctimeMs > began + 1 && info.ctimeMs < Date.now() + 1) view.missed(file)
+    else view.saw(file, info)
+    return result
   })
 
   /** What a quick command does to a file that it names, and that the child knew, is the child's own doing. */

@@ -19,6 +19,8 @@ export interface Node {
   readonly parentID?: Session.ID
   readonly rootID: Session.ID
   readonly location: Location.Ref
+  /** In epoch milliseconds. */
+  readonly created: number
 }
 
 /** The descendants of one root, with those of them that have changed since they were read. */
@@ -61,10 +63,16 @@ const make = Effect.gen(function* () {
       ? Effect.orElseSucceed(host.session.get(sessionID as Session.ID), () => undefined)
       : Effect.undefined
 
-  const place = Effect.fnUntraced(function* (info: Omit<Node, "rootID">): Effect.fn.Return<Node> {
+  const place = Effect.fnUntraced(function* (info: Session.Info): Effect.fn.Return<Node> {
     const { id, parentID, location } = info
     const rootID = (parentID && (yield* get(parentID)))?.rootID ?? parentID ?? id
-    return keep(nodes, KEPT_NODES, id, { id, parentID, rootID, location })
+    return keep(nodes, KEPT_NODES, id, {
+      id,
+      parentID,
+      rootID,
+      location,
+      created: DateTime.toEpochMillis(info.time.created),
+    })
   })
 
   /** Where a session stands. It is still known for a while after the session is deleted. */
