@@ -13,13 +13,14 @@ const usage = `Usage: npm run bench -- [options]
   --rounds <n>    run exactly this many rounds of each row
   --scale <n>     shrink the workloads, such as 0.1 for a trial
   --ours <file>   measure this build, not dist/opencode
+  --other <file>  measure this build too, in the plugin's place, such as an earlier one
   --out <folder>  save the results there, not in dist`
 
-const { values } = parse(usage, { rows: text, rounds: text, scale: text, ours: text, out: text })
+const { values } = parse(usage, { rows: text, rounds: text, scale: text, ours: text, other: text, out: text })
 const names = values.rows?.split(",") ?? NAMES
 const rounds = values.rounds === undefined ? undefined : Number(values.rounds)
 const scale = Number(values.scale ?? 1)
-const ours = values.ours && typed(values.ours)
+const [ours, other] = [values.ours, values.other].map((file) => file && typed(file))
 
 if (process.platform !== "linux")
   throw new BuildError("The benchmark reads CPU and memory from /proc. Run it on Linux.")
@@ -28,8 +29,9 @@ if (names.some((name) => !NAMES.includes(name)))
 if (rounds !== undefined && !(Number.isInteger(rounds) && rounds > 0))
   throw new BuildError("--rounds takes a whole number from 1.")
 if (!(scale > 0 && Number.isFinite(scale))) throw new BuildError("--scale takes a number above 0, such as 0.1.")
-if (ours !== undefined && !(existsSync(ours) && statSync(ours).isFile()))
-  throw new BuildError("--ours takes a binary, such as one from `npm run build -- --out <file>`.")
+for (const [name, file] of Object.entries({ ours, other }))
+  if (file !== undefined && !(existsSync(file) && statSync(file).isFile()))
+    throw new BuildError(`--${name} takes a binary, such as one from \`npm run build -- --out <file>\`.`)
 if (spawnSync("taskset", ["--version"]).error)
   throw new BuildError("The benchmark needs `taskset`. Install util-linux.")
 
@@ -38,7 +40,7 @@ const binaries = { ours: ours ?? (await ensureBuild({ fast: false })), stock: st
 await ensurePlugin()
 const report = { text: "" }
 mkdirSync(out, { recursive: true })
-for await (const results of bench({ ...binaries, names, rounds, scale, progress: console.error })) {
+for await (const results of bench({ ...binaries, other, names, rounds, scale, progress: console.error })) {
   report.text = await markdown(results)
   writeFileSync(join(out, "bench.md"), report.text)
   writeFileSync(join(out, "bench.json"), JSON.stringify(results, null, 2))

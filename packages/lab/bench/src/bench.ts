@@ -20,6 +20,8 @@ export const NAMES = [...ROWS.map((row) => row.name), "rescues", "outcome", "ale
 export interface Options {
   stock: string
   ours: string
+  /** Another build, which takes the plugin's place in the rows. */
+  other?: string
   names: string[]
   rounds?: number
   scale: number
@@ -28,29 +30,35 @@ export interface Options {
 
 /** Yields the results so far after each row, so that a late failure loses none of them. */
 export async function* bench(options: Options) {
-  // How a file got into the page cache changes the resident size of its process by up to 8%, so both are copied alike.
+  // How a file got into the page cache changes the resident size of its process by up to 8%, so all are copied alike.
   const folder = mkdtempSync(join(os.tmpdir(), "opencode-bench-"))
-  const copies = { stock: join(folder, "stock"), ours: join(folder, "ours") }
+  const copies = {
+    stock: join(folder, "stock"),
+    ours: join(folder, "ours"),
+    other: options.other && join(folder, "other"),
+  }
   try {
     copyFileSync(options.stock, copies.stock)
     copyFileSync(options.ours, copies.ours)
+    if (options.other && copies.other) copyFileSync(options.other, copies.other)
     yield* measure({ ...options, ...copies })
   } finally {
     rmSync(folder, { recursive: true, force: true })
   }
 }
 
-async function* measure({ stock, ours, names, rounds, scale, progress }: Options) {
+async function* measure({ stock, ours, other, names, rounds, scale, progress }: Options) {
   const size = (full: number) => Math.max(2, Math.round(full * scale))
   const plan = {
     stock: { binary: stock, supervised: false, size },
     binary: { binary: ours, supervised: true, size },
-    plugin: { binary: stock, plugin: true, supervised: true, size },
+    plugin: { binary: other ?? stock, plugin: !other, supervised: true, size },
     rounds,
     progress,
   }
   const results: Results = {
     setting: await setting(stock, ours, scale),
+    hosts: ["Binary", other ? "Other build" : "Plugin"],
     rows: [],
     rescues: [],
     outcome: [],

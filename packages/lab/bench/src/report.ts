@@ -10,16 +10,18 @@ import type { Estimate } from "./statistics"
 
 export interface Results {
   setting: string
+  /** What the two are called that each row compares with stock. */
+  hosts: string[]
   rows: RowResult[]
   rescues: RescueCost[]
   outcome: Score[]
   alerts: Noticed[]
 }
 
-export function markdown({ setting, rows, rescues, outcome, alerts }: Results) {
+export function markdown({ setting, hosts, rows, rescues, outcome, alerts }: Results) {
   const parts = [
     setting,
-    rows.length > 0 && costs(rows),
+    rows.length > 0 && costs(hosts, rows),
     outcome.length > 0 && scores(outcome),
     rescues.length > 0 && effort(rescues),
     alerts.length > 0 && noticing(alerts),
@@ -27,16 +29,9 @@ export function markdown({ setting, rows, rescues, outcome, alerts }: Results) {
   return format(parts.filter(Boolean).join("\n\n"), { parser: "markdown" })
 }
 
-const costs = (rows: RowResult[]) =>
+const costs = (hosts: string[], rows: RowResult[]) =>
   table(
-    [
-      "Row",
-      "Measure",
-      "Rounds",
-      "Stock",
-      "Target",
-      ...["Binary", "Plugin"].flatMap((host) => [host, "÷ stock", "Verdict"]),
-    ],
+    ["Row", "Measure", "Rounds", "Stock", "Target", ...hosts.flatMap((host) => [host, "÷ stock", "Verdict"])],
     rows.flatMap(({ name, title, rounds, metrics }) =>
       metrics.map((metric, index) => [
         index === 0 ? `\`${name}\`: ${title}` : "",
