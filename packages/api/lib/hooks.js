@@ -1,6 +1,14 @@
 // Generated from ../src/hooks.ts by `npx vitest run packages/api --update`.
 export * as Hooks from "./hooks.js";
 import { Effect } from "effect";
+function inTurn(handlers, event) {
+    for (const [index, handler] of handlers.entries()) {
+        const work = handler(event);
+        if (work !== Effect.void)
+            return Effect.flatMapEager(work, () => inTurn(handlers.slice(index + 1), event));
+    }
+    return Effect.void;
+}
 export function make() {
     const handlers = new Map();
     const taps = new Map();
@@ -9,11 +17,7 @@ export function make() {
     return {
         hook,
         tap,
-        trigger(name, event) {
-            const all = handlers.get(name) ?? [];
-            const call = (handler) => handler(event);
-            return all.length === 1 && all[0] ? call(all[0]) : Effect.forEach(all, call, { discard: true });
-        },
+        trigger: (name, event) => Effect.suspend(() => inTurn(handlers.get(name) ?? [], event)),
         send(name, event) {
             for (const listener of taps.get(name) ?? [])
                 listener(event);
