@@ -2,7 +2,7 @@ export * as Changes from "./changes.js"
 
 import path from "node:path"
 import type { Session } from "@opencode/schema/session"
-import { Context, Effect, Layer } from "effect"
+import { Context, DateTime, Effect, Layer } from "effect"
 import type { Subagent } from "#api/subagent"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
@@ -19,12 +19,6 @@ import { ChangesReport } from "./report.js"
 import { ChangesTrees } from "./trees.js"
 import { ChangesWatch } from "./watch.js"
 import { ChangesWorktree } from "./worktree.js"
-
-interface Listing {
-  readonly diff?: { readonly binary: boolean }
-  /** Sessions among which are all of its descendants, if those have been read already. */
-  readonly tree?: readonly Session.Info[]
-}
 
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
   files.reduce((total, file) => total + file[key], 0)
@@ -81,8 +75,8 @@ const make = Effect.gen(function* () {
     )
 
   /** The logs of a child and its descendants. Those who work inside a worktree are in that worktree's log already. */
-  const subtree = Effect.fnUntraced(function* (sessionID: Session.ID, tree?: readonly Session.Info[]) {
-    const below = tree ?? (yield* family.below(sessionID))
+  const subtree = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const below = yield* family.below(sessionID)
     const found = new Map<string, ChangesLog.Log>()
     const ids = [sessionID]
     for (const id of ids) {
@@ -109,8 +103,8 @@ const make = Effect.gen(function* () {
     return ChangesLog.grouped(live, (step) => step.edit.path)
   })
 
-  const list = Effect.fnUntraced(function* (sessionID: Session.ID, { diff, tree }: Listing = {}) {
-    const all = [...(yield* subtree(sessionID, tree))]
+  const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }) {
+    const all = [...(yield* subtree(sessionID))]
     const steps = all.flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
     const described = diff && (yield* ChangesReport.describe(logs, steps))
     const files = described?.files ?? (yield* filesOf(steps))
@@ -127,12 +121,9 @@ const make = Effect.gen(function* () {
     Effect.forEach(new Set(sessionIDs), (id) => SessionObserver.guard(() => refresh(id)), { discard: true })
 
   const moveOf = (sessionID: string, steps: readonly Step[], restored?: ReadonlySet<string>) =>
-    Effect.map(family.get(sessionID), (node): ChangesMove.Move => ({
-      sessionID,
-      steps,
-      restored,
-      since: node?.created ?? Infinity,
-    }))
+    Effect.map(family.read(sessionID), (info): ChangesMove.Move => {
+      return { sessionID, steps, restored, since: info ? DateTime.toEpochMillis(info.time.created) : Infinity }
+    })
 
   yield* observer.each({
     "session.deleted": ({ data }) => (building.delete(data.sessionID), logs.purge(data.sessionID)),

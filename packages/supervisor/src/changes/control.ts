@@ -146,7 +146,7 @@ export const make = Effect.gen(function* () {
       sessionID: string,
       diff?: { readonly binary: boolean },
     ) {
-      return yield* changes.list((yield* access.readable(actor, sessionID)).id, { diff })
+      return yield* changes.list((yield* access.readable(actor, sessionID)).id, diff)
     }, refusing),
 
     undo: Effect.fn("ChangesControl.undo")(function* (actor: Actor, input: Input) {

@@ -3,7 +3,6 @@ export * as ChangesPlan from "./plan.js"
 import type { Context } from "@opencode/plugin/effect/plugin"
 import { Effect } from "effect"
 import { SessionObserver } from "../host/observer.js"
-import { RunRegistry } from "../run/registry.js"
 import { SubagentFamily } from "../store/family.js"
 
 const PLAN = "plan"
@@ -17,7 +16,6 @@ const PROBE = "subagentPlanProbe"
  */
 export const install = Effect.fnUntraced(function* (ctx: Context, building: Set<string>) {
   const family = yield* SubagentFamily.Service
-  const registry = yield* RunRegistry.Service
   const planning = (rootID: string) => Effect.map(family.read(rootID), (root) => root?.agent === PLAN)
 
   yield* ctx.session.hook("prompt", ({ sessionID }) =>
@@ -25,9 +23,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, building: Set<
       Effect.fnUntraced(function* () {
         const node = yield* family.get(sessionID)
         if (!node || node.parentID !== node.rootID) return
-        // A step keeps its agent until its calls have ended.
-        const { calls = [], agent } = registry.get(node.rootID)?.run ?? {}
-        if (calls.length > 0 && agent ? agent === PLAN : yield* planning(node.rootID)) building.delete(sessionID)
+        if (yield* planning(node.rootID)) building.delete(sessionID)
         else building.add(sessionID)
       }),
     ),

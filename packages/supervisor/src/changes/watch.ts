@@ -2,7 +2,7 @@ export * as ChangesWatch from "./watch.js"
 
 import path from "node:path"
 import type { Context } from "@opencode/plugin/effect/plugin"
-import { Effect, Fiber, FiberSet, Predicate } from "effect"
+import { DateTime, Effect, Fiber, FiberSet, Predicate } from "effect"
 import { SessionObserver } from "../host/observer.js"
 import { SubagentFamily } from "../store/family.js"
 import { SubagentText } from "../text.js"
@@ -65,11 +65,12 @@ export const make = Effect.fnUntraced(function* (
 
   const isChild = (sessionID: string) => Effect.map(family.get(sessionID), (node) => node?.parentID !== undefined)
 
-  const view = (sessionID: string) =>
-    Effect.map(family.get(sessionID), (node) => {
-      if (node?.parentID && !views.has(sessionID)) views.set(sessionID, new ChangesView.View(node.created))
-      return views.get(sessionID)
-    })
+  const view = Effect.fnUntraced(function* (sessionID: string) {
+    const info = !views.has(sessionID) && (yield* isChild(sessionID)) && (yield* family.read(sessionID))
+    if (info && !views.has(sessionID))
+      views.set(sessionID, new ChangesView.View(DateTime.toEpochMillis(info.time.created)))
+    return views.get(sessionID)
+  })
 
   /** No two edits get one time, so that their order is known across logs. */
   const now = () => (clock.last = Math.max(Date.now(), clock.last + 0.1))

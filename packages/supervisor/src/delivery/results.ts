@@ -10,10 +10,9 @@ import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentDraft } from "../store/draft.js"
-import { SubagentFamily } from "../store/family.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
-import { SubagentRows } from "../store/rows.js"
+import type { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 import { SubagentAdvice } from "./advice.js"
 import { SubagentNotice } from "./notice.js"
@@ -25,27 +24,13 @@ type Result = SubagentOutcome.Facts["result"]
 /** The steps whose messages give the result, or all of the last run. */
 type Steps = RunState.Run["steps"] | "all"
 
-interface Found {
-  readonly row: SubagentRows.Row
-  /** All descendants of its root. */
-  readonly tree: readonly Session.Info[]
-}
-
 /** Makes the function that reads what a run did, and has outcome.ts word it. It outlasts a store that is down. */
 export const make = Effect.gen(function* () {
   const { session: sessions } = yield* Host.Service
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
-  const family = yield* SubagentFamily.Service
   const drafts = yield* SubagentDraft.Service
   const changes = yield* Changes.Service
-
-  const find = Effect.fnUntraced(function* (childID: Session.ID): Effect.fn.Return<Found | undefined> {
-    const node = yield* family.get(childID)
-    const members = node && (yield* family.members(node.rootID))
-    const info = members?.get(childID) ?? (yield* family.read(childID))
-    return info && { row: SubagentRows.of(info, yield* ledger.read(childID)), tree: [...(members?.values() ?? [])] }
-  })
 
   const read = (row: SubagentRows.Row, steps: RunState.Run["steps"]) =>
     drafts
@@ -59,7 +44,7 @@ export const make = Effect.gen(function* () {
       )
 
   const describe = Effect.fnUntraced(function* (
-    { row, tree }: Found,
+    row: SubagentRows.Row,
     parentID: Session.ID,
     result: Result,
     steps: Steps,
@@ -75,7 +60,7 @@ export const make = Effect.gen(function* () {
       messages,
       replaced: yield* Effect.orElseSucceed(SubagentReplaced.before(sessions, row, runID, Boolean(steps)), () => []),
       result,
-      changes: yield* Effect.orElseSucceed(changes.list(row.id, { tree }), () => undefined),
+      changes: yield* Effect.orElseSucceed(changes.list(row.id), () => undefined),
       background: [...jobs, ...children.map((child) => `subagent ${child.id}`)],
       tools: SubagentAdvice.toolsOf(registry.get(parentID)),
     })
@@ -87,14 +72,13 @@ export const make = Effect.gen(function* () {
     result: Result,
     steps: Steps = result.run?.steps,
   ) {
-    const found = yield* SubagentRetry.persist(find(childID))
+    const row = yield* SubagentRetry.persist(ledger.get(childID))
     const bare = (messages?: []) => SubagentOutcome.describe({ messages, result, background: [], tools: [] })
-    if (!found) return { notice: bare([]), about: { parentID, childID, agent: "subagent", description: "subagent" } }
+    if (!row) return { notice: bare([]), about: { parentID, childID, agent: "subagent", description: "subagent" } }
     // After a bug in reading the run, the parent still learns how it ended, and that the rest is missing.
-    const notice = yield* Effect.catchDefect(
-      SubagentRetry.persist(describe(found, parentID, result, steps)),
-      (defect) => Effect.as(Effect.logError("could not word a subagent's result", defect), bare()),
+    const notice = yield* Effect.catchDefect(SubagentRetry.persist(describe(row, parentID, result, steps)), (defect) =>
+      Effect.as(Effect.logError("could not word a subagent's result", defect), bare()),
     )
-    return { notice, about: SubagentNotice.about(found.row, parentID) }
+    return { notice, about: SubagentNotice.about(row, parentID) }
   })
 })

@@ -19,8 +19,6 @@ export interface Node {
   readonly parentID?: Session.ID
   readonly rootID: Session.ID
   readonly location: Location.Ref
-  /** In epoch milliseconds. */
-  readonly created: number
 }
 
 /** The descendants of one root, with those of them that have changed since they were read. */
@@ -35,12 +33,6 @@ interface Tree {
 type Execution = Extract<Event, { type: `session.execution.${string}` }>
 
 const decodeDeleted = SubagentStorage.decoder(Schema.Struct({ cost: Schema.Finite }))
-
-function newborn({ data, created }: Extract<Event, { type: "session.created" }>): Session.Info {
-  const at = DateTime.makeUnsafe(created)
-  const tokens = { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } }
-  return { ...data, id: data.sessionID, cost: 0 as Session.Info["cost"], tokens, time: { created: at, updated: at } }
-}
 
 function keep<A>(cache: Map<string, A>, size: number, key: string, value: A): A {
   cache.delete(key)
@@ -63,16 +55,10 @@ const make = Effect.gen(function* () {
       ? Effect.orElseSucceed(host.session.get(sessionID as Session.ID), () => undefined)
       : Effect.undefined
 
-  const place = Effect.fnUntraced(function* (info: Session.Info): Effect.fn.Return<Node> {
+  const place = Effect.fnUntraced(function* (info: Omit<Node, "rootID">): Effect.fn.Return<Node> {
     const { id, parentID, location } = info
     const rootID = (parentID && (yield* get(parentID)))?.rootID ?? parentID ?? id
-    return keep(nodes, KEPT_NODES, id, {
-      id,
-      parentID,
-      rootID,
-      location,
-      created: DateTime.toEpochMillis(info.time.created),
-    })
+    return keep(nodes, KEPT_NODES, id, { id, parentID, rootID, location })
   })
 
   /** Where a session stands. It is still known for a while after the session is deleted. */
@@ -176,13 +162,9 @@ const make = Effect.gen(function* () {
   )
   yield* observer.each({
     "session.created": Effect.fnUntraced(function* (event) {
-      const info = newborn(event)
-      const { parentID, rootID } = yield* place(info)
-      const tree = trees.get(rootID)
+      const { parentID, rootID } = yield* place({ ...event.data, id: event.data.sessionID })
       // A tree is read when it gets a child, which takes one query for each that it has by then.
-      if (parentID && !tree) yield* members(rootID)
-      else if (parentID && tree?.reading) tree.stale.add(info.id)
-      else if (parentID && !tree?.members.has(info.id)) tree?.members.set(info.id, info)
+      yield* parentID && !trees.has(rootID) ? members(rootID) : (changed(event) ?? Effect.void)
     }),
     "session.moved": ({ data }) => void nodes.delete(data.sessionID),
     "session.deleted": ({ data }) => bury(data.sessionID),
