@@ -1,4 +1,4 @@
-import { Effect, Layer, Predicate } from "effect"
+import { Cause, Effect, Layer, Predicate } from "effect"
 import { SessionLineage } from "./session/lineage"
 import { makeGlobalNode } from "#host/app-node"
 import { Bus } from "#host/bus"
@@ -27,12 +27,16 @@ const attached = Effect.gen(function* () {
   yield* bus.project(SessionEvent.Deleted, ({ data }) =>
     Effect.ignoreCause(lineage.retain(data.sessionID), { log: true }),
   )
-  // In place, because a listener cannot replace the event, and the bus routes it by its identity.
-  yield* (yield* ServerHooks.Service).hook("event", (event) =>
-    Effect.mapEager(lineage.annotate(event, named(event.data) ?? lineage.subject(event)), (copy) => {
-      if (copy !== event) Object.assign(event, { metadata: copy.metadata })
-    }),
-  )
+  yield* (yield* ServerHooks.Service).hook("event", (event) => {
+    try {
+      // In place, because a listener cannot replace the event, and the bus routes it by its identity.
+      return Effect.mapEager(lineage.annotate(event, named(event.data) ?? lineage.subject(event)), (copy) => {
+        if (copy !== event) Object.assign(event, { metadata: copy.metadata })
+      })
+    } catch (defect) {
+      return Effect.logError("Failed to add session lineage", Cause.die(defect))
+    }
+  })
 })
 
 /** The hooks of a node that depends on this one get events with their lineage. */
