@@ -12,7 +12,7 @@ import { SubagentStorage } from "../store/storage.js"
 import { ChangesDiff } from "./diff.js"
 import { attempt, type ChangesError } from "./error.js"
 import { ChangesLocks } from "./locks.js"
-import { ChangesLog } from "./log.js"
+import { ChangesLog, type Worktree } from "./log.js"
 import { ChangesMove, type Step } from "./move.js"
 import { ChangesPlan } from "./plan.js"
 import { ChangesReport } from "./report.js"
@@ -37,11 +37,8 @@ const make = Effect.gen(function* () {
   const watch = yield* ChangesWatch.make(logs, locked, (sessionID) => refresh(sessionID))
   const building = new Set<string>()
 
-  /** Logs what has changed in a child's worktree since the last time, whoever changed it. Gives its log. */
-  const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const before = yield* logs.get(sessionID)
-    const { worktree } = before
-    if (!worktree) return before
+  /** Logs what has changed in a child's worktree since the last time, whoever changed it. */
+  const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID, worktree: Worktree) {
     const below = yield* Effect.forEach(yield* family.below(sessionID), (each) => logs.get(each.id))
     const theirs = below.flatMap((log) => log.edits).filter((edit) => edit.root === worktree.directory)
     const written = [...worktree.written, ...theirs.map((edit) => edit.path)]
@@ -49,11 +46,10 @@ const make = Effect.gen(function* () {
       [worktree.directory],
       attempt(() => ChangesWorktree.since(worktree, written)),
     )
-    if (tree === worktree.tree) return yield* logs.get(sessionID)
+    if (tree === worktree.tree) return
     const edit = { root: worktree.origin, at: watch.now(), out: "worktree" as const }
     const edits = [...changes].map(([path, change]) => ({ ...edit, ...change, path }))
     yield* logs.add(sessionID, edits, (log) => ({ ...log, worktree: log.worktree && { ...log.worktree, tree } }))
-    return yield* logs.get(sessionID)
   })
 
   /** Brings a child's log and its status record up to date, and gives the log. */
@@ -61,7 +57,9 @@ const make = Effect.gen(function* () {
     locked(
       [sessionID],
       Effect.gen(function* () {
-        const log = yield* readWorktree(sessionID as Session.ID)
+        const stored = yield* logs.get(sessionID)
+        if (stored.worktree) yield* readWorktree(sessionID as Session.ID, stored.worktree)
+        const log = stored.worktree ? yield* logs.get(sessionID) : stored
         if (log.edits.length === 0 && !log.worktree) return log
         const files = yield* filesOf(ChangesReport.shown(sessionID, log))
         const changes = { files: files.length, added: sum(files, "added"), removed: sum(files, "removed") }
@@ -84,7 +82,7 @@ const make = Effect.gen(function* () {
       const stored = yield* logs.get(id)
       const log = stored.worktree ? yield* refresh(id) : stored
       found.set(id, log)
-      if (!log.worktree) ids.push(...below.filter((each) => each.parentID === id).map((each) => each.id))
+      if (!log.worktree) ids.push(...below.flatMap((each) => (each.parentID === id ? each.id : [])))
     }
     return found
   })

@@ -120,10 +120,8 @@ export const passed = (track: Track, info: Running, now: RunState.Now): Track =>
   move(track, waits(info, track.queued, now), info.run.calls, now.wall)
 
 /** The track after a change inside its run. */
-export function follow(track: Track, before: Running, info: Running, queued: boolean, now: RunState.Now): Track {
-  const until = looped(passed(track, before, now), before.run, info.run, now.wall)
-  return passed(queued === until.queued ? until : { ...until, queued }, info, now)
-}
+export const follow = (track: Track, before: Running, info: Running, queued: boolean, now: RunState.Now): Track =>
+  passed({ ...looped(passed(track, before, now), before.run, info.run, now.wall), queued }, info, now)
 
 /** What is kept of a run that ends at this time. */
 export function ended(track: Track, at: number): SubagentRows.Timing {

@@ -159,9 +159,9 @@ export const FORKED = "subagent.fork"
 
 /** The ID of the session that this one is a copy of. */
 export function sourceOf({ parentID, metadata, fork }: Session.Info): string | undefined {
-  if (fork || !metadata) return fork?.sessionID
+  if (fork) return fork.sessionID
   // A child inherits its parent's metadata.
-  const { sourceID, under } = Object(metadata[FORKED])
+  const { sourceID, under } = Object(metadata?.[FORKED])
   return under === parentID && typeof sourceID === "string" ? sourceID : undefined
 }
 
