@@ -5,11 +5,15 @@ import type { Note, ServerContext, ServerHooks, Taps } from "./powers.js"
 
 type Handler = (event: never) => Effect.Effect<void>
 
-/** Every token is an event, so a handler that has nothing to wait for costs its caller no step. */
-function inTurn(handlers: readonly Handler[], event: never): Effect.Effect<void> {
-  for (const [index, handler] of handlers.entries()) {
-    const work = handler(event)
-    if (work !== Effect.void) return Effect.flatMapEager(work, () => inTurn(handlers.slice(index + 1), event))
+/** Calls these one after another. Every token is an event, so one that has nothing to wait for costs its caller no step. */
+export function inTurn<Of>(
+  handlers: ReadonlyArray<(event: Of) => Effect.Effect<void>>,
+  event: Of,
+  from = 0,
+): Effect.Effect<void> {
+  for (let index = from; index < handlers.length; index++) {
+    const work = handlers[index]!(event)
+    if (work !== Effect.void) return Effect.flatMapEager(work, () => inTurn(handlers, event, index + 1))
   }
   return Effect.void
 }

@@ -1,6 +1,7 @@
 export * as SessionObserver from "./observer.js"
 
 import { Cause, Context, Effect, Layer, Predicate } from "effect"
+import { Hooks } from "#api/hooks"
 import type { Event } from "#api/powers"
 import { Host } from "./host.js"
 
@@ -25,35 +26,27 @@ type Listener<Of = Event> = (event: Of) => Effect.Effect<unknown, unknown> | voi
 
 type Listeners = { readonly [Type in Event["type"]]?: Listener<Extract<Event, { type: Type }>> }
 
-function call(listener: Listener, event: Event): ReturnType<Listener> {
+const guarded = (listener: Listener) => (event: Event) => {
   try {
-    return listener(event)
+    const work = listener(event)
+    return work ? Effect.matchCauseEffectEager(work, contain) : Effect.void
   } catch (defect) {
-    return Effect.die(defect)
+    return contain.onFailure(Cause.die(defect))
   }
 }
 
 const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const choosers = new Set<(type: Event["type"]) => Listener | undefined>()
-  const byType = new Map<string, Listener[]>()
+  const byType = new Map<string, ReturnType<typeof guarded>[]>()
 
   const listenersOf = (type: Event["type"]) => {
-    const listeners = byType.get(type) ?? [...choosers].flatMap((choose) => choose(type) ?? [])
+    const listeners = byType.get(type) ?? [...choosers].flatMap((choose) => choose(type) ?? []).map(guarded)
     byType.set(type, listeners)
     return listeners
   }
 
-  const tell = (event: Event, listeners: readonly Listener[], from: number): Effect.Effect<void> => {
-    for (let index = from; index < listeners.length; index++) {
-      const work = call(listeners[index]!, event)
-      if (!work) continue
-      return Effect.flatMapEager(Effect.matchCauseEffectEager(work, contain), () => tell(event, listeners, index + 1))
-    }
-    return Effect.void
-  }
-
-  yield* host.hook("event", (event) => tell(event, listenersOf(event.type), 0))
+  yield* host.hook("event", (event) => Hooks.inTurn(listenersOf(event.type), event))
 
   const add = (choose: (type: Event["type"]) => Listener | undefined) =>
     Effect.acquireRelease(
