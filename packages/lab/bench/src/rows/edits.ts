@@ -4,7 +4,7 @@ import os from "node:os"
 import { join } from "node:path"
 import type { Lab } from "#lab/lab"
 import type { Step } from "#lab/step"
-import { inLab, range, row, timed, warmUp, type Subject } from "../row"
+import { inLab, range, row, warmUp, type Subject } from "../row"
 
 const CHILDREN = 20
 const FILES_EACH = 5
@@ -71,7 +71,7 @@ async function wave({ size, stopwatch }: Subject, lab: Lab, call: (step: Step, p
     first.end()
     await root.ended()
   }
-  return stopwatch ? stopwatch(lab, work) : timed(work)
+  return stopwatch!(lab, work)
 }
 
 const measure = (subject: Subject) =>
