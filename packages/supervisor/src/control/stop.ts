@@ -108,7 +108,11 @@ export const make = Effect.gen(function* () {
     const [top] = first.sessions
     if (!top) return { ended: first, left: first }
     const info = registry.get(top.id)
-    const awaited = first.claimed.includes(top) || (info !== undefined && RunTree.hasBackground(registry, info))
+    const { toldAt = -1, last = 0 } = top.ledger
+    // A claim can outlast the result of its run, if a crash or a failed write came in between.
+    const told = toldAt >= Math.max(top.busy, last) || info?.tasks.some(({ phase }) => "result" in phase)
+    const awaited =
+      (first.claimed.includes(top) && !told) || (info !== undefined && RunTree.hasBackground(registry, info))
     const aside = stop.ending.cause === "removed" && !awaited
     const dropped = first.queued
       .filter((item) => item.type === "user" && !lacks("inbox"))
