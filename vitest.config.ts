@@ -30,6 +30,7 @@ const shared = {
   hookTimeout: 60_000,
   // State lives in each file's own lab, and a new process for each file would cost half a minute in all.
   isolate: false,
+  setupFiles: ["packages/supervisor/test/like-bun.ts"],
 }
 
 export default defineConfig({

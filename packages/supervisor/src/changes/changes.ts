@@ -8,11 +8,12 @@ import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { SubagentFamily } from "../store/family.js"
 import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRows } from "../store/rows.js"
 import { SubagentStorage } from "../store/storage.js"
 import { ChangesDiff } from "./diff.js"
 import { attempt, type ChangesError } from "./error.js"
 import { ChangesLocks } from "./locks.js"
-import { ChangesLog, type Worktree } from "./log.js"
+import { ChangesLog } from "./log.js"
 import { ChangesMove, type Step } from "./move.js"
 import { ChangesPlan } from "./plan.js"
 import { ChangesReport } from "./report.js"
@@ -20,10 +21,14 @@ import { ChangesTrees } from "./trees.js"
 import { ChangesWatch } from "./watch.js"
 import { ChangesWorktree } from "./worktree.js"
 
+/** All descendants of a root. */
+type Tree = readonly Session.Info[]
+
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
   files.reduce((total, file) => total + file[key], 0)
 
 const make = Effect.gen(function* () {
+  const host = yield* Host.Service
   const family = yield* SubagentFamily.Service
   const ledger = yield* SubagentLedger.Service
   const observer = yield* SessionObserver.Service
@@ -34,11 +39,13 @@ const make = Effect.gen(function* () {
   )
   const filesOf = ChangesReport.lister(logs)
   const mover = ChangesMove.make(logs, locked)
-  const watch = yield* ChangesWatch.make(logs, locked, (sessionID) => refresh(sessionID))
+  const watch = yield* ChangesWatch.make(logs, locked, (sessionID) => refresh(sessionID, logs.recent))
   const building = new Set<string>()
 
   /** Logs what has changed in a child's worktree since the last time, whoever changed it. */
-  const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID, worktree: Worktree) {
+  const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    const { worktree } = yield* logs.get(sessionID)
+    if (!worktree) return
     const below = yield* Effect.forEach(yield* family.below(sessionID), (each) => logs.get(each.id))
     const theirs = below.flatMap((log) => log.edits).filter((edit) => edit.root === worktree.directory)
     const written = [...worktree.written, ...theirs.map((edit) => edit.path)]
@@ -53,12 +60,12 @@ const make = Effect.gen(function* () {
   })
 
   /** Brings a child's log and its status record up to date, and gives the log. */
-  const refresh = (sessionID: string): Effect.Effect<ChangesLog.Log, ChangesError> =>
+  const refresh = (sessionID: string, read = logs.get): Effect.Effect<ChangesLog.Log, ChangesError> =>
     locked(
       [sessionID],
       Effect.gen(function* () {
-        const stored = yield* logs.get(sessionID)
-        if (stored.worktree) yield* readWorktree(sessionID as Session.ID, stored.worktree)
+        const stored = yield* read(sessionID)
+        if (stored.worktree) yield* readWorktree(sessionID as Session.ID)
         const log = stored.worktree ? yield* logs.get(sessionID) : stored
         if (log.edits.length === 0 && !log.worktree) return log
         const files = yield* filesOf(ChangesReport.shown(sessionID, log))
@@ -73,8 +80,8 @@ const make = Effect.gen(function* () {
     )
 
   /** The logs of a child and its descendants. Those who work inside a worktree are in that worktree's log already. */
-  const subtree = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const below = yield* family.below(sessionID)
+  const subtree = Effect.fnUntraced(function* (sessionID: Session.ID, tree?: Tree) {
+    const below = tree ?? (yield* family.below(sessionID))
     const found = new Map<string, ChangesLog.Log>()
     const ids = [sessionID]
     for (const id of ids) {
@@ -90,24 +97,27 @@ const make = Effect.gen(function* () {
   /** What a descendant has only in its own worktree is not this child's to show or to apply. */
   const ownedBy = (sessionID: string) => (step: Step) => step.sessionID === sessionID || step.edit.out !== "worktree"
 
-  const siblingsOn = Effect.fnUntraced(function* (sessionID: string) {
+  /** For each of these files, the siblings that have changed it too. */
+  const siblingsOn = Effect.fnUntraced(function* (sessionID: string, paths: ReadonlySet<string>, tree?: Tree) {
     const parentID = (yield* family.get(sessionID))?.parentID
-    const siblings = parentID ? yield* ledger.children(parentID) : []
-    const others = siblings.filter((row) => row.id !== sessionID)
-    const steps = yield* Effect.forEach(others, ({ id }) =>
-      Effect.map(logs.get(id), (log) => ChangesReport.stepsOf(id, log)),
-    )
-    const live = steps.flat().filter(({ edit }) => !edit.out || edit.out === "worktree")
-    return ChangesLog.grouped(live, (step) => step.edit.path)
+    const all = tree ?? (parentID ? yield* host.session.list({ parentID }) : [])
+    const found: { readonly row: SubagentRows.Row; readonly path: string }[] = []
+    for (const info of all.filter((each) => each.parentID === parentID && each.id !== sessionID))
+      for (const { path, out } of (yield* tree ? logs.recent(info.id) : logs.get(info.id)).edits)
+        if (paths.has(path) && (!out || out === "worktree")) found.push({ row: SubagentRows.of(info), path })
+    found.sort((a, b) => SubagentRows.oldestFirst(a.row, b.row))
+    return Map.groupBy(found, ({ path }) => path)
   })
 
-  const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }) {
-    const all = [...(yield* subtree(sessionID))]
+  /** Each of many siblings has a result. So a result gives the `tree` that it has at hand, and no sibling is read again. */
+  const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }, tree?: Tree) {
+    const all = [...(yield* subtree(sessionID, tree))]
     const steps = all.flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
     const described = diff && (yield* ChangesReport.describe(logs, steps))
     const files = described?.files ?? (yield* filesOf(steps))
-    const shared = files.length > 0 ? yield* siblingsOn(sessionID) : undefined
-    const also = (path: string) => [...new Set(shared?.get(path)?.map((step) => step.sessionID))]
+    const paths = new Set(files.map((file) => file.path))
+    const shared = paths.size > 0 ? yield* siblingsOn(sessionID, paths, tree) : undefined
+    const also = (path: string) => [...new Set(shared?.get(path)?.map(({ row }) => row.id))]
     return {
       files: files.map((file) => (shared?.has(file.path) ? { ...file, also: also(file.path) } : file)),
       ...(described && { diff: yield* attempt(() => ChangesDiff.patch(described.changes, diff)) }),

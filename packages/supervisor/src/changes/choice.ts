@@ -3,7 +3,6 @@ export * as ChangesChoice from "./choice.js"
 import { Effect } from "effect"
 import { ChangesContent } from "./content.js"
 import { ChangesError } from "./error.js"
-import { ChangesLog } from "./log.js"
 import { ChangesMerge } from "./merge.js"
 import { ChangesMove, type Step } from "./move.js"
 
@@ -16,7 +15,7 @@ export interface Choice {
 }
 
 const pathsOf = (steps: readonly Step[], matches: (own: Step[]) => boolean) =>
-  [...ChangesLog.grouped(steps, (step) => step.edit.path)].flatMap(([path, own]) => (matches(own) ? [path] : []))
+  [...Map.groupBy(steps, (step) => step.edit.path)].flatMap(([path, own]) => (matches(own) ? [path] : []))
 
 const net = (own: readonly Step[]) => ChangesMerge.joined(own.map((step) => step.edit).toSorted((a, b) => a.at - b.at))
 

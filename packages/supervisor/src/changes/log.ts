@@ -4,7 +4,7 @@ import { chmodSync, lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } f
 import fs from "node:fs/promises"
 import path from "node:path"
 import { setImmediate } from "node:timers/promises"
-import { Effect, Option, Schema } from "effect"
+import { Cache, Effect, Exit, Option, Schema } from "effect"
 import { ChangesContent, type Content } from "./content.js"
 import { attempt } from "./error.js"
 import { ChangesLocks } from "./locks.js"
@@ -59,16 +59,11 @@ export type NewEdit = Omit<Edit, "from" | "to"> & Change
 
 export const fileOf = (edit: Pick<Edit, "root" | "path">): string => path.join(edit.root, edit.path)
 
-/** `Map.groupBy`, which Node 20 lacks. */
-export function grouped<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map(items.map((item): [string, T[]] => [keyOf(item), []]))
-  for (const item of items) groups.get(keyOf(item))?.push(item)
-  return groups
-}
-
 export type Logs = Effect.Success<ReturnType<typeof make>>
 
 const decode = Schema.decodeUnknownOption(Log)
+
+const KEPT_LOGS = 2_000
 
 /**
  * A child's edit waits for this, and on a busy server each asynchronous step would wait its turn. The folder is beside
@@ -96,10 +91,19 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
       Option.getOrElse(decode(value), (): Log => ({ edits: [] })),
     )
 
+  const known = yield* Cache.makeWith(get, {
+    capacity: KEPT_LOGS,
+    timeToLive: (exit) => (Exit.isSuccess(exit) ? "1 minute" : 0),
+  })
+
   const update = (sessionID: string, change: (log: Log) => Log) =>
     locked(
       [sessionID],
-      Effect.flatMap(get(sessionID), (log) => storage.put(`${sessionID}/changes`, change(log))),
+      Effect.gen(function* () {
+        const log = change(yield* get(sessionID))
+        yield* storage.put(`${sessionID}/changes`, log)
+        yield* Cache.set(known, sessionID, log)
+      }),
     )
 
   const keep = (sessionID: string, changes: readonly Change[]) =>
@@ -117,6 +121,8 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
   return {
     folder,
     get,
+    /** Spares a query. What another server has written may be a minute late, so no undo or apply goes by this. */
+    recent: (sessionID: string) => Cache.get(known, sessionID),
     update,
     keep,
 
@@ -132,7 +138,7 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
     purge: (sessionID: string) =>
       attempt(async () => {
         if (/^ses\w+$/.test(sessionID)) await fs.rm(path.join(folder, sessionID), { recursive: true, force: true })
-      }),
+      }).pipe(Effect.ensuring(Cache.invalidate(known, sessionID))),
 
     /** Adds edits, with anything else that must be stored in the same write. */
     add: Effect.fnUntraced(function* (

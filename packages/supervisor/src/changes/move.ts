@@ -95,7 +95,7 @@ export function make(logs: Logs, locked: Locks) {
   const prepare = Effect.fnUntraced(function* (move: Move) {
     const writes: Write[] = []
     const conflicts: string[] = []
-    for (const [file, steps] of ChangesLog.grouped(move.steps, (step) => ChangesLog.fileOf(step.edit))) {
+    for (const [file, steps] of Map.groupBy(move.steps, (step) => ChangesLog.fileOf(step.edit))) {
       const direct = (yield* attempt(() => ChangesContent.real(path.dirname(file)))) === path.dirname(file)
       const from = yield* attempt(() => ChangesContent.read(file))
       const to = direct ? yield* replay(from, steps, move.restored?.has(file) ?? false) : undefined
@@ -113,7 +113,7 @@ export function make(logs: Logs, locked: Locks) {
 
   const finish = Effect.fnUntraced(function* (owner: string, writes: readonly Write[]) {
     const all = writes.flatMap((write) => write.marks)
-    for (const [sessionID, marks] of ChangesLog.grouped(all, (mark) => mark.sessionID)) {
+    for (const [sessionID, marks] of Map.groupBy(all, (mark) => mark.sessionID)) {
       const outs = new Map(marks.map((mark) => [mark.index, mark.out]))
       yield* logs.update(sessionID, (log) => ({
         ...log,

@@ -6,7 +6,7 @@ import type { Subagent } from "#api/subagent"
 import { ChangesContent } from "./content.js"
 import { ChangesDiff } from "./diff.js"
 import { attempt } from "./error.js"
-import { ChangesLog, type Log, type Logs } from "./log.js"
+import type { Log, Logs } from "./log.js"
 import { ChangesMerge, type Change } from "./merge.js"
 import type { Step } from "./move.js"
 
@@ -24,7 +24,7 @@ export const describe = Effect.fnUntraced(function* (logs: Logs, steps: readonly
   const files: Subagent.ChangedFile[] = []
   const changes = new Map<string, Change>()
   const sorted = steps.toSorted((a, b) => a.edit.at - b.edit.at)
-  for (const [path, own] of ChangesLog.grouped(sorted, (step) => step.edit.path)) {
+  for (const [path, own] of Map.groupBy(sorted, (step) => step.edit.path)) {
     const load = (id: string) => logs.content(own.find(({ edit }) => edit.from === id || edit.to === id)!.sessionID, id)
     const [first, ...rest] = yield* Effect.forEach(ChangesMerge.joined(own.map((step) => step.edit)), (ids) =>
       Effect.all({ from: load(ids.from), to: load(ids.to) }),
@@ -72,7 +72,7 @@ export function lister(logs: Logs) {
   return Effect.fnUntraced(function* (steps: readonly Step[]) {
     if (steps.length === 0) return []
     if (known.size > REMEMBERED) known.clear()
-    const groups = [...ChangesLog.grouped(steps, (step) => step.edit.path)].map(([path, own]) => {
+    const groups = [...Map.groupBy(steps, (step) => step.edit.path)].map(([path, own]) => {
       const key = createHash("sha1").update(JSON.stringify(own)).digest("base64")
       return { path, own, key, seen: known.has(key), file: known.get(key) }
     })

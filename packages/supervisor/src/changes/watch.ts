@@ -99,7 +99,7 @@ export const make = Effect.fnUntraced(function* (
     const at = note(file, change, sessionID)
     const path = ChangesContent.within(root, file)
     if (!path || !(yield* isChild(sessionID))) return
-    const { worktree } = yield* logs.get(sessionID)
+    const { worktree } = yield* logs.recent(sessionID)
     if (worktree?.directory !== root) yield* logs.add(sessionID, [{ ...change, root, path, at }])
     else if (!worktree.written.includes(path))
       yield* logs.update(sessionID, (log) => ({

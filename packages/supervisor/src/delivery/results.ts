@@ -10,6 +10,7 @@ import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentDraft } from "../store/draft.js"
+import { SubagentFamily } from "../store/family.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRetry } from "../store/retry.js"
 import type { SubagentRows } from "../store/rows.js"
@@ -28,6 +29,7 @@ type Steps = RunState.Run["steps"] | "all"
 export const make = Effect.gen(function* () {
   const { session: sessions } = yield* Host.Service
   const registry = yield* RunRegistry.Service
+  const family = yield* SubagentFamily.Service
   const ledger = yield* SubagentLedger.Service
   const drafts = yield* SubagentDraft.Service
   const changes = yield* Changes.Service
@@ -48,6 +50,7 @@ export const make = Effect.gen(function* () {
     parentID: Session.ID,
     result: Result,
     steps: Steps,
+    tree?: readonly Session.Info[],
   ) {
     const messages = steps ? yield* read(row, steps === "all" ? undefined : steps) : []
     const jobs = (registry.get(row.id)?.jobs ?? []).map((job) => `${job.type} ${SubagentText.quote(job.title, 200)}`)
@@ -60,10 +63,19 @@ export const make = Effect.gen(function* () {
       messages,
       replaced: yield* Effect.orElseSucceed(SubagentReplaced.before(sessions, row, runID, Boolean(steps)), () => []),
       result,
-      changes: yield* Effect.orElseSucceed(changes.list(row.id), () => undefined),
+      changes: yield* Effect.orElseSucceed(changes.list(row.id, undefined, tree), () => undefined),
       background: [...jobs, ...children.map((child) => `subagent ${child.id}`)],
       tools: SubagentAdvice.toolsOf(registry.get(parentID)),
     })
+  })
+
+  /** The tree spares most queries. It is done without if a relative's row is damaged. */
+  const find = Effect.fnUntraced(function* (childID: Session.ID) {
+    const rootID = (yield* family.get(childID))?.rootID
+    const members = rootID && (yield* SubagentRetry.orDamaged(family.members(rootID), undefined))
+    const info = members?.get(childID)
+    if (!members || !info) return { row: yield* ledger.get(childID) }
+    return { tree: [...members.values()], row: (yield* ledger.rows([info]))[0] }
   })
 
   return Effect.fnUntraced(function* (
@@ -72,11 +84,12 @@ export const make = Effect.gen(function* () {
     result: Result,
     steps: Steps = result.run?.steps,
   ) {
-    const row = yield* SubagentRetry.persist(ledger.get(childID))
+    const { row, tree } = yield* SubagentRetry.persist(find(childID))
     const bare = (messages?: []) => SubagentOutcome.describe({ messages, result, background: [], tools: [] })
     if (!row) return { notice: bare([]), about: { parentID, childID, agent: "subagent", description: "subagent" } }
     // After a bug in reading the run, the parent still learns how it ended, and that the rest is missing.
-    const notice = yield* Effect.catchDefect(SubagentRetry.persist(describe(row, parentID, result, steps)), (defect) =>
+    const described = SubagentRetry.persist(describe(row, parentID, result, steps, tree))
+    const notice = yield* Effect.catchDefect(described, (defect) =>
       Effect.as(Effect.logError("could not word a subagent's result", defect), bare()),
     )
     return { notice, about: SubagentNotice.about(row, parentID) }

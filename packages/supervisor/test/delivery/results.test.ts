@@ -62,6 +62,58 @@ test("a follow-up that arrives during a stop does not reach the model", async ()
   expect(broken(world)).toEqual([])
 })
 
+test.each([
+  [
+    "an earlier stop, whose end the store has refused",
+    751,
+    3,
+    "outage 2 2, send 0 queue, launch true, outage 1 15, fail 1, launch false, stop 0, fail 0, answer 1, stop 0",
+  ],
+  [
+    "a restart, which found its job cancelled",
+    799,
+    1,
+    "fail 2, crash 17, send 2 interrupt, crash 18, launch false, answer 1, answer 2, outage 4 17, launch true, stop 1",
+  ],
+])("a stop is no news after %s", async (_, seed, pause, moves) => {
+  const value = (word) => (/^(\d+|true|false)$/.test(word) ? JSON.parse(word) : word)
+  const world = await open({ seed, settings: { hold_parent: pause === 1 } })
+  await world.play([["launch", true], ...moves.split(", ").map((each) => each.split(" ").map(value))], pause)
+  await world.finish()
+  expect(resultsOf(world, childrenOf(world)[0]).filter(({ state }) => state === "cancelled")).toHaveLength(1)
+  expect(broken(world)).toEqual([])
+})
+
+test("a result names the siblings on its files, and reads each one's changes once for all results", async () => {
+  const world = await open()
+  await world.play(Array.from({ length: 12 }, () => ["launch", true]))
+  const all = childrenOf(world)
+  for (const [index, id] of all.entries()) {
+    const edits = [{ root: "/project", path: `${index % 6}.txt`, from: "none", to: `unkept-${index}`, at: index }]
+    world.store.keys.set(`${id}/changes`, JSON.stringify({ version: 1, edits }))
+  }
+  const reads = []
+  world.buggy = (_access, subject) => void (subject.endsWith("/changes") && reads.push(subject))
+  await world.finish()
+  expect(all.map((id) => resultsOf(world, id)[0].text.match(/also changed by ([\w, ]+)/)[1])).toEqual(
+    all.map((_, index) => all[(index + 6) % 12]),
+  )
+  expect(reads.length).toBeLessThanOrEqual(2 * all.length)
+})
+
+test("a sibling whose row cannot be read keeps no result from its parent", async () => {
+  const world = await open()
+  await world.play([["launch", true]])
+  const [first] = childrenOf(world)
+  world.buggy = (_access, subject) => /^row\/ses_\d/.test(subject) && !subject.endsWith(first)
+  await world.play([
+    ["launch", true],
+    ["answer", 0],
+  ])
+  await world.pass(1000)
+  expect(resultsOf(world, first).flatMap(({ text }) => answersIn(text))).toEqual([1])
+})
+
 test("a bug in reading, saving or sending the result of one task harms no other", () =>
   fc.assert(
     fc.asyncProperty(

@@ -1,7 +1,6 @@
 // One opencode process with the real supervisor in it.
 import { Effect, Semaphore } from "effect"
 import { Hooks } from "#api/hooks"
-import { ChangesLog } from "#core/changes/log"
 import { SubagentStop } from "#core/control/stop"
 import { SubagentTrees } from "#core/control/trees"
 import { SubagentWork } from "#core/control/work"
@@ -11,9 +10,6 @@ import { jobsOf } from "./jobs.js"
 import { runnerOf } from "./runner.js"
 import { sessionsOf } from "./sessions.js"
 import { storageOf } from "./store.js"
-
-// The supervisor runs on Bun, which has this. Node 20 does not.
-Map.groupBy ??= (items, keyOf) => ChangesLog.grouped([...items], keyOf)
 
 const inside = {
   registry: RunRegistry.Service,

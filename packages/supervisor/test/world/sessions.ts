@@ -114,7 +114,7 @@ export function sessionsOf(server) {
   return {
     get: (id) =>
       Effect.flatMap(
-        read(() => row(id)?.info),
+        read(() => row(id)?.info, `row/${id}`),
         (info) => (info ? Effect.succeed(info) : Effect.fail({ _tag: "Session.NotFoundError" })),
       ),
     list: ({ parentID }) =>
