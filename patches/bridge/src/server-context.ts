@@ -24,8 +24,14 @@ const sessions = Effect.gen(function* () {
   return {
     ...theirs,
     list: (filter) => store.list(filter.project ? filter : { parentID: filter.parentID, limit: filter.limit }),
-    messages: ({ before, ...input }) =>
-      theirs.messages({ ...input, order: "desc", cursor: before && { id: before, direction: "next" } }),
+    messages: ({ before, ...input }) => {
+      const cursor = before && ({ id: before, direction: "next" } as const)
+      const page = { ...input, order: "desc", cursor } as const
+      // opencode's own call takes another query to see whether the session exists, which any message shows.
+      return Effect.flatMap(store.messages(page), (found) =>
+        found.length > 0 ? Effect.succeed(found) : theirs.messages(page),
+      )
+    },
     inboxSizes: sql<{
       id: string
       size: number

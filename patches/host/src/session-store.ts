@@ -8,6 +8,8 @@ export interface Interface {
   readonly get: (sessionID: Session.ID) => Effect.Effect<Session.Info | undefined>
   /** The most recently changed first. */
   readonly list: (filter: object) => Effect.Effect<Session.Info[]>
+  /** Gives none for a session that does not exist. */
+  readonly messages: Session.Interface["messages"]
   /** Marks a run as under way, so that the background service resumes it after a restart. */
   readonly claim: (sessionID: Session.ID) => Effect.Effect<void>
   readonly release: (sessionID: Session.ID) => Effect.Effect<void>

@@ -27,7 +27,8 @@ interface Tree {
   readonly stale: Set<Session.ID>
   readonly lock: Semaphore.Semaphore
   readAt?: number
-  reading?: boolean
+  /** The member whose row is being read, or true for all. */
+  reading?: Session.ID | boolean
 }
 
 type Execution = Extract<Event, { type: `session.execution.${string}` }>
@@ -86,8 +87,8 @@ const make = Effect.gen(function* () {
 
   const refresh = Effect.fnUntraced(function* (rootID: Session.ID, tree: Tree) {
     const now = yield* Clock.currentTimeMillis
-    tree.reading = true
     if (tree.readAt === undefined || Math.abs(now - tree.readAt) > TREE_LIFE) {
+      tree.reading = true
       const all = yield* below(rootID)
       tree.members.clear()
       for (const info of all) tree.members.set(info.id, info)
@@ -95,6 +96,7 @@ const make = Effect.gen(function* () {
     }
     for (const id of Array.from(tree.stale)) {
       tree.stale.delete(id)
+      tree.reading = id
       const info = yield* Effect.onError(read(id), () => Effect.sync(() => tree.stale.add(id)))
       if (info) tree.members.set(id, info)
     }
@@ -130,7 +132,7 @@ const make = Effect.gen(function* () {
   const update = (sessionID: Session.ID, change: (info: Session.Info) => Partial<Session.Info>) => {
     const tree = trees.get(nodes.get(sessionID)?.rootID ?? "")
     const info = tree?.members.get(sessionID)
-    if (!tree || !info || tree.reading) return changed({ data: { sessionID } })
+    if (!tree || !info || tree.reading === true || tree.reading === sessionID) return changed({ data: { sessionID } })
     return void tree.members.set(sessionID, { ...info, ...change(info) })
   }
 

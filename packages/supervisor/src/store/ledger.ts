@@ -20,6 +20,8 @@ export type Change = Patch | ((ledger: SubagentRows.Ledger) => Patch)
 interface Open {
   stored?: SubagentRows.Ledger
   readonly changes: Change[]
+  /** One of the changes is worth a write of its own. */
+  due?: boolean
   readonly lock: Semaphore.Semaphore
 }
 
@@ -56,6 +58,7 @@ const make = Effect.gen(function* () {
       entry.stored = after
       entry.changes.splice(0, taken)
     }
+    entry.due = false
     const ours = entry.stored?.owner && SubagentOwner.isSelf(entry.stored.owner)
     if (open.get(sessionID) === entry && (!ours || family.isDeleted(sessionID))) open.delete(sessionID)
   }, Effect.uninterruptible)
@@ -66,10 +69,11 @@ const make = Effect.gen(function* () {
       return entry ? entry.lock.withPermit(write(sessionID, entry)) : Effect.void
     })
 
-  const add = (sessionID: string, change: Change) => {
+  const add = (sessionID: string, change: Change, due = true) => {
     const entry = open.get(sessionID) ?? { changes: [], lock: Semaphore.makeUnsafe(1) }
     open.set(sessionID, entry)
     const idle = entry.stored && entry.changes.length === 0 && apply(entry.stored, change) === entry.stored
+    entry.due ||= due && !idle
     return !idle && entry.changes.push(change) > 0
   }
 
@@ -117,12 +121,13 @@ const make = Effect.gen(function* () {
     /** Changes a child's ledger. Changes that are made together share one write, a moment later. */
     note: (sessionID: string, change: Change): void => void (add(sessionID, change) && keepTrying(sessionID)),
     /** Changes it with its next write, whenever that is. */
-    along: (sessionID: string, change: Change): void => void add(sessionID, change),
+    along: (sessionID: string, change: Change): void => void add(sessionID, change, false),
     /** Changes it, and waits for one try at writing it. */
     save: (sessionID: string, change: Change) => Effect.suspend(() => (add(sessionID, change), saved(sessionID))),
     saved,
-    /** Waits until the store has all changes so far, however long it is down. */
-    stored: (sessionID: string) => SubagentRetry.persist(flush(sessionID)),
+    /** Waits until the store has all that was noted or saved so far, however long it is down. */
+    stored: (sessionID: string) =>
+      Effect.suspend(() => (open.get(sessionID)?.due ? SubagentRetry.persist(flush(sessionID)) : Effect.void)),
     read,
     rows,
     get,
