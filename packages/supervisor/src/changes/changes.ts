@@ -89,7 +89,7 @@ const make = Effect.gen(function* () {
       const stored = yield* logs.get(id)
       const log = stored.worktree ? yield* refresh(id) : stored
       found.set(id, log)
-      if (!log.worktree) ids.push(...below.flatMap((each) => (each.parentID === id ? each.id : [])))
+      if (!log.worktree) for (const each of below) if (each.parentID === id) ids.push(each.id)
     }
     return found
   })
