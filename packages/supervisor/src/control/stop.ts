@@ -12,7 +12,7 @@ import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
-import type { SubagentRows } from "../store/rows.js"
+import { SubagentRows } from "../store/rows.js"
 import type { Actor } from "./actor.js"
 import { SubagentShells } from "./shells.js"
 import { SubagentWork } from "./work.js"
@@ -31,6 +31,13 @@ const stuck = (before: SubagentWork.Work, after: SubagentWork.Work) =>
   after.running.length === 0 &&
   SubagentWork.isEmpty(SubagentWork.without(before, after)) &&
   SubagentWork.isEmpty(SubagentWork.without(after, before))
+
+/** Whether a claim has outlasted the result of its run, as it can if a crash or a failed write came in between. */
+function isReported(row: SubagentRows.Row, info: RunState.Info | undefined): boolean {
+  const { recorded } = SubagentRows.lastRun(row)
+  if (recorded && !row.ledger.undelivered?.[recorded.startedAt] && !row.ledger.starting) return true
+  return info?.tasks.some(({ phase }) => "result" in phase && phase.result.tell) === true
+}
 
 /**
  * Stops sessions, without checking any permission. It gives the run machine the reason first, and the machine decides
@@ -108,11 +115,9 @@ export const make = Effect.gen(function* () {
     const [top] = first.sessions
     if (!top) return { ended: first, left: first }
     const info = registry.get(top.id)
-    const { toldAt = -1, last = 0 } = top.ledger
-    // A claim can outlast the result of its run, if a crash or a failed write came in between.
-    const told = toldAt >= Math.max(top.busy, last) || info?.tasks.some(({ phase }) => "result" in phase)
     const awaited =
-      (first.claimed.includes(top) && !told) || (info !== undefined && RunTree.hasBackground(registry, info))
+      (first.claimed.includes(top) && !isReported(top, info)) ||
+      (info !== undefined && RunTree.hasBackground(registry, info))
     const aside = stop.ending.cause === "removed" && !awaited
     const dropped = first.queued
       .filter((item) => item.type === "user" && !lacks("inbox"))

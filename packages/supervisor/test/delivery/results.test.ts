@@ -65,19 +65,20 @@ test("a follow-up that arrives during a stop does not reach the model", async ()
 test.each([
   [
     "an earlier stop, whose end the store has refused",
-    751,
+    { seed: 751, settings: { hold_parent: false } },
     3,
     "outage 2 2, send 0 queue, launch true, outage 1 15, fail 1, launch false, stop 0, fail 0, answer 1, stop 0",
   ],
   [
     "a restart, which found its job cancelled",
-    799,
+    { seed: 799 },
     1,
     "fail 2, crash 17, send 2 interrupt, crash 18, launch false, answer 1, answer 2, outage 4 17, launch true, stop 1",
   ],
-])("a stop is no news after %s", async (_, seed, pause, moves) => {
+  ["a restart, which sent what an earlier stop had saved", { seed: 331 }, 3, "crash 11, stop 1, answer 0, stop 0"],
+])("a stop is no news after %s", async (_, options, pause, moves) => {
   const value = (word) => (/^(\d+|true|false)$/.test(word) ? JSON.parse(word) : word)
-  const world = await open({ seed, settings: { hold_parent: pause === 1 } })
+  const world = await open(options)
   await world.play([["launch", true], ...moves.split(", ").map((each) => each.split(" ").map(value))], pause)
   await world.finish()
   expect(resultsOf(world, childrenOf(world)[0]).filter(({ state }) => state === "cancelled")).toHaveLength(1)
@@ -99,6 +100,13 @@ test("a result names the siblings on its files, and reads each one's changes onc
     all.map((_, index) => all[(index + 6) % 12]),
   )
   expect(reads.length).toBeLessThanOrEqual(2 * all.length)
+})
+
+test("a stop tells the parent of a child that a crash has left claimed", async () => {
+  const world = await open()
+  await world.play([["launch", false], ["crash"], ["stop", 0]])
+  await world.finish()
+  expect(resultsOf(world, childrenOf(world)[0]).map(({ state }) => state)).toEqual(["cancelled"])
 })
 
 test("a sibling whose row cannot be read keeps no result from its parent", async () => {
