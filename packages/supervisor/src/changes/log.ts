@@ -96,6 +96,8 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
     timeToLive: (exit) => (Exit.isSuccess(exit) ? "1 minute" : 0),
   })
 
+  const forget = (sessionID: string) => Cache.invalidate(known, sessionID)
+
   const update = (sessionID: string, change: (log: Log) => Log) =>
     locked(
       [sessionID],
@@ -103,7 +105,7 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
         const log = change(yield* get(sessionID))
         yield* storage.put(`${sessionID}/changes`, log)
         yield* Cache.set(known, sessionID, log)
-      }),
+      }).pipe(Effect.uninterruptible),
     )
 
   const keep = (sessionID: string, changes: readonly Change[]) =>
@@ -123,6 +125,7 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
     get,
     /** Spares a query. What another server has written may be a minute late, so no undo or apply goes by this. */
     recent: (sessionID: string) => Cache.get(known, sessionID),
+    forget,
     update,
     keep,
 
@@ -138,7 +141,7 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
     purge: (sessionID: string) =>
       attempt(async () => {
         if (/^ses\w+$/.test(sessionID)) await fs.rm(path.join(folder, sessionID), { recursive: true, force: true })
-      }).pipe(Effect.ensuring(Cache.invalidate(known, sessionID))),
+      }).pipe(Effect.ensuring(forget(sessionID))),
 
     /** Adds edits, with anything else that must be stored in the same write. */
     add: Effect.fnUntraced(function* (

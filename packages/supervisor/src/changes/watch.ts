@@ -160,11 +160,12 @@ export const make = Effect.fnUntraced(function* (
     void (steps.delete(data.sessionID) && tidy())
 
   yield* observer.each({
-    "session.execution.started": ({ data }) =>
-      Effect.map(
-        isChild(data.sessionID),
-        (child) => child && !steps.has(data.sessionID) && steps.set(data.sessionID, new Map()),
-      ),
+    "session.execution.started": Effect.fnUntraced(function* ({ data: { sessionID } }) {
+      if (!(yield* isChild(sessionID))) return
+      if (!steps.has(sessionID)) steps.set(sessionID, new Map())
+      // Until now, another server may have written its log.
+      yield* logs.forget(sessionID)
+    }),
     "session.step.started": ({ data }) => {
       const { snapshot, started } = data
       if (steps.has(data.sessionID))

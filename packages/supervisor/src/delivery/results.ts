@@ -69,10 +69,10 @@ export const make = Effect.gen(function* () {
     })
   })
 
-  /** The tree spares most queries. It is done without if a relative's row is damaged. */
-  const find = Effect.fnUntraced(function* (childID: Session.ID) {
-    const rootID = (yield* family.get(childID))?.rootID
-    const members = rootID && (yield* SubagentRetry.orDamaged(family.members(rootID), undefined))
+  /** For a run that was seen here, the tree spares most queries. It is done without if a relative's row is damaged. */
+  const find = Effect.fnUntraced(function* (childID: Session.ID, { run }: Result) {
+    const tree = Effect.flatMap(family.get(childID), (node) => (node ? family.members(node.rootID) : Effect.undefined))
+    const members = run && (yield* SubagentRetry.orDamaged(tree, undefined))
     const info = members?.get(childID)
     if (!members || !info) return { row: yield* ledger.get(childID) }
     return { tree: [...members.values()], row: (yield* ledger.rows([info]))[0] }
@@ -84,7 +84,7 @@ export const make = Effect.gen(function* () {
     result: Result,
     steps: Steps = result.run?.steps,
   ) {
-    const { row, tree } = yield* SubagentRetry.persist(find(childID))
+    const { row, tree } = yield* SubagentRetry.persist(find(childID, result))
     const bare = (messages?: []) => SubagentOutcome.describe({ messages, result, background: [], tools: [] })
     if (!row) return { notice: bare([]), about: { parentID, childID, agent: "subagent", description: "subagent" } }
     // After a bug in reading the run, the parent still learns how it ended, and that the rest is missing.
