@@ -102,7 +102,7 @@ export const make = Effect.gen(function* () {
     const runID = registry.get(id)?.run?.id
     if (!parentID || !stop.tell || !(runID || stop.expected)) return stop
     const key = runID ?? registry.now().wall
-    const { notice } = yield* word(id, parentID, stop)
+    const { notice } = yield* word(id, parentID, stop, runID ? "all" : undefined)
     // A run that has ended meanwhile has a result of its own.
     if (registry.get(id)?.run?.id !== runID) return stop
     yield* ledger.save(id, ({ undelivered }) => ({

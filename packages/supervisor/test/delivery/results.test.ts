@@ -109,6 +109,20 @@ test("a stop tells the parent of a child that a crash has left claimed", async (
   expect(resultsOf(world, childrenOf(world)[0]).map(({ state }) => state)).toEqual(["cancelled"])
 })
 
+test.each([0, 1, 2, 3])("a crash %i writes into a stop keeps no finished answer from the parent", async (writes) => {
+  const world = await open()
+  await world.play([
+    ["launch", true],
+    ["send", 0, "queue"],
+    ["answer", 0],
+    ["crash", writes + 1],
+    ["stop", 0],
+  ])
+  await world.finish()
+  expect(world.crashed).toHaveLength(1)
+  expect(resultsOf(world, childrenOf(world)[0]).flatMap(({ text }) => answersIn(text))).toEqual([1])
+})
+
 test("a sibling whose row cannot be read keeps no result from its parent", async () => {
   const world = await open()
   await world.play([["launch", true]])
