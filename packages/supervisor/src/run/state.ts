@@ -143,8 +143,8 @@ export interface Info {
   readonly serial: number
   /** How the last run ended. A run that follows clears it, unless that one was replaced. */
   readonly last?: Task.Result
-  /** Why it is being interrupted. */
-  readonly stop?: Task.Stop & { readonly runID?: number }
+  /** Why it is being interrupted. `tells` is its `tell` for a task that is launched meanwhile. */
+  readonly stop?: Task.Stop & { readonly runID?: number; readonly tells?: boolean }
   /** How many stops of it are under way. Nothing of ours wakes it meanwhile. */
   readonly stopping: number
   /** Above zero from a wake-up until the session is idle, with no gap between runs that follow each other. */

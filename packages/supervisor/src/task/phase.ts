@@ -124,7 +124,15 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
       const route = open?.route.type === "notice" ? open.route : asked
       // A parent that blocks on a child which it has been told about has to be freed again.
       const run = info.run && route.type === "call" ? { ...info.run, told: [] } : info.run
-      return withOpen({ ...info, run }, () => ({ about, callID, route, phase: { type: run ? "running" : "starting" } }))
+      // A stop that is under way ends this task too, and its parent may have had the news of it already.
+      const again = info.stopping > 0 && info.stop?.tells && !info.stop.tell && info.stop
+      const stop = again ? { ...again, tell: true, savedAs: undefined, dropped: undefined } : info.stop
+      return withOpen({ ...info, run, stop }, () => ({
+        about,
+        callID,
+        route,
+        phase: { type: run ? "running" : "starting" },
+      }))
     }
     case "backgrounded":
       return open ? withOpen(info, ({ route }) => ({ route: { ...route, ...input.route, type: "notice" } })) : info
@@ -153,7 +161,11 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
       return info.stop || !(info.run || open) ? info : { ...info, stop: input.stop }
     case "stopping": {
       const tell = input.stop.tell && (open !== undefined || input.stop.expected === true)
-      return { ...info, stop: { ...input.stop, tell, runID: info.run?.id }, stopping: info.stopping + 1 }
+      return {
+        ...info,
+        stop: { ...input.stop, tell, tells: input.stop.tell, runID: info.run?.id },
+        stopping: info.stopping + 1,
+      }
     }
     case "released": {
       // A run that has begun since, or is about to replace the last, is not the one that was to be stopped.

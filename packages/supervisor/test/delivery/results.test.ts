@@ -123,6 +123,22 @@ test.each([0, 1, 2, 3])("a crash %i writes into a stop keeps no finished answer 
   expect(resultsOf(world, childrenOf(world)[0]).flatMap(({ text }) => answersIn(text))).toEqual([1])
 })
 
+test("a follow-up that a stop drops, after the parent was told of that stop, has a result of its own", async () => {
+  const world = await open({ seed: 497, settings: { hold_parent: false } })
+  await world.play(
+    [
+      ["launch", true],
+      ["send", 0, "queue"],
+      ["stop", 0],
+      ["send", 0, "queue"],
+    ],
+    3,
+  )
+  await world.finish()
+  expect(resultsOf(world, childrenOf(world)[0]).map(({ state }) => state)).toEqual(["cancelled", "cancelled"])
+  expect(broken(world)).toEqual([])
+})
+
 test("a sibling whose row cannot be read keeps no result from its parent", async () => {
   const world = await open()
   await world.play([["launch", true]])
