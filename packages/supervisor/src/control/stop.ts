@@ -108,7 +108,7 @@ export const make = Effect.gen(function* () {
     yield* ledger.save(id, ({ undelivered }) => ({
       undelivered: { [key]: { notice, id: undelivered?.[key]?.id ?? SubagentNotice.id(id, key) } },
     }))
-    return { ...stop, savedAs: key }
+    return { ...stop, savedAs: [key] }
   })
 
   const rounds = Effect.fnUntraced(function* (first: SubagentWork.Work, stop: Task.Stop) {

@@ -67,7 +67,7 @@ export const ended =
           : undefined,
       undelivered: {
         [runID || result.key]: null,
-        [(result.tell && result.savedAs) || result.key]: null,
+        ...Object.fromEntries(((result.tell && result.savedAs) || []).map((key) => [key, null])),
         [result.key]: kept,
       },
     }

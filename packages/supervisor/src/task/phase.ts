@@ -160,12 +160,13 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
     case "interrupting":
       return info.stop || !(info.run || open) ? info : { ...info, stop: input.stop }
     case "stopping": {
-      const tell = input.stop.tell && (open !== undefined || input.stop.expected === true)
-      return {
-        ...info,
-        stop: { ...input.stop, tell, tells: input.stop.tell, runID: info.run?.id },
-        stopping: info.stopping + 1,
-      }
+      // It takes the place of a stop that is still to be told.
+      const earlier = info.stop?.tell ? info.stop : undefined
+      const expected = input.stop.expected || earlier?.expected
+      const savedAs = [...(earlier?.savedAs ?? []), ...(input.stop.savedAs ?? [])]
+      const tell = input.stop.tell && (open !== undefined || expected === true)
+      const stop = { ...input.stop, expected, savedAs, tell, tells: input.stop.tell, runID: info.run?.id }
+      return { ...info, stop, stopping: info.stopping + 1 }
     }
     case "released": {
       // A run that has begun since, or is about to replace the last, is not the one that was to be stopped.

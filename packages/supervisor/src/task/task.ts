@@ -62,8 +62,8 @@ export interface Stop {
   readonly abandoned?: boolean
   /** The start of each prompt that is dropped unread, from its inbox or from one below it. */
   readonly dropped?: readonly string[]
-  /** The key under which its result was saved before anything was stopped. */
-  readonly savedAs?: number
+  /** The keys under which its result was saved before anything was stopped: one for each of the stops that overlap. */
+  readonly savedAs?: readonly number[]
 }
 
 /** The one ending of a run, or of a task that never got a run. */

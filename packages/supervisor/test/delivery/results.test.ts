@@ -76,11 +76,18 @@ test.each([
     "fail 2, crash 17, send 2 interrupt, crash 18, launch false, answer 1, answer 2, outage 4 17, launch true, stop 1",
   ],
   ["a restart, which sent what an earlier stop had saved", { seed: 331 }, 3, "crash 11, stop 1, answer 0, stop 0"],
+  [
+    "a stop that is still under way",
+    { seed: 631, settings: { hold_parent: false } },
+    1,
+    "wait 20, delegate 0 false, fail 2, answer 2, send 1 interrupt, stop 0, launch true, stop 0, stop 2",
+  ],
 ])("a stop is no news after %s", async (_, options, pause, moves) => {
   const value = (word) => (/^(\d+|true|false)$/.test(word) ? JSON.parse(word) : word)
   const world = await open(options)
   await world.play([["launch", true], ...moves.split(", ").map((each) => each.split(" ").map(value))], pause)
   await world.finish()
+  await world.play([["crash"]])
   expect(resultsOf(world, childrenOf(world)[0]).filter(({ state }) => state === "cancelled")).toHaveLength(1)
   expect(broken(world)).toEqual([])
 })
