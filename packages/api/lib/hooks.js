@@ -1,11 +1,11 @@
 // Generated from ../src/hooks.ts by `npx vitest run packages/api --update`.
 export * as Hooks from "./hooks.js";
 import { Effect } from "effect";
-function inTurn(handlers, event) {
-    for (const [index, handler] of handlers.entries()) {
-        const work = handler(event);
+export function inTurn(handlers, event, from = 0) {
+    for (let index = from; index < handlers.length; index++) {
+        const work = handlers[index](event);
         if (work !== Effect.void)
-            return Effect.flatMapEager(work, () => inTurn(handlers.slice(index + 1), event));
+            return Effect.flatMapEager(work, () => inTurn(handlers, event, index + 1));
     }
     return Effect.void;
 }
