@@ -10,6 +10,7 @@ const work = [move.launch, move.launch, move.answer, move.answer, move.fail, mov
 test.each([
   ["follow-ups", [move.relaunch, move.send, move.prompt]],
   ["stops", [move.cancel, move.stop, move.interrupt, move.escape, move.background]],
+  ["follow-ups during stops", [move.stop, move.stop, move.send, move.send, move.relaunch]],
   ["failed reads and writes", [move.outage, move.outage, move.answer, move.send]],
   ["crashes", [move.crash, move.crash, move.send, move.hang, move.interrupt]],
   ["crashes and failed writes in a deeper tree", [move.crash, move.outage, move.delegate]],
