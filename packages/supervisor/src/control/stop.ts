@@ -22,6 +22,8 @@ import { SubagentWork } from "./work.js"
 const ROUND = "250 millis"
 // The rounds add up to 15 seconds, well above the three that opencode gives a command before it kills it.
 const ROUNDS = 60
+// A child goes on until its result is saved. So if its run is slow to read, that result is saved without its answers.
+const READ_WITHIN = "500 millis"
 
 /**
  * Whether a round changed nothing, so that another would not either. A session that still runs is never given up on
@@ -35,7 +37,8 @@ const stuck = (before: SubagentWork.Work, after: SubagentWork.Work) =>
 /** Whether a claim has outlasted the result of its run, as it can if a crash or a failed write came in between. */
 function isReported(row: SubagentRows.Row, info: RunState.Info | undefined): boolean {
   const { recorded } = SubagentRows.lastRun(row)
-  if (recorded && !row.ledger.undelivered?.[recorded.startedAt] && !row.ledger.starting) return true
+  const { undelivered, starting, toldAt = 0 } = row.ledger
+  if (recorded && !starting && (!undelivered?.[recorded.startedAt] || toldAt >= recorded.startedAt)) return true
   return info?.tasks.some(({ phase }) => "result" in phase && phase.result.tell) === true
 }
 
@@ -99,10 +102,12 @@ export const make = Effect.gen(function* () {
 
   /** Saves the result that a stop is going to give before anything is stopped, so that a crash cannot lose it. */
   const saveFirst = Effect.fnUntraced(function* ({ id, parentID }: SubagentRows.Row, stop: Task.Stop) {
-    const runID = registry.get(id)?.run?.id
+    const { run } = registry.get(id) ?? {}
+    const runID = run?.id
     if (!parentID || !stop.tell || !(runID || stop.expected)) return stop
     const key = runID ?? registry.now().wall
-    const { notice } = yield* word(id, parentID, stop, runID ? "all" : undefined)
+    const whole = yield* Effect.timeoutOption(word(id, parentID, { ...stop, run }), READ_WITHIN)
+    const { notice } = Option.getOrUndefined(whole) ?? (yield* word(id, parentID, stop))
     // A run that has ended meanwhile has a result of its own.
     if (registry.get(id)?.run?.id !== runID) return stop
     yield* ledger.save(id, ({ undelivered }) => ({

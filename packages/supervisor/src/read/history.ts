@@ -166,7 +166,9 @@ export const lastRun = Effect.fnUntraced(function* (
   // so the time is a boundary too.
   const own = steps ? undefined : SubagentRows.lastRun(row).recorded?.startedAt
   const earlier = SubagentRows.runs(row).filter((each) => each.startedAt !== own)
-  const since = Math.max(row.created, ...earlier.map((each) => each.endedAt ?? each.declinedAt ?? 0))
+  const { toldAt = 0 } = row.ledger
+  const told = steps || toldAt < (own ?? 0) ? toldAt : 0
+  const since = Math.max(row.created, told, ...earlier.map((each) => each.endedAt ?? each.declinedAt ?? 0))
   const found = yield* backTo(sessions, row.id, (messages) => {
     const first = steps ? messages.findIndex((message) => message.id === steps.first) : messages.length
     const boundary = messages

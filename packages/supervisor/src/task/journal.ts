@@ -130,6 +130,10 @@ export const layer = Layer.effectDiscard(
       const { id, run, last } = info
       if (!info.parentID) return
       if (input.type === "call-ended") noteFiles(before, input)
+      // A stop that tells nobody has taken the place of one that had saved its result. The key of a run stays in use.
+      if (input.type === "stopping" && !input.stop.tell && before.stop?.tell)
+        for (const key of before.stop.savedAs ?? [])
+          if (key !== run?.id) ledger.note(id, { undelivered: { [key]: null } })
       // Its task goes on, so its owner has no result to write with this.
       if (last !== before.last && last?.run && last.ending.reason === "replaced")
         ledger.note(id, { runs: { [last.key]: record(last) }, undelivered: { [last.key]: null }, usageLimit: null })

@@ -126,7 +126,7 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
       const run = info.run && route.type === "call" ? { ...info.run, told: [] } : info.run
       // A stop that is under way ends this task too, and its parent may have had the news of it already.
       const again = info.stopping > 0 && info.stop?.tells && !info.stop.tell && info.stop
-      const stop = again ? { ...again, tell: true, savedAs: undefined, dropped: undefined } : info.stop
+      const stop = again ? { ...again, tell: true, expected: false, savedAs: undefined, dropped: undefined } : info.stop
       return withOpen({ ...info, run, stop }, () => ({
         about,
         callID,

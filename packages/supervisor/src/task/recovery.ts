@@ -2,7 +2,7 @@ export * as SubagentRecovery from "./recovery.js"
 
 import type { Session } from "@opencode/schema/session"
 import type { SessionMessage } from "@opencode/schema/session-message"
-import { Effect, Fiber, Layer, Predicate } from "effect"
+import { Clock, Effect, Fiber, Layer, Predicate } from "effect"
 import type { Job } from "#api/powers"
 import { Changes } from "../changes/changes.js"
 import { SubagentNotice } from "../delivery/notice.js"
@@ -133,7 +133,9 @@ export const layer = Layer.effectDiscard(
         }
         // A job that says "running" would run the child again.
         if (message && job?.running) yield* host.job.discard(job)
-        const toldAt = notice && !saved.notice ? Number(key) : undefined
+        const rebuilt = saved.notice ? undefined : Number(key)
+        // A run that was cut off has no end, so the next result would have its answers again.
+        const toldAt = notice && (last && unfinished ? yield* Clock.currentTimeMillis : rebuilt)
         yield* ledger.save(row.id, { undelivered: { [key]: null }, toldAt })
       }
       if (row.ledger.starting && (unfinished || (yield* prompted(row.id)))) return resume.cutOff(row, parentID)
