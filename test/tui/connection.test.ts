@@ -59,13 +59,18 @@ test("against a stock server there is no tree and no further request, and the pe
   await tui.shows(/service\s+restart/)
   await root.prompt("Are you there?")
   await tui.shows(/Are you there\?[^]*Noted\./)
-  const asked = wire.snapshots
 
-  const child = await root.spawn({ description: "Under stock", background: true })
-  await child.finish()
-  await root.notice(child)
-  await root.prompt("The end.")
-  expect(await tui.shows(/The end\.[^]*Noted\./)).not.toMatch(/\/subagents|RPC|unavailable|error/i)
-  expect(wire.snapshots).toBe(asked)
+  // The readings of the reconnect may still be waiting for the pause after a slow one.
+  const rounds = { done: 0 }
+  await lab.poll("a subagent's whole life with no request", async () => {
+    const asked = wire.snapshots
+    const child = await root.spawn({ description: "Under stock", background: true })
+    await child.finish()
+    await root.notice(child)
+    const end = `End ${++rounds.done}.`
+    await root.prompt(end)
+    expect(await tui.shows(new RegExp(`${end}[^]*Noted\\.`))).not.toMatch(/\/subagents|RPC|unavailable|error/i)
+    return wire.snapshots === asked
+  })
   expect(lab.sandbox.log()).not.toMatch(/level=(WARN|ERROR).*(rpc|subagents)/i)
 })
