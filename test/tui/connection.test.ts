@@ -59,18 +59,15 @@ test("against a stock server there is no tree and no further request, and the pe
   await tui.shows(/service\s+restart/)
   await root.prompt("Are you there?")
   await tui.shows(/Are you there\?[^]*Noted\./)
+  // Nothing on screen shows this reading, which waits for the pause after a slow one.
+  await lab.poll("the reconnect's reading of the project", () => wire.listedBy === lab.server.pid)
+  const asked = wire.snapshots
 
-  // The readings of the reconnect may still be waiting for the pause after a slow one.
-  const rounds = { done: 0 }
-  await lab.poll("a subagent's whole life with no request", async () => {
-    const asked = wire.snapshots
-    const child = await root.spawn({ description: "Under stock", background: true })
-    await child.finish()
-    await root.notice(child)
-    const end = `End ${++rounds.done}.`
-    await root.prompt(end)
-    expect(await tui.shows(new RegExp(`${end}[^]*Noted\\.`))).not.toMatch(/\/subagents|RPC|unavailable|error/i)
-    return wire.snapshots === asked
-  })
+  const child = await root.spawn({ description: "Under stock", background: true })
+  await child.finish()
+  await root.notice(child)
+  await root.prompt("The end.")
+  expect(await tui.shows(/The end\.[^]*Noted\./)).not.toMatch(/\/subagents|RPC|unavailable|error/i)
+  expect(wire.snapshots).toBe(asked)
   expect(lab.sandbox.log()).not.toMatch(/level=(WARN|ERROR).*(rpc|subagents)/i)
 })

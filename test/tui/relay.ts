@@ -21,6 +21,7 @@ export async function relay(lab) {
       upstream.destroy()
     })
     if (url.includes("/rpc/subagent")) wire.snapshots++
+    if (url.includes("/rpc/subagent/trees")) wire.listedBy = lab.server.pid
     incoming.pipe(upstream.on("error", () => outgoing.destroy()))
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
@@ -28,6 +29,8 @@ export async function relay(lab) {
   const wire = {
     url: `http://127.0.0.1:${server.address().port}`,
     snapshots: 0,
+    /** The process of the server that was last asked for the project's trees. */
+    listedBy: undefined,
     /** Cuts the event stream and holds other requests back. The TUI leaves a session when one of those fails. */
     async offline(meanwhile) {
       const back = {}
