@@ -52,7 +52,7 @@ test("a stop tells the parent of a child that a crash has left claimed", async (
   expect(resultsOf(world, childrenOf(world)[0]).map(({ state }) => state)).toEqual(["cancelled"])
 })
 
-test.each([0, 1, 2, 3])(
+test.each([1, 2, 3, 4])(
   "after a crash %i writes into a stop, the parent has each finished answer once",
   async (writes) => {
     const world = await open()
@@ -60,7 +60,7 @@ test.each([0, 1, 2, 3])(
       ["launch", true],
       ["send", 0, "queue"],
       ["answer", 0],
-      ["crash", writes + 1],
+      ["crash", writes],
       ["stop", 0],
     ])
     await world.finish()
@@ -69,6 +69,7 @@ test.each([0, 1, 2, 3])(
     expect(world.crashed).toHaveLength(1)
     const told = resultsOf(world, childrenOf(world)[0]).flatMap(({ text }) => answersIn(text))
     expect(told.slice(0, 2)).toEqual([1, 2])
+    expect(new Set(told).size).toBe(told.length)
   },
 )
 
