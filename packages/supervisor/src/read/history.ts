@@ -166,6 +166,7 @@ export const lastRun = Effect.fnUntraced(function* (
   // so the time is a boundary too.
   const own = steps ? undefined : SubagentRows.lastRun(row).recorded?.startedAt
   const earlier = SubagentRows.runs(row).filter((each) => each.startedAt !== own)
+  // So is a result that was given for a cut-off run before this one.
   const { toldAt = 0 } = row.ledger
   const told = steps || toldAt < (own ?? 0) ? toldAt : 0
   const since = Math.max(row.created, told, ...earlier.map((each) => each.endedAt ?? each.declinedAt ?? 0))
