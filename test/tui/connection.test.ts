@@ -31,10 +31,10 @@ test("a TUI that attaches late shows what is there, and its clock runs without a
   await tui.shows("stalled · quiet", "sidebar")
   // The readings of its start may still be under way.
   await lab.poll("two ticks with no request", async () => {
-    const asked = wire.snapshots
+    const asked = wire.asked.length
     await tick()
     await tick()
-    return asked > 0 && wire.snapshots === asked
+    return asked > 0 && wire.asked.length === asked
   })
 })
 
@@ -54,20 +54,26 @@ test("after a crash of the server, the child that it ran is not shown as running
 })
 
 test("against a stock server there is no tree and no further request, and the person is told how to get ours back", async () => {
-  await wire.offline(() => lab.restart({ binary: stock() }))
+  const before = wire.asked.length
+  const asked = () => wire.asked.slice(before).toSorted()
+  // A reading may be left over from the last reconnect, or not. One of each kind is therefore kept waiting over a
+  // further reconnect: whatever was due then comes to exactly one more.
+  await wire.withhold(async () => {
+    await wire.offline(() => lab.restart({ binary: stock() }))
+    await lab.poll("a reading of each kind", () => asked().length >= 2)
+    await wire.offline()
+    await root.prompt("Are you there?")
+    await tui.shows(/Are you there\?[^]*Noted\./)
+  })
   await tui.hides("Second", "sidebar")
   await tui.shows(/service\s+restart/)
-  await root.prompt("Are you there?")
-  await tui.shows(/Are you there\?[^]*Noted\./)
-  // Nothing on screen shows this reading, which waits for the pause after a slow one.
-  await lab.poll("the reconnect's reading of the project", () => wire.listedBy === lab.server.pid)
-  const asked = wire.snapshots
+  await lab.poll("the readings of the second reconnect", () => asked().length >= 4)
 
   const child = await root.spawn({ description: "Under stock", background: true })
   await child.finish()
   await root.notice(child)
   await root.prompt("The end.")
   expect(await tui.shows(/The end\.[^]*Noted\./)).not.toMatch(/\/subagents|RPC|unavailable|error/i)
-  expect(wire.snapshots).toBe(asked)
+  expect(asked()).toEqual(["snapshot", "snapshot", "trees", "trees"])
   expect(lab.sandbox.log()).not.toMatch(/level=(WARN|ERROR).*(rpc|subagents)/i)
 })

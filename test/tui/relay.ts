@@ -1,16 +1,19 @@
 import { once } from "node:events"
 import { createServer, request } from "node:http"
 
-/** Keeps one address across restarts of the lab's server, counts snapshots, and can take its client off the network. */
+/** Keeps one address across restarts of the lab's server, lists the calls of our RPC, and can take its client off the network. */
 export async function relay(lab) {
   const streams = new Set()
   const calls = new Set()
-  const network = { up: Promise.resolve() }
+  const network = { up: Promise.resolve(), rpc: Promise.resolve() }
 
   const server = createServer(async (incoming, outgoing) => {
+    const { url, method, headers } = incoming
+    const called = /\/rpc\/subagent\/(\w+)/.exec(url)?.[1]
+    if (called) wire.asked.push(called)
+    if (called) await network.rpc
     await network.up
     if (outgoing.destroyed) return
-    const { url, method, headers } = incoming
     const open = url.startsWith("/api/event") ? streams : calls
     const upstream = request(lab.server.url + url, { method, headers }, (response) =>
       response.on("error", () => outgoing.destroy()).pipe(outgoing.writeHead(response.statusCode, response.headers)),
@@ -20,24 +23,26 @@ export async function relay(lab) {
       open.delete(outgoing)
       upstream.destroy()
     })
-    if (url.includes("/rpc/subagent")) wire.snapshots++
-    if (url.includes("/rpc/subagent/trees")) wire.listedBy = lab.server.pid
     incoming.pipe(upstream.on("error", () => outgoing.destroy()))
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
 
   const wire = {
     url: `http://127.0.0.1:${server.address().port}`,
-    snapshots: 0,
-    /** The process of the server that was last asked for the project's trees. */
-    listedBy: undefined,
+    asked: [],
+    /** Lets no call of our RPC through meanwhile. */
+    async withhold(meanwhile) {
+      const back = {}
+      network.rpc = new Promise((resolve) => (back.on = resolve))
+      await meanwhile().finally(back.on)
+    },
     /** Cuts the event stream and holds other requests back. The TUI leaves a session when one of those fails. */
     async offline(meanwhile) {
       const back = {}
       network.up = new Promise((resolve) => (back.online = resolve))
       await Promise.all([...calls].map((call) => once(call, "close")))
       streams.forEach((stream) => stream.destroy())
-      await meanwhile()
+      await meanwhile?.()
       back.online()
     },
     close: () => server.close().closeAllConnections(),
