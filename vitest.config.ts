@@ -13,7 +13,7 @@ class LongFirst extends BaseSequencer {
 
 /** These also run on stock opencode with the plugin. A test there that only our binary can pass says what it `needs`. */
 const ON_PLUGIN = [
-  "test/tools/{access,cancel,fork,send,status,transcript}.test.ts",
+  "test/tools/{access,cancel,files,fork,send,status,transcript}.test.ts",
   "test/alerts/{notices,settings}.test.ts",
   "test/limits/{caps,defaults,goal,rescue,running}.test.ts",
   "test/notices/{crash-serve,crash-service,once,undo}.test.ts",

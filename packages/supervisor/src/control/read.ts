@@ -33,19 +33,15 @@ export const make = Effect.gen(function* () {
   const timings = yield* SubagentTimings.Service
   const changes = yield* Changes.Service
 
-  /** The history is read only for a child that ran without us, or was cut off, and its ledger then has the list. */
   const filesOf = Effect.fnUntraced(function* (row: SubagentRows.Row, { state }: Subagent.Status) {
-    const { files, filesUntil = 0 } = row.ledger
-    if (
-      files &&
-      state !== "claimed" &&
-      (SubagentRows.lastRun(row).recorded || filesUntil >= Math.max(row.created, row.busy))
-    )
-      return files
-    const found = yield* Effect.mapError(SubagentChanges.ofHistory(sessions, row), SubagentAccess.unreadable(row.id))
-    if (state === "idle" && !registry.get(row.id))
-      ledger.note(row.id, { files: found, filesUntil: Math.max(row.created, row.busy) })
-    return found
+    const { stretch, stretchUntil } = row.ledger
+    // An open step may yet change more.
+    const rests = state === "idle" && !registry.get(row.id)
+    if (stretch && rests && stretchUntil === row.busy) return stretch.files
+    const read = SubagentChanges.ofHistory(sessions, row, registry.get(row.id)?.run)
+    const { last, files } = yield* Effect.mapError(read, SubagentAccess.unreadable(row.id))
+    if (last && rests) ledger.note(row.id, { stretch: { last, files }, stretchUntil: row.busy })
+    return files
   })
 
   return {

@@ -4,7 +4,8 @@ import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect } from "effect"
 import path from "node:path"
 import type { Host } from "../host/host.js"
-import type { SubagentRows } from "../store/rows.js"
+import type { RunState } from "../run/state.js"
+import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 import { SubagentCallInput } from "./call-input.js"
 import { SubagentFiles } from "./files.js"
@@ -12,6 +13,8 @@ import { SubagentHistory } from "./history.js"
 
 // The list of files takes at most this many bytes of a status record.
 const ROOM = 12_000
+// Going back from a run's first step, there are its prompt, the end of the run before, and that one's last step.
+const BETWEEN_RUNS = 3
 
 /** The files that a call changes, if it succeeds. Those that a shell command changes are not known. */
 export const ofCall = (tool: string, input: Parameters<typeof SubagentFiles.change>[1]): string[] =>
@@ -27,17 +30,38 @@ export const within = (messages: readonly SessionMessage.Info[]): string[] => [
   ),
 ]
 
-/** The same for a whole history. The messages that a fork copied are left out, since they are its source's work. */
-export const ofHistory = Effect.fnUntraced(function* (sessions: Host.Sessions, row: SubagentRows.Row) {
+export const ofRun = (run: RunState.Run | undefined): SubagentRows.Stretch | undefined =>
+  run?.steps && { ...run.steps, files: run.files }
+
+/**
+ * The files of a whole history. Only what no known stretch covers is read, such as a run that a crash cut off or that
+ * stock opencode made. The messages that a fork copied are left out, since they are its source's work.
+ */
+export const ofHistory = Effect.fnUntraced(function* (
+  sessions: Host.Sessions,
+  row: SubagentRows.Row,
+  open?: RunState.Run,
+) {
   const own = (message: SessionMessage.Info) => !row.forkedFrom || SubagentHistory.createdAt(message) >= row.created
-  const pages: string[][] = []
-  const at: { before?: SessionMessage.ID; more: boolean } = { more: true }
+  const stretches = [...SubagentRows.runs(row).map((run) => run.stretch), ofRun(open), row.ledger.stretch]
+  const known = new Map(stretches.flatMap((each) => (each ? [[each.last, each]] : [])))
+  const pages: (readonly string[])[] = []
+  const at: SubagentHistory.Range & { more: boolean; last?: SessionMessage.ID } = { limit: BETWEEN_RUNS, more: true }
   while (at.more) {
-    const { messages, more } = yield* SubagentHistory.page(sessions, { sessionID: row.id, before: at.before })
-    pages.push(within(messages.filter(own)))
-    Object.assign(at, { before: messages[0]?.id, more: more && messages.every(own) })
+    const { before, limit } = at
+    const { messages, more } = yield* SubagentHistory.page(sessions, { sessionID: row.id, before, limit })
+    const index = messages.findLastIndex(({ id }) => known.has(id))
+    const met = messages[index] && known.get(messages[index].id)
+    if (met) known.delete(met.last)
+    pages.push([...(met?.files ?? []), ...within(messages.slice(index + 1).filter(own))])
+    at.last ??= messages.at(-1)?.id
+    if (met) Object.assign(at, { before: met.first, limit: BETWEEN_RUNS, more: met.first !== undefined })
+    else Object.assign(at, { before: messages[0]?.id, limit: undefined, more: more && messages.every(own) })
   }
-  return [...new Set(pages.toReversed().flat())]
+  const found = new Set(pages.toReversed().flat())
+  // On stock, what came before a compaction cannot be reached.
+  const unreached = [...known.values()].flatMap(({ files }) => files.filter((file) => !found.has(file)))
+  return { last: at.last, files: [...new Set([...unreached, ...found])] }
 })
 
 /** As many of these files as fit, as fields of a status record. */

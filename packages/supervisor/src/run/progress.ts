@@ -1,6 +1,7 @@
 export * as RunProgress from "./progress.js"
 
 import type { SessionMessage } from "@opencode/schema/session-message"
+import { SubagentChanges } from "../read/changes.js"
 import type { RunEnding } from "./ending.js"
 import { RunState } from "./state.js"
 import { RunVitals } from "./vitals.js"
@@ -73,6 +74,7 @@ export const start = (id: number): RunState.Run => ({
   id,
   calls: [],
   failedTools: [],
+  files: [],
   polls: 0,
   worked: false,
   awaitingModel: false,
@@ -85,6 +87,9 @@ export const start = (id: number): RunState.Run => ({
 
 const withCall = (run: RunState.Run, id: string, facts: Partial<RunState.Call>) =>
   run.calls.map((call) => (call.id === id ? { ...call, ...facts } : call))
+
+const withAll = (known: readonly string[], more: readonly string[]) =>
+  more.every((each) => known.includes(each)) ? known : [...new Set([...known, ...more])]
 
 const isTimeout = ({ type, message }: RunEnding.Failure) =>
   /^provider\.(transport|timeout)$/.test(type) && /timed out/i.test(message)
@@ -141,12 +146,14 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
       return waits ? { calls: withCall(run, input.id, { awaits: input.childID }) } : {}
     }
     case "call-ended": {
-      const { name, ranAt } = run.calls.find((call) => call.id === input.id) ?? {}
-      const failed = name !== undefined && input.failed(name) && !run.failedTools.includes(name)
+      const { name, ranAt, sent } = run.calls.find((call) => call.id === input.id) ?? {}
+      const failed = name !== undefined && input.failed(name)
+      const paths = name && input.result && !failed ? SubagentChanges.ofCall(name, { values: Object(sent) }) : []
       return {
         calls: run.calls.filter((call) => call.id !== input.id),
         cutCall: run.cutCall || ranAt === undefined,
-        failedTools: failed ? [...run.failedTools, name] : run.failedTools,
+        failedTools: failed ? withAll(run.failedTools, [name]) : run.failedTools,
+        files: withAll(run.files, paths),
       }
     }
     case "answered": {

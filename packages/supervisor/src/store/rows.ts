@@ -1,6 +1,7 @@
 export * as SubagentRows from "./rows.js"
 
 import type { Session } from "@opencode/schema/session"
+import { SessionMessage } from "@opencode/schema/session-message"
 import { DateTime, Schema } from "effect"
 import { Subagent } from "#api/subagent"
 import { RunEnding } from "../run/ending.js"
@@ -43,6 +44,14 @@ export const Timing = Schema.Struct({
 })
 export type Timing = typeof Timing.Type
 
+/** The paths that the calls in a stretch of a history changed. One with no first message goes back to the start. */
+const Stretch = Schema.Struct({
+  first: Schema.optionalKey(SessionMessage.ID),
+  last: SessionMessage.ID,
+  files: Schema.Array(Schema.String),
+})
+export type Stretch = typeof Stretch.Type
+
 const RunRecord = Schema.Struct({
   toolCallID: Schema.optionalKey(Schema.String),
   ending: Schema.optionalKey(Subagent.Ending),
@@ -56,6 +65,7 @@ const RunRecord = Schema.Struct({
   /** It was open when its server shut down in good order. It has no ending, so that the service can resume it. */
   shutdown: Schema.optionalKey(Schema.Boolean),
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
+  stretch: Schema.optionalKey(Stretch),
   check: Schema.optionalKey(Subagent.Check),
   /** The start of a later run that did no work, and so has left this one as the last. */
   lastUntil: Schema.optionalKey(Schema.Finite),
@@ -126,10 +136,9 @@ export const Ledger = Schema.Struct({
   used: Schema.optionalKey(Used),
   terms: Schema.optionalKey(Terms),
   usageLimit: Schema.optionalKey(UsageLimit),
-  /** The paths that its calls have changed, as its model wrote them. Absent if only its history can tell. */
-  files: Subagent.Status.fields.files,
-  /** If they were read from its history, the start of the last run in that. */
-  filesUntil: Schema.optionalKey(Schema.Finite),
+  /** Its whole history as it was last read, and the start of the last run in that. */
+  stretch: Schema.optionalKey(Stretch),
+  stretchUntil: Schema.optionalKey(Schema.Finite),
   changes: Subagent.Status.fields.changes,
   worktree: Subagent.Status.fields.worktree,
   /** The shells whose end no server has seen, by their ID. */

@@ -5,7 +5,6 @@ import { isTrouble } from "#api/advice"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { SubagentChanges } from "../read/changes.js"
-import type { RunMachine } from "../run/machine.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { SubagentLedger } from "../store/ledger.js"
@@ -22,6 +21,7 @@ const record = ({ ending, at, run }: Task.Result): SubagentRows.RunRecord => ({
   declinedAt: ending.cause === "rejected" ? at : undefined,
   rejected: ending.cause === "rejected" ? run?.rejected : undefined,
   failedTools: run?.failedTools.length ? run.failedTools : undefined,
+  stretch: SubagentChanges.ofRun(run),
   check: run?.check,
   unresolved: isTrouble(ending) || undefined,
   resumesAt: run?.fault && run.resumesAt,
@@ -77,37 +77,14 @@ export const ended =
 export const layer = Layer.effectDiscard(
   Effect.gen(function* () {
     const host = yield* Host.Service
-    const observer = yield* SessionObserver.Service
     const registry = yield* RunRegistry.Service
     const ledger = yield* SubagentLedger.Service
     const self = yield* SubagentOwner.self
     const open = new Map<string, RunState.Info>()
 
-    /** The children that have been made here, and have not run yet. */
-    const born = new Set<string>()
-
-    yield* observer.each({
-      "session.created": ({ data }) => void (data.parentID && born.add(data.sessionID)),
-      "session.deleted": ({ data }) => void born.delete(data.sessionID),
-    })
-
-    const noteFiles = ({ id, run }: RunState.Info, ended: Extract<RunMachine.Input, { type: "call-ended" }>) => {
-      const { name = "", sent } = run?.calls.find((call) => call.id === ended.id) ?? {}
-      const paths = ended.result && !ended.failed(name) ? SubagentChanges.ofCall(name, { values: Object(sent) }) : []
-      if (paths.length > 0)
-        ledger.note(id, ({ files }) =>
-          files && paths.some((each) => !files.includes(each)) ? { files: [...new Set([...files, ...paths])] } : {},
-        )
-    }
-
-    const began = (
-      { id, parentID, tasks }: RunState.Info,
-      task: Task.Info,
-      run: RunState.Run,
-    ): SubagentLedger.Change => {
+    const began = ({ parentID, tasks }: RunState.Info, task: Task.Info, run: RunState.Run): SubagentLedger.Change => {
       // Most children have their parent's model. A guess that is right spares a write when the first request goes out.
       const model = registry.get(parentID)?.run?.model
-      const files = born.delete(id) ? [] : undefined
       return (before) => {
         const expired = SubagentRows.runs({ ledger: before }).slice(0, 1 - KEPT_RUNS)
         // A run that a crash cut off is answered by this one. One that has just ended still has its own task.
@@ -116,7 +93,6 @@ export const layer = Layer.effectDiscard(
         return {
           owner: { ticks: null, ...self },
           last: run.id,
-          files,
           undelivered: { ...Object.fromEntries(cutOff.map((key) => [key, null])), [run.id]: {} },
           runs: {
             ...Object.fromEntries(expired.map(({ startedAt }) => [startedAt, null])),
@@ -129,7 +105,6 @@ export const layer = Layer.effectDiscard(
     registry.watch(({ before, info, input }) => {
       const { id, run, last } = info
       if (!info.parentID) return
-      if (input.type === "call-ended") noteFiles(before, input)
       // A stop that tells nobody has taken the place of one that had saved its result. The key of a run stays in use.
       if (input.type === "stopping" && !input.stop.tell && before.stop?.tell)
         for (const key of before.stop.savedAs ?? [])
