@@ -1,9 +1,10 @@
 export * as ChangesContent from "./content.js"
 
 import { createHash } from "node:crypto"
-import type { Stats } from "node:fs"
+import { lstatSync, readFileSync, readlinkSync, type Stats } from "node:fs"
 import fs from "node:fs/promises"
 import path from "node:path"
+import { setImmediate } from "node:timers/promises"
 
 /** No copy is kept of a larger file, so a change to it is listed and cannot be undone. */
 export const MAX_BYTES = 5_000_000
@@ -28,22 +29,34 @@ export const of = (kind: Kind, bytes: Buffer, mode: number): Content => ({
   data: { kind, bytes, mode },
 })
 
-export const stat = (file: string) =>
-  fs.lstat(file).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "ENOENT" && error.code !== "ENOTDIR") throw error
-    return undefined
-  })
-
-/** Does not follow a link. As in git, a directory is no content. */
-export const read = async (file: string): Promise<Content> => readAs(file, await stat(file))
-
-/** The same, for a path that has just been looked at. */
-export async function readAs(file: string, info: Stats | undefined): Promise<Content> {
-  if (info?.isSymbolicLink()) return of("link", await fs.readlink(file, "buffer"), 0o777)
-  if (!info?.isFile()) return NONE
-  if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)
-  return of(info.mode & 0o100 ? "executable" : "file", await fs.readFile(file), info.mode & 0o777)
+function absent(error: unknown): undefined {
+  if (!["ENOENT", "ENOTDIR"].includes(Object(error).code)) throw error
 }
+
+export const stat = (file: string): Promise<Stats | undefined> => fs.lstat(file).catch(absent)
+
+function contentOf(file: string, info: Stats): Content {
+  if (info.isSymbolicLink()) return of("link", readlinkSync(file, "buffer"), 0o777)
+  if (!info.isFile()) return NONE
+  if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)
+  return of(info.mode & 0o100 ? "executable" : "file", readFileSync(file), info.mode & 0o777)
+}
+
+/**
+ * Does not follow a link. As in git, a directory is no content. This blocks, because an edit waits for it, and on a busy
+ * server each asynchronous step waits its turn. So call it only for a path that has just answered, as to `real`.
+ */
+export function look(file: string): { readonly info?: Stats; readonly content: Content } {
+  try {
+    const info = lstatSync(file)
+    return { info, content: contentOf(file, info) }
+  } catch (error) {
+    return absent(error) ?? { content: NONE }
+  }
+}
+
+/** The same for one of many files: the server's other work goes on between them. */
+export const read = (file: string): Promise<Content> => setImmediate().then(() => look(file).content)
 
 /** Replaces a file in one step, so that a kill leaves the old content or the new. */
 export async function write(file: string, { data }: Content): Promise<void> {

@@ -6,7 +6,7 @@ import os from "node:os"
 import path from "node:path"
 import type { Context } from "@opencode/plugin/effect/plugin"
 import type { Tool } from "@opencode/schema/tool"
-import { Effect, Exit } from "effect"
+import { Effect, Exit, flow, Option } from "effect"
 import { SubagentText } from "../text.js"
 import { ToolFailure } from "../tool/failure.js"
 import { ChangesContent, type Content } from "./content.js"
@@ -66,11 +66,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   // A file that we cannot look at is one that the tool will report on.
   const quietly = <T>(work: () => Promise<T>) => Effect.promise(() => work().catch(() => undefined))
   const real = (name: string) => ChangesContent.real(resolve(name))
-  const read = (file: string) =>
-    quietly(async () => {
-      const info = await ChangesContent.stat(file)
-      return { info, content: await ChangesContent.readAs(file, info) }
-    })
+  const read = flow(Option.liftThrowable(ChangesContent.look), Option.getOrUndefined)
 
   /** The file that a name leads to. */
   const look = (name: string): Promise<[string, Stats | undefined]> =>
@@ -103,7 +99,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
       const before = new Map<string, Content>()
       const current = new Set<string>()
       for (const file of whole.keys()) {
-        const { content, info } = (yield* read(file)) ?? {}
+        const { content, info } = read(file) ?? {}
         if (!content) continue
         before.set(file, content)
         if (!view) continue
@@ -116,7 +112,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
         open.delete(keyOf(sessionID, id))
         if (Exit.isFailure(exit) && (call.asked.length > 0 || call.again)) return
         for (const [file, from] of before) {
-          const { content: to, info } = (yield* read(file)) ?? {}
+          const { content: to, info } = read(file) ?? {}
           if (!to || to.id === from.id) continue
           // An edit that still applies shows the child nothing of what others did to the rest of the file.
           if (current.has(file)) view?.saw(file, info)
@@ -171,7 +167,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     const result = yield* execute
     for (const file of Date.now() - began < QUICK_MS ? known : []) {
       const info = yield* quietly(() => ChangesContent.stat(file))
-      const content = view.knows(file, info) ? undefined : yield* quietly(() => ChangesContent.readAs(file, info))
+      const content = view.knows(file, info) ? undefined : read(file)?.content
       if (content && (yield* watcher.author(call.sessionID, file, content)) === UNKNOWN) view.saw(file, info)
     }
     return result
