@@ -3,7 +3,7 @@ import { expect, test } from "vitest"
 import { ownLab } from "#lab/vitest"
 import { project, rpc, shell, write } from "./support"
 
-test("changes outlast a crash, and an undo that a kill cuts short is finished at the next start", async () => {
+test("changes outlast a crash, and an undo or an apply that a kill cuts short is finished at the next start", async () => {
   const lab = await ownLab()
   const names = Array.from({ length: 200 }, (_, index) => `files/${index}.txt`)
   const place = await project(lab, Object.fromEntries(names.map((name) => [name, "before\n"])))
@@ -14,20 +14,47 @@ test("changes outlast a crash, and an undo that a kill cuts short is finished at
   await place.root.notice(child)
   const contents = () => [...new Set(names.map(place.read))].toSorted()
 
-  // The kill follows the first file, and on all but a starved machine comes long before the last.
-  const watcher = fs.watch(place.at("files"), (_, name) => name.endsWith(".txt") && void lab.server.kill())
-  await rpc(lab, "undo", child, { agreed: names }).catch(() => {})
-  watcher.close()
+  for (const [method, undone, content] of [
+    ["undo", true, "before\n"],
+    ["apply", undefined, "after\n"],
+  ]) {
+    // The kill follows the first file, and on all but a starved machine comes long before the last.
+    const watcher = fs.watch(place.at("files"), (_, name) => name.endsWith(".txt") && void lab.server.kill())
+    await rpc(lab, method, child, { agreed: names }).catch(() => {})
+    watcher.close()
 
-  await lab.restart()
-  await lab.poll("the undo to be finished", async () => (await child.record()).changes.undone)
-  expect(contents()).toEqual(["before\n"])
-  expect(fs.readdirSync(place.at("files"))).toHaveLength(names.length)
-  await rpc(lab, "apply", child)
-  expect(contents()).toEqual(["after\n"])
+    await lab.restart()
+    await lab.poll(`the ${method} to be finished`, async () => (await child.record()).changes.undone === undone)
+    expect(contents()).toEqual([content])
+    expect(fs.readdirSync(place.at("files"))).toHaveLength(names.length)
+  }
 
   // The sibling still knows its own file, and not the other's.
   await rpc(lab, "send", sibling, { prompt: "Go on." })
   expect((await write(sibling, "own.txt", "second\n")).error).toBe(false)
   expect((await write(sibling, names[0], "stale\n")).error).toBe(true)
+})
+
+test("after a crash, a fork knows what its source wrote, and not what a sibling wrote since the source read it", async () => {
+  const lab = await ownLab()
+  const place = await project(lab, { "notes.md": "first\n" })
+  const [source, sibling] = [await place.spawn(), await place.spawn()]
+  await source.call("read", { path: "notes.md" })
+  await write(source, "report.md", "half\n")
+  await write(sibling, "notes.md", "by the sibling\n")
+  await lab.server.kill()
+  await lab.restart()
+
+  const fork = await place.root.launch("subagent_fork", { sessionID: source.id, prompt: "Finish.", background: true })
+  expect((await write(fork, "notes.md", "stale\n")).error).toBe(true)
+  expect((await write(fork, "report.md", "whole\n")).error).toBe(false)
+  expect(["notes.md", "report.md"].map(place.read)).toEqual(["by the sibling\n", "whole\n"])
+
+  // What the source writes after the copy is not the fork's, whichever server made that.
+  await rpc(lab, "send", source, { prompt: "Go on." })
+  await write(source, "late.md", "by the source\n")
+  await lab.server.kill()
+  await lab.restart()
+  await rpc(lab, "send", fork, { prompt: "Go on." })
+  expect((await write(fork, "late.md", "stale\n")).error).toBe(true)
 })

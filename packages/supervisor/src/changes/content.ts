@@ -4,7 +4,6 @@ import { createHash } from "node:crypto"
 import { lstatSync, readFileSync, readlinkSync, type Stats } from "node:fs"
 import fs from "node:fs/promises"
 import path from "node:path"
-import { setImmediate } from "node:timers/promises"
 
 /** No copy is kept of a larger file, so a change to it is listed and cannot be undone. */
 export const MAX_BYTES = 5_000_000
@@ -29,34 +28,34 @@ export const of = (kind: Kind, bytes: Buffer, mode: number): Content => ({
   data: { kind, bytes, mode },
 })
 
-function absent(error: unknown): undefined {
-  if (!["ENOENT", "ENOTDIR"].includes(Object(error).code)) throw error
+interface Calls {
+  lstat(file: string): Stats | Promise<Stats>
+  readlink(file: string, as: "buffer"): Buffer | Promise<Buffer>
+  readFile(file: string): Buffer | Promise<Buffer>
 }
 
-export const stat = (file: string): Promise<Stats | undefined> => fs.lstat(file).catch(absent)
+/** On a busy server each asynchronous call waits its turn. These do not, but all else waits for them. */
+export const BLOCKING: Calls = { lstat: lstatSync, readlink: readlinkSync, readFile: readFileSync }
 
-function contentOf(file: string, info: Stats): Content {
-  if (info.isSymbolicLink()) return of("link", readlinkSync(file, "buffer"), 0o777)
-  if (!info.isFile()) return NONE
-  if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)
-  return of(info.mode & 0o100 ? "executable" : "file", readFileSync(file), info.mode & 0o777)
-}
-
-/**
- * Does not follow a link. As in git, a directory is no content. This blocks, because an edit waits for it, and on a busy
- * server each asynchronous step waits its turn. So call it only for a path that has just answered, as to `real`.
- */
-export function look(file: string): { readonly info?: Stats; readonly content: Content } {
+export async function stat(file: string, calls: Calls = fs): Promise<Stats | undefined> {
   try {
-    const info = lstatSync(file)
-    return { info, content: contentOf(file, info) }
+    return await calls.lstat(file)
   } catch (error) {
-    return absent(error) ?? { content: NONE }
+    if (!["ENOENT", "ENOTDIR"].includes(Object(error).code)) throw error
+    return undefined
   }
 }
 
-/** The same for one of many files: the server's other work goes on between them. */
-export const read = (file: string): Promise<Content> => setImmediate().then(() => look(file).content)
+/** Does not follow a link. As in git, a directory is no content. */
+export const read = async (file: string): Promise<Content> => readAs(file, await stat(file))
+
+/** The same, for a path that has just been looked at. */
+export async function readAs(file: string, info: Stats | undefined, calls: Calls = fs): Promise<Content> {
+  if (info?.isSymbolicLink()) return of("link", await calls.readlink(file, "buffer"), 0o777)
+  if (!info?.isFile()) return NONE
+  if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)
+  return of(info.mode & 0o100 ? "executable" : "file", await calls.readFile(file), info.mode & 0o777)
+}
 
 /** Replaces a file in one step, so that a kill leaves the old content or the new. */
 export async function write(file: string, { data }: Content): Promise<void> {

@@ -6,7 +6,7 @@ import os from "node:os"
 import path from "node:path"
 import type { Context } from "@opencode/plugin/effect/plugin"
 import type { Tool } from "@opencode/schema/tool"
-import { Effect, Exit, flow, Option } from "effect"
+import { Effect, Exit } from "effect"
 import { SubagentText } from "../text.js"
 import { ToolFailure } from "../tool/failure.js"
 import { ChangesContent, type Content } from "./content.js"
@@ -52,6 +52,8 @@ interface Call {
 }
 
 export interface Watcher {
+  /** The top of the project. */
+  readonly root: string
   readonly locked: Locks
   /** What a child has seen. A root has no view, and is never refused. */
   readonly view: (sessionID: string) => Effect.Effect<ChangesView.View | undefined>
@@ -66,7 +68,13 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   // A file that we cannot look at is one that the tool will report on.
   const quietly = <T>(work: () => Promise<T>) => Effect.promise(() => work().catch(() => undefined))
   const real = (name: string) => ChangesContent.real(resolve(name))
-  const read = flow(Option.liftThrowable(ChangesContent.look), Option.getOrUndefined)
+  const read = (file: string) =>
+    quietly(async () => {
+      // An edit waits for this twice. A file outside the project may be on a mount that hangs, so that does not block.
+      const calls = ChangesContent.within(watcher.root, file) ? ChangesContent.BLOCKING : undefined
+      const info = await ChangesContent.stat(file, calls)
+      return { info, content: await ChangesContent.readAs(file, info, calls) }
+    })
 
   /** The file that a name leads to. */
   const look = (name: string): Promise<[string, Stats | undefined]> =>
@@ -99,7 +107,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
       const before = new Map<string, Content>()
       const current = new Set<string>()
       for (const file of whole.keys()) {
-        const { content, info } = read(file) ?? {}
+        const { content, info } = (yield* read(file)) ?? {}
         if (!content) continue
         before.set(file, content)
         if (!view) continue
@@ -112,7 +120,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
         open.delete(keyOf(sessionID, id))
         if (Exit.isFailure(exit) && (call.asked.length > 0 || call.again)) return
         for (const [file, from] of before) {
-          const { content: to, info } = read(file) ?? {}
+          const { content: to, info } = (yield* read(file)) ?? {}
           if (!to || to.id === from.id) continue
           // An edit that still applies shows the child nothing of what others did to the rest of the file.
           if (current.has(file)) view?.saw(file, info)
@@ -167,7 +175,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     const result = yield* execute
     for (const file of Date.now() - began < QUICK_MS ? known : []) {
       const info = yield* quietly(() => ChangesContent.stat(file))
-      const content = view.knows(file, info) ? undefined : read(file)?.content
+      const content = view.knows(file, info) ? undefined : yield* quietly(() => ChangesContent.readAs(file, info))
       if (content && (yield* watcher.author(call.sessionID, file, content)) === UNKNOWN) view.saw(file, info)
     }
     return result

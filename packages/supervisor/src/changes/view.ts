@@ -4,12 +4,21 @@ import type { Stats } from "node:fs"
 
 const stamp = (info?: Stats) => `${info?.ino}:${info?.size}:${info?.mtimeMs}`
 
+/** The child itself, or the source of a fork up to the time of the copy. */
+interface Writer {
+  readonly sessionID: string
+  readonly until: number
+}
+
 /** Which version of each file one child has seen. It looks only at times and sizes, so that a read costs no more. */
 export class View {
   private seen = new Map<string, string>()
 
-  /** The child is taken to know the files that were last changed before `since`. */
-  constructor(public since: number) {}
+  /** The child is taken to know the files that were last changed before `since`, and what its `writers` wrote. */
+  constructor(
+    public since: number,
+    readonly writers: readonly Writer[],
+  ) {}
 
   /** Whether the file holds nothing that this child has missed. */
   knows(file: string, info: Stats | undefined): boolean {

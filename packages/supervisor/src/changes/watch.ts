@@ -2,9 +2,10 @@ export * as ChangesWatch from "./watch.js"
 
 import path from "node:path"
 import type { Context } from "@opencode/plugin/effect/plugin"
-import { DateTime, Effect, Fiber, FiberSet, Predicate } from "effect"
+import { Effect, Fiber, FiberSet, Predicate } from "effect"
 import { SessionObserver } from "../host/observer.js"
 import { SubagentFamily } from "../store/family.js"
+import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 import { ChangesCommands } from "./commands.js"
 import { ChangesContent, type Content } from "./content.js"
@@ -65,10 +66,15 @@ export const make = Effect.fnUntraced(function* (
 
   const isChild = (sessionID: string) => Effect.map(family.get(sessionID), (node) => node?.parentID !== undefined)
 
-  const view = Effect.fnUntraced(function* (sessionID: string) {
+  const view = Effect.fnUntraced(function* (sessionID: string): Effect.fn.Return<ChangesView.View | undefined> {
     const info = !views.has(sessionID) && (yield* isChild(sessionID)) && (yield* family.read(sessionID))
-    if (info && !views.has(sessionID))
-      views.set(sessionID, new ChangesView.View(DateTime.toEpochMillis(info.time.created)))
+    if (!info) return views.get(sessionID)
+    // What a fork's history shows of the files is as old as its source.
+    const { forkedFrom, created } = SubagentRows.of(info)
+    const { since = created, writers = [] } = (forkedFrom && (yield* view(forkedFrom))) || {}
+    const sources = writers.map((each) => ({ ...each, until: Math.min(each.until, created) }))
+    const own = { sessionID, until: Infinity }
+    if (!views.has(sessionID)) views.set(sessionID, new ChangesView.View(since, [...sources, own]))
     return views.get(sessionID)
   })
 
@@ -90,8 +96,12 @@ export const make = Effect.fnUntraced(function* (
       const title = (yield* family.read(last.sessionID))?.title ?? "untitled"
       return `session ${last.sessionID} (${SubagentText.quote(title, 60)})`
     }
-    if (views.get(sessionID)?.has(file)) return ChangesTools.UNKNOWN
-    const own = (yield* logs.get(sessionID)).edits.findLast((edit) => ChangesLog.fileOf(edit) === file)
+    const seen = views.get(sessionID)
+    if (!seen || seen.has(file)) return ChangesTools.UNKNOWN
+    const edits = yield* Effect.forEach(seen.writers, (writer) =>
+      Effect.map(logs.get(writer.sessionID), (log) => log.edits.filter(({ at }) => at < writer.until)),
+    )
+    const own = edits.flat().findLast((edit) => ChangesLog.fileOf(edit) === file)
     return own?.to === content.id && !own.shell ? true : ChangesTools.UNKNOWN
   })
 
@@ -195,6 +205,7 @@ export const make = Effect.fnUntraced(function* (
     install: Effect.fnUntraced(function* (ctx: Context) {
       const place = yield* Effect.promise(() => placeOf(ctx.location))
       yield* ChangesTools.install(ctx, {
+        root: place.root,
         locked,
         view,
         author,
