@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { stock } from "#lab/binary"
 import { sharedLab } from "#lab/vitest"
+import { project, shell } from "../changes/support"
 import { statusOf } from "./support"
 
 const lab = await sharedLab()
@@ -41,12 +42,13 @@ test("a status has the files of a run that goes on, and of those before a compac
   expect((await statusOf(root, child)).files).toEqual(["first.md", "second.md", "third.md"])
 })
 
-test("a status has the files of a run that a crash cut off, also after a later run", async () => {
+test("a status has the files of a run that a crash cut off, also after a later run and a compaction", async () => {
   const { root, child } = await started("cut.md")
   await child.step()
   await lab.server.kill()
   await lab.restart()
   await run(child, "later.md")
+  await child.compact()
   expect((await statusOf(root, child)).files).toEqual(["cut.md", "later.md"])
 })
 
@@ -70,4 +72,13 @@ test("a status has the files that an imported child changed before it came here"
   const child = lab.server.session(id)
   await run(child, "here.md")
   expect((await statusOf(root, child)).files).toEqual(["there.md", "here.md"])
+})
+
+test("a status has the files that changed during the child's commands, and not those of a sibling", async () => {
+  const { root, spawn } = await project(lab, { "a.txt": "one\n", "b.txt": "one\n" })
+  const [child, sibling] = [await spawn(), await spawn()]
+  await write(sibling, "other.txt")
+  await shell(child, "echo two > a.txt && rm b.txt")
+  await child.finish()
+  expect((await statusOf(root, child)).files).toEqual(["a.txt", "b.txt"])
 })

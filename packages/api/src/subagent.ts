@@ -147,7 +147,7 @@ export const Status = Schema.Struct({
   failedTools: Schema.optionalKey(Schema.Array(Schema.String)),
   /** The ask whose rejection ended the last run. */
   rejected: Schema.optionalKey(Rejected),
-  /** The files that its own calls changed. Only `session_status` with an ID gives them. */
+  /** The files that its own calls changed, or that changed while its commands ran. Only `session_status` with an ID gives them. */
   files: Schema.optionalKey(Schema.Array(Schema.String)),
   /** How many more did not fit. */
   moreFiles: Schema.optionalKey(Schema.Finite),

@@ -9,6 +9,7 @@ import { SubagentLimits } from "./policy/limits.js"
 import { SubagentSettings } from "./policy/settings.js"
 import { SubagentStallTimeout } from "./policy/stall-timeout.js"
 import { SubagentReplay } from "./provider/replay.js"
+import { SubagentChanges } from "./read/changes.js"
 import { SubagentSalvage } from "./read/salvage.js"
 import { SubagentEvents } from "./run/events.js"
 import { RunRegistry } from "./run/registry.js"
@@ -57,6 +58,15 @@ export const register = Effect.gen(function* () {
       if (node?.parentID) request.messages = SubagentReplay.abridge(SubagentReplay.repair(request.messages))
     })
 
+  /** Where a compaction hides the history before it, the ledger has to keep the files that were changed in that. */
+  const keepFiles = Effect.fnUntraced(function* (sessionID: string) {
+    const { parentID, run } = registry.get(sessionID) ?? {}
+    const row = parentID && host.lacks("history") ? yield* ledger.get(sessionID) : undefined
+    if (!row) return
+    const { last, files } = yield* SubagentChanges.ofHistory(host.session, row, run)
+    if (last) yield* ledger.save(sessionID, { stretch: { last, files }, stretchUntil: null })
+  })
+
   yield* ctx.session.hook(
     "context",
     Effect.fnUntraced(function* (request) {
@@ -79,6 +89,7 @@ export const register = Effect.gen(function* () {
     Effect.fnUntraced(function* (request) {
       yield* host.caughtUp
       if (registry.get(request.sessionID)?.run?.awaitingModel) yield* pass(request.sessionID)
+      yield* SessionObserver.guard(() => keepFiles(request.sessionID))
       yield* Effect.andThen(configure(request), repair(request))
     }),
   )

@@ -35,8 +35,8 @@ export const make = Effect.gen(function* () {
 
   const filesOf = Effect.fnUntraced(function* (row: SubagentRows.Row, { state }: Subagent.Status) {
     const { stretch, stretchUntil } = row.ledger
-    // An open step may yet change more.
-    const rests = state === "idle" && !registry.get(row.id)
+    // The ledger of a child that runs is its owner's to write.
+    const rests = state === "idle" && !registry.get(row.id) && !row.ledger.owner
     if (stretch && rests && stretchUntil === row.busy) return stretch.files
     const read = SubagentChanges.ofHistory(sessions, row, registry.get(row.id)?.run)
     const { last, files } = yield* Effect.mapError(read, SubagentAccess.unreadable(row.id))
@@ -54,13 +54,14 @@ export const make = Effect.gen(function* () {
         sessionID,
         status: Effect.gen(function* () {
           const inbox = yield* sessions.inbox(sessionID).pipe(Effect.mapError(SubagentAccess.unreadable(sessionID)))
-          const [record] = yield* status.of(yield* ledger.some([sessionID]))
-          if (!record) return yield* SubagentAccess.deleted(sessionID)
+          const current = yield* ledger.get(sessionID)
+          const [record] = current ? yield* status.of([current]) : []
+          if (!current || !record) return yield* SubagentAccess.deleted(sessionID)
           const logged = yield* Effect.orElseSucceed(changes.steps(sessionID), () => [])
           const byCommands = logged
             .filter((step) => step.sessionID === sessionID && step.edit.shell)
             .map(({ edit }) => edit.path)
-          const files = SubagentChanges.fields([...(yield* filesOf(row, record)), ...byCommands])
+          const files = SubagentChanges.fields([...(yield* filesOf(current, record)), ...byCommands])
           const overflowed = record.ending?.cause === "overflow"
           const before = overflowed ? ((yield* SubagentOverflow.find(sessions, sessionID)) ?? null) : undefined
           return { record: { ...record, ...files, pendingInbox: inbox.length }, inbox, before }

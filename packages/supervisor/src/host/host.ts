@@ -9,7 +9,7 @@ export type { Sessions } from "#api/powers"
  * The powers that stock opencode lacks and that cannot be made up for in full. From 2.3 it also has no subagent in the
  * `foreground`. It lacks `events`, and a hook on permission `rules`, until each has been seen to work.
  */
-export type Power = "fork" | "notices" | "config" | "inbox" | "foreground" | "events" | "rules"
+export type Power = "fork" | "history" | "notices" | "config" | "inbox" | "foreground" | "events" | "rules"
 
 export interface Interface extends ServerContext {
   readonly lacks: (power: Power) => boolean

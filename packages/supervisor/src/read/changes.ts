@@ -53,13 +53,14 @@ export const ofHistory = Effect.fnUntraced(function* (
     const index = messages.findLastIndex(({ id }) => known.has(id))
     const met = messages[index] && known.get(messages[index].id)
     if (met) known.delete(met.last)
-    pages.push([...(met?.files ?? []), ...within(messages.slice(index + 1).filter(own))])
+    // The last step of a stretch may have been open then.
+    pages.push([...(met?.files ?? []), ...within(messages.slice(Math.max(0, index)).filter(own))])
     at.last ??= messages.at(-1)?.id
     if (met) Object.assign(at, { before: met.first, limit: BETWEEN_RUNS, more: met.first !== undefined })
     else Object.assign(at, { before: messages[0]?.id, limit: undefined, more: more && messages.every(own) })
   }
   const found = new Set(pages.toReversed().flat())
-  // On stock, what came before a compaction cannot be reached.
+  // A stretch may be out of reach: undone, behind a damaged message, or on stock before a compaction.
   const unreached = [...known.values()].flatMap(({ files }) => files.filter((file) => !found.has(file)))
   return { last: at.last, files: [...new Set([...unreached, ...found])] }
 })

@@ -9,7 +9,8 @@ import { SubagentRetry } from "./retry.js"
 //
 // <sessionID>/ledger
 //   How a child was last launched, and the process that runs it. For each of its last 100 runs: the tool call, the
-//   model, the failed tools and the ending. Under `undelivered`, each result that its parent does not have yet.
+//   model, the failed tools, the ending, and the `stretch` of history that it covers, with the files changed in that.
+//   Under `undelivered`, each result that its parent does not have yet.
 //   Under `shells`, the processes of its running commands, by which a later server can end them.
 // <sessionID>/draft/<messageID>/<n>
 //   A checkpoint, `pieces: [{ part, offset, text }]`: what each part of a step gained since the checkpoint before. When
