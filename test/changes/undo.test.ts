@@ -1,13 +1,16 @@
 import fs from "node:fs"
 import { expect, test } from "vitest"
 import { nesting, rules } from "#lab/config"
+import { onPlugin } from "#lab/host"
 import { KEYS, Terminal } from "#lab/terminal"
 import { sharedLab } from "#lab/vitest"
 import { exchanges } from "../docs/manual"
+import { launcher, machine } from "../setup/support"
 import { edit, project, rpc, shell, three, write } from "./support"
 
 const lab = await sharedLab({ config: nesting })
-const command = (...args) => lab.run(["subagent", ...args, "--server", lab.server.url])
+const client = onPlugin() ? { client: launcher, env: (await machine()).env } : {}
+const command = (...args) => lab.run(["subagent", ...args, "--server", lab.server.url], client)
 
 test("of three children on one file, one has its own diff and its own undo, with what its command did", async () => {
   const files = { "shared.txt": three(1, 2, 3), "other.txt": "old\n", "a test.js": "test\n" }
@@ -67,7 +70,7 @@ test("at a terminal, undo lists what a command changed, and can keep that", asyn
   const child = await spawn()
   await write(child, "certain.txt", "x\n")
   await shell(child, "echo x > unsure.txt")
-  const terminal = new Terminal(lab, ["subagent", "undo", child.id, "--server", lab.server.url])
+  const terminal = new Terminal(lab, ["subagent", "undo", child.id, "--server", lab.server.url], client)
   await terminal.shows(/unsure\.txt[^]*\[k\]/)
   terminal.type(`k${KEYS.enter}`)
   expect(await terminal.exited).toBe(0)

@@ -56,8 +56,8 @@ test("after a crash of the server, the child that it ran is not shown as running
 test("against a stock server there is no tree and no further request, and the person is told how to get ours back", async () => {
   const before = wire.asked.length
   const asked = () => wire.asked.slice(before).toSorted()
-  // A reading may be left over from the last reconnect, or not. One of each kind is therefore kept waiting over a
-  // further reconnect: whatever was due then comes to exactly one more.
+  // The last reconnect may have left a reading to come. So one of each kind is held back while the TUI connects once
+  // more. All that is due by then merges into one further reading of each kind.
   await wire.withhold(async () => {
     await wire.offline(() => lab.restart({ binary: stock() }))
     await lab.poll("a reading of each kind", () => asked().length >= 2)

@@ -15,6 +15,8 @@ export interface Overrides {
   config?: Config | Config[]
   env?: Record<string, string>
   service?: boolean
+  /** Runs in place of the binary, and leaves the server's plugin installed. */
+  client?: string
   /** A free one unless given. An open page finds a restarted server only on its old port. */
   port?: number
 }
@@ -128,7 +130,7 @@ export class Lab {
       ...[this.options.config ?? [], overrides.config ?? []].flat(),
     )
     return {
-      binary: binary ?? built(),
+      binary: overrides.client ?? binary ?? built(),
       config: onPlugin() ? (binary ? uninstall : install)(this.sandbox, config) : config,
       env: { ...this.options.env, ...overrides.env },
       service: overrides.service ?? this.options.service,

@@ -36,6 +36,8 @@ test("undoing a child leaves exactly the others' changes or every byte, and appl
     for (const [index, { who, file, slot, removes, shell }] of turns.entries()) {
       const edit = { who, file, slot, line: removes ? "" : `${who} ${index}` }
       if (play([...done, edit])[FILES[file]] === play(done)[FILES[file]]) continue
+      // To empty a slot again would leave no trace of what came in between.
+      if (removes && done.some((each) => each.file === file && each.slot === slot && !each.line)) continue
       done.push(edit)
       const change = () => place.write(FILES[file], play(done)[FILES[file]])
       if (who === "person") change()
@@ -58,8 +60,7 @@ test("undoing a child leaves exactly the others' changes or every byte, and appl
       if (!shared) expect(refusal).toBeUndefined()
       if (own.length > 0) seen[refusal ? "refused" : shared ? "merged" : "undone"]++
       if (refusal) continue
-      const undone = place.contents()
-      if (await place.apply(child)) return expect(place.contents()).toEqual(undone)
+      expect(await place.apply(child)).toBeUndefined()
       expect(place.contents()).toEqual(play(done))
     }
   })
