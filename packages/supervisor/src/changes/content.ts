@@ -1,7 +1,7 @@
 export * as ChangesContent from "./content.js"
 
 import { createHash } from "node:crypto"
-import { lstatSync, readFileSync, readlinkSync, type Stats } from "node:fs"
+import type { Stats } from "node:fs"
 import fs from "node:fs/promises"
 import path from "node:path"
 
@@ -28,33 +28,21 @@ export const of = (kind: Kind, bytes: Buffer, mode: number): Content => ({
   data: { kind, bytes, mode },
 })
 
-interface Calls {
-  lstat(file: string): Stats | Promise<Stats>
-  readlink(file: string, as: "buffer"): Buffer | Promise<Buffer>
-  readFile(file: string): Buffer | Promise<Buffer>
-}
-
-/** On a busy server each asynchronous call waits its turn. These do not, but all else waits for them. */
-export const BLOCKING: Calls = { lstat: lstatSync, readlink: readlinkSync, readFile: readFileSync }
-
-export async function stat(file: string, calls: Calls = fs): Promise<Stats | undefined> {
-  try {
-    return await calls.lstat(file)
-  } catch (error) {
-    if (!["ENOENT", "ENOTDIR"].includes(Object(error).code)) throw error
+export const stat = (file: string) =>
+  fs.lstat(file).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ENOENT" && error.code !== "ENOTDIR") throw error
     return undefined
-  }
-}
+  })
 
 /** Does not follow a link. As in git, a directory is no content. */
 export const read = async (file: string): Promise<Content> => readAs(file, await stat(file))
 
 /** The same, for a path that has just been looked at. */
-export async function readAs(file: string, info: Stats | undefined, calls: Calls = fs): Promise<Content> {
-  if (info?.isSymbolicLink()) return of("link", await calls.readlink(file, "buffer"), 0o777)
+export async function readAs(file: string, info: Stats | undefined): Promise<Content> {
+  if (info?.isSymbolicLink()) return of("link", await fs.readlink(file, "buffer"), 0o777)
   if (!info?.isFile()) return NONE
   if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)
-  return of(info.mode & 0o100 ? "executable" : "file", await calls.readFile(file), info.mode & 0o777)
+  return of(info.mode & 0o100 ? "executable" : "file", await fs.readFile(file), info.mode & 0o777)
 }
 
 /** Replaces a file in one step, so that a kill leaves the old content or the new. */

@@ -52,8 +52,6 @@ interface Call {
 }
 
 export interface Watcher {
-  /** The top of the project. */
-  readonly root: string
   readonly locked: Locks
   /** What a child has seen. A root has no view, and is never refused. */
   readonly view: (sessionID: string) => Effect.Effect<ChangesView.View | undefined>
@@ -70,10 +68,8 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   const real = (name: string) => ChangesContent.real(resolve(name))
   const read = (file: string) =>
     quietly(async () => {
-      // An edit waits for this twice. A file outside the project may be on a mount that hangs, so that does not block.
-      const calls = ChangesContent.within(watcher.root, file) ? ChangesContent.BLOCKING : undefined
-      const info = await ChangesContent.stat(file, calls)
-      return { info, content: await ChangesContent.readAs(file, info, calls) }
+      const info = await ChangesContent.stat(file)
+      return { info, content: await ChangesContent.readAs(file, info) }
     })
 
   /** The file that a name leads to. */

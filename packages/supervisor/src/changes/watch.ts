@@ -205,7 +205,6 @@ export const make = Effect.fnUntraced(function* (
     install: Effect.fnUntraced(function* (ctx: Context) {
       const place = yield* Effect.promise(() => placeOf(ctx.location))
       yield* ChangesTools.install(ctx, {
-        root: place.root,
         locked,
         view,
         author,
