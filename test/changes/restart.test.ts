@@ -1,7 +1,7 @@
 import fs from "node:fs"
 import { expect, test } from "vitest"
 import { ownLab } from "#lab/vitest"
-import { project, rpc, shell, write } from "./support"
+import { edit, project, rpc, shell, three, write } from "./support"
 
 test("changes outlast a crash, and an undo or an apply that a kill cuts short is finished at the next start", async () => {
   const lab = await ownLab()
@@ -57,4 +57,24 @@ test("after a crash, a fork knows what its source wrote, and not what a sibling 
   await lab.restart()
   await rpc(lab, "send", fork, { prompt: "Go on." })
   expect((await write(fork, "late.md", "stale\n")).error).toBe(true)
+})
+
+test("a restart shows no child more than it had seen: not by its own edit, nor for a fork whose source is gone", async () => {
+  const lab = await ownLab()
+  const place = await project(lab, { "f.txt": three(1, 2, 3), "notes.md": "first\n" })
+  const [child, source, sibling] = [await place.spawn(), await place.spawn(), await place.spawn()]
+  await child.call("read", { path: "f.txt" })
+  await source.call("read", { path: "notes.md" })
+  await edit(sibling, "f.txt", "3", "by the sibling")
+  await write(sibling, "notes.md", "by the sibling\n")
+  await edit(child, "f.txt", "1", "one")
+  const fork = await place.root.launch("subagent_fork", { sessionID: source.id, prompt: "Finish.", background: true })
+  await fork.finish()
+  await rpc(lab, "remove", source, { sessionIDs: [source.id] })
+  await lab.server.kill()
+  await lab.restart()
+
+  for (const each of [child, fork]) await rpc(lab, "send", each, { prompt: "Go on." })
+  const tries = [await write(child, "f.txt", three("one", 2, 3)), await write(fork, "notes.md", "stale\n")]
+  expect(tries.map(({ error }) => error)).toEqual([true, true])
 })

@@ -26,6 +26,8 @@ export interface Step {
   readonly started: number
   /** When its first command began. */
   readonly began: number
+  /** The same by the clock that files go by, which differs once that has been set back. */
+  readonly beganByClock: number
   readonly ended: number
 }
 
@@ -68,7 +70,7 @@ export function make(locked: Locks) {
       const file = ChangesLog.fileOf({ root: step.root, path })
       const touched = (yield* attempt(() => ChangesContent.stat(file)))?.ctimeMs ?? Infinity
       // It was saved while the model was writing, or git has just stopped ignoring it. A moved folder's files are old too.
-      if (touched < step.began - COARSE_MS && !left.has(change.to.id)) continue
+      if (touched < step.beganByClock - COARSE_MS && !left.has(change.to.id)) continue
       const tools = known.filter((each) => each.file === file && each.at >= step.started)
       found.push(...unexplained(change, tools, step).map((gap) => ({ ...gap, root: step.root, path, shell: true })))
     }

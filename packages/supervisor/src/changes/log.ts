@@ -23,7 +23,11 @@ export const Edit = Schema.Struct({
   at: Schema.Finite,
   /** It happened while a command of the child ran, so someone else may have made it. */
   shell: Schema.optional(Schema.Boolean),
+  /** The child had not seen the rest of the file. */
+  blind: Schema.optional(Schema.Boolean),
   out: Schema.optional(Out),
+  /** The times at which it went out of the project's files, or came in. */
+  moved: Schema.optional(Schema.Array(Schema.Finite)),
 })
 export type Edit = typeof Edit.Type
 
@@ -44,7 +48,7 @@ export const Log = Schema.Struct({
   edits: Schema.Array(Edit),
   /** It was undone, and has changed nothing since. */
   undone: Schema.optional(Schema.Boolean),
-  /** It ran a command whose changes could not be seen. */
+  /** It has changes that could not be seen: those of a command, or of a repository inside its worktree. */
   partial: Schema.optional(Schema.Boolean),
   worktree: Schema.optional(Worktree),
 })
@@ -58,6 +62,10 @@ export interface Storage {
 export type NewEdit = Omit<Edit, "from" | "to"> & Change
 
 export const fileOf = (edit: Pick<Edit, "root" | "path">): string => path.join(edit.root, edit.path)
+
+/** Whether the project's file had this edit at an earlier time. */
+export const wasIn = ({ at, out, moved = [] }: Edit, time: number): boolean =>
+  at < time && !out === (moved.filter((each) => each >= time).length % 2 === 0)
 
 export type Logs = Effect.Success<ReturnType<typeof make>>
 

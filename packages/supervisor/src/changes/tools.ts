@@ -57,7 +57,12 @@ export interface Watcher {
   readonly view: (sessionID: string) => Effect.Effect<ChangesView.View | undefined>
   /** Who gave a file this content, in words. It is `true` if this child did and has forgotten it in a restart. */
   readonly author: (sessionID: string, file: string, content: Content) => Effect.Effect<string | true>
-  readonly wrote: (sessionID: string, file: string, change: Change) => Effect.Effect<void>
+  /** `blind`: the child had not seen the rest of the file. */
+  readonly wrote: (
+    sessionID: string,
+    file: string,
+    change: Change & { readonly blind?: boolean },
+  ) => Effect.Effect<void>
 }
 
 /** Wraps opencode's file tools, to record what each call changed and to refuse one that would destroy unseen work. */
@@ -79,15 +84,19 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   const refusal = (file: string, author: string) =>
     `Nothing was changed. ${SubagentText.quote(path.relative(ctx.location.directory, file), 200)} was changed by ${author}, and you have not seen that. Read it again with the read tool. Then keep what is there, unless your task is to replace it.`
 
+  const viewOf = ({ sessionID, messageID }: Tool.Context) =>
+    Effect.map(watcher.view(sessionID), (view) => (view?.step(messageID), view))
+
   const open = new Map<string, Call>()
   const keyOf = (sessionID: string, callID?: string) => `${sessionID}/${callID}`
 
   const changing = Effect.fnUntraced(function* <A>(
     tool: string,
     input: Input,
-    { sessionID, id }: Tool.Context,
+    context: Tool.Context,
     execute: Effect.Effect<A, Tool.Error>,
   ) {
+    const { sessionID, id } = context
     const whole = new Map<string, boolean>()
     for (const target of targets(tool, input)) {
       // A write follows a link, and a deletion removes the link itself.
@@ -97,7 +106,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
       for (const file of [path.join(folder, path.basename(target.name)), end])
         whole.set(file, whole.get(file) || target.whole)
     }
-    const view = yield* watcher.view(sessionID)
+    const view = yield* viewOf(context)
     const call: Call = { approved: new Set(), asked: [] }
     const once = Effect.gen(function* () {
       const before = new Map<string, Content>()
@@ -121,7 +130,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
           // An edit that still applies shows the child nothing of what others did to the rest of the file.
           if (current.has(file)) view?.saw(file, info)
           else view?.missed(file)
-          yield* watcher.wrote(sessionID, file, { from, to })
+          yield* watcher.wrote(sessionID, file, { from, to, blind: !current.has(file) || undefined })
         }
       })
       if (view) open.set(keyOf(sessionID, id), call)
@@ -145,14 +154,14 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     call: Tool.Context,
     execute: Effect.Effect<A, Tool.Error>,
   ) {
-    const view = yield* watcher.view(call.sessionID)
+    const view = yield* viewOf(call)
     if (!view) return yield* execute
     // The read does not wait for this. So of a file that changes meanwhile, it may have got either version.
     const [began, looking] = [Date.now(), look(input.path ?? "")]
     const result = yield* execute
     const [file, info] = yield* Effect.promise(() => looking)
     if (info && info.ctimeMs > began + 1 && info.ctimeMs < Date.now() + 1) view.missed(file)
-    else view.saw(file, info)
+    else view.read(file, info)
     return result
   })
 
@@ -162,7 +171,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     call: Tool.Context,
     execute: Effect.Effect<A, Tool.Error>,
   ) {
-    const view = yield* watcher.view(call.sessionID)
+    const view = yield* viewOf(call)
     if (!view) return yield* execute
     const words = [...(input.command ?? "").matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)].slice(0, MAX_WORDS)
     const named = yield* Effect.promise(() => Promise.all(words.map((word) => look(word[1] ?? word[2] ?? word[0]))))

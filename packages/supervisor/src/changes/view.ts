@@ -13,11 +13,13 @@ interface Writer {
 /** Which version of each file one child has seen. It looks only at times and sizes, so that a read costs no more. */
 export class View {
   private seen = new Map<string, string>()
+  /** What the calls of its latest step have read. Its model wrote the other calls of that step without it. */
+  private reads = { messageID: "", seen: new Map<string, string>() }
 
   /** The child is taken to know the files that were last changed before `since`, and what its `writers` wrote. */
   constructor(
     public since: number,
-    readonly writers: readonly Writer[],
+    public writers: readonly Writer[],
   ) {}
 
   /** Whether the file holds nothing that this child has missed. */
@@ -30,16 +32,30 @@ export class View {
     return this.seen.has(file)
   }
 
+  /** Call this first for each call. */
+  step(messageID: string): void {
+    if (messageID === this.reads.messageID) return
+    for (const [file, version] of this.reads.seen) this.seen.set(file, version)
+    this.reads = { messageID, seen: new Map() }
+  }
+
+  read(file: string, info: Stats | undefined): void {
+    this.reads.seen.set(file, stamp(info))
+  }
+
   saw(file: string, info: Stats | undefined): void {
+    this.reads.seen.delete(file)
     this.seen.set(file, stamp(info))
   }
 
   missed(file: string): void {
+    this.reads.seen.delete(file)
     this.seen.set(file, "")
   }
 
-  /** A fork remembers what its source had read. */
-  copy(source: View): void {
-    this.seen = new Map([...source.seen, ...this.seen])
+  /** A fork remembers what its source has read and written until `now`. */
+  copy(source: View, now: number): void {
+    this.seen = new Map([...source.seen, ...source.reads.seen, ...this.seen])
+    this.writers = [...source.writers.map((each) => ({ ...each, until: Math.min(each.until, now) })), ...this.writers]
   }
 }

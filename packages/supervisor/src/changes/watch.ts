@@ -34,7 +34,7 @@ export async function placeOf({ directory, project }: Context["location"]): Prom
 interface Step {
   snapshot?: string
   started?: number
-  command?: Place & { readonly began: number; background?: boolean }
+  command?: Place & { readonly began: number; readonly beganByClock: number; background?: boolean }
 }
 
 interface End {
@@ -69,12 +69,10 @@ export const make = Effect.fnUntraced(function* (
   const view = Effect.fnUntraced(function* (sessionID: string): Effect.fn.Return<ChangesView.View | undefined> {
     const info = !views.has(sessionID) && (yield* isChild(sessionID)) && (yield* family.read(sessionID))
     if (!info) return views.get(sessionID)
-    // What a fork's history shows of the files is as old as its source.
+    // What a fork's history shows of the files is as old as its source, which may be gone.
     const { forkedFrom, created } = SubagentRows.of(info)
-    const { since = created, writers = [] } = (forkedFrom && (yield* view(forkedFrom))) || {}
-    const sources = writers.map((each) => ({ ...each, until: Math.min(each.until, created) }))
-    const own = { sessionID, until: Infinity }
-    if (!views.has(sessionID)) views.set(sessionID, new ChangesView.View(since, [...sources, own]))
+    const since = forkedFrom ? ((yield* view(forkedFrom))?.since ?? 0) : created
+    if (!views.has(sessionID)) views.set(sessionID, new ChangesView.View(since, [{ sessionID, until: Infinity }]))
     return views.get(sessionID)
   })
 
@@ -102,7 +100,7 @@ export const make = Effect.fnUntraced(function* (
       Effect.map(logs.get(writer.sessionID), (log) => log.edits.filter(({ at }) => at < writer.until)),
     )
     const own = edits.flat().findLast((edit) => ChangesLog.fileOf(edit) === file)
-    return own?.to === content.id && !own.shell ? true : ChangesTools.UNKNOWN
+    return own?.to === content.id && !own.shell && !own.blind ? true : ChangesTools.UNKNOWN
   })
 
   const wrote = Effect.fnUntraced(function* ({ root }: Place, sessionID: string, file: string, change: Change) {
@@ -200,7 +198,7 @@ export const make = Effect.fnUntraced(function* (
     entered: (sessionID: string) => Effect.map(view(sessionID), (own) => own && (own.since = Date.now())),
 
     forked: (sessionID: string, sourceID: string) =>
-      Effect.map(view(sessionID), (copy) => views.has(sourceID) && copy?.copy(views.get(sourceID)!)),
+      Effect.zipWith(view(sessionID), view(sourceID), (copy, source) => source && copy?.copy(source, now())),
 
     install: Effect.fnUntraced(function* (ctx: Context) {
       const place = yield* Effect.promise(() => placeOf(ctx.location))
@@ -213,7 +211,11 @@ export const make = Effect.fnUntraced(function* (
       yield* ctx.tool.hook("execute.before", ({ tool, sessionID, messageID, input }) =>
         Effect.gen(function* () {
           if (HARMLESS.test(tool) || !(yield* isChild(sessionID))) return
-          const command = (stepOf(sessionID, messageID).command ??= { ...place, began: now() })
+          const command = (stepOf(sessionID, messageID).command ??= {
+            ...place,
+            began: now(),
+            beganByClock: Date.now(),
+          })
           command.background ||= Predicate.hasProperty(input, "background") && input.background === true
         }),
       )
