@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
+import { rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { edit, project, shell, three, write } from "./support"
+import { edit, project, rpc, shell, three, write } from "./support"
 
 const lab = await sharedLab()
 
@@ -59,4 +60,113 @@ test("what may be a person's work stays, and the next turn is told so", async ()
   await root.call("session_status")
   expect(["certain.txt", "unsure.txt"].map(read)).toEqual([undefined, "x\n"])
   expect(JSON.stringify(root.requests().at(-1).body)).toContain("unsure.txt")
+})
+
+/** The next request waits until the files are as the undo leaves them. */
+const settled = (root) => root.call("session_status")
+
+test("a turn that a new prompt has discarded does not come back with a later undo", async () => {
+  const { root, spawn, read } = await project(lab)
+  const discarded = await spawn()
+  const turn = await lastPrompt(root)
+  await write(discarded, "bad.txt", "x\n")
+  await undoTo(root, turn)
+  await undone(discarded)
+
+  const later = await spawn()
+  const next = await lastPrompt(root)
+  await write(later, "later.txt", "x\n")
+  await undoTo(root, next)
+  await settled(root)
+  expect(["bad.txt", "later.txt"].map(read)).toEqual([undefined, undefined])
+})
+
+test("after the undo of a turn that applied a worktree, it is unapplied again", async () => {
+  const { root, spawn, read } = await project(lab, {}, { config: rules("allow", "subagent_changes") })
+  const child = await spawn({ worktree: true })
+  await write(child, "work.txt", "x\n")
+  await child.finish()
+  await root.notice(child)
+  await root.rested()
+  await root.call("subagent_changes", { sessionID: child.id, action: "apply" })
+  await root.rested()
+  const turn = await lastPrompt(root)
+  const applied = (wanted) =>
+    lab.poll("the record to follow", async () => (await child.record()).worktree.applied === wanted)
+
+  await undoTo(root, turn)
+  await applied(false)
+  await redo(root)
+  await applied(true)
+  await undoTo(root, turn)
+  await applied(false)
+  expect(read("work.txt")).toBeUndefined()
+  expect((await rpc(lab, "apply", child)).files).toEqual(["work.txt"])
+})
+
+test("an earlier child's edit that cannot stay without the undone turn is named, and is not lost", async () => {
+  const place = await project(lab, { "f.txt": "1\n2\n3\n", "g.txt": "old\n" })
+  const earlier = await place.spawn()
+  const foreground = await place.root.spawn()
+  await edit(foreground, "f.txt", "1", "one")
+  await edit(earlier, "f.txt", "2", "two")
+  await edit(earlier, "g.txt", "old", "new")
+  await foreground.finish()
+  await foreground.result
+
+  await undoTo(place.root, await lastPrompt(place.root))
+  await settled(place.root)
+  expect(["f.txt", "g.txt"].map(place.read)).toEqual(["1\n2\n3\n", "new\n"])
+  expect((await place.root.notices(earlier)).at(-1)?.text).toContain("f.txt")
+  place.write("f.txt", "one\n2\n3\n")
+  expect((await rpc(lab, "apply", earlier)).files).toEqual(["f.txt"])
+  expect(place.read("f.txt")).toBe("one\ntwo\n3\n")
+})
+
+test("a child's edit to what the undone turn itself wrote does not bring that back", async () => {
+  const { root, read } = await project(lab, { "f.txt": three(1, 2, 3) })
+  await edit(root, "f.txt", "1", "stub")
+  const turn = await lastPrompt(root)
+  const child = await root.spawn()
+  await write(child, "other.txt", "x\n")
+  await child.call("read", { path: "f.txt" })
+  await write(child, "f.txt", three(1, 2, "x"))
+  await child.finish()
+  await child.result
+
+  await undoTo(root, turn)
+  await settled(root)
+  expect(read("f.txt")).toBe(three(1, 2, 3))
+})
+
+test("a turn from before a compaction is undone too", async () => {
+  const { root, spawn, read } = await project(lab)
+  const child = await spawn()
+  const turn = await lastPrompt(root)
+  await write(child, "new.txt", "x\n")
+  await child.finish()
+  await root.notice(child)
+  await root.rested()
+  await root.compact()
+
+  await undoTo(root, turn)
+  await settled(root)
+  expect(read("new.txt")).toBeUndefined()
+})
+
+test("what another child writes between an undo and its redo stays, also across a restart", async () => {
+  const { root, spawn, read } = await project(lab, { "f.txt": three(1, 2, 3) })
+  const earlier = await spawn()
+  const foreground = await root.spawn()
+  await edit(foreground, "f.txt", "1", "launched")
+  await foreground.finish()
+  await foreground.result
+  await undoTo(root, await lastPrompt(root))
+  await undone(foreground)
+  await edit(earlier, "f.txt", "3", "later")
+  await lab.restart()
+
+  await redo(root)
+  await undone(foreground, false)
+  expect(read("f.txt")).toBe(three("launched", 2, "later"))
 })

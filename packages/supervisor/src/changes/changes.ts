@@ -44,19 +44,23 @@ const make = Effect.gen(function* () {
 
   /** Logs what has changed in a child's worktree since the last time, whoever changed it. */
   const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const { worktree } = yield* logs.get(sessionID)
+    const { worktree, partial: was } = yield* logs.get(sessionID)
     if (!worktree) return
     const below = yield* Effect.forEach(yield* family.below(sessionID), (each) => logs.get(each.id))
     const theirs = below.flatMap((log) => log.edits).filter((edit) => edit.root === worktree.directory)
     const written = [...worktree.written, ...theirs.map((edit) => edit.path)]
-    const { tree, changes } = yield* locked(
+    const { tree, changes, partial } = yield* locked(
       [worktree.directory],
       attempt(() => ChangesWorktree.since(worktree, written)),
     )
-    if (tree === worktree.tree) return
+    if (tree === worktree.tree && partial === was) return
     const edit = { root: worktree.origin, at: watch.now(), out: "worktree" as const }
     const edits = [...changes].map(([path, change]) => ({ ...edit, ...change, path }))
-    yield* logs.add(sessionID, edits, (log) => ({ ...log, worktree: log.worktree && { ...log.worktree, tree } }))
+    yield* logs.add(sessionID, edits, (log) => ({
+      ...log,
+      partial,
+      worktree: log.worktree && { ...log.worktree, tree },
+    }))
   })
 
   /** Brings a child's log and its status record up to date, and gives the log. */
@@ -128,10 +132,27 @@ const make = Effect.gen(function* () {
   const refreshAll = (sessionIDs: readonly string[]) =>
     Effect.forEach(new Set(sessionIDs), (id) => SessionObserver.guard(() => refresh(id)), { discard: true })
 
-  const moveOf = (sessionID: string, steps: readonly Step[], restored?: ReadonlySet<string>) =>
+  const moveOf = (sessionID: string, steps: readonly Step[]) =>
     Effect.map(family.read(sessionID), (info): ChangesMove.Move => {
-      return { sessionID, steps, restored, since: info ? DateTime.toEpochMillis(info.time.created) : Infinity }
+      return { sessionID, steps, since: info ? DateTime.toEpochMillis(info.time.created) : Infinity }
     })
+
+  /** A fork and its source each have a record of what was done in their worktree. These are the other's steps. */
+  const twins = Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[]) {
+    const rootID = (yield* family.get(sessionID))?.rootID
+    const rows = rootID ? (yield* ledger.descendants(rootID)).filter((row) => row.ledger.worktree) : []
+    const moved = steps.filter((step) => rows.some(({ id }) => id === step.sessionID))
+    const keyOf = ({ edit }: Step) => `${edit.from} ${edit.to} ${!edit.out} ${edit.path}`
+    const found: Step[] = []
+    for (const { id } of rows.filter((row) => !moved.some((step) => step.sessionID === row.id))) {
+      const left = Map.groupBy(moved, keyOf)
+      for (const step of ChangesReport.stepsOf(id, yield* logs.get(id))) {
+        const twin = left.get(keyOf(step))?.pop()
+        if (twin) found.push({ ...step, out: twin.out })
+      }
+    }
+    return found
+  })
 
   yield* observer.each({
     "session.deleted": ({ data }) => (building.delete(data.sessionID), logs.purge(data.sessionID)),
@@ -148,9 +169,12 @@ const make = Effect.gen(function* () {
   return {
     logs,
     list,
+    now: watch.now,
     forked: watch.forked,
     entered: watch.entered,
     refresh,
+    refreshAll,
+    mark: mover.mark,
 
     /** All edits of a child and its descendants, whether or not they are in the project's files. */
     steps: (sessionID: Session.ID) =>
@@ -162,11 +186,13 @@ const make = Effect.gen(function* () {
     check: (sessionID: string, steps: readonly Step[]) => Effect.flatMap(moveOf(sessionID, steps), mover.prepare),
 
     /** Takes all these steps or none, and gives the paths that changed. */
-    move: Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[], restored?: ReadonlySet<string>) {
+    move: Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[]) {
       if (steps.length === 0) return []
-      const writes = yield* mover.run(yield* moveOf(sessionID, steps, restored))
+      const writes = yield* mover.run(yield* moveOf(sessionID, steps))
       for (const write of writes) watch.note(write.file, write)
-      yield* refreshAll(steps.map((step) => step.sessionID))
+      const others = yield* twins(sessionID, steps)
+      yield* mover.mark(others)
+      yield* refreshAll([...steps, ...others].map((step) => step.sessionID))
       const paths = new Map(steps.map(({ edit }) => [ChangesLog.fileOf(edit), edit.path]))
       return writes.flatMap((write) => paths.get(write.file) ?? []).toSorted()
     }),

@@ -2,7 +2,7 @@ export * as ChangesMove from "./move.js"
 
 import fs from "node:fs/promises"
 import path from "node:path"
-import { Effect, Schema, Semaphore } from "effect"
+import { Clock, Effect, Schema, Semaphore } from "effect"
 import { SubagentText } from "../text.js"
 import { ChangesContent, type Content } from "./content.js"
 import { attempt, ChangesError } from "./error.js"
@@ -23,8 +23,6 @@ export interface Move {
   readonly steps: readonly Step[]
   /** A directory that was made after this time goes when its last file does. */
   readonly since: number
-  /** Files that opencode has just restored, in which any of the steps may be done already. */
-  readonly restored?: ReadonlySet<string>
 }
 
 const Mark = Schema.Struct({ sessionID: Schema.String, index: Schema.Int, out: Schema.optional(ChangesLog.Out) })
@@ -37,7 +35,9 @@ const Journal = Schema.Struct({
   ),
 })
 
-type Write = Change & { readonly file: string; readonly marks: readonly (typeof Mark.Type)[] }
+type Marks = readonly (typeof Mark.Type)[]
+
+type Write = Change & { readonly file: string; readonly marks: Marks }
 
 export const named = (paths: readonly string[], limit = 20): string =>
   [
@@ -77,16 +77,16 @@ export function make(logs: Logs, locked: Locks) {
   const journal = (sessionID: string, content: Content) =>
     attempt(() => ChangesContent.write(path.join(journals, sessionID), content))
 
-  const replay = Effect.fnUntraced(function* (current: Content, steps: readonly Step[], restored: boolean) {
+  const replay = Effect.fnUntraced(function* (current: Content, steps: readonly Step[]) {
     const owners = new Map(steps.flatMap(({ sessionID, edit }) => [edit.from, edit.to].map((id) => [id, sessionID])))
     const changes = inOrder(steps).map(({ edit, out }) => (out ? { from: edit.to, to: edit.from } : edit))
     const load = (id: string) => logs.content(owners.get(id)!, id)
     let content = current
-    for (const ids of restored ? changes : ChangesMerge.joined(changes)) {
+    for (const ids of ChangesMerge.joined(changes)) {
       const change = { from: yield* load(ids.from), to: yield* load(ids.to) }
       const merged = yield* attempt(() => ChangesMerge.merge(content, change))
-      if (!merged && !restored) return undefined
-      content = merged ?? content
+      if (!merged) return undefined
+      content = merged
     }
     return content
   })
@@ -98,7 +98,7 @@ export function make(logs: Logs, locked: Locks) {
     for (const [file, steps] of Map.groupBy(move.steps, (step) => ChangesLog.fileOf(step.edit))) {
       const direct = (yield* attempt(() => ChangesContent.real(path.dirname(file)))) === path.dirname(file)
       const from = yield* attempt(() => ChangesContent.read(file))
-      const to = direct ? yield* replay(from, steps, move.restored?.has(file) ?? false) : undefined
+      const to = direct ? yield* replay(from, steps) : undefined
       const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out }))
       if (to) writes.push({ file, from, to, marks })
       else conflicts.push(steps[0]!.edit.path)
@@ -111,18 +111,23 @@ export function make(logs: Logs, locked: Locks) {
     return writes.toSorted((a, b) => Number(!!a.to.data) - Number(!!b.to.data))
   })
 
-  const finish = Effect.fnUntraced(function* (owner: string, writes: readonly Write[]) {
-    const all = writes.flatMap((write) => write.marks)
-    for (const [sessionID, marks] of Map.groupBy(all, (mark) => mark.sessionID)) {
-      const outs = new Map(marks.map((mark) => [mark.index, mark.out]))
-      yield* logs.update(sessionID, (log) => ({
-        ...log,
-        edits: log.edits.map((edit, index) => (outs.has(index) ? { ...edit, out: outs.get(index) } : edit)),
-        undone: marks.some((mark) => mark.out) || undefined,
-      }))
+  /** Records where these edits are, and changes no file. */
+  const mark = Effect.fnUntraced(function* (all: Marks) {
+    const now = yield* Clock.currentTimeMillis
+    for (const [sessionID, marks] of Map.groupBy(all, (each) => each.sessionID)) {
+      const outs = new Map(marks.map(({ index, out }) => [index, out]))
+      const marked = (edit: Edit, out?: Out): Edit =>
+        !out === !edit.out ? { ...edit, out } : { ...edit, out, moved: [...(edit.moved ?? []), now] }
+      yield* logs.update(sessionID, (log) => {
+        const edits = log.edits.map((edit, index) => (outs.has(index) ? marked(edit, outs.get(index)) : edit))
+        const undone = marks.some(({ out }) => out) || edits.some(({ out }) => out === "turn")
+        return { ...log, edits, undone: undone || undefined }
+      })
     }
-    yield* journal(owner, ChangesContent.NONE)
   })
+
+  const finish = (owner: string, writes: readonly Write[]) =>
+    Effect.andThen(mark(writes.flatMap(({ marks }) => marks)), journal(owner, ChangesContent.NONE))
 
   const commit = Effect.fnUntraced(function* ({ sessionID, since }: Move, writes: readonly Write[]) {
     yield* logs.keep(sessionID, writes)
@@ -158,7 +163,7 @@ export function make(logs: Logs, locked: Locks) {
           done.push({ ...each, from, to })
       }
       yield* finish(sessionID, done)
-      return [...new Set(done.flatMap((write) => write.marks.map((mark) => mark.sessionID)))]
+      return [...new Set(done.flatMap((write) => write.marks.map((each) => each.sessionID)))]
     },
     Effect.uninterruptible,
     (effect) => alone.withPermit(effect),
@@ -177,5 +182,5 @@ export function make(logs: Logs, locked: Locks) {
     (effect) => alone.withPermit(effect),
   )
 
-  return { prepare, run, unfinished, recover }
+  return { prepare, run, mark, unfinished, recover }
 }

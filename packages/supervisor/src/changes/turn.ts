@@ -3,19 +3,26 @@ export * as ChangesTurn from "./turn.js"
 import path from "node:path"
 import type { Session } from "@opencode/schema/session"
 import type { Revert } from "@opencode/schema/session-revert"
-import { Effect, Fiber, FiberSet } from "effect"
+import { Effect, Fiber, FiberSet, Schema } from "effect"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
-import { SubagentHistory } from "../read/history.js"
 import { SubagentFamily } from "../store/family.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRows } from "../store/rows.js"
+import { SubagentStorage } from "../store/storage.js"
 import { Changes } from "./changes.js"
 import { ChangesChoice } from "./choice.js"
 import { ChangesControl } from "./control.js"
 import { ChangesLog } from "./log.js"
 import { ChangesMove, type Step } from "./move.js"
+import { ChangesRestored } from "./restored.js"
 import { ChangesWatch } from "./watch.js"
+
+/** An undo that can be redone. A redo takes these files back to the time of the first undo. */
+const decodeStaged = SubagentStorage.decoder(Schema.Struct({ at: Schema.Finite, files: Schema.Array(Schema.String) }))
+
+const unplaced = (steps: readonly Step[]) =>
+  `Its change to ${ChangesMove.named(ChangesChoice.paths(steps))} conflicts with the file as it is now, and is not in that. It is kept, and can be applied.`
 
 /**
  * Follows opencode's undo and redo of a session's turns. opencode restores each file that changed during a step of
@@ -30,71 +37,115 @@ export const register = Effect.gen(function* () {
   const ledger = yield* SubagentLedger.Service
   const changes = yield* Changes.Service
   const fork = yield* FiberSet.makeRuntime()
-  /** By session, for as long as a redo is possible: the files that opencode restored, and what could not be undone. */
-  const staged = new Map<string, { restored: ReadonlySet<string>; left: Map<SubagentRows.Row, string> }>()
+  const storage = yield* SubagentStorage.make
+  /** By session, for as long as a redo is possible: why a child's changes did not all follow. */
+  const left = new Map<string, { row: SubagentRows.Row; why: string }[]>()
   const working = new Map<string, Fiber.Fiber<unknown>>()
 
-  const follow = Effect.fnUntraced(function* (sessionID: Session.ID, revert?: typeof Revert.Type) {
-    const children = yield* ledger.children(sessionID)
+  /** When the undone turns began, and the time that opencode has just taken each file back to. */
+  const rewound = Effect.fnUntraced(function* (sessionID: Session.ID, at: number, revert?: typeof Revert.Type) {
+    const key = `${sessionID}/staged`
+    const before = yield* Effect.flatMap(storage.get(key), decodeStaged)
+    const restored = new Map(before?.files.map((file) => [file, before.at]))
+    if (!revert) return yield* Effect.as(storage.remove(key), { since: Infinity, restored })
+    const { root } = yield* Effect.promise(() => ChangesWatch.placeOf(ctx.location))
+    const { since, files } = yield* ChangesRestored.times(host.session, sessionID, revert.messageID)
+    const names = revert.files?.map(({ file }) => file) ?? []
+    for (const name of names) restored.set(path.join(root, name), files.get(name) ?? since)
+    yield* storage.put(key, { at: before?.at ?? at, files: names.map((name) => path.join(root, name)) })
+    return { since, restored }
+  })
+
+  const follow = Effect.fnUntraced(function* (sessionID: Session.ID, at: number, revert?: typeof Revert.Type) {
+    const children = (yield* ledger.children(sessionID)).toReversed()
     if (children.length === 0) return
-    const message = revert && (yield* host.session.message({ sessionID, messageID: revert.messageID }))
-    const since = message ? SubagentHistory.createdAt(message) : Infinity
+    const { since, restored } = yield* rewound(sessionID, at, revert)
+    const timeOf = ({ edit }: Step) => restored.get(ChangesLog.fileOf(edit))
     const launched = (row: SubagentRows.Row) =>
       SubagentRows.runs(row).find((run) => run.toolCallID && run.startedAt >= since)?.startedAt ?? Infinity
-    const { root } = yield* Effect.promise(() => ChangesWatch.placeOf(ctx.location))
-    const files = revert?.files?.map(({ file }) => path.join(root, file)) ?? []
-    const restored = new Set([...files, ...(staged.get(sessionID)?.restored ?? [])])
-    const left = new Map<SubagentRows.Row, string>()
-    staged.set(sessionID, { restored: new Set(files), left })
-
     const undone = children.filter((row) => launched(row) < Infinity)
     yield* Effect.forEach(undone, (row) => Effect.ignore(control.halt({ by: "user" }, row)), {
       concurrency: "unbounded",
     })
 
-    const moves = new Map<SubagentRows.Row, Step[]>()
-    for (const row of children.toReversed()) {
-      const steps = (yield* changes.steps(row.id)).flatMap((step): Step[] => {
-        const { at, out } = step.edit
-        const touched = restored.has(ChangesLog.fileOf(step.edit))
-        if (out && out !== "turn") return []
-        if (at >= launched(row)) return !out || touched ? [{ ...step, out: "turn" }] : []
-        if (!touched || at < since) return out ? [step] : []
-        if (!step.edit.shell) return [step]
-        // A command of the undone turns may have made it, so it is not put back unasked.
-        left.set(
-          row,
-          `${ChangesMove.named([step.edit.path])} changed while a command of this subagent ran, and went with the turn. Applying its changes brings that back.`,
-        )
-        return [{ ...step, out: "turn" }]
-      })
+    const notes: { row: SubagentRows.Row; why: string }[] = []
+    left.set(sessionID, notes)
+    const note = (row: SubagentRows.Row, paths: readonly string[], why: string) =>
+      void (paths.length > 0 && notes.push({ row, why: `${ChangesMove.named([...new Set(paths)])} ${why}` }))
+    const moves: { row: SubagentRows.Row; steps: Step[] }[] = []
+    const marks: Step[] = []
+    for (const row of children) {
+      const [going, coming, withheld]: [Step[], Step[], string[]] = [[], [], []]
+      const from = launched(row)
+      for (const step of yield* changes.steps(row.id)) {
+        const [{ edit }, time] = [step, timeOf(step)]
+        const present = time === undefined ? !edit.out : ChangesLog.wasIn(edit, time)
+        const wiped = time !== undefined && edit.at >= time
+        // First the log has to say what opencode has made of the file.
+        if (present === !!edit.out) marks.push(present ? step : { ...step, out: revert || wiped ? "turn" : "undo" })
+        if (edit.at >= from) {
+          if (present) going.push({ ...step, out: "turn" })
+        } else if (time === undefined ? edit.out === "turn" : wiped && (edit.out ?? "turn") === "turn") {
+          // A command of the undone turns may have made it, so it is not put back unasked.
+          if (wiped && edit.shell) withheld.push(edit.path)
+          else coming.push(step)
+        }
+      }
       // Nobody has agreed to undo what may be a person's work, except in the files that opencode has taken back anyway.
-      const unsure = ChangesChoice.doubtful(steps.filter(({ edit }) => !restored.has(ChangesLog.fileOf(edit))))
-      if (unsure.length > 0)
-        left.set(
-          row,
-          `${ChangesMove.named(unsure)} changed while its commands ran, perhaps by someone else, and stayed.`,
-        )
-      moves.set(
+      const unsure = ChangesChoice.doubtful(going.filter((step) => timeOf(step) === undefined))
+      note(row, unsure, "changed while its commands ran, perhaps by someone else, and stayed.")
+      note(
         row,
-        steps.filter(({ edit }) => !unsure.includes(edit.path)),
+        withheld,
+        "changed while its commands ran, and went with the turn. Applying its changes brings that back.",
       )
+      moves.push({ row, steps: going.filter(({ edit }) => !unsure.includes(edit.path)) })
+      for (const steps of Map.groupBy(coming, ({ edit }) => edit.path).values()) moves.push({ row, steps })
     }
+    yield* changes.mark(marks)
 
     // Together, the edits of several children to one line come out in their order. If that fails, each goes alone.
-    if (!(yield* Effect.isSuccess(changes.move(sessionID, [...moves.values()].flat(), restored))))
-      for (const [row, steps] of moves)
-        yield* Effect.catch(changes.move(row.id, steps, restored), (error) =>
-          Effect.succeed(left.set(row, error.message)),
+    if (
+      !(yield* Effect.isSuccess(
+        changes.move(
+          sessionID,
+          moves.flatMap(({ steps }) => steps),
+        ),
+      ))
+    )
+      for (const { row, steps } of moves)
+        yield* Effect.catch(changes.move(row.id, steps), ({ message }) =>
+          Effect.sync(() => notes.push({ row, why: steps[0]?.out ? message : unplaced(steps) })),
         )
+    yield* changes.refreshAll(marks.map((step) => step.sessionID))
     yield* report(sessionID, revert ? "undone" : "redone")
-    if (!revert) staged.delete(sessionID)
+    if (!revert) left.delete(sessionID)
   })
 
   const report = (sessionID: string, what: string) =>
-    Effect.forEach(staged.get(sessionID)?.left ?? [], ([row, why]) =>
-      control.tell(row, "changes", `A turn was ${what}, and this subagent's changes did not all follow. ${why}`),
+    Effect.forEach(
+      Map.groupBy(left.get(sessionID) ?? [], ({ row }) => row),
+      ([row, notes]) => {
+        const why = notes.map((each) => each.why).join(" ")
+        return control.tell(
+          row,
+          "changes",
+          `A turn was ${what}, and this subagent's changes did not all follow. ${why}`,
+        )
+      },
     )
+
+  /** No redo can follow, so what went with the turn now stays out until somebody applies it. */
+  const commit = Effect.fnUntraced(function* (sessionID: Session.ID) {
+    yield* storage.remove(`${sessionID}/staged`)
+    for (const { id } of yield* ledger.children(sessionID)) {
+      const gone = (yield* changes.steps(id)).filter(({ edit }) => edit.out === "turn")
+      yield* changes.mark(gone.map((step) => ({ ...step, out: "undo" })))
+    }
+    // The commit has deleted the first report, with all else that came after the undone prompt.
+    yield* report(sessionID, "undone")
+    left.delete(sessionID)
+  })
 
   const idle = (sessionID: string, fiber = working.get(sessionID)) =>
     fiber ? Effect.asVoid(Fiber.await(fiber)) : Effect.void
@@ -109,11 +160,10 @@ export const register = Effect.gen(function* () {
     })
 
   yield* observer.each({
-    "session.revert.staged": ({ data }) => inTurn(data.sessionID, () => follow(data.sessionID, data.revert)),
-    "session.revert.cleared": ({ data }) => inTurn(data.sessionID, () => follow(data.sessionID)),
-    // The commit has deleted the first report, with all else that came after the undone prompt.
-    "session.revert.committed": ({ data }) =>
-      inTurn(data.sessionID, () => Effect.map(report(data.sessionID, "undone"), () => staged.delete(data.sessionID))),
+    "session.revert.staged": ({ data, created }) =>
+      inTurn(data.sessionID, () => follow(data.sessionID, created, data.revert)),
+    "session.revert.cleared": ({ data, created }) => inTurn(data.sessionID, () => follow(data.sessionID, created)),
+    "session.revert.committed": ({ data }) => inTurn(data.sessionID, () => commit(data.sessionID)),
   })
   // The next turn must find the files as the undo leaves them.
   yield* ctx.session.hook("prompt", ({ sessionID }) => idle(sessionID))

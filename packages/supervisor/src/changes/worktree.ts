@@ -8,6 +8,8 @@ import type { Worktree } from "./log.js"
 import type { Change } from "./merge.js"
 import { ChangesTrees } from "./trees.js"
 
+const OBJECTS = "subagent-objects"
+
 export const top = (directory: string): Promise<string> =>
   ChangesGit.text({ cwd: directory }, ["rev-parse", "--show-toplevel"]).then(ChangesContent.real)
 
@@ -29,17 +31,30 @@ export async function seed(origin: string, directory: string): Promise<string> {
     if (await ChangesContent.stat(to)) await fs.rm(to, { recursive: true })
     if (info && !info.isDirectory()) await fs.cp(from, to, { verbatimSymlinks: true })
   }
-  return capture(await repository(directory), [])
+  return (await capture(await repository(directory), [])).tree
+}
+
+/** What a copy of a worktree began with beyond that one's `tree`, because its owner went on working meanwhile. */
+export async function gained(source: Worktree, copy: Worktree): Promise<Map<string, Change>> {
+  const [at, objects] = [await repository(copy.directory), await objectsOf(source.directory)]
+  const env = { ...at.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: objects }
+  const changes = await ChangesTrees.between({ ...at, env }, { from: source.tree, to: copy.tree })
+  // Ignored files are not copied.
+  for (const file of source.written) if (!changes.get(file)?.to.data) changes.delete(file)
+  return changes
 }
 
 /** What has changed in a worktree since it was that tree. If somebody has removed it, nothing more can. */
 export async function since({ directory, tree: from }: Worktree, written: readonly string[]) {
   if (!(await ChangesContent.stat(path.join(directory, ".git"))))
-    return { tree: from, changes: new Map<string, Change>() }
+    return { tree: from, changes: new Map<string, Change>(), partial: undefined }
   const at = await repository(directory)
-  const tree = await capture(at, written)
-  return { tree, changes: await ChangesTrees.between(at, { from, to: tree }) }
+  const { tree, partial } = await capture(at, written)
+  return { tree, partial, changes: await ChangesTrees.between(at, { from, to: tree }) }
 }
+
+const objectsOf = async (directory: string) =>
+  path.join(await ChangesGit.text({ cwd: directory }, ["rev-parse", "--absolute-git-dir"]), OBJECTS)
 
 /**
  * The worktree with an index and a store of objects of our own, so that the user's repository gains nothing. They are
@@ -48,7 +63,7 @@ export async function since({ directory, tree: from }: Worktree, written: readon
 async function repository(directory: string): Promise<Repository> {
   const paths = await ChangesGit.text({ cwd: directory }, ["rev-parse", "--git-dir", "--git-common-dir"])
   const [own = "", common = ""] = paths.split("\n").map((each) => path.resolve(directory, each))
-  const [objects, index] = [path.join(own, "subagent-objects"), path.join(own, "subagent-index")]
+  const [objects, index] = [path.join(own, OBJECTS), path.join(own, "subagent-index")]
   if (!(await ChangesContent.stat(index))) {
     await fs.mkdir(path.join(objects, "info"), { recursive: true })
     await fs.writeFile(path.join(objects, "info", "alternates"), `${path.join(common, "objects")}\n`)
@@ -59,14 +74,24 @@ async function repository(directory: string): Promise<Repository> {
   return { cwd: directory, env: { GIT_INDEX_FILE: index, GIT_OBJECT_DIRECTORY: objects } }
 }
 
-/** The worktree's files as a git tree. Of those that git ignores, it has the ones in `also`. */
-async function capture(at: Repository, also: readonly string[]): Promise<string> {
+/**
+ * The worktree's files as a git tree. Of those that git ignores, it has the ones in `also`. It is `partial` if there are
+ * files in a submodule or in another repository, which no tree can hold.
+ */
+async function capture(at: Repository, also: readonly string[]) {
   // A repository inside it that has no commit cannot be added, which exits with 1.
-  await ChangesGit.run(at, ["-c", "core.safecrlf=false", "add", "--all", "--ignore-errors"], { highest: 1 })
+  const added = await ChangesGit.run(at, ["-c", "core.safecrlf=false", "add", "--all", "--ignore-errors"], {
+    highest: 1,
+  })
+  const index = ChangesGit.fields((await ChangesGit.run(at, ["ls-files", "--stage", "-z"])).stdout)
+  const nested = index.flatMap((entry) => /^160000 .*?\t(.*)/s.exec(entry)?.[1] ?? [])
+  const inside = await Promise.all(nested.map((folder) => fs.readdir(path.join(at.cwd, folder)).catch(() => [])))
+  const own = also.filter((file) => !nested.some((folder) => file.startsWith(`${folder}/`)))
   const present = await Promise.all(
-    also.map(async (file) => ((await ChangesContent.stat(path.join(at.cwd, file)))?.isFile() ? `${file}\0` : "")),
+    own.map(async (file) => ((await ChangesContent.stat(path.join(at.cwd, file)))?.isFile() ? `${file}\0` : "")),
   )
   const input = present.join("")
   if (input) await ChangesGit.run(at, ["update-index", "--add", "-z", "--stdin"], { input })
-  return ChangesGit.text(at, ["write-tree"])
+  const partial = added.code > 0 || inside.flat().length > 0
+  return { tree: await ChangesGit.text(at, ["write-tree"]), partial: partial || undefined }
 }

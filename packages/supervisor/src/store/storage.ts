@@ -24,6 +24,8 @@ import { SubagentRetry } from "./retry.js"
 //   A notice that an undo is taking from this session, until it has been sent again.
 // <sessionID>/changes
 //   Each edit that a child made to a file, and its worktree: see changes/log.ts. The files' contents are not in the store.
+// <sessionID>/staged
+//   While an undo of this session's turns can be redone: when it was made, and the files that opencode restored.
 // <sessionID>/deleted
 //   The `cost` of the deleted subagents of this root.
 //
