@@ -142,3 +142,33 @@ test("a child that was launched before its root went into plan mode works on", a
   expect((await write(early, "early.ts", "x")).error).toBe(false)
   expect((await write(late, "late.ts", "x")).error).toBe(true)
 })
+
+test.each(["worktree", "before"])("a fork with `%s` cannot replace what its history lacks", async (kind) => {
+  const { root, spawn } = await project(lab, { "notes.md": "first\n" })
+  const [source, sibling] = [await spawn(), await spawn()]
+  await source.call("read", { path: "notes.md" })
+  await write(sibling, "notes.md", "by the sibling\n")
+  if (kind === "before") await source.call("read", { path: "notes.md" })
+  const before = (await source.messages()).findLast(({ type }) => type === "assistant").id
+  const input = kind === "before" ? { before } : { worktree: true }
+  const fork = await root.launch("subagent_fork", { sessionID: source.id, prompt: "Go.", background: true, ...input })
+
+  expect((await write(fork, "notes.md", "stale\n")).error).toBe(true)
+  await fork.call("read", { path: "notes.md" })
+  expect((await write(fork, "notes.md", "by the sibling\nand the fork\n")).error).toBe(false)
+})
+
+test("a read does not count for a write that the model made in the same step", async () => {
+  // On this protocol a call runs as soon as it is whole.
+  const place = await project(lab, {}, { root: { protocol: "anthropic" } })
+  const child = await place.spawn()
+  const step = await child.step()
+  place.write("notes.md", "a person's\n")
+  step.call("read", { path: "notes.md" })
+  await child.event("session.tool.success")
+
+  step.call("write", { path: "notes.md", content: "unseen\n" }).end()
+  await child.event("session.step.ended")
+  expect(place.read("notes.md")).toBe("a person's\n")
+  expect((await write(child, "notes.md", "a person's\nand more\n")).error).toBe(false)
+})

@@ -97,3 +97,49 @@ test.each([false, "empty"])("where git is %s, a worktree is refused and no child
   expect(result).toMatchObject({ error: true, text: expect.stringContaining("commit") })
   expect(await root.children()).toEqual([])
 })
+
+test("what a fork takes out of a shared worktree goes with its apply, though its source had applied it", async () => {
+  const { root, spawn, read } = await project(lab)
+  const source = await spawn({ worktree: true })
+  await write(source, "scratch.txt", "x\n")
+  const fork = await root.launch("subagent_fork", { sessionID: source.id, prompt: "Go on.", background: true })
+  await rpc(lab, "apply", source)
+  await shell(fork, "rm scratch.txt")
+  expect((await rpc(lab, "apply", fork)).files).toEqual(["scratch.txt"])
+  expect(read("scratch.txt")).toBeUndefined()
+})
+
+test("a fork's own worktree has no file of its busy source's that its apply leaves out", async () => {
+  const place = await project(lab)
+  const source = await place.spawn({ worktree: true })
+  const busy = shell(source, "i=0; while true; do touch $((i += 1)).txt; sleep 0.02; done")
+  await lab.poll("its first file", async () => (await rpc(lab, "changes", source)).files.length > 0)
+  const input = { sessionID: source.id, prompt: "Go on.", background: true, worktree: true }
+  const fork = await place.root.launch("subagent_fork", input)
+  await source.interrupt()
+  await busy
+
+  const texts = (directory) => fs.readdirSync(directory).filter((name) => name.endsWith(".txt"))
+  await rpc(lab, "apply", fork)
+  expect(texts(place.directory)).toEqual(texts((await fork.record()).worktree.directory))
+})
+
+test.each([
+  ["a submodule", (child) => write(child, "sub/f.txt", "x\n")],
+  ["a repository of its own", (child) => shell(child, "git init app && echo x > app/f.txt")],
+])("work inside %s blocks no apply, and the worktree goes only after an ask that says so", async (_, work) => {
+  const place = await project(lab)
+  place.git("update-index", "--add", "--cacheinfo", `160000,${place.git("rev-parse", "HEAD").trim()},sub`)
+  place.git("commit", "--message", "A submodule")
+  fs.mkdirSync(place.at("sub"))
+  const child = await place.spawn({ worktree: true })
+  await write(child, "plain.txt", "x\n")
+  expect((await rpc(lab, "changes", child)).partial).toBeUndefined()
+  await work(child)
+  await child.finish()
+
+  expect((await rpc(lab, "apply", child)).files).toEqual(["plain.txt"])
+  expect((await rpc(lab, "changes", child)).partial).toBe(true)
+  void place.root.call("subagent_remove", { sessionID: child.id })
+  expect((await place.root.ask()).request.metadata.worktrees).toEqual([(await child.record()).worktree.directory])
+})

@@ -69,10 +69,15 @@ export const make = Effect.gen(function* () {
       )
       yield* attempt(() => fs.mkdir(inside, { recursive: true }))
       const worktree = { projectID, directory, origin: shared?.origin ?? source, tree, written: [] }
-      yield* logs.update(sessionID, (log) => ({ ...log, worktree }))
+      const gained = shared ? yield* attempt(() => ChangesWorktree.gained(shared, worktree)) : []
+      const edit = { root: worktree.origin, at: changes.now(), out: "worktree" as const }
+      const edits = [...gained].map(([path, change]) => ({ ...edit, ...change, path }))
+      yield* logs.add(sessionID, edits, (log) => ({ ...log, worktree }))
       yield* moveTo(sessionID, inside)
     }).pipe(Effect.onError(() => remove({ projectID, directory })))
-    yield* Effect.andThen(changes.entered(sessionID), changes.refresh(sessionID))
+    // A fork's history may show older versions of these files, so it has to read each before it replaces that.
+    if (!(yield* ledger.get(sessionID))?.forkedFrom) yield* changes.entered(sessionID)
+    yield* changes.refresh(sessionID)
   }, Effect.mapError(unmade))
 
   /** The worktrees that would be left with no session if these were deleted, and whether each has unapplied changes. */
@@ -86,7 +91,10 @@ export const make = Effect.gen(function* () {
         (each) => each.ledger.worktree?.directory === worktree.directory,
       )
       if (users.some((user) => !rows.some(({ id }) => id === user.id))) continue
-      const pending = Effect.map(changes.list(row.id), ({ files }) => files.some((file) => file.pending))
+      const pending = Effect.map(
+        changes.list(row.id),
+        ({ files, partial }) => partial || files.some((file) => file.pending),
+      )
       const unapplied =
         found.get(worktree.directory)?.unapplied !== false && (yield* Effect.orElseSucceed(pending, () => true))
       found.set(worktree.directory, { ...worktree, unapplied })
@@ -116,10 +124,13 @@ export const make = Effect.gen(function* () {
         )
     }),
 
-    /** A fork has seen what its source has, and shares its worktree with all that is not yet applied, unless it is to work `apart`. */
-    inherit: Effect.fnUntraced(function* (sessionID: Session.ID, sourceID: Session.ID, apart = false) {
+    /**
+     * A fork of a `whole` history has seen what its source has. Any fork shares its source's worktree, with all that is
+     * not yet applied, unless it is to work `apart`.
+     */
+    inherit: Effect.fnUntraced(function* (sessionID: Session.ID, sourceID: Session.ID, whole: boolean, apart = false) {
       const from = (yield* family.read(sourceID))?.location.directory ?? ctx.location.directory
-      yield* changes.forked(sessionID, sourceID)
+      if (whole) yield* changes.forked(sessionID, sourceID)
       const { worktree, edits } = yield* Effect.catch(changes.refresh(sourceID), () => logs.get(sourceID))
       if (!worktree) return apart ? yield* enter(sessionID, from) : undefined
       const pending = yield* Effect.forEach(

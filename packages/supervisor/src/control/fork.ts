@@ -150,7 +150,7 @@ export const make = Effect.gen(function* () {
       const explained = input.worktree ? isolation.explained(prompt) : prompt
       const text = SubagentSalvage.withQuote(plan.blocks, explained, plan.introduction)
       const metadata = SubagentSender.mark(actor.by, { prompt, forkedFrom: source.id })
-      yield* isolation.inherit(child.id, source.id, input.worktree)
+      yield* isolation.inherit(child.id, source.id, before === undefined, input.worktree)
       const first = { text, files: attached(steers), metadata, model, terms, background, reused: false }
       const { task } = yield* launch.prompt(actor, about(child), first)
       for (const { payload, delivery } of waiting.filter(({ delivery }) => delivery === "queue"))
