@@ -13,7 +13,6 @@ import { SubagentStorage } from "../store/storage.js"
 import { Changes } from "./changes.js"
 import { ChangesChoice } from "./choice.js"
 import { ChangesControl } from "./control.js"
-import { ChangesLog } from "./log.js"
 import { ChangesMove, type Step } from "./move.js"
 import { ChangesRestored } from "./restored.js"
 import { ChangesWatch } from "./watch.js"
@@ -21,8 +20,21 @@ import { ChangesWatch } from "./watch.js"
 /** An undo that can be redone. A redo takes these files back to the time of the first undo. */
 const decodeStaged = SubagentStorage.decoder(Schema.Struct({ at: Schema.Finite, files: Schema.Array(Schema.String) }))
 
-const unplaced = (steps: readonly Step[]) =>
-  `Its change to ${ChangesMove.named(ChangesChoice.paths(steps))} conflicts with the file as it is now, and is not in that. It is kept, and can be applied.`
+const keyOf = (sessionID: string) => `${sessionID}/staged`
+
+interface Note {
+  readonly row: SubagentRows.Row
+  readonly why: string
+}
+
+const WHY = {
+  unsure: "changed while its commands ran, perhaps by someone else, and stayed.",
+  withheld: "changed while its commands ran, and went with the turn. Applying its changes brings that back.",
+  conflict: "lacks its change, which conflicts with the file as it is now. That change is kept, and can be applied.",
+}
+
+const noteOf = (row: SubagentRows.Row, paths: readonly string[], kind: keyof typeof WHY): Note[] =>
+  paths.length > 0 ? [{ row, why: `${ChangesMove.named(paths)} ${WHY[kind]}` }] : []
 
 /**
  * Follows opencode's undo and redo of a session's turns. opencode restores each file that changed during a step of
@@ -39,28 +51,44 @@ export const register = Effect.gen(function* () {
   const fork = yield* FiberSet.makeRuntime()
   const storage = yield* SubagentStorage.make
   /** By session, for as long as a redo is possible: why a child's changes did not all follow. */
-  const left = new Map<string, { row: SubagentRows.Row; why: string }[]>()
+  const left = new Map<string, Note[]>()
   const working = new Map<string, Fiber.Fiber<unknown>>()
 
   /** When the undone turns began, and the time that opencode has just taken each file back to. */
   const rewound = Effect.fnUntraced(function* (sessionID: Session.ID, at: number, revert?: typeof Revert.Type) {
-    const key = `${sessionID}/staged`
+    const key = keyOf(sessionID)
     const before = yield* Effect.flatMap(storage.get(key), decodeStaged)
-    const restored = new Map(before?.files.map((file) => [file, before.at]))
+    const restored = new Map(before?.files.map((file) => [file, { earliest: before.at, latest: before.at }]))
     if (!revert) return yield* Effect.as(storage.remove(key), { since: Infinity, restored })
     const { root } = yield* Effect.promise(() => ChangesWatch.placeOf(ctx.location))
     const { since, files } = yield* ChangesRestored.times(host.session, sessionID, revert.messageID)
     const names = revert.files?.map(({ file }) => file) ?? []
-    for (const name of names) restored.set(path.join(root, name), files.get(name) ?? since)
+    for (const name of names) restored.set(path.join(root, name), files.get(name) ?? { earliest: since, latest: at })
     yield* storage.put(key, { at: before?.at ?? at, files: names.map((name) => path.join(root, name)) })
     return { since, restored }
   })
 
+  /** A child's edits go out together, newest child first. Others come in file by file, oldest child first. */
+  const singly = Effect.fnUntraced(function* (plans: { row: SubagentRows.Row; going: Step[]; coming: Step[] }[]) {
+    const notes: Note[] = []
+    for (const { row, going } of plans)
+      yield* Effect.catch(changes.move(row.id, going), ({ message }) =>
+        Effect.succeed(notes.push({ row, why: message })),
+      )
+    for (const { row, coming } of plans.toReversed()) {
+      const files = [...Map.groupBy(coming, ({ edit }) => edit.path).values()]
+      const fit = (yield* Effect.filter(files, (steps) => Effect.isSuccess(changes.check(row.id, steps)))).flat()
+      const moved = new Set((yield* Effect.isSuccess(changes.move(row.id, fit))) ? fit : [])
+      const failed = ChangesChoice.paths(coming.filter((step) => !moved.has(step)))
+      notes.push(...noteOf(row, failed, "conflict"))
+    }
+    return notes
+  })
+
   const follow = Effect.fnUntraced(function* (sessionID: Session.ID, at: number, revert?: typeof Revert.Type) {
     const children = (yield* ledger.children(sessionID)).toReversed()
-    if (children.length === 0) return
+    if (children.length === 0) return yield* revert ? Effect.void : storage.remove(keyOf(sessionID))
     const { since, restored } = yield* rewound(sessionID, at, revert)
-    const timeOf = ({ edit }: Step) => restored.get(ChangesLog.fileOf(edit))
     const launched = (row: SubagentRows.Row) =>
       SubagentRows.runs(row).find((run) => run.toolCallID && run.startedAt >= since)?.startedAt ?? Infinity
     const undone = children.filter((row) => launched(row) < Infinity)
@@ -68,55 +96,23 @@ export const register = Effect.gen(function* () {
       concurrency: "unbounded",
     })
 
-    const notes: { row: SubagentRows.Row; why: string }[] = []
-    left.set(sessionID, notes)
-    const note = (row: SubagentRows.Row, paths: readonly string[], why: string) =>
-      void (paths.length > 0 && notes.push({ row, why: `${ChangesMove.named([...new Set(paths)])} ${why}` }))
-    const moves: { row: SubagentRows.Row; steps: Step[] }[] = []
-    const marks: Step[] = []
-    for (const row of children) {
-      const [going, coming, withheld]: [Step[], Step[], string[]] = [[], [], []]
-      const from = launched(row)
-      for (const step of yield* changes.steps(row.id)) {
-        const [{ edit }, time] = [step, timeOf(step)]
-        const present = time === undefined ? !edit.out : ChangesLog.wasIn(edit, time)
-        const wiped = time !== undefined && edit.at >= time
-        // First the log has to say what opencode has made of the file.
-        if (present === !!edit.out) marks.push(present ? step : { ...step, out: revert || wiped ? "turn" : "undo" })
-        if (edit.at >= from) {
-          if (present) going.push({ ...step, out: "turn" })
-        } else if (time === undefined ? edit.out === "turn" : wiped && (edit.out ?? "turn") === "turn") {
-          // A command of the undone turns may have made it, so it is not put back unasked.
-          if (wiped && edit.shell) withheld.push(edit.path)
-          else coming.push(step)
-        }
-      }
-      // Nobody has agreed to undo what may be a person's work, except in the files that opencode has taken back anyway.
-      const unsure = ChangesChoice.doubtful(going.filter((step) => timeOf(step) === undefined))
-      note(row, unsure, "changed while its commands ran, perhaps by someone else, and stayed.")
-      note(
+    const plans = yield* Effect.forEach(children, (row) =>
+      Effect.map(changes.steps(row.id), (steps) => ({
         row,
-        withheld,
-        "changed while its commands ran, and went with the turn. Applying its changes brings that back.",
-      )
-      moves.push({ row, steps: going.filter(({ edit }) => !unsure.includes(edit.path)) })
-      for (const steps of Map.groupBy(coming, ({ edit }) => edit.path).values()) moves.push({ row, steps })
-    }
+        ...ChangesRestored.plan({ at, files: restored }, steps, launched(row)),
+      })),
+    )
+    const notes = plans.flatMap(({ row, unsure, withheld }) => [
+      ...noteOf(row, unsure, "unsure"),
+      ...noteOf(row, withheld, "withheld"),
+    ])
+    left.set(sessionID, notes)
+    const marks = plans.flatMap((plan) => plan.marks)
     yield* changes.mark(marks)
 
     // Together, the edits of several children to one line come out in their order. If that fails, each goes alone.
-    if (
-      !(yield* Effect.isSuccess(
-        changes.move(
-          sessionID,
-          moves.flatMap(({ steps }) => steps),
-        ),
-      ))
-    )
-      for (const { row, steps } of moves)
-        yield* Effect.catch(changes.move(row.id, steps), ({ message }) =>
-          Effect.sync(() => notes.push({ row, why: steps[0]?.out ? message : unplaced(steps) })),
-        )
+    const all = plans.flatMap(({ going, coming }) => [...going, ...coming])
+    if (!(yield* Effect.isSuccess(changes.move(sessionID, all)))) notes.push(...(yield* singly(plans)))
     yield* changes.refreshAll(marks.map((step) => step.sessionID))
     yield* report(sessionID, revert ? "undone" : "redone")
     if (!revert) left.delete(sessionID)
@@ -137,7 +133,7 @@ export const register = Effect.gen(function* () {
 
   /** No redo can follow, so what went with the turn now stays out until somebody applies it. */
   const commit = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    yield* storage.remove(`${sessionID}/staged`)
+    yield* storage.remove(keyOf(sessionID))
     for (const { id } of yield* ledger.children(sessionID)) {
       const gone = (yield* changes.steps(id)).filter(({ edit }) => edit.out === "turn")
       yield* changes.mark(gone.map((step) => ({ ...step, out: "undo" })))
