@@ -143,3 +143,23 @@ test.each([
   void place.root.call("subagent_remove", { sessionID: child.id })
   expect((await place.root.ask()).request.metadata.worktrees).toEqual([(await child.record()).worktree.directory])
 })
+
+test("a fork's apply does not delete a file that its source has had git ignore", async () => {
+  const place = await project(lab)
+  place.write("local.cfg", "the user's\n")
+  const source = await place.spawn({ worktree: true })
+  await write(source, ".gitignore", "*.cfg\n")
+  const input = { sessionID: source.id, prompt: "Go on.", background: true, worktree: true }
+  await rpc(lab, "apply", await place.root.launch("subagent_fork", input))
+  expect([".gitignore", "local.cfg"].map(place.read)).toEqual(["*.cfg\n", "the user's\n"])
+})
+
+test("undoing a worktree that was never applied leaves the same change of another that was", async () => {
+  const { spawn, read } = await project(lab)
+  const [chosen, rejected] = [await spawn({ worktree: true }), await spawn({ worktree: true })]
+  for (const child of [chosen, rejected]) await write(child, "same.txt", "x\n")
+  await rpc(lab, "changes", rejected)
+  await rpc(lab, "apply", chosen)
+  await rpc(lab, "undo", rejected)
+  expect(read("same.txt")).toBe("x\n")
+})

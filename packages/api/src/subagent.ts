@@ -416,7 +416,7 @@ export const Changes = Schema.Struct({
   files: Schema.Array(ChangedFile),
   /** A unified diff that `git apply` takes, from the project's root. */
   diff: Schema.optionalKey(Schema.String),
-  /** It ran a command whose changes could not be seen, so there may be more. */
+  /** It may have made changes that could not be seen, by a command or in a repository inside its worktree. */
   partial: Schema.optionalKey(Schema.Boolean),
 })
 export type Changes = typeof Changes.Type

@@ -30,7 +30,7 @@ export const groups = (files: readonly Subagent.ChangedFile[]) =>
     { heading: "Not in the project until applied", files: files.filter((file) => file.pending && !file.shell) },
   ].filter((group) => group.files.length > 0)
 
-export const PARTIAL = "This list is partial: what its commands changed could not be seen."
+export const PARTIAL = "This list is partial: it may have made changes that could not be seen."
 
 /** What an undo or an apply would touch: the files that are certain, those to ask about, and those that it cannot. */
 export function stakes(verb: Verb, all: readonly Subagent.ChangedFile[]) {

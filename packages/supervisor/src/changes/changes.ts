@@ -141,10 +141,15 @@ const make = Effect.gen(function* () {
   const twins = Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[]) {
     const rootID = (yield* family.get(sessionID))?.rootID
     const rows = rootID ? (yield* ledger.descendants(rootID)).filter((row) => row.ledger.worktree) : []
-    const moved = steps.filter((step) => rows.some(({ id }) => id === step.sessionID))
-    const keyOf = ({ edit }: Step) => `${edit.from} ${edit.to} ${!edit.out} ${edit.path}`
+    const directories = new Map<string, string | undefined>(rows.map((row) => [row.id, row.ledger.worktree?.directory]))
+    const moved = steps.filter((step) => directories.has(step.sessionID))
+    const movers = new Set(moved.map((step) => step.sessionID))
     const found: Step[] = []
-    for (const { id } of rows.filter((row) => !moved.some((step) => step.sessionID === row.id))) {
+    for (const [id, directory] of moved.length > 0 ? directories : []) {
+      if (movers.has(id)) continue
+      // With another worktree it shares only the edits that a fork has copied, and those keep their times.
+      const shares = [...movers].some((each) => directories.get(each) === directory)
+      const keyOf = ({ edit }: Step) => [shares || edit.at, edit.from, edit.to, !edit.out, edit.path].join(" ")
       const left = Map.groupBy(moved, keyOf)
       for (const step of ChangesReport.stepsOf(id, yield* logs.get(id))) {
         const twin = left.get(keyOf(step))?.pop()

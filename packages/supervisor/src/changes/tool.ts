@@ -51,7 +51,7 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
         return SuperviseOutput.result([files.length > 0 ? did : `There was nothing to ${action}.`, ...notes].join(" "))
       }
       const changes = yield* control.changes(actor, input.sessionID, { binary: false })
-      const unseen = changes.partial ? " What its commands changed could not be seen." : ""
+      const unseen = changes.partial ? " It may have made changes that could not be seen." : ""
       if (changes.files.length === 0) return SuperviseOutput.result(`No change of its is known.${unseen}`)
       const text = [...ChangesWords.list(changes, 50), changes.diff].join("\n")
       return yield* paged({ context, ...input }, ({ from = 0 }) => Effect.sync(() => page(text, from)))

@@ -27,6 +27,6 @@ export function list({ files, partial }: Subagent.Changes, limit = LISTED): stri
     ...group("Files changed", (file) => !file.pending && !file.shell),
     ...group("Changed while its commands ran, perhaps by others", (file) => file.shell),
     ...group("Changes that are not in the project until they are applied", (file) => file.pending && !file.shell),
-    ...(partial && files.length > 0 ? ["This list is partial: what its commands changed could not be seen."] : []),
+    ...(partial && files.length > 0 ? ["This list is partial: it may have made changes that could not be seen."] : []),
   ]
 }

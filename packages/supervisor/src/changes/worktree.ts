@@ -40,7 +40,9 @@ export async function gained(source: Worktree, copy: Worktree): Promise<Map<stri
   const env = { ...at.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: objects }
   const changes = await ChangesTrees.between({ ...at, env }, { from: source.tree, to: copy.tree })
   // Ignored files are not copied.
-  for (const file of source.written) if (!changes.get(file)?.to.data) changes.delete(file)
+  for (const [file, { to }] of changes)
+    if (to === ChangesContent.NONE && (await ChangesContent.stat(path.join(source.directory, file))))
+      changes.delete(file)
   return changes
 }
 
