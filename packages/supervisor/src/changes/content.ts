@@ -45,14 +45,20 @@ export async function readAs(file: string, info: Stats | undefined): Promise<Con
   return of(info.mode & 0o100 ? "executable" : "file", await fs.readFile(file), info.mode & 0o777)
 }
 
+/** Fails unless the directory has only directories in it. */
+async function removeEmpty(directory: string): Promise<void> {
+  for (const entry of await fs.readdir(directory, { withFileTypes: true }))
+    if (entry.isDirectory()) await removeEmpty(path.join(directory, entry.name))
+  await fs.rmdir(directory)
+}
+
 /** Replaces a file in one step, so that a kill leaves the old content or the new. */
 export async function write(file: string, { data }: Content): Promise<void> {
   const draft = path.join(path.dirname(file), ".opencode-supervise.tmp")
   const existing = await stat(file)
   if (await stat(draft)) await fs.unlink(draft)
   if (!data) return existing && !existing.isDirectory() ? fs.unlink(file) : undefined
-  // This fails unless the directory is empty.
-  if (existing?.isDirectory()) await fs.rmdir(file)
+  if (existing?.isDirectory()) await removeEmpty(file)
   await fs.mkdir(path.dirname(file), { recursive: true })
   if (data.kind === "link") await fs.symlink(data.bytes, draft)
   else await fs.writeFile(draft, data.bytes, { mode: data.mode }).then(() => fs.chmod(draft, data.mode))

@@ -71,9 +71,10 @@ async function compare(changes: readonly [string, Change][], command: readonly s
   return ChangesGit.scratch(async (at) => {
     await fs.writeFile(path.join(at.cwd, "all-binary"), "* binary\n")
     await Promise.all(["a", "b"].map((side) => fs.mkdir(path.join(at.cwd, side))))
-    for (const [file, { from, to }] of changes) {
-      await ChangesContent.write(path.join(at.cwd, "a", file), from)
-      await ChangesContent.write(path.join(at.cwd, "b", file), to)
+    // A path comes before those above it. So none is written through a link, which may lead to real files.
+    for (const [file, { from, to }] of changes.toSorted(([a], [b]) => b.length - a.length)) {
+      if (from.data) await ChangesContent.write(path.join(at.cwd, "a", file), from)
+      if (to.data) await ChangesContent.write(path.join(at.cwd, "b", file), to)
     }
     const args = [...command, "--no-index", "--no-prefix", "--no-renames", "a", "b"]
     return (await ChangesGit.run(at, args, { highest: 1 })).stdout

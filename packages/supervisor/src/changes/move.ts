@@ -95,10 +95,15 @@ export function make(logs: Logs, locked: Locks) {
   const prepare = Effect.fnUntraced(function* (move: Move) {
     const writes: Write[] = []
     const conflicts: string[] = []
-    for (const [file, steps] of Map.groupBy(move.steps, (step) => ChangesLog.fileOf(step.edit))) {
-      const direct = (yield* attempt(() => ChangesContent.real(path.dirname(file)))) === path.dirname(file)
-      const from = yield* attempt(() => ChangesContent.read(file))
+    /** The links that this move deletes. What seems to be below one is not there after that. */
+    const unlinked: string[] = []
+    const byFile = Map.groupBy(move.steps, (step) => ChangesLog.fileOf(step.edit))
+    for (const [file, steps] of [...byFile].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
+      const bared = unlinked.some((link) => file.startsWith(link + path.sep))
+      const direct = bared || (yield* attempt(() => ChangesContent.real(path.dirname(file)))) === path.dirname(file)
+      const from = bared ? ChangesContent.NONE : yield* attempt(() => ChangesContent.read(file))
       const to = direct ? yield* replay(from, steps) : undefined
+      if (from.data?.kind === "link" && to && !to.data) unlinked.push(file)
       const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out }))
       if (to) writes.push({ file, from, to, marks })
       else conflicts.push(steps[0]!.edit.path)

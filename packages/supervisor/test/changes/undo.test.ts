@@ -3,6 +3,7 @@ import path from "node:path"
 import fc from "fast-check"
 import { expect, test } from "vitest"
 import { ChangesContent } from "#core/changes/content"
+import { ChangesDiff } from "#core/changes/diff"
 import { contents, git, project, temporary } from "./project"
 
 const FILES = ["one.txt", "sub dir/two.txt"]
@@ -200,3 +201,40 @@ test.each([0, 1, 2, 3])(
     expect(Object.values(place.contents())).toEqual(names.map(() => text("after", "mine")))
   },
 )
+
+test("a diff follows no link that has taken the place of a folder", async () => {
+  const place = await project({ "shared/i.bin": BINARY })
+  const [link, file] = [
+    ChangesContent.of("link", Buffer.from(place.at("shared")), 0o777),
+    ChangesContent.of("file", BINARY, 0o644),
+  ]
+  const { NONE } = ChangesContent
+  const changes = new Map(Object.entries({ lib: { from: NONE, to: link }, "lib/i.bin": { from: file, to: NONE } }))
+  expect([...(await ChangesDiff.counts(changes)).keys()]).toHaveLength(2)
+  expect(await ChangesDiff.patch(changes)).toContain("lib/i.bin")
+  expect(Object.keys(place.contents())).toEqual(["shared/i.bin"])
+})
+
+test("a folder that became a link is undone and applied", async () => {
+  const place = await project({ "lib/x.txt": "x\n", "lib/i.bin": BINARY })
+  const before = place.contents()
+  const paths = ["lib/x.txt", "lib/i.bin"]
+  await place.edit("a", [...paths, "shared/x.txt", "shared/i.bin"], () =>
+    fs.renameSync(place.at("lib"), place.at("shared")),
+  )
+  await place.edit("a", "lib", () => fs.symlinkSync(place.at("shared"), place.at("lib")))
+
+  expect(await place.undo("a")).toBeUndefined()
+  expect(place.contents()).toEqual(before)
+  expect(await place.apply("a")).toBeUndefined()
+  expect(fs.readlinkSync(place.at("lib"))).toBe(place.at("shared"))
+  expect(fs.readdirSync(place.at("shared"))).toEqual(["i.bin", "x.txt"])
+})
+
+test("a file takes the place of a folder that has only empty folders left", async () => {
+  const place = await project({ docs: "a file\n" })
+  await place.edit("a", "docs", () => fs.rmSync(place.at("docs")))
+  fs.mkdirSync(place.at("docs/api"), { recursive: true })
+  expect(await place.undo("a")).toBeUndefined()
+  expect(place.contents()).toEqual({ docs: "a file\n" })
+})
