@@ -1,5 +1,6 @@
 import { expect, test } from "vitest"
 import { rules } from "#lab/config"
+import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
 import { edit, project, rpc, shell, three, write } from "./support"
 
@@ -192,4 +193,39 @@ test("what a turn has undone stays out after a redo in two goes", async () => {
   await redo(root)
   await settled(root)
   expect(read("f.txt")).toBe("old\n")
+})
+
+test("what an undo restores is not taken for the work of a command that is running", async () => {
+  const { root, spawn, read } = await project(lab, { "f.txt": three(1, 2, 3) })
+  const child = await spawn()
+  const turn = await lastPrompt(root)
+  await edit(child, "f.txt", "1", "launched")
+  await edit(root, "f.txt", "3", "by the root")
+  await child.call("read", { path: "f.txt" })
+  void shell(child, "sleep 600")
+  await child.event("session.tool.progress")
+
+  await undoTo(root, turn)
+  await settled(root)
+  expect(read("f.txt")).toBe(three(1, 2, 3))
+})
+
+test("what a redo could not put back is not put in by a later undo", async () => {
+  const { root, spawn, read } = await project(lab, { "f.txt": three(1, 2, 3) })
+  const earlier = await spawn()
+  await edit(root, "f.txt", "1", "by the root")
+  await earlier.call("read", { path: "f.txt" })
+  await undoTo(root, await lastPrompt(root))
+  await lab.poll(
+    "the undo to be followed",
+    () => sql(lab, `select 1 from kv where instr(key, '${root.id}/staged')`).length,
+  )
+  await shell(earlier, "sed -i s/3/withheld/ f.txt")
+  expect((await rpc(lab, "changes", earlier)).files).toMatchObject([{ path: "f.txt", added: 1, removed: 1 }])
+  await redo(root)
+  await settled(root)
+
+  await undoTo(root, await lastPrompt(root))
+  await settled(root)
+  expect(read("f.txt")).toBe(three("by the root", 2, 3))
 })

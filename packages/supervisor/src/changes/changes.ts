@@ -74,9 +74,10 @@ const make = Effect.gen(function* () {
         if (log.edits.length === 0 && !log.worktree) return log
         const files = yield* filesOf(ChangesReport.shown(sessionID, log))
         const changes = { files: files.length, added: sum(files, "added"), removed: sum(files, "removed") }
-        const applied = files.length > 0 && !files.some((file) => file.pending)
+        const hidden = log.worktree && log.partial
+        const applied = files.length > 0 && !hidden && !files.some((file) => file.pending)
         yield* ledger.save(sessionID, {
-          changes: files.length > 0 ? { ...changes, undone: log.undone ?? null } : null,
+          changes: files.length > 0 || hidden ? { ...changes, undone: log.undone ?? null } : null,
           worktree: log.worktree && { directory: log.worktree.directory, applied },
         })
         return log
@@ -174,6 +175,8 @@ const make = Effect.gen(function* () {
   return {
     logs,
     list,
+    filesOf,
+    restored: watch.restored,
     now: watch.now,
     forked: watch.forked,
     entered: watch.entered,
@@ -181,11 +184,9 @@ const make = Effect.gen(function* () {
     refreshAll,
     mark: mover.mark,
 
-    /** All edits of a child and its descendants, whether or not they are in the project's files. */
-    steps: (sessionID: Session.ID) =>
-      Effect.map(subtree(sessionID), (all) =>
-        [...all].flatMap(([id, log]) => ChangesReport.stepsOf(id, log)).filter(ownedBy(sessionID)),
-      ),
+    /** All edits of a child and its descendants, whether or not they are in the project's files, or those that `of` gives. */
+    steps: (sessionID: Session.ID, of = ChangesReport.stepsOf) =>
+      Effect.map(subtree(sessionID), (all) => [...all].flatMap(([id, log]) => of(id, log)).filter(ownedBy(sessionID))),
 
     /** Fails as `move` would, and changes nothing. */
     check: (sessionID: string, steps: readonly Step[]) => Effect.flatMap(moveOf(sessionID, steps), mover.prepare),

@@ -1,5 +1,6 @@
 export * as ChangesCommands from "./commands.js"
 
+import { posix } from "node:path"
 import { Effect } from "effect"
 import { ChangesContent, type Content } from "./content.js"
 import { attempt } from "./error.js"
@@ -15,7 +16,11 @@ const COARSE_MS = 2_000
 const MAX_KNOWN_BYTES = 32_000_000
 
 /** What a file tool of any session, or an undo, did to a file. `at` is when it ended. */
-export type Known = Change & { readonly at: number }
+export type Known = Change & {
+  readonly at: number
+  /** An undo or a redo of opencode's put this content there, and so wiped all that came before. */
+  readonly restored?: boolean
+}
 
 /** A step in which a child ran a command, with the snapshots that opencode took around it. */
 export interface Step {
@@ -47,6 +52,13 @@ export function unexplained(change: Change, known: readonly Known[], step: Pick<
     .filter((gap) => gap.from.id !== gap.to.id && gap.at >= step.began - just)
 }
 
+/** Whether a file, or a folder that may have brought it along, has changed since that time. */
+async function touchedSince(root: string, path: string, time: number): Promise<boolean> {
+  if (path === ".") return false
+  const info = await ChangesContent.stat(ChangesLog.fileOf({ root, path }))
+  return !info || info.ctimeMs >= time || touchedSince(root, posix.dirname(path), time)
+}
+
 /** Works out what changed while a child's commands ran, without looking at the project again. */
 export function make(locked: Locks) {
   const known: (Known & { readonly file: string })[] = []
@@ -68,11 +80,14 @@ export function make(locked: Locks) {
     const found: NewEdit[] = []
     for (const [path, change] of changes) {
       const file = ChangesLog.fileOf({ root: step.root, path })
-      const touched = (yield* attempt(() => ChangesContent.stat(file)))?.ctimeMs ?? Infinity
+      const touched = yield* attempt(() => touchedSince(step.root, path, step.beganByClock - COARSE_MS))
       // It was saved while the model was writing, or git has just stopped ignoring it. A moved folder's files are old too.
-      if (touched < step.beganByClock - COARSE_MS && !left.has(change.to.id)) continue
+      if (!touched && !left.has(change.to.id)) continue
       const tools = known.filter((each) => each.file === file && each.at >= step.started)
-      found.push(...unexplained(change, tools, step).map((gap) => ({ ...gap, root: step.root, path, shell: true })))
+      const reset = tools.findLastIndex((each) => each.restored && each.at <= step.ended)
+      const since = tools.slice(reset + 1).filter((each) => !each.restored)
+      const gaps = unexplained({ ...change, from: tools[reset]?.to ?? change.from }, since, step)
+      found.push(...gaps.map((gap) => ({ ...gap, root: step.root, path, shell: true })))
     }
     return found
   })
@@ -80,7 +95,7 @@ export function make(locked: Locks) {
   return {
     edits,
     note: (file: string, change: Known) => {
-      known.push({ from: change.from, to: change.to, at: change.at, file })
+      known.push({ from: change.from, to: change.to, at: change.at, restored: change.restored, file })
       total.bytes += size(change)
       forget(MAX_KNOWN_BYTES)
     },

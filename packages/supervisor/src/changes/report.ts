@@ -13,9 +13,17 @@ import type { Step } from "./move.js"
 export const stepsOf = (sessionID: string, log: Log): Step[] =>
   log.edits.map((edit, index) => ({ sessionID, index, edit }))
 
-/** What was undone stays in view until the child changes something new. In a worktree, its new work builds on it. */
+/** Without the attempts that were undone before it made another that was. In a worktree, each builds on the last. */
+export function current(sessionID: string, log: Log): Step[] {
+  const newest = log.worktree ? 0 : (log.edits.findLast(({ out }) => out)?.at ?? 0)
+  return stepsOf(sessionID, log).filter(
+    ({ edit }) => !edit.out || (edit.moved?.at(-1) ?? Infinity) >= Math.floor(newest),
+  )
+}
+
+/** What was undone stays in view until the child changes something new, unless that is in a worktree. */
 export const shown = (sessionID: string, log: Log): Step[] =>
-  stepsOf(sessionID, log).filter(({ edit }) => log.undone || log.worktree || !edit.out)
+  current(sessionID, log).filter(({ edit }) => log.undone || log.worktree || !edit.out)
 
 const inOrder = (a: Subagent.ChangedFile, b: Subagent.ChangedFile) => (a.path < b.path ? -1 : 1)
 
@@ -24,7 +32,9 @@ export const describe = Effect.fnUntraced(function* (logs: Logs, steps: readonly
   const files: Subagent.ChangedFile[] = []
   const changes = new Map<string, Change>()
   const sorted = steps.toSorted((a, b) => a.edit.at - b.edit.at)
-  for (const [path, own] of Map.groupBy(sorted, (step) => step.edit.path)) {
+  for (const [path, all] of Map.groupBy(sorted, (step) => step.edit.path)) {
+    // What takes back an applied change is still to be applied itself.
+    const own = ChangesMerge.joined(all.map(({ edit }) => edit)).length > 0 ? all : all.filter(({ edit }) => edit.out)
     const load = (id: string) => logs.content(own.find(({ edit }) => edit.from === id || edit.to === id)!.sessionID, id)
     const [first, ...rest] = yield* Effect.forEach(ChangesMerge.joined(own.map((step) => step.edit)), (ids) =>
       Effect.all({ from: load(ids.from), to: load(ids.to) }),

@@ -59,12 +59,14 @@ export const register = Effect.gen(function* () {
     const key = keyOf(sessionID)
     const before = yield* Effect.flatMap(storage.get(key), decodeStaged)
     const restored = new Map(before?.files.map((file) => [file, { earliest: before.at, latest: before.at }]))
-    if (!revert) return yield* Effect.as(storage.remove(key), { since: Infinity, restored })
     const { root } = yield* Effect.promise(() => ChangesWatch.placeOf(ctx.location))
+    const names = revert?.files?.map(({ file }) => file) ?? []
+    const staged = names.map((name) => path.join(root, name))
+    yield* Effect.ignore(changes.restored(new Set([...restored.keys(), ...staged])), { log: true })
+    if (!revert) return { since: Infinity, restored }
     const { since, files } = yield* ChangesRestored.times(host.session, sessionID, revert.messageID)
-    const names = revert.files?.map(({ file }) => file) ?? []
     for (const name of names) restored.set(path.join(root, name), files.get(name) ?? { earliest: since, latest: at })
-    yield* storage.put(key, { at: before?.at ?? at, files: names.map((name) => path.join(root, name)) })
+    yield* storage.put(key, { at: before?.at ?? at, files: staged })
     return { since, restored }
   })
 
@@ -87,7 +89,7 @@ export const register = Effect.gen(function* () {
 
   const follow = Effect.fnUntraced(function* (sessionID: Session.ID, at: number, revert?: typeof Revert.Type) {
     const children = (yield* ledger.children(sessionID)).toReversed()
-    if (children.length === 0) return yield* revert ? Effect.void : storage.remove(keyOf(sessionID))
+    if (children.length === 0) return yield* revert ? Effect.void : close(sessionID, "redone")
     const { since, restored } = yield* rewound(sessionID, at, revert)
     const launched = (row: SubagentRows.Row) =>
       SubagentRows.runs(row).find((run) => run.toolCallID && run.startedAt >= since)?.startedAt ?? Infinity
@@ -114,8 +116,7 @@ export const register = Effect.gen(function* () {
     const all = plans.flatMap(({ going, coming }) => [...going, ...coming])
     if (!(yield* Effect.isSuccess(changes.move(sessionID, all)))) notes.push(...(yield* singly(plans)))
     yield* changes.refreshAll(marks.map((step) => step.sessionID))
-    yield* report(sessionID, revert ? "undone" : "redone")
-    if (!revert) left.delete(sessionID)
+    yield* revert ? report(sessionID, "undone") : close(sessionID, "redone")
   })
 
   const report = (sessionID: string, what: string) =>
@@ -132,14 +133,13 @@ export const register = Effect.gen(function* () {
     )
 
   /** No redo can follow, so what went with the turn now stays out until somebody applies it. */
-  const commit = Effect.fnUntraced(function* (sessionID: Session.ID) {
+  const close = Effect.fnUntraced(function* (sessionID: Session.ID, what: "undone" | "redone") {
     yield* storage.remove(keyOf(sessionID))
     for (const { id } of yield* ledger.children(sessionID)) {
       const gone = (yield* changes.steps(id)).filter(({ edit }) => edit.out === "turn")
       yield* changes.mark(gone.map((step) => ({ ...step, out: "undo" })))
     }
-    // The commit has deleted the first report, with all else that came after the undone prompt.
-    yield* report(sessionID, "undone")
+    yield* report(sessionID, what)
     left.delete(sessionID)
   })
 
@@ -159,7 +159,8 @@ export const register = Effect.gen(function* () {
     "session.revert.staged": ({ data, created }) =>
       inTurn(data.sessionID, () => follow(data.sessionID, created, data.revert)),
     "session.revert.cleared": ({ data, created }) => inTurn(data.sessionID, () => follow(data.sessionID, created)),
-    "session.revert.committed": ({ data }) => inTurn(data.sessionID, () => commit(data.sessionID)),
+    // The commit has deleted the first report, with all else that came after the undone prompt.
+    "session.revert.committed": ({ data }) => inTurn(data.sessionID, () => close(data.sessionID, "undone")),
   })
   // The next turn must find the files as the undo leaves them.
   yield* ctx.session.hook("prompt", ({ sessionID }) => idle(sessionID))

@@ -9,6 +9,7 @@ import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 import { ChangesCommands } from "./commands.js"
 import { ChangesContent, type Content } from "./content.js"
+import { attempt } from "./error.js"
 import type { Locks } from "./locks.js"
 import { ChangesLog, type Logs } from "./log.js"
 import type { Change } from "./merge.js"
@@ -128,10 +129,11 @@ export const make = Effect.fnUntraced(function* (
     const { command, snapshot, started = 0 } = step
     const log = yield* logs.get(sessionID)
     if (!command || log.worktree?.directory === command.root) return
+    const { files } = end
     const found =
-      snapshot && end.snapshot && end.files
+      snapshot && end.snapshot && files
         ? yield* commands
-            .edits({ ...command, trees: { from: snapshot, to: end.snapshot }, files: end.files, started, ended })
+            .edits({ ...command, trees: { from: snapshot, to: end.snapshot }, files, started, ended })
             .pipe(Effect.catch((error) => Effect.as(Effect.logWarning("a snapshot cannot be read", error), undefined)))
         : undefined
     const partial = log.partial || !found || command.background || undefined
@@ -190,6 +192,14 @@ export const make = Effect.fnUntraced(function* (
   return {
     now,
     note,
+
+    /** opencode has written these files, so the commands that are running have not. */
+    restored: Effect.fnUntraced(function* (files: Iterable<string>) {
+      for (const file of steps.size > 0 ? files : []) {
+        const content = yield* attempt(() => ChangesContent.read(file))
+        commands.note(file, { from: content, to: content, at: now(), restored: true })
+      }
+    }),
 
     /** Waits until the log has all of the child's steps that have ended. */
     settled: (sessionID: string) => Effect.suspend(() => after(recording.get(sessionID))),
