@@ -219,3 +219,50 @@ test("a fork that replaces its source stops it, after the ask of a cancel", asyn
   expect((await command("fork", fork.id, "Again.", "--replace")).code).toBe(0)
   expect(await fork.record()).toMatchObject({ state: "idle", outcome: "interrupted" })
 })
+
+test("apply takes back the undo of a child's latest attempt, and not that of an earlier one", async () => {
+  const { spawn, read } = await project(lab, { "f.txt": "first\n" })
+  const child = await spawn()
+  await write(child, "rejected.txt", "x\n")
+  await edit(child, "f.txt", "first", "second")
+  await rpc(lab, "undo", child)
+  await rpc(lab, "send", child, { prompt: "Try again." })
+  await edit(child, "f.txt", "first", "third")
+  await rpc(lab, "undo", child)
+
+  expect((await rpc(lab, "changes", child)).files).toMatchObject([{ path: "f.txt" }])
+  await rpc(lab, "apply", child)
+  expect(["f.txt", "rejected.txt"].map(read)).toEqual(["third\n", undefined])
+})
+
+test("an undo that is to keep a file which the child has not changed is refused", async () => {
+  const { spawn, read } = await project(lab)
+  const child = await spawn()
+  await write(child, "src/notes.txt", "x\n")
+  await expect(rpc(lab, "undo", child, { keep: ["notes.txt"] })).rejects.toThrow("src/notes.txt")
+  expect(read("src/notes.txt")).toBe("x\n")
+})
+
+test("an undo needs no agreement for a file that a command changed and the child put right", async () => {
+  const { spawn, read } = await project(lab, { "f.txt": three(1, 2, 3) })
+  const [child, sibling] = [await spawn(), await spawn()]
+  await shell(child, "sed -i s/1/one/ f.txt")
+  await edit(sibling, "f.txt", "3", "three")
+  await edit(child, "f.txt", "one", "1")
+  await write(child, "g.txt", "x\n")
+  expect((await rpc(lab, "undo", child)).files).toEqual(["g.txt"])
+  expect(read("f.txt")).toBe(three(1, 2, "three"))
+})
+
+test("a folder that a command moves into the project is among its changes, however old its files are", async () => {
+  const place = await project(lab, { "src/f.txt": "old\n" })
+  const prepared = lab.sandbox.path("prepared/src")
+  lab.sandbox.write(`${prepared}/f.txt`, "new\n")
+  const child = await place.spawn()
+  await lab.poll(
+    "its file to be older than any rounding",
+    () => Date.now() - fs.statSync(`${prepared}/f.txt`).ctimeMs > 2100,
+  )
+  await shell(child, `rm -r src && mv '${prepared}' src`)
+  expect((await rpc(lab, "changes", child)).files).toMatchObject([{ path: "src/f.txt", shell: true }])
+})

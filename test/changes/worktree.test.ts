@@ -163,3 +163,30 @@ test("undoing a worktree that was never applied leaves the same change of anothe
   await rpc(lab, "undo", rejected)
   expect(read("same.txt")).toBe("x\n")
 })
+
+test("what a child takes back in its worktree after an apply is a change to apply", async () => {
+  const { spawn, read } = await project(lab)
+  const child = await spawn({ worktree: true })
+  for (const name of ["keep.txt", "debug.txt"]) await write(child, name, "x\n")
+  await rpc(lab, "apply", child)
+  await shell(child, "rm debug.txt")
+  expect((await rpc(lab, "changes", child)).files[0]).toMatchObject({ path: "debug.txt", pending: true })
+  expect((await child.record()).worktree.applied).toBe(false)
+  await rpc(lab, "apply", child)
+  expect(read("debug.txt")).toBeUndefined()
+})
+
+test("a person's remove is refused once if the record did not show the worktree's unapplied changes", async () => {
+  const { root, spawn } = await project(lab)
+  const child = await spawn({ worktree: true })
+  await child.finish()
+  await root.notice(child)
+  const { directory } = (await child.record()).worktree
+  fs.writeFileSync(path.join(directory, "by hand.txt"), "x\n")
+  const remove = () => rpc(lab, "remove", child, { sessionIDs: [child.id] })
+
+  await expect(remove()).rejects.toThrow(directory)
+  expect(await child.record()).toMatchObject({ changes: { files: 1 }, worktree: { applied: false } })
+  await remove()
+  expect(fs.existsSync(directory)).toBe(false)
+})

@@ -26,6 +26,18 @@ export const paths = (steps: readonly Step[]): string[] => pathsOf(steps, (own) 
 export const doubtful = (steps: readonly Step[]): string[] =>
   pathsOf(steps, (own) => own.some(({ edit, out }) => edit.shell && out) && net(own).length > 0)
 
+/** A path that is spelt in another way would keep nothing. */
+export function refuseUnknown(steps: readonly Step[], { keep = [] }: Choice): Effect.Effect<void, ChangesError> {
+  const known = new Set(steps.map((step) => step.edit.path))
+  const unknown = keep.filter((path) => !known.has(path))
+  if (unknown.length === 0 || known.size === 0) return Effect.void
+  return Effect.fail(
+    new ChangesError({
+      message: `No file was changed, because "keep" names ${ChangesMove.named(unknown)}, which is not among its changes. Write each path as in its diff: ${ChangesMove.named([...known])}.`,
+    }),
+  )
+}
+
 /** The steps that are left after a choice. It fails if the choice leaves a file undecided. */
 export const settle = Effect.fnUntraced(function* (all: readonly Step[], { agreed = [], keep = [] }: Choice) {
   const kept = new Set(keep)

@@ -17,6 +17,7 @@ import { ChangesContent } from "./content.js"
 import { ChangesError } from "./error.js"
 import { ChangesLog } from "./log.js"
 import { ChangesMove, type Step } from "./move.js"
+import { ChangesReport } from "./report.js"
 
 export const ACTION = "subagent_changes"
 
@@ -98,9 +99,13 @@ export const make = Effect.gen(function* () {
     out: "undo" | undefined,
     input: Input,
   ) {
-    const all = (yield* changes.steps(row.id))
-      .filter(({ edit }) => !edit.out === !!out)
-      .map((step) => ({ ...step, out }))
+    const known = yield* changes.steps(row.id, ChangesReport.current)
+    yield* ChangesChoice.refuseUnknown(known, input)
+    const moving = known.filter(({ edit }) => !edit.out === !!out).map((step) => ({ ...step, out }))
+    // A file whose edits cancel out is in no list, so nobody could agree to undo it.
+    const listed = new Set((yield* changes.filesOf(moving)).map((file) => file.path))
+    const moot = new Set(ChangesChoice.doubtful(moving).filter((file) => !listed.has(file)))
+    const all = moving.filter(({ edit }) => !moot.has(edit.path))
     const steps = yield* ChangesChoice.settle(
       all,
       actor.call ? { ...input, agreed: ChangesChoice.doubtful(all) } : input,

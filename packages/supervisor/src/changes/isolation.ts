@@ -113,6 +113,21 @@ export const make = Effect.gen(function* () {
       Effect.map(leftBy(rows), (all) => all.filter((each) => each.unapplied)),
     remove,
 
+    /** A person is warned by the records, as these rows have them. Fails if they lack one of these worktrees. */
+    warned(rows: readonly SubagentRows.Row[], directories: readonly string[]) {
+      const shown = rows.flatMap(({ ledger: { worktree, changes } }) =>
+        worktree && changes && !worktree.applied ? worktree.directory : [],
+      )
+      const missed = directories.find((directory) => !shown.includes(directory))
+      if (!missed) return Effect.void
+      return Effect.fail(
+        refuse(
+          "invalid",
+          `Nothing was deleted, because the worktree ${SubagentText.json(missed)} has new changes that are not applied. Look at the subagent's diff, and then apply that or delete it again.`,
+        ),
+      )
+    },
+
     /** Fails unless a new child can have a worktree here, or the one that is to go on has one. */
     possible: Effect.fnUntraced(function* (sessionID?: string) {
       if (sessionID !== undefined && !(yield* logs.get(sessionID)).worktree)

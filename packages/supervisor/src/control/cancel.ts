@@ -86,9 +86,10 @@ export const make = Effect.gen(function* () {
     while (true) {
       const seen = yield* Effect.forEach(tops, look)
       const affected = seen.filter(({ found }) => affects(found))
-      const doomed =
-        action === "subagent_remove" ? yield* isolation.unapplied(seen.flatMap(({ found }) => found.sessions)) : []
+      const rows = seen.flatMap(({ found }) => found.sessions)
+      const doomed = action === "subagent_remove" ? yield* isolation.unapplied(rows) : []
       const worktrees = doomed.map(({ directory }) => directory)
+      if (!actor.call) yield* isolation.warned(rows, worktrees)
       const stakes = [...affected.flatMap(({ found }) => atStake(found)), ...worktrees]
       if (stakes.every((id) => approved.has(id))) {
         yield* first
