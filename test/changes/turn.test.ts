@@ -120,7 +120,10 @@ test("an earlier child's edit that cannot stay without the undone turn is named,
   expect(["f.txt", "g.txt"].map(place.read)).toEqual(["1\n2\n3\n", "new\n"])
   expect((await place.root.notices(earlier)).at(-1)?.text).toContain("f.txt")
   place.write("f.txt", "one\n2\n3\n")
-  expect((await rpc(lab, "apply", earlier)).files).toEqual(["f.txt"])
+  // It is no rejected attempt, so it outlasts the undo of later work.
+  await write(earlier, "later.txt", "x\n")
+  await rpc(lab, "undo", earlier)
+  expect((await rpc(lab, "apply", earlier)).files).toEqual(["f.txt", "g.txt", "later.txt"])
   expect(place.read("f.txt")).toBe("one\ntwo\n3\n")
 })
 
@@ -156,7 +159,7 @@ test("a turn from before a compaction is undone too", async () => {
 })
 
 test("what another child writes between an undo and its redo stays, also across a restart", async () => {
-  const { root, spawn, read } = await project(lab, { "f.txt": three(1, 2, 3) })
+  const { root, spawn, read, directory } = await project(lab, { "f.txt": three(1, 2, 3) })
   const earlier = await spawn()
   const foreground = await root.spawn()
   await edit(foreground, "f.txt", "1", "launched")
@@ -166,6 +169,14 @@ test("what another child writes between an undo and its redo stays, also across 
   await undone(foreground)
   await edit(earlier, "f.txt", "3", "later")
   await lab.restart()
+  // A client opens the project before anybody can redo there. Until then, no plugin of that project listens.
+  await lab.poll("the project to be open", () =>
+    lab.http
+      .post(`/rpc/subagent/snapshot?location[directory]=${encodeURIComponent(directory)}`, {
+        input: { sessionID: root.id },
+      })
+      .catch(() => false),
+  )
 
   await redo(root)
   await undone(foreground, false)

@@ -254,8 +254,12 @@ test("an undo needs no agreement for a file that a command changed and the child
   expect(read("f.txt")).toBe(three(1, 2, "three"))
 })
 
-test("a folder that a command moves into the project is among its changes, however old its files are", async () => {
-  const place = await project(lab, { "src/f.txt": "old\n" })
+test("a folder that a command moves into the project is among its changes, and an old file that it stops ignoring is not", async () => {
+  const place = await project(lab, {
+    "src/f.txt": "old\n",
+    "config/.gitignore": "local.env\n",
+    "config/local.env": "mine\n",
+  })
   const prepared = lab.sandbox.path("prepared/src")
   lab.sandbox.write(`${prepared}/f.txt`, "new\n")
   const child = await place.spawn()
@@ -263,6 +267,6 @@ test("a folder that a command moves into the project is among its changes, howev
     "its file to be older than any rounding",
     () => Date.now() - fs.statSync(`${prepared}/f.txt`).ctimeMs > 2100,
   )
-  await shell(child, `rm -r src && mv '${prepared}' src`)
-  expect((await rpc(lab, "changes", child)).files).toMatchObject([{ path: "src/f.txt", shell: true }])
+  await shell(child, `rm -r src && mv '${prepared}' src && sed -i d config/.gitignore`)
+  expect((await rpc(lab, "changes", child)).files.map(({ path }) => path)).toEqual(["config/.gitignore", "src/f.txt"])
 })

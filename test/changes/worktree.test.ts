@@ -190,3 +190,16 @@ test("a person's remove is refused once if the record did not show the worktree'
   await remove()
   expect(fs.existsSync(directory)).toBe(false)
 })
+
+test("a worktree that git can no longer read is removed at the second try", async () => {
+  const { root, spawn } = await project(lab)
+  const child = await spawn({ worktree: true })
+  await child.finish()
+  await root.notice(child)
+  fs.writeFileSync(path.join((await child.record()).worktree.directory, ".git"), "gitdir: moved away\n")
+  const remove = () => rpc(lab, "remove", child, { sessionIDs: [child.id] })
+
+  await expect(remove()).rejects.toThrow("worktree")
+  await remove()
+  expect(await root.children()).toEqual([])
+})

@@ -52,11 +52,14 @@ export function unexplained(change: Change, known: readonly Known[], step: Pick<
     .filter((gap) => gap.from.id !== gap.to.id && gap.at >= step.began - just)
 }
 
-/** Whether a file, or a folder that may have brought it along, has changed since that time. */
+/** Whether a file has changed since that time, or has come along with a folder that was moved. */
 async function touchedSince(root: string, path: string, time: number): Promise<boolean> {
-  if (path === ".") return false
-  const info = await ChangesContent.stat(ChangesLog.fileOf({ root, path }))
-  return !info || info.ctimeMs >= time || touchedSince(root, posix.dirname(path), time)
+  for (let at = path; at !== "."; at = posix.dirname(at)) {
+    const info = await ChangesContent.stat(ChangesLog.fileOf({ root, path: at }))
+    // A new entry sets both times of a folder, and a move only the first.
+    if (!info || (info.ctimeMs >= time && (at === path || info.ctimeMs > info.mtimeMs))) return true
+  }
+  return false
 }
 
 /** Works out what changed while a child's commands ran, without looking at the project again. */

@@ -19,6 +19,8 @@ import { attempt, ChangesError } from "./error.js"
 import type { Worktree } from "./log.js"
 import { ChangesWorktree } from "./worktree.js"
 
+const NO_FILES = { files: 0, added: 0, removed: 0 }
+
 const unmade = (error: unknown) => {
   const cause = SubagentText.excerpt(String(Object(error).message || error), 500)
   return refuse(
@@ -95,8 +97,11 @@ export const make = Effect.gen(function* () {
         changes.list(row.id),
         ({ files, partial }) => partial || files.some((file) => file.pending),
       )
+      // What cannot be read may be unapplied, and the record has to say so for a person to be warned.
+      const unread = ledger.save(row.id, { changes: row.ledger.changes ?? NO_FILES, worktree: { applied: false } })
       const unapplied =
-        found.get(worktree.directory)?.unapplied !== false && (yield* Effect.orElseSucceed(pending, () => true))
+        found.get(worktree.directory)?.unapplied !== false &&
+        (yield* Effect.catch(pending, () => Effect.as(unread, true)))
       found.set(worktree.directory, { ...worktree, unapplied })
     }
     return [...found.values()]

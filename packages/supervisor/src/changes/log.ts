@@ -10,8 +10,11 @@ import { attempt } from "./error.js"
 import { ChangesLocks } from "./locks.js"
 import type { Change } from "./merge.js"
 
-/** Why an edit is not in the project's files: it was undone, by itself or with a turn, or it is only in a worktree. */
-export const Out = Schema.Literals(["undo", "turn", "worktree"])
+/**
+ * Why an edit is not in the project's files: it was undone, by itself or with a turn, or it is only in a worktree. One
+ * that is `left` went with somebody else's turn, and could not be put back.
+ */
+export const Out = Schema.Literals(["undo", "turn", "left", "worktree"])
 export type Out = typeof Out.Type
 
 /** One change to one file. `from` and `to` are the IDs of contents. */

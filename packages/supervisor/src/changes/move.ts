@@ -125,7 +125,7 @@ export function make(logs: Logs, locked: Locks) {
         !out === !edit.out ? { ...edit, out } : { ...edit, out, moved: [...(edit.moved ?? []), now] }
       yield* logs.update(sessionID, (log) => {
         const edits = log.edits.map((edit, index) => (outs.has(index) ? marked(edit, outs.get(index)) : edit))
-        const undone = marks.some(({ out }) => out) || edits.some(({ out }) => out === "turn")
+        const undone = marks.some(({ out }) => out) || edits.some(({ out }) => out === "turn" || out === "left")
         return { ...log, edits, undone: undone || undefined }
       })
     }

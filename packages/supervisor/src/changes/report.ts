@@ -6,7 +6,7 @@ import type { Subagent } from "#api/subagent"
 import { ChangesContent } from "./content.js"
 import { ChangesDiff } from "./diff.js"
 import { attempt } from "./error.js"
-import type { Log, Logs } from "./log.js"
+import type { Edit, Log, Logs } from "./log.js"
 import { ChangesMerge, type Change } from "./merge.js"
 import type { Step } from "./move.js"
 
@@ -15,10 +15,11 @@ export const stepsOf = (sessionID: string, log: Log): Step[] =>
 
 /** Without the attempts that were undone before it made another that was. In a worktree, each builds on the last. */
 export function current(sessionID: string, log: Log): Step[] {
-  const newest = log.worktree ? 0 : (log.edits.findLast(({ out }) => out)?.at ?? 0)
-  return stepsOf(sessionID, log).filter(
-    ({ edit }) => !edit.out || (edit.moved?.at(-1) ?? Infinity) >= Math.floor(newest),
-  )
+  const last = log.worktree ? undefined : log.edits.findLast(({ out }) => out)
+  const went = ({ moved }: Edit) => moved?.at(-1) ?? Infinity
+  // An edit's time can be ahead of the clock, once that has been set back.
+  const newest = last ? Math.min(Math.floor(last.at), went(last)) : 0
+  return stepsOf(sessionID, log).filter(({ edit }) => edit.out !== "undo" || went(edit) >= newest)
 }
 
 /** What was undone stays in view until the child changes something new, unless that is in a worktree. */

@@ -84,7 +84,7 @@ export function plan(restored: Info, steps: readonly Step[], launched: number) {
     coming,
     /** Nobody has agreed to undo what may be a person's work, except in the files that opencode has taken back anyway. */
     unsure,
-    /** A command of the undone turns may have changed these, so they are not put back unasked. */
-    withheld: ChangesChoice.paths(withheld),
+    /** A command of the undone turns may have made these, so they are not put back unasked. */
+    withheld,
   }
 }

@@ -36,6 +36,8 @@ const WHY = {
 const noteOf = (row: SubagentRows.Row, paths: readonly string[], kind: keyof typeof WHY): Note[] =>
   paths.length > 0 ? [{ row, why: `${ChangesMove.named(paths)} ${WHY[kind]}` }] : []
 
+const leftOut = (steps: readonly Step[]) => steps.map((step): Step => ({ ...step, out: "left" }))
+
 /**
  * Follows opencode's undo and redo of a session's turns. opencode restores each file that changed during a step of
  * those turns, whoever changed it. So it misses what their children did later, and wipes what other children did then.
@@ -81,8 +83,9 @@ export const register = Effect.gen(function* () {
       const files = [...Map.groupBy(coming, ({ edit }) => edit.path).values()]
       const fit = (yield* Effect.filter(files, (steps) => Effect.isSuccess(changes.check(row.id, steps)))).flat()
       const moved = new Set((yield* Effect.isSuccess(changes.move(row.id, fit))) ? fit : [])
-      const failed = ChangesChoice.paths(coming.filter((step) => !moved.has(step)))
-      notes.push(...noteOf(row, failed, "conflict"))
+      const failed = coming.filter((step) => !moved.has(step))
+      yield* changes.mark(leftOut(failed))
+      notes.push(...noteOf(row, ChangesChoice.paths(failed), "conflict"))
     }
     return notes
   })
@@ -106,10 +109,10 @@ export const register = Effect.gen(function* () {
     )
     const notes = plans.flatMap(({ row, unsure, withheld }) => [
       ...noteOf(row, unsure, "unsure"),
-      ...noteOf(row, withheld, "withheld"),
+      ...noteOf(row, ChangesChoice.paths(withheld), "withheld"),
     ])
     left.set(sessionID, notes)
-    const marks = plans.flatMap((plan) => plan.marks)
+    const marks = plans.flatMap((plan) => [...plan.marks, ...leftOut(plan.withheld)])
     yield* changes.mark(marks)
 
     // Together, the edits of several children to one line come out in their order. If that fails, each goes alone.
