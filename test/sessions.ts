@@ -1,13 +1,8 @@
 import path from "node:path"
 
-/** The last config of each directory. An open project may read its file half written, so that is not written again. */
-const written = new Map()
-
 /** A root in a directory with a config of its own, which is quicker than another server. */
 export function rootWith(lab, directory, config) {
-  const [place, text] = [lab.sandbox.path(directory), JSON.stringify(config)]
-  if (!written.has(place) || written.get(place) !== text) lab.configure(directory, config)
-  written.set(place, text)
+  lab.configure(directory, config)
   return lab.root({ location: { directory: path.join(lab.sandbox.project, directory) } })
 }
 

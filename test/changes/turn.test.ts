@@ -2,6 +2,7 @@ import { expect, test } from "vitest"
 import { rules } from "#lab/config"
 import { sql } from "#lab/store"
 import { sharedLab } from "#lab/vitest"
+import { problemsOf } from "../sessions"
 import { edit, project, rpc, shell, three, write } from "./support"
 
 const lab = await sharedLab()
@@ -159,7 +160,7 @@ test("a turn from before a compaction is undone too", async () => {
 })
 
 test("what another child writes between an undo and its redo stays, also across a restart", async () => {
-  const { root, spawn, read, directory } = await project(lab, { "f.txt": three(1, 2, 3) })
+  const { root, spawn, read } = await project(lab, { "f.txt": three(1, 2, 3) })
   const earlier = await spawn()
   const foreground = await root.spawn()
   await edit(foreground, "f.txt", "1", "launched")
@@ -171,11 +172,10 @@ test("what another child writes between an undo and its redo stays, also across 
   await lab.restart()
   // A client opens the project before anybody can redo there. Until then, no plugin of that project listens.
   await lab.poll("the project to be open", () =>
-    lab.http
-      .post(`/rpc/subagent/snapshot?location[directory]=${encodeURIComponent(directory)}`, {
-        input: { sessionID: root.id },
-      })
-      .catch(() => false),
+    problemsOf(lab, root).then(
+      () => true,
+      () => false,
+    ),
   )
 
   await redo(root)

@@ -141,7 +141,9 @@ export class Lab {
   /** Writes the config of a project, in the way that gives this host our settings. */
   configure(directory: string, config: Config) {
     const labs = merge(...[this.options.config ?? []].flat())
-    this.sandbox.write(`${directory}/opencode.json`, projectConfig(this.sandbox, config, labs))
+    const [file, text] = [`${directory}/opencode.json`, projectConfig(this.sandbox, config, labs)]
+    // An open project may read the file half written.
+    if (this.sandbox.read(file) !== text) this.sandbox.write(file, text)
   }
 
   /** Ends every process and deletes the sandbox. Throws what a responder threw, or a provider refused. */
