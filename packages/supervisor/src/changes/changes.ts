@@ -14,6 +14,7 @@ import { ChangesDiff } from "./diff.js"
 import { attempt, type ChangesError } from "./error.js"
 import { ChangesLocks } from "./locks.js"
 import { ChangesLog } from "./log.js"
+import type { Change } from "./merge.js"
 import { ChangesMove, type Step } from "./move.js"
 import { ChangesPlan } from "./plan.js"
 import { ChangesReport } from "./report.js"
@@ -26,6 +27,8 @@ type Tree = readonly Session.Info[]
 
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
   files.reduce((total, file) => total + file[key], 0)
+
+const hasWorktree = (row: SubagentRows.Row) => row.ledger.worktree !== undefined
 
 const make = Effect.gen(function* () {
   const host = yield* Host.Service
@@ -42,6 +45,12 @@ const make = Effect.gen(function* () {
   const watch = yield* ChangesWatch.make(logs, locked, (sessionID) => refresh(sessionID, logs.recent))
   const building = new Set<string>()
 
+  /** These changes, as edits that are only in a worktree. */
+  const pendingIn = ({ origin }: ChangesLog.Worktree, changes: ReadonlyMap<string, Change>): ChangesLog.NewEdit[] => {
+    const at = watch.now()
+    return [...changes].map(([path, change]) => ({ ...change, root: origin, path, at, out: "worktree" }))
+  }
+
   /** Logs what has changed in a child's worktree since the last time, whoever changed it. */
   const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const { worktree, partial: was } = yield* logs.get(sessionID)
@@ -54,9 +63,7 @@ const make = Effect.gen(function* () {
       attempt(() => ChangesWorktree.since(worktree, written)),
     )
     if (tree === worktree.tree && partial === was) return
-    const edit = { root: worktree.origin, at: watch.now(), out: "worktree" as const }
-    const edits = [...changes].map(([path, change]) => ({ ...edit, ...change, path }))
-    yield* logs.add(sessionID, edits, (log) => ({
+    yield* logs.add(sessionID, pendingIn(worktree, changes), (log) => ({
       ...log,
       partial,
       worktree: log.worktree && { ...log.worktree, tree },
@@ -140,16 +147,16 @@ const make = Effect.gen(function* () {
 
   /** A fork and its source each have a record of what was done in their worktree. These are the other's steps. */
   const twins = Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[]) {
-    const rootID = (yield* family.get(sessionID))?.rootID
-    const rows = rootID ? (yield* ledger.descendants(rootID)).filter((row) => row.ledger.worktree) : []
-    const directories = new Map<string, string | undefined>(rows.map((row) => [row.id, row.ledger.worktree?.directory]))
-    const moved = steps.filter((step) => directories.has(step.sessionID))
-    const movers = new Set(moved.map((step) => step.sessionID))
+    const movers = (yield* ledger.some([...new Set(steps.map((step) => step.sessionID))])).filter(hasWorktree)
+    const rootID = movers.length > 0 ? (yield* family.get(sessionID))?.rootID : undefined
+    if (!rootID) return []
+    const ids = new Set<string>(movers.map(({ id }) => id))
+    const moved = steps.filter((step) => ids.has(step.sessionID))
     const found: Step[] = []
-    for (const [id, directory] of moved.length > 0 ? directories : []) {
-      if (movers.has(id)) continue
+    for (const { id, ledger: own } of (yield* ledger.descendants(rootID)).filter(hasWorktree)) {
+      if (ids.has(id)) continue
       // With another worktree it shares only the edits that a fork has copied, and those keep their times.
-      const shares = [...movers].some((each) => directories.get(each) === directory)
+      const shares = movers.some((each) => each.ledger.worktree?.directory === own.worktree?.directory)
       const keyOf = ({ edit }: Step) => [shares || edit.at, edit.from, edit.to, !edit.out, edit.path].join(" ")
       const left = Map.groupBy(moved, keyOf)
       for (const step of ChangesReport.stepsOf(id, yield* logs.get(id))) {
@@ -177,7 +184,7 @@ const make = Effect.gen(function* () {
     list,
     filesOf,
     restored: watch.restored,
-    now: watch.now,
+    pendingIn,
     forked: watch.forked,
     entered: watch.entered,
     refresh,

@@ -103,8 +103,9 @@ export const make = Effect.gen(function* () {
     yield* ChangesChoice.refuseUnknown(known, input)
     const moving = known.filter(({ edit }) => !edit.out === !!out).map((step) => ({ ...step, out }))
     // A file whose edits cancel out is in no list, so nobody could agree to undo it.
-    const listed = new Set((yield* changes.filesOf(moving)).map((file) => file.path))
-    const moot = new Set(ChangesChoice.doubtful(moving).filter((file) => !listed.has(file)))
+    const moot = new Set(ChangesChoice.doubtful(moving))
+    for (const listed of yield* changes.filesOf(moving.filter(({ edit }) => moot.has(edit.path))))
+      moot.delete(listed.path)
     const all = moving.filter(({ edit }) => !moot.has(edit.path))
     const steps = yield* ChangesChoice.settle(
       all,

@@ -71,9 +71,8 @@ export const make = Effect.gen(function* () {
       )
       yield* attempt(() => fs.mkdir(inside, { recursive: true }))
       const worktree = { projectID, directory, origin: shared?.origin ?? source, tree, written: [] }
-      const gained = shared ? yield* attempt(() => ChangesWorktree.gained(shared, worktree)) : []
-      const edit = { root: worktree.origin, at: changes.now(), out: "worktree" as const }
-      const edits = [...gained].map(([path, change]) => ({ ...edit, ...change, path }))
+      const gained = shared && (yield* attempt(() => ChangesWorktree.gained(shared, worktree)))
+      const edits = gained ? changes.pendingIn(worktree, gained) : []
       yield* logs.add(sessionID, edits, (log) => ({ ...log, worktree }))
       yield* moveTo(sessionID, inside)
     }).pipe(Effect.onError(() => remove({ projectID, directory })))
