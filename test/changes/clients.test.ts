@@ -27,9 +27,8 @@ test("the TUI shows a child's files and diff, and a key undoes or applies them",
   tui.type("\x18o")
   await tui.shows("ctrl+g")
   tui.type("\x07")
-  expect(await tui.shows(/code\.ts[^]*someone else[^]*unsure\.txt[^]*-old line[^]*\+new line[^]*u undo/)).not.toContain(
-    "owned",
-  )
+  const screen = await tui.shows(/code\.ts[^]*someone else[^]*unsure\.txt[^]*-old line[^]*\+new line[^]*u undo/)
+  expect(screen).toContain("\\u001b]2;owned")
 
   tui.type("u")
   await tui.shows("Keep those")
@@ -61,4 +60,50 @@ test("the page shows them as text, and a click undoes or applies them", async ()
   await button(page.getByRole("dialog"), "Apply").click()
   await button(section, "Undo…").waitFor()
   expect(files()).toEqual(["new", "x\n"])
+})
+
+async function inWorktree() {
+  const place = await project(lab)
+  const child = await place.spawn({ description: "Isolated", worktree: true })
+  await write(child, "seen.txt", "first\n")
+  return { ...place, child }
+}
+
+test("the TUI applies nothing that is newer than the diff on screen", async () => {
+  const { root, child, read } = await inWorktree()
+  configure(lab)
+  const tui = attach(lab, root)
+  onTestFinished(() => tui.close())
+  await tui.shows("Isolated", "sidebar")
+  tui.type("\x18o")
+  await tui.shows("ctrl+g")
+  tui.type("\x07")
+  await tui.shows("a apply")
+  await write(child, "unseen.txt", "x\n")
+  tui.type("a")
+  await tui.shows(/Applied|Nothing was applied/)
+  expect(["seen.txt", "unseen.txt"].map(read)).toEqual([undefined, undefined])
+})
+
+test("nor does the page, which can also undo a file that is partly applied", async () => {
+  const { child, read } = await inWorktree()
+  const page = await browser.visit(at(child))
+  const [section, dialog] = [region(page, "Changed files"), page.getByRole("dialog")]
+  await button(section, "Apply…").click()
+  await write(child, "seen.txt", "second\n")
+  await button(dialog, "Apply").click()
+  await dialog.getByText("Nothing was applied").waitFor()
+  expect(read("seen.txt")).toBeUndefined()
+
+  await page.keyboard.press("Escape")
+  await section.getByText("+second").waitFor()
+  await button(section, "Apply…").click()
+  await button(dialog, "Apply").click()
+  await button(section, "Undo…").waitFor()
+  await write(child, "seen.txt", "second\nthird\n")
+  await section.getByText("partly applied").waitFor()
+  await button(section, "Undo…").click()
+  await button(dialog, "Undo").click()
+  await dialog.waitFor({ state: "hidden" })
+  expect(read("seen.txt")).toBeUndefined()
 })

@@ -123,6 +123,7 @@ test("an earlier child's edit that cannot stay without the undone turn is named,
   place.write("f.txt", "one\n2\n3\n")
   // It is no rejected attempt, so it outlasts the undo of later work.
   await write(earlier, "later.txt", "x\n")
+  expect((await rpc(lab, "changes", earlier)).files[0]).toMatchObject({ path: "f.txt", pending: true })
   await rpc(lab, "undo", earlier)
   expect((await rpc(lab, "apply", earlier)).files).toEqual(["f.txt", "g.txt", "later.txt"])
   expect(place.read("f.txt")).toBe("one\ntwo\n3\n")

@@ -270,3 +270,18 @@ test("a folder that a command moves into the project is among its changes, and a
   await shell(child, `rm -r src && mv '${prepared}' src && sed -i d config/.gitignore`)
   expect((await rpc(lab, "changes", child)).files.map(({ path }) => path)).toEqual(["config/.gitignore", "src/f.txt"])
 })
+
+test("apply takes back a manager's undo, and leaves out the worker that had been undone before it", async () => {
+  const { spawn, read } = await project(lab, {}, { config: nesting })
+  const manager = await spawn({ agent: "manager" })
+  const worker = await manager.spawn({ background: true })
+  await write(worker, "rejected.txt", "x\n")
+  await write(manager, "good.txt", "x\n")
+  await rpc(lab, "undo", worker)
+  await rpc(lab, "undo", manager)
+
+  expect((await rpc(lab, "changes", manager)).files).toMatchObject([{ path: "good.txt" }])
+  await rpc(lab, "apply", manager)
+  expect(["good.txt", "rejected.txt"].map(read)).toEqual(["x\n", undefined])
+  expect((await rpc(lab, "apply", worker)).files).toEqual(["rejected.txt"])
+})

@@ -46,6 +46,7 @@ export const ChangedFile = Schema.Struct({
     shell: Schema.optionalKey(Schema.Boolean),
     tooLarge: Schema.optionalKey(Schema.Boolean),
     pending: Schema.optionalKey(Schema.Boolean),
+    partly: Schema.optionalKey(Schema.Boolean),
     also: Schema.optionalKey(Schema.Array(Schema.String)),
 });
 export const Status = Schema.Struct({

@@ -85,6 +85,8 @@ export const ChangedFile = Schema.Struct({
   tooLarge: Schema.optionalKey(Schema.Boolean),
   /** The change is not in the project: it was undone, or is only in a worktree. `apply` brings it in. */
   pending: Schema.optionalKey(Schema.Boolean),
+  /** It is `pending`, but a part of the change is in the project. `undo` takes that part out. */
+  partly: Schema.optionalKey(Schema.Boolean),
   /** The IDs of the siblings that changed it too. */
   also: Schema.optionalKey(Schema.Array(Schema.String)),
 })

@@ -1,3 +1,4 @@
+import { inertLines } from "#api/escape"
 import type { Subagent } from "#api/subagent"
 import { listed, report } from "./actions"
 import { count, dotted, plain } from "./text"
@@ -16,6 +17,7 @@ export const sizeOf = (file: Subagent.ChangedFile) =>
   dotted(
     file.tooLarge ? "too large to keep" : file.binary ? "binary" : `+${file.added} -${file.removed}`,
     file.status !== "modified" && file.status,
+    file.partly && "partly applied",
     file.also && `also changed by ${count(file.also.length, "sibling")}`,
   )
 
@@ -34,7 +36,7 @@ export const PARTIAL = "This list is partial: it may have made changes that coul
 
 /** What an undo or an apply would touch: the files that are certain, those to ask about, and those that it cannot. */
 export function stakes(verb: Verb, all: readonly Subagent.ChangedFile[]) {
-  const files = all.filter((file) => (verb === "apply" ? file.pending : file.shell || !file.pending))
+  const files = all.filter((file) => (verb === "apply" ? file.pending : file.shell || file.partly || !file.pending))
   const paths = (wanted: (file: Subagent.ChangedFile) => boolean | undefined) =>
     files.filter(wanted).map((file) => file.path)
   const doubted = (file: Subagent.ChangedFile) => verb === "undo" && file.shell
@@ -57,6 +59,9 @@ export const movedReport = (verb: Verb, { files, notes }: Subagent.Moved) =>
     ...notes,
   )
 
+/** A worktree goes on changing, and an apply takes all that it has by then. */
+export const OUTDATED = "Nothing was applied, because its changes are no longer those that you saw. Look at them again."
+
 export const UNAPPLIED = "A worktree with changes that are not applied is deleted too."
 
 /** What a person is told before they delete subagents. */
@@ -74,4 +79,16 @@ export const toneOfLine = (line: string): "muted" | "success" | "error" | undefi
 
 /** A diff without its encoded binary contents, which nobody can read. */
 export const readable = (diff: string) =>
-  diff.replace(/^GIT binary patch\n(?:(?!diff --git ).*\n)*/gm, "Binary contents\n")
+  diff.replace(/(?<=\n)GIT binary patch\n(?:(?!diff --git )[^\n]*\n)*/g, "Binary contents\n")
+
+const LONGEST_LINE = 2000
+
+/** The lines of a diff for a screen. No character of a file is dropped without a word. */
+export const diffLines = (diff = "") =>
+  inertLines(readable(diff).trimEnd())
+    .split(/\r?\n/)
+    .map((line) =>
+      line.length > LONGEST_LINE
+        ? `${line.slice(0, LONGEST_LINE)}… (${count(line.length - LONGEST_LINE, "more character")})`
+        : line,
+    )

@@ -79,7 +79,7 @@ const make = Effect.gen(function* () {
         if (stored.worktree) yield* readWorktree(sessionID as Session.ID)
         const log = stored.worktree ? yield* logs.get(sessionID) : stored
         if (log.edits.length === 0 && !log.worktree) return log
-        const files = yield* filesOf(ChangesReport.shown(sessionID, log))
+        const files = yield* filesOf(ChangesReport.ofLastUndo(sessionID, ChangesReport.shown(sessionID, log)))
         const changes = { files: files.length, added: sum(files, "added"), removed: sum(files, "removed") }
         const hidden = log.worktree && log.partial
         const applied = files.length > 0 && !hidden && !files.some((file) => file.pending)
@@ -124,7 +124,8 @@ const make = Effect.gen(function* () {
   /** Each of many siblings has a result. So a result gives the `tree` that it has at hand, and no sibling is read again. */
   const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }, tree?: Tree) {
     const all = [...(yield* subtree(sessionID, tree))]
-    const steps = all.flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
+    const shown = all.flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
+    const steps = ChangesReport.ofLastUndo(sessionID, shown)
     const described = diff && (yield* ChangesReport.describe(logs, steps))
     const files = described?.files ?? (yield* filesOf(steps))
     const paths = new Set(files.map((file) => file.path))

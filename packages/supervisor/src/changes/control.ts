@@ -99,7 +99,7 @@ export const make = Effect.gen(function* () {
     out: "undo" | undefined,
     input: Input,
   ) {
-    const known = yield* changes.steps(row.id, ChangesReport.current)
+    const known = ChangesReport.ofLastUndo(row.id, yield* changes.steps(row.id, ChangesReport.current))
     yield* ChangesChoice.refuseUnknown(known, input)
     const moving = known.filter(({ edit }) => !edit.out === !!out).map((step) => ({ ...step, out }))
     // A file whose edits cancel out is in no list, so nobody could agree to undo it.

@@ -29,6 +29,8 @@ export const Edit = Schema.Struct({
   /** The child had not seen the rest of the file. */
   blind: Schema.optional(Schema.Boolean),
   out: Schema.optional(Out),
+  /** The subagent whose undo took it out: its own, or one above it. */
+  by: Schema.optional(Schema.String),
   /** The times at which it went out of the project's files, or came in. */
   moved: Schema.optional(Schema.Array(Schema.Finite)),
 })

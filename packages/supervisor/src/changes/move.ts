@@ -117,12 +117,16 @@ export function make(logs: Logs, locked: Locks) {
   })
 
   /** Records where these edits are, and changes no file. */
-  const mark = Effect.fnUntraced(function* (all: Marks) {
+  const mark = Effect.fnUntraced(function* (all: Marks, mover?: string) {
     const now = yield* Clock.currentTimeMillis
     for (const [sessionID, marks] of Map.groupBy(all, (each) => each.sessionID)) {
       const outs = new Map(marks.map(({ index, out }) => [index, out]))
-      const marked = (edit: Edit, out?: Out): Edit =>
-        !out === !edit.out ? { ...edit, out } : { ...edit, out, moved: [...(edit.moved ?? []), now] }
+      const marked = (edit: Edit, out?: Out): Edit => ({
+        ...edit,
+        out,
+        by: out === "undo" ? mover : undefined,
+        ...(!out !== !edit.out && { moved: [...(edit.moved ?? []), now] }),
+      })
       yield* logs.update(sessionID, (log) => {
         const edits = log.edits.map((edit, index) => (outs.has(index) ? marked(edit, outs.get(index)) : edit))
         const undone = marks.some(({ out }) => out) || edits.some(({ out }) => out === "turn" || out === "left")
@@ -132,7 +136,13 @@ export function make(logs: Logs, locked: Locks) {
   })
 
   const finish = (owner: string, writes: readonly Write[]) =>
-    Effect.andThen(mark(writes.flatMap(({ marks }) => marks)), journal(owner, ChangesContent.NONE))
+    Effect.andThen(
+      mark(
+        writes.flatMap(({ marks }) => marks),
+        owner,
+      ),
+      journal(owner, ChangesContent.NONE),
+    )
 
   const commit = Effect.fnUntraced(function* ({ sessionID, since }: Move, writes: readonly Write[]) {
     yield* logs.keep(sessionID, writes)

@@ -22,9 +22,15 @@ export function current(sessionID: string, log: Log): Step[] {
   return stepsOf(sessionID, log).filter(({ edit }) => edit.out !== "undo" || went(edit) >= newest)
 }
 
-/** What was undone stays in view until the child changes something new, unless that is in a worktree. */
+/** What was undone stays in view until the child changes something new, unless it is in a worktree or was left out. */
 export const shown = (sessionID: string, log: Log): Step[] =>
-  current(sessionID, log).filter(({ edit }) => log.undone || log.worktree || !edit.out)
+  current(sessionID, log).filter(({ edit }) => log.undone || log.worktree || !edit.out || edit.out === "left")
+
+/** An apply takes back this child's own undo, if it has had one, and not what had been discarded before that. */
+export function ofLastUndo(sessionID: string, steps: readonly Step[]): readonly Step[] {
+  const undone = steps.some(({ edit }) => edit.by === sessionID)
+  return undone ? steps.filter(({ edit }) => edit.out !== "undo" || edit.by === sessionID) : steps
+}
 
 const inOrder = (a: Subagent.ChangedFile, b: Subagent.ChangedFile) => (a.path < b.path ? -1 : 1)
 
@@ -58,6 +64,7 @@ export const describe = Effect.fnUntraced(function* (logs: Logs, steps: readonly
       ...(tooLarge && { tooLarge }),
       ...(own.some(({ edit }) => edit.shell && !edit.out) && { shell: true }),
       ...(own.some(({ edit }) => edit.out) && { pending: true }),
+      ...(all.some(({ edit }) => edit.out) && all.some(({ edit }) => !edit.out) && { partly: true }),
     })
   }
   if (files.length === 0) return { files, changes }

@@ -73,7 +73,9 @@ export function plan(restored: Info, steps: readonly Step[], launched: number) {
     if (!present && !edit.out) marks.push({ ...step, out: wiped ? "turn" : "undo" })
     if (edit.at >= launched) {
       if (present) going.push({ ...step, out: "turn" })
-    } else if (wiped ? !edit.out || edit.out === "turn" : time === undefined && edit.out === "turn")
+    } else if (
+      wiped ? !edit.out || edit.out === "turn" || edit.out === "left" : time === undefined && edit.out === "turn"
+    )
       (wiped && edit.shell ? withheld : coming).push(step)
   }
   const unsure = ChangesChoice.doubtful(going.filter((step) => timeOf(step) === undefined))

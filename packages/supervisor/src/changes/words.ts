@@ -11,6 +11,7 @@ function line(file: Subagent.ChangedFile): string {
   const facts = [
     file.status !== "modified" && file.status,
     size,
+    file.partly && "partly applied",
     file.also && `also changed by ${file.also.slice(0, 3).join(", ")}`,
   ]
   return `${SubagentText.quote(file.path, 200)} (${facts.filter(Boolean).join(", ")})`

@@ -1,9 +1,19 @@
 /** @jsxImportSource solid-js */
 import { createMemo, createSignal, For, Index, Show } from "solid-js"
-import { inertLines } from "#api/escape"
 import type { Subagent } from "#api/subagent"
 import { BY } from "#view/actions"
-import { groups, movedReport, PARTIAL, readable, sizeOf, stakes, toneOfLine, tooLarge, type Verb } from "#view/changes"
+import {
+  diffLines,
+  groups,
+  movedReport,
+  OUTDATED,
+  PARTIAL,
+  sizeOf,
+  stakes,
+  toneOfLine,
+  tooLarge,
+  type Verb,
+} from "#view/changes"
 import { descendants, unfinished } from "#view/family"
 import { count } from "#view/text"
 import { Dialog } from "./dialog"
@@ -29,8 +39,10 @@ function Confirm(
 ) {
   const { verb } = props
   const { sessionID } = props.status
-  const { certain, doubtful, large } = stakes(verb, props.changes.files)
+  const { files, diff } = props.changes
+  const { certain, doubtful, large } = stakes(verb, files)
   const submit = async (fields: FormData) => {
+    if (verb === "apply" && (await call("changes", { sessionID })).diff !== diff) throw new Error(OUTDATED)
     const agreed = doubtful.filter((_, index) => fields.has(`file-${index}`))
     const keep = [...large, ...doubtful.filter((path) => !agreed.includes(path))]
     return movedReport(verb, await call(verb, { sessionID, agreed, keep, ...BY }))
@@ -67,11 +79,12 @@ export function Changes(props: Props) {
     [props.status, ...descendants(props.tree.sessions, sessionID)].flatMap(({ changes, worktree, state }) =>
       changes ? [[changes, worktree, state]] : [],
     )
-  const reading = createReading(stamps, async (signal) =>
-    stamps().length > 0 ? call("changes", { sessionID }, { signal }) : undefined,
+  const reading = createReading(
+    () => [stamps(), opened()],
+    async (signal) => (stamps().length > 0 ? call("changes", { sessionID }, { signal }) : undefined),
   )
   const files = () => reading.value()?.files ?? []
-  const diff = createMemo(() => inertLines(readable(reading.value()?.diff ?? "")).split(/\r?\n/))
+  const diff = createMemo(() => diffLines(reading.value()?.diff))
   const verbs = () => (["undo", "apply"] as const).filter((verb) => Object.values(stakes(verb, files())).flat().length)
   return (
     <Show when={files().length > 0}>
@@ -102,7 +115,7 @@ export function Changes(props: Props) {
         <Scroller label="Diff" content={undefined} page={undefined} fromStart>
           <pre>
             <Index each={diff().slice(0, MAX_LINES)}>
-              {(each) => <span class={toneOfLine(each())}>{`${each().slice(0, 2000)}\n`}</span>}
+              {(each) => <span class={toneOfLine(each())}>{`${each()}\n`}</span>}
             </Index>
           </pre>
         </Scroller>

@@ -3,10 +3,21 @@ import { useTerminalDimensions } from "@opentui/solid"
 import { createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { BY, report } from "#view/actions"
-import { groups, movedReport, PARTIAL, readable, sizeOf, stakes, toneOfLine, tooLarge, type Verb } from "#view/changes"
+import {
+  diffLines,
+  groups,
+  movedReport,
+  OUTDATED,
+  PARTIAL,
+  sizeOf,
+  stakes,
+  toneOfLine,
+  tooLarge,
+  type Verb,
+} from "#view/changes"
 import { clip } from "#view/clip"
 import { unfinished } from "#view/family"
-import { count, dotted, lines } from "#view/text"
+import { count, dotted } from "#view/text"
 import { at, attempt, nameOf, rpc, tell, type Action } from "./actions"
 import { dialogs } from "./dialog"
 import { colour, type Props } from "./view"
@@ -36,6 +47,9 @@ async function move(props: Shown, verb: Verb) {
       ],
     }))
   if (also === undefined) return
+  const now = verb === "apply" ? await attempt(props, rpc(props).changes({ sessionID }, at(props))) : props.changes
+  if (!now) return
+  if (now.diff !== props.changes.diff) return tell(props, report("warning", OUTDATED))
   const choice = also ? { agreed: doubtful, keep: large } : { keep: [...large, ...doubtful] }
   const moved = await attempt(props, rpc(props)[verb]({ sessionID, ...choice, ...BY }, at(props)))
   if (moved) tell(props, movedReport(verb, moved))
@@ -46,7 +60,7 @@ function ChangesDialog(props: Shown) {
   const [box, setBox] = createSignal<ScrollBoxRenderable>()
   const text = () => props.context.theme.text
   const height = () => Math.max(3, terminal().height - 12)
-  const diff = lines(readable(props.changes.diff ?? "").trimEnd())
+  const diff = diffLines(props.changes.diff)
   const verbs = (["undo", "apply"] as const).filter(
     (verb) => Object.values(stakes(verb, props.changes.files)).flat().length,
   )
@@ -84,7 +98,9 @@ function ChangesDialog(props: Shown) {
         <text fg={text().base} wrapMode="word">
           <Index each={diff.slice(0, MAX_LINES)}>
             {(line) => (
-              <span style={{ fg: colour(props.context, toneOfLine(line())) }}>{`${line().slice(0, 1000)}\n`}</span>
+              <span
+                style={{ fg: colour(props.context, toneOfLine(line())) }}
+              >{`${line().replaceAll("\t", "  ")}\n`}</span>
             )}
           </Index>
         </text>
