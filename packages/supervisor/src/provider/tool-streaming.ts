@@ -16,7 +16,7 @@ const HEADER = "x-anthropic-beta"
 /** How many server errors in a row, for one child, make the option a suspect. Fewer are more likely an outage. */
 const SUSPECT_AFTER = 3
 /** How long a refusal that does not name the option is believed, in milliseconds. It may have been a passing fault. */
-export const DOUBTED_AFTER = 10 * 60_000
+const DOUBTED_AFTER = 10 * 60_000
 
 type Route = Pick<AnyRoute, "id" | "protocol"> & { readonly endpoint: { readonly baseURL?: string } }
 
@@ -74,8 +74,9 @@ export function asking(route: Route, outgoing: Outgoing): Outgoing | undefined {
 }
 
 /** Bedrock does not say which flag it means. */
-const namesOption = ({ reason }: AIError) =>
-  new RegExp(`${FIELD}|${BETA}|invalid beta flag`, "i").test(`${reason.message} ${reason.body}`)
+const NAMES_OPTION = new RegExp(`${FIELD}|${BETA}|invalid beta flag`, "i")
+
+const wordsOf = ({ reason }: AIError) => `${reason.message} ${reason.body}`
 
 /** What one model at one endpoint has made of the option so far. */
 export interface Experience {
@@ -84,13 +85,27 @@ export interface Experience {
   refusesUntil: number
 }
 
-/** Whether the option may be why a request failed. Many gateways hide the reason, and some crash on an unknown field. */
+/** Some gateways crash on an unknown field. `attempt` counts the tries of this request, from 1. */
+export const crashes = (experience: Experience, attempt: number, status = 0): boolean =>
+  !experience.takes && [500, 502].includes(status) && attempt >= SUSPECT_AFTER
+
+/** Whether the option may be why a request failed. Many gateways hide the reason. */
 function isSuspect(error: AIError, experience: Experience, attempt: number): boolean {
   const { reason } = error
-  if (namesOption(error)) return true
+  if (NAMES_OPTION.test(wordsOf(error))) return true
   if (reason._tag === "InvalidRequest") return reason.classification === undefined
-  return !experience.takes && [500, 502].includes(reason.http?.status ?? 0) && attempt >= SUSPECT_AFTER
+  return crashes(experience, attempt, reason.http?.status)
 }
+
+/** A request that had failed with these words was answered without the option. */
+export const refused = (experience: Experience, words: string, model: string): Effect.Effect<void> =>
+  Effect.suspend(() => {
+    const named = NAMES_OPTION.test(words)
+    // An endpoint that has taken the option before had another reason, unless it says otherwise.
+    if (experience.takes && !named) return Effect.void
+    experience.refusesUntil = named ? Infinity : Date.now() + DOUBTED_AFTER
+    return Effect.logWarning(`${model} does not stream tool input, so a cut call of a subagent on it is lost`)
+  })
 
 /** Runs `then` when the model begins to answer. A gateway can start the step before it has asked the model. */
 function whenBegun(then: Effect.Effect<unknown>) {
@@ -129,19 +144,12 @@ export const ask =
         const send = (each: unknown) => route.streamPrepared(each, request, runtime, options)
         const without = plain.get(prepared)
         if (!without) return send(prepared)
-        const refused = (error: AIError) =>
-          Effect.suspend(() => {
-            // An endpoint that has taken the option before had another reason, unless it says otherwise.
-            if (experience.takes && !namesOption(error)) return Effect.void
-            experience.refusesUntil = namesOption(error) ? Infinity : Date.now() + DOUBTED_AFTER
-            const name = `${request.model.provider}/${request.model.id}`
-            return Effect.logWarning(`${name} does not stream tool input, so a cut call of a subagent on it is lost`)
-          })
+        const name = `${request.model.provider}/${request.model.id}`
         const first = whenBegun(Effect.sync(() => (experience.takes = true)))
         return Stream.catch(first.watch(send(prepared)), (error) =>
           first.begun || !isSuspect(error, experience, attempt)
             ? Stream.fail(error)
-            : whenBegun(refused(error)).watch(Stream.unwrap(Effect.map(without, send))),
+            : whenBegun(refused(experience, wordsOf(error), name)).watch(Stream.unwrap(Effect.map(without, send))),
         )
       },
     }

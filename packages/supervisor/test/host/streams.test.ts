@@ -66,7 +66,12 @@ async function read(body, size, late) {
   const parts = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
     bytes.subarray(at * size, (at + 1) * size),
   )
-  const event = { sessionID: "ses_child", kind: "primary", response: new Response(ReadableStream.from(parts)) }
+  const event = {
+    sessionID: "ses_child",
+    kind: "primary",
+    model: {},
+    response: new Response(ReadableStream.from(parts)),
+  }
   Effect.runSync(
     Scope.provide(
       streams.register({ session }, [], () => true),
