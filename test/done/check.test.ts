@@ -83,6 +83,25 @@ test("a check waits for a background command once the child, told that it fails,
   expect((await child.reaches("idle")).outcome).toBe("succeeded")
 })
 
+test("a check that passes while a background command runs is made again after the work that its end brings", async () => {
+  const root = await rootUnder(lab, {})
+  const child = await root.spawn({ check: "test ! -e report.md", background: true })
+  await child.call("shell", { command: "until test -e go; do sleep 0.1; done", background: true })
+  await answer(child, "The install has started.")
+  await root.notice(child, { state: "completed" })
+  writeFileSync(join((await root.info()).location.directory, "go"), "")
+  await write(child)
+  child.respond((step) => step.text("Done.").end())
+  expect((await root.notice(child, { nth: 2 })).state).toBe("error")
+})
+
+test("a report that calls something else pre-existing costs the child no try", async () => {
+  const child = await (await rootUnder(lab, {})).spawn({ check })
+  child.respond((step) => step.text("Mended. I left the pre-existing warnings alone.").end())
+  await child.result
+  expect((await child.record()).check.attempts).toBe(3)
+})
+
 const denied = [{ action: "shell", resource: "touch *", effect: "deny" }]
 
 test.each([

@@ -29,6 +29,16 @@ test("children outlast a change of options, a second project and a reload, and e
   expect(await results(lab, second)).toMatchObject([{ state: "completed" }])
 })
 
+test("a question that is open during a change of options gets its answer", async () => {
+  const root = await supervised(lab)
+  const child = await root.spawn({ background: true })
+  const asked = child.call("ask_parent", { question: "Which one?" })
+  await root.notice(child, { state: "question" })
+  await setOptions(lab, root, { limits: { steps: 50 } })
+  await root.call("subagent_send", { sessionID: child.id, prompt: "The first." })
+  expect((await asked).text).toBe("The first.")
+})
+
 test("a project without the plugin has opencode's own tools, results and stalls, and nothing of ours is stored", async () => {
   const watched = await supervised(lab, { stall_timeout: "1 second", rescue: false })
   const plain = await lab.root()

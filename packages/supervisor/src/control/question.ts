@@ -31,14 +31,6 @@ export const make = Effect.gen(function* () {
   const outbox = yield* SubagentOutbox.Service
   const tasks = yield* SubagentTasks.Service
   const launch = yield* SubagentLaunch.make
-  const replies = new Map<string, Deferred.Deferred<string>>()
-
-  yield* observer.each({
-    "session.inbox.enqueued": ({ data: { sessionID, item } }) => {
-      const reply = replies.get(sessionID)
-      return reply && item.type === "user" ? Deferred.succeed(reply, item.payload.text) : undefined
-    },
-  })
 
   const tellParent = Effect.fnUntraced(function* ({ sessionID, id }: Tool.Context, text: string) {
     const row = yield* SubagentRetry.persist(ledger.get(sessionID))
@@ -86,12 +78,15 @@ export const make = Effect.gen(function* () {
     if (text.length > LONGEST) return yield* refuse("invalid", `A question can have ${LONGEST} characters. Shorten it.`)
     if (run.question) return yield* refuse("invalid", "Another question of yours is open. Ask this one after it.")
     const reply = Deferred.makeUnsafe<string>()
+    // It listens for itself, since a call can outlast the copy of the plugin that began it.
+    yield* observer.each({
+      "session.inbox.enqueued": ({ data: { item, ...to } }) =>
+        to.sessionID === sessionID && item.type === "user" ? Deferred.succeed(reply, item.payload.text) : undefined,
+    })
+    const question = { text, callID, since: registry.now().wall, told: 0 }
     yield* Effect.acquireRelease(
-      Effect.sync(() => {
-        replies.set(sessionID, reply)
-        registry.note(sessionID, { question: { text, callID, since: registry.now().wall, told: 0 } })
-      }),
-      () => Effect.sync(() => (replies.delete(sessionID), registry.note(sessionID, { question: undefined }))),
+      Effect.sync(() => registry.note(sessionID, { question })),
+      () => Effect.sync(() => registry.note(sessionID, { question: undefined })),
     )
     const telling = yield* tasks.detach(SessionObserver.guard(() => tellParent(call, text)))
     const patience = Effect.andThen(Fiber.join(telling), Effect.sleep(run.settings?.alerts.unanswered ?? PATIENCE_MS))

@@ -34,6 +34,8 @@ export interface Meter extends Terms {
   used: SubagentRows.Used
   /** How many prompts the session had received, and the awake time, when `used` was last brought up to date. */
   seen: { readonly prompts: number; readonly at: number }
+  /** The latest prompt that answered a question of its own, and so began no task. */
+  answer?: string
   /** The limit that it is being stopped for. */
   reached?: SubagentBudget.Bound
   /** How its latest request failed. */
@@ -78,7 +80,7 @@ export const layer = Layer.effect(
     const follow = Effect.fnUntraced(function* (meter: Meter) {
       const latest = yield* SubagentRetry.persist(SubagentHistory.latest(host.session, meter.sessionID, "user"))
       const prompt = latest?.id ?? meter.used.prompt
-      const same = meter.used.prompt === "" || meter.used.prompt === prompt
+      const same = ["", prompt].includes(meter.used.prompt) || meter.answer === prompt
       meter.used = same ? { ...meter.used, prompt } : SubagentBudget.fresh(prompt)
     })
 
@@ -159,6 +161,11 @@ export const layer = Layer.effect(
       return matters(meter) ? spend(meter, usage) : undefined
     }
     yield* observer.each({
+      "session.inbox.enqueued": ({ data: { sessionID, inboxID, item } }) => {
+        const [meter, info] = [get(sessionID), registry.get(sessionID)]
+        if (item.type !== "user" || !meter || !info?.run?.question) return
+        Object.assign(meter, { answer: inboxID, seen: { ...meter.seen, prompts: info.prompts } })
+      },
       "session.step.ended": charge,
       "session.step.failed": charge,
       "session.compaction.ended": charge,

@@ -19,7 +19,8 @@ import { SubagentNonAnswer } from "./non-answer.js"
 
 /** How often a child is sent back to work by its check. */
 const RETRIES = 2
-const DISOWNS = /\bnot (my|mine|its own|(caused|introduced) by (me|my)|due to my)\b|\bpre-?existing\b/i
+/** The words that it is asked for. A report may well call something else "pre-existing". */
+const DISOWNS = /\bnot my failure\b/i
 
 /** What comes of a turn that has ended, if not its result. */
 type Verdict = { readonly again: Note } | { readonly fault: string } | undefined
@@ -93,7 +94,9 @@ export const register = Effect.gen(function* () {
       check: { command, passed: passed === true, attempts, ...(!passed && { output }) },
       checkedAfter: again ? run.vitals.steps : undefined,
     })
-    yield* ledger.save(sessionID, { terms: { attempts: again ? attempts : null, passed: (given && passed) || null } })
+    // The end of a background command wakes the child, which may only then do its work.
+    const done = given && passed && !info?.jobs.length
+    yield* ledger.save(sessionID, { terms: { attempts: again ? attempts : null, passed: done || null } })
     if (passed !== false) return undefined
     return (
       again ? { again: failedCheck(command, output, info?.jobs) } : { fault: "Its check failed." }
