@@ -241,6 +241,25 @@ describe("subagent_wait", () => {
     expect(request.news).toContain("The real result")
   })
 
+  test("a command that a child leaves in the background holds a wait up only when nothing else is left", async () => {
+    const root = await lab.root()
+    const child = await root.spawn({ background: true })
+    await child.call("shell", { command: `until test -e ${child.id}; do sleep 0.1; done`, background: true })
+    const first = await waiting(root, { timeout: 30_000 })
+    await child.finish("The build has started.")
+    expect(await endingOf(first.result)).toBe("done")
+
+    const other = await hung(root)
+    const second = await waiting(root, { until: "any", timeout: 30_000 })
+    other.hanging.text("Done.").end()
+    expect(states(await ok(second.result))).toEqual([[other.id, "idle"]])
+
+    const third = await waiting(root)
+    lab.sandbox.write(child.id, "")
+    await child.finish("It is built.")
+    expect((await third.result).request.news).toContain("It is built.")
+  })
+
   test("a wait ends when a child stalls, and a second wait outlasts that stall", async () => {
     const root = await rootWith(lab, "impatient", stallAfter("300 millis"))
     const child = await root.spawn({ background: true })

@@ -8,6 +8,7 @@ import { Host } from "../host/host.js"
 import { SubagentStatus } from "../read/status.js"
 import { RunAlerts } from "../run/alerts.js"
 import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
@@ -34,6 +35,8 @@ const isAlertOf = (sessionID: string) => (item: SessionInbox.Info) =>
   item.payload.metadata?.source === "subagent-alert" &&
   item.payload.metadata.childID === sessionID
 
+const isResult = (item: SessionInbox.Info) => item.type === "synthetic" && item.payload.metadata?.source === "subagent"
+
 export const make = Effect.gen(function* () {
   const { session: sessions } = yield* Host.Service
   const registry = yield* RunRegistry.Service
@@ -41,7 +44,11 @@ export const make = Effect.gen(function* () {
   const status = yield* SubagentStatus.make
   const access = yield* SubagentAccess.make
 
-  // A child is busy until its result is in the parent's inbox and nothing below it still works.
+  // A child is at work until its result is in the parent's inbox and nothing below it still works.
+  const atWork = (sessionID: string) => {
+    const info = registry.get(sessionID)
+    return info !== undefined && (RunState.working(info) || RunTree.worksBelow(registry, sessionID))
+  }
   const busyHere = (sessionID: string) => RunTree.busy(registry, sessionID)
   const alerts = (sessionID: string) => RunAlerts.forParent(registry.get(sessionID))
   const questions = (sessionID: string) =>
@@ -82,8 +89,11 @@ export const make = Effect.gen(function* () {
     )
     const ids = rows.filter((row) => !orphans.includes(row)).map((row) => row.id)
     const known = new Set(ids.flatMap((id) => heardOf(call.sessionID, id, inbox)))
+    // A background command may never end. It is waited for only if there is nothing else, and until it wakes its child.
+    const commanding = new Set(ids.some(atWork) || elsewhere.size > 0 || inbox.some(isResult) ? [] : ids)
     const reason = (): Ending | undefined => {
-      const left = ids.filter((id) => busyHere(id) || elsewhere.has(id)).length
+      for (const id of commanding) if (atWork(id) || !busyHere(id)) commanding.delete(id)
+      const left = ids.filter((id) => atWork(id) || commanding.has(id) || elsewhere.has(id)).length
       if (left === 0 || (until === "any" && left < ids.length)) return "done"
       const own = rows.filter((row) => row.parentID === call.sessionID).flatMap((row) => questions(row.id))
       if (own.some((question) => !shown.has(question))) return "question"
@@ -117,10 +127,9 @@ export const make = Effect.gen(function* () {
     const actor = SubagentActor.agent(call)
     if (!sessionIDs) {
       const children = yield* ledger.children(call.sessionID)
-      return yield* access.onlyReadable(
-        actor,
-        children.filter((row) => busyHere(row.id) || SubagentRows.lastRun(row).unfinished),
-      )
+      const unfinished = children.filter((row) => atWork(row.id) || SubagentRows.lastRun(row).unfinished)
+      const chosen = unfinished.length > 0 ? unfinished : children.filter((row) => busyHere(row.id))
+      return yield* access.onlyReadable(actor, chosen)
     }
     const rows = yield* Effect.forEach(new Set(sessionIDs), (id) => access.descendant(actor, id, "sessionIDs"))
     for (const agent of new Set(rows.map(SubagentAccess.agentOf))) yield* access.permit(actor, "subagent_read", agent)
