@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { ownLab, sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
-import { base, rootUnder } from "../limits/support"
+import { base, busy, rootUnder } from "../limits/support"
 import { finished, hung } from "../sessions"
 import { rpc } from "./support"
 
@@ -105,6 +105,62 @@ test("it goes on at the time that an exhausted quota names", async () => {
   await root.notice(child, { state: "completed" })
   expect(child.events("rpc.subagent.state").some(({ data }) => data.resumesAt)).toBe(true)
   expect(await root.notices()).toHaveLength(1)
+})
+
+test("a short rate limit that only its words name is waited out before the retry", async () => {
+  const root = await (await ownLab({ backoff: true })).root()
+  for (const [span, ms] of [
+    ["80s", 80_000],
+    ["2m30s", 150_000],
+  ]) {
+    const child = await hung(root)
+    const from = Date.now()
+    child.hanging.fail(429, { message: `Try again in ${span}.` })
+    expect((await child.event("session.retry.scheduled")).data.at).toBeGreaterThanOrEqual(from + ms)
+  }
+})
+
+test("a compaction waits for a usage limit too", async () => {
+  const root = await rootUnder(lab, {})
+  const child = await hung(root)
+  lab.model.scriptedCompactions.add(child.id)
+  await lab.http.post(`/session/${child.id}/compact`)
+  busy(child.hanging)
+  const since = lab.events.mark()
+  ;(await child.step()).fail(429, { retryAfterMs: HOUR, message: "Slow down" })
+  child.respond((step) => step.fail(429, { retryAfterMs: HOUR, message: "Slow down" }))
+  await child.event(({ type, data }) => type === "rpc.subagent.state" && data.state !== "running", { since })
+  expect(await child.record()).toMatchObject({ state: "retrying", resumesAt: expect.any(String) })
+  expect(
+    lab.model.requests.all.filter((each) => each.sessionID === child.id && each.kind === "compaction"),
+  ).toHaveLength(1)
+  await child.interrupt()
+})
+
+test("a compaction goes on when the usage limit ends", async () => {
+  const root = await rootUnder(lab, {})
+  const child = await hung(root)
+  lab.model.scriptedCompactions.add(child.id)
+  await lab.http.post(`/session/${child.id}/compact`)
+  busy(child.hanging)
+  const compaction = await child.step()
+  lab.model.scriptedCompactions.delete(child.id)
+  const from = Date.now()
+  exhausted(compaction, "2 seconds")
+  await child.finish()
+  expect((await root.notice(child)).text).toContain("usage limit")
+  expect(child.events("session.compaction.ended").map(({ created }) => created >= from + 2000)).toEqual([true])
+})
+
+test("a key that is refused after a wait gets one more try, since a login's token may have expired meanwhile", async () => {
+  const root = await rootUnder(lab, { limits: { running: 1 } })
+  const child = await hung(root)
+  const queued = await root.spawn({ background: true })
+  await queued.reaches("waiting")
+  for (const each of [child, queued]) each.respond((step) => step.fail(401, { message: "Expired" }))
+  exhausted(child.hanging, "1 second")
+  for (const each of [child, queued]) await root.notice(each, { state: "error" })
+  expect([child.requests().length, queued.requests().length]).toEqual([3, 2])
 })
 
 test("`rescue.models` come before the wait", async () => {

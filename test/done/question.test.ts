@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { rules, stallAfter } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
-import { base, rootUnder, task, turn } from "../limits/support"
+import { base, busy, rootUnder, task, turn } from "../limits/support"
 import { hung } from "../sessions"
 import { rpc } from "./support"
 
@@ -25,6 +25,29 @@ test("a question frees a blocked parent, and the parent's next message is the an
   await root.rested()
   expect((await root.notices()).map(({ state }) => state)).toEqual(["question", "completed"])
   expect(child.requests()).toHaveLength(2)
+})
+
+test("an answer through `subagent` is not met with the question again", async () => {
+  const root = await rootUnder(lab, {})
+  const child = await root.spawn()
+  const asked = ask(child)
+  await root.notice(child, { state: "question" })
+  await root.idle()
+  const { text } = await root.call("subagent", task("Keep it.", { sessionID: child.id }))
+  expect([(await asked.result).text, text]).toEqual(["Keep it.", expect.not.stringContaining("question")])
+})
+
+test("an answer gives the task no new allowance", async () => {
+  const root = await rootUnder(lab, { limits: { steps: 4 } })
+  const child = await root.spawn({ background: true })
+  for (const _ of [1, 2]) busy(await child.step())
+  const step = await child.step()
+  child.respond((step) => busy(step))
+  step.call("ask_parent", { question }).end()
+  await root.notice(child, { state: "question" })
+  await child.prompt("Keep it.")
+  await root.notice(child, { state: "cancelled" })
+  expect(child.requests()).toHaveLength(4)
 })
 
 test("only a child has the tool, `explore` too, unless a rule of the user's denies it", async () => {

@@ -78,3 +78,13 @@ test("so does the answer to a follow-up that the undone turn gave to an earlier 
   expect(request.text).toContain("The first answer.")
   expect(request.text).not.toContain("The second answer.")
 })
+
+test("a result that one undo would have kept goes when a second takes the turn that launched its child", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  const launch = (await root.messages()).findLast(({ type }) => type === "user")
+  await moments["had been read after that turn"](root, child)
+  await stage(root, launch)
+  await says(root, "Something else.")
+  expect((await says(root, "And then?")).request.text).not.toContain("in two lines")
+})

@@ -3,7 +3,7 @@ import { nesting } from "#lab/config"
 import { needs, sharedLab } from "#lab/vitest"
 import { CALL, inLine, inOrder, ORIGINAL, REFUSAL, RESULT } from "../facts"
 import { finished, hung } from "../sessions"
-import { blocks, endlessShell, halfWrite, ok, refused, rule, statusOf, trusted } from "./support"
+import { blocks, endlessShell, halfWrite, ok, range, refused, rule, statusOf, trusted } from "./support"
 
 const lab = await sharedLab({ config: [nesting, { experimental: { subagent_depth: 2 } }] })
 
@@ -158,6 +158,29 @@ test("a fork that fails names itself, the cause and the way on", async () => {
   expect(await refused(copy.result)).toMatch(new RegExp(`sessionID: ${copy.id}.*No key[^]*session_messages`))
 })
 
+test("a fork that fails gives all that it had answered, as subagent does", async () => {
+  const root = await lab.root()
+  const copy = await fork(root, await finished(root))
+  const findings = range(400)
+    .map((index) => `Finding ${index} of this analysis.`)
+    .join(" ")
+  const first = await copy.step()
+  await copy.prompt("And more.")
+  first.text(findings).end()
+  ;(await copy.step()).fail(401, { message: "No key" })
+  expect(await refused(copy.result)).toContain(findings)
+})
+
+test("a fork of a long history still has its task and its latest work", async () => {
+  const root = await lab.root()
+  const task = `${"Look closely. ".repeat(400)}The end of the task.`
+  const source = await root.spawn({ prompt: `The start of the task. ${task}`, background: true })
+  for (const index of range(20)) await source.call("shell", { command: `seq 900; echo step-${index}-done` })
+  await source.finish("The last words.")
+  const { request } = await (await fork(root, source)).finish()
+  expect(request.text).toMatch(inOrder("The start of the task.", task, "step-17-done", "The last words."))
+})
+
 test("a long answer is shortened, and the result names the tool that reads the rest", async () => {
   const root = await lab.root()
   const copy = await fork(root, await finished(root))
@@ -199,5 +222,7 @@ test("a copy gets the messages that waited for its source, each when the source 
   first.text("Code done.").end()
   expect((await copy.finish("Docs done.")).request.text).toContain("Then write the docs.")
   expect((await root.notice(copy)).text).toMatch(inOrder("Code done.", "Docs done.", "Then write the docs."))
-  expect((await root.notice(source)).text).not.toContain("Then write the docs.")
+  const { text } = await root.notice(source)
+  expect(text).not.toContain("Then write the docs.")
+  expect(text).toContain(copy.id)
 })

@@ -207,6 +207,7 @@ describe("session_context", () => {
       expect(context[0].label).toBe("compaction summary")
       for (const block of context.slice(0, -1)) expect(request.text).toContain(block.text)
       expect(context.at(-1).text).toBe("The new answer")
+      expect(all.join()).toContain("The recent answer")
       expect(all.join()).not.toContain("The old answer")
       expect((await pages(root, "session_messages", { sessionID: child.id })).join()).toContain("The old answer")
     },

@@ -10,7 +10,9 @@ import { SubagentSettings } from "./policy/settings.js"
 import { SubagentStallTimeout } from "./policy/stall-timeout.js"
 import { SubagentReplay } from "./provider/replay.js"
 import { SubagentChanges } from "./read/changes.js"
+import { SubagentHistory } from "./read/history.js"
 import { SubagentSalvage } from "./read/salvage.js"
+import { RunEnding } from "./run/ending.js"
 import { SubagentEvents } from "./run/events.js"
 import { RunRegistry } from "./run/registry.js"
 import { SubagentFamily } from "./store/family.js"
@@ -58,13 +60,16 @@ export const register = Effect.gen(function* () {
       if (node?.parentID) request.messages = SubagentReplay.abridge(SubagentReplay.repair(request.messages))
     })
 
-  /** Where a compaction hides the history before it, the ledger has to keep the files that were changed in that. */
-  const keepFiles = Effect.fnUntraced(function* (sessionID: string) {
+  /** Where a compaction hides the history before it, the status still needs its files, and the result its answers. */
+  const keepHistory = Effect.fnUntraced(function* (sessionID: string) {
     const { parentID, run } = registry.get(sessionID) ?? {}
     const row = parentID && host.lacks("history") ? yield* ledger.get(sessionID) : undefined
     if (!row) return
     const { last, files } = yield* SubagentChanges.ofHistory(host.session, row, run)
     if (last) yield* ledger.save(sessionID, { stretch: { last, files }, stretchUntil: null })
+    if (!run?.steps) return
+    const messages = yield* SubagentHistory.lastRun(host.session, row, run.steps)
+    registry.note(sessionID, { hidden: SubagentHistory.joined(run.hidden, messages) })
   })
 
   yield* ctx.session.hook(
@@ -89,10 +94,25 @@ export const register = Effect.gen(function* () {
     Effect.fnUntraced(function* (request) {
       yield* host.caughtUp
       if (registry.get(request.sessionID)?.run?.awaitingModel) yield* pass(request.sessionID)
-      yield* SessionObserver.guard(() => keepFiles(request.sessionID))
+      yield* SessionObserver.guard(() => keepHistory(request.sessionID))
       yield* Effect.andThen(configure(request), repair(request))
     }),
   )
 
   yield* ctx.session.hook("generate", repair)
+
+  yield* ctx.session.hook(
+    "retry",
+    Effect.fnUntraced(function* (event) {
+      const { sessionID } = event
+      const { waited, compacting } = registry.get(sessionID)?.run ?? {}
+      registry.note(sessionID, { waited: undefined })
+      // opencode takes a login's token before a request waits, and it may have expired since. A retry takes a new one.
+      if (waited && RunEnding.causeOf(event.error) === "auth") event.decision = { retry: true, delay: 0 }
+      // It sends a compaction again with no hook in between.
+      if (!compacting || !(yield* ledger.read(sessionID)).usageLimit) return
+      yield* pass(sessionID)
+      registry.feed(sessionID, { type: "compacting" })
+    }),
+  )
 })

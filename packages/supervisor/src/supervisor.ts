@@ -67,9 +67,9 @@ export const layer = SessionObserver.layer.pipe(
 /** What each location gets. It stays when the user turns the tools off. */
 const hooks = Effect.all([
   SubagentTool.register,
+  SubagentRescue.register,
   SubagentRequest.register,
   SubagentFit.register,
-  SubagentRescue.register,
   SubagentReview.register,
   SubagentHold.register,
   SubagentShells.record,

@@ -69,7 +69,7 @@ export const make = Effect.gen(function* () {
     actor: Actor,
     action: "subagent_cancel" | "subagent_remove",
     sessionIDs: readonly string[],
-    first: Effect.Effect<unknown, RefusedError> = Effect.void,
+    first: Effect.Effect<string | undefined, RefusedError> = Effect.undefined,
   ): Effect.fn.Return<Stopped[], RefusedError> {
     const ids = new Set(sessionIDs)
     const named = yield* Effect.forEach(ids, (id) =>
@@ -92,12 +92,12 @@ export const make = Effect.gen(function* () {
       if (!actor.call) yield* isolation.warned(rows, worktrees)
       const stakes = [...affected.flatMap(({ found }) => atStake(found)), ...worktrees]
       if (stakes.every((id) => approved.has(id))) {
-        yield* first
+        const copy = yield* first
         return yield* Effect.forEach(
           seen,
           ({ row, found, notes }) =>
             affects(found)
-              ? Effect.map(stop.subtree(actor, row.id, why), (stopped) => ({
+              ? Effect.map(stop.subtree(actor, row.id, why, copy), (stopped) => ({
                   row,
                   notes: [...notes, ...undropped(stopped.left)],
                   ...stopped,
@@ -132,10 +132,10 @@ export const make = Effect.gen(function* () {
   return {
     /**
      * Stops all these subagents after one ask, or none of them. If one is a descendant of another, it is reported as a
-     * part of that one. `first` runs between the ask and the stop.
+     * part of that one. `first` runs between the ask and the stop, and may give a fork for its parent to hear of.
      */
     cancel: Effect.fn("SubagentControl.cancel")(
-      (actor: Actor, sessionIDs: readonly string[], first?: Effect.Effect<unknown, RefusedError>) =>
+      (actor: Actor, sessionIDs: readonly string[], first?: Effect.Effect<string | undefined, RefusedError>) =>
         confirmed(actor, "subagent_cancel", sessionIDs, first),
     ),
 

@@ -174,7 +174,8 @@ export const make = Effect.gen(function* () {
         Effect.ignore(sessions.cancelInbox({ sessionID: source.id, inboxID: id })),
       ),
     )
-    if (input.replace) yield* cancel(actor, [source.id], handOver)
+    const sibling = Effect.map(start, ({ child }) => (parentID === source.parentID ? child.id : undefined))
+    if (input.replace) yield* cancel(actor, [source.id], Effect.andThen(handOver, sibling))
     const { child, plan, started } = yield* start
     return {
       sessionID: child.id,

@@ -156,10 +156,11 @@ export const make = Effect.gen(function* () {
       { by, call }: Actor,
       sessionID: Session.ID,
       why: Omit<Subagent.Ending, "by"> = { reason: "cancelled" },
+      copy?: string,
     ) {
       const first = yield* work.survey(sessionID)
       const tell = first.sessions[0]?.parentID !== call?.sessionID
-      const stopped = yield* rounds(first, { ending: { ...why, by }, tell, caller: call?.sessionID })
+      const stopped = yield* rounds(first, { ending: { ...why, by }, tell, caller: call?.sessionID, copy })
       // Waits for the parent to get its notice, because a remove goes on to delete the messages that it is written
       // from.
       if (stopped.left.running.length === 0)

@@ -9,6 +9,7 @@ import type { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
 import { Task } from "../task/task.js"
 import { SubagentText } from "../text.js"
+import { SubagentNotice } from "./notice.js"
 import { SubagentOutbox } from "./outbox.js"
 
 const LISTED = 50
@@ -38,7 +39,7 @@ export const make = Effect.gen(function* () {
     if (busy.length === 0) return []
     const more = busy.length > LISTED ? [`- and ${busy.length - LISTED} more`] : []
     const lead = "These subagents of yours are unfinished. Their results will arrive, so do not start them again:"
-    return [lead, ...busy.slice(0, LISTED).map(line), ...more]
+    return [lead, ...busy.slice(0, LISTED).map(line).map(SubagentNotice.escape), ...more]
   }
 
   return Effect.fnUntraced(function* (request: SessionHooks["context"]) {

@@ -32,7 +32,7 @@ export interface Facts extends Pick<SubagentAdvice.Ended, "parentModel" | "befor
   readonly messages?: readonly SubagentDraft.Drafted[]
   /** The messages of each run that this one has replaced. */
   readonly replaced?: readonly (readonly SessionMessage.Info[])[]
-  readonly result: Pick<Task.Result, "ending" | "error" | "caller" | "run" | "abandoned" | "dropped" | "aside">
+  readonly result: Omit<Task.Result, "key" | "at" | "tell">
   readonly changes?: Subagent.Changes
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
@@ -135,7 +135,9 @@ const OUT_OF_STEPS =
   "It was cut short: its agent allows no more steps, so this is what it had, and may not be the whole task."
 
 /** Who stopped a run. */
-function stopped({ ending, caller, run, abandoned }: Facts["result"]): string {
+function stopped({ ending, caller, run, abandoned, copy }: Facts["result"]): string {
+  if (copy)
+    return `Subagent cancelled: a fork of it, ${copy}, has taken over its task. Do not do that task again: the fork's result will follow.`
   if (ending.cause === "rejected") {
     const { tool, summary } = run?.rejected ?? {}
     const call = tool ? ` in a call of ${SubagentTranscript.quoted(tool)}` : ""
@@ -151,12 +153,13 @@ function stopped({ ending, caller, run, abandoned }: Facts["result"]): string {
 }
 
 /** Clients say "finished", "failed" or "cancelled". This is what that leaves out. */
-function caption({ result: { ending, run }, background }: Facts): string | undefined {
+function caption({ result: { ending, run, copy }, background }: Facts): string | undefined {
   if (ending.cause === "looping") return "Stopped for looping"
   if (ending.cause === "duration" && run?.timeout) return "Stopped at its timeout"
   if (ending.reason === "failed" && run?.fault && run.check?.attempts) return "Its check failed"
   if (ending.reason === "limit") return `Stopped at limits.${ending.cause}`
   if (ending.cause === "removed") return "Deleted"
+  if (copy) return "Replaced by a fork"
   if (ending.reason !== "completed") return undefined
   if (ending.cause) return "Cut short: it ran out of steps"
   if (run?.check) return run.check.passed ? "Checked" : "Unchecked"
@@ -186,11 +189,10 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   // A call that it wrote as text is left out, unless it is all that there is. Words stay: it may not repeat them.
   const retaken = (answer: string, index: number) =>
     run?.reminded && index < found.length - 1 && SubagentNonAnswer.isOnlyCall(answer)
-  const carried = (facts.replaced ?? []).flatMap((run) => answers(run.map((message) => ({ message }))).finished)
-  const texts = [
-    ...carried.filter((answer) => !SubagentNonAnswer.isOnlyCall(answer)),
-    ...found.filter((answer, index) => !retaken(answer, index)),
-  ].filter((answer) => answer !== "")
+  const carried = (facts.replaced ?? [])
+    .flatMap((run) => answers(run.map((message) => ({ message }))).finished)
+    .filter((answer) => !SubagentNonAnswer.isOnlyCall(answer))
+  const texts = [...carried, ...found.filter((answer, index) => !retaken(answer, index))].filter(Boolean)
   const failures = unredone(facts.messages ?? [])
   const lost = lostCalls(facts.messages ?? [])
   const going = list("Its background work goes on, and a later result will follow:", facts.background)
@@ -213,15 +215,12 @@ export function describe(facts: Facts): SubagentNotice.Notice {
     text: SubagentNotice.escape([...paragraphs, ...capped(SubagentSender.lines(facts.messages ?? []))].join("\n\n")),
   })
   const earlier = texts.length > 0 ? ["What it had answered:", ...texts] : []
-  const advice = SubagentAdvice.after({
-    ...facts,
-    ending,
-    errorType: error?.type,
-    model: run?.model,
-    abandoned: facts.result.abandoned,
-  })
+  const { abandoned, copy } = facts.result
+  const advice = copy
+    ? ""
+    : SubagentAdvice.after({ ...facts, ending, errorType: error?.type, model: run?.model, abandoned })
   // Deleting a session interrupts it first, so a cancel cannot know yet whether the work will still be there.
-  const unsure = ending.reason === "cancelled" && !ending.cause && !facts.result.abandoned
+  const unsure = ending.reason === "cancelled" && !ending.cause && !abandoned && !copy
   const lead = unsure ? "Unless it was deleted, its work so far is kept" : undefined
   const kept = SubagentAdvice.all(SubagentAdvice.kept(lead), advice)(facts.tools)
   const dropped = list("Messages that the stop dropped unread:", (facts.result.dropped ?? []).map(SubagentText.json))
@@ -245,7 +244,7 @@ export function describe(facts: Facts): SubagentNotice.Notice {
       next,
       ...done,
       ...notes,
-      ...SubagentIntervention.written(all),
+      ...SubagentIntervention.written([...carried, ...all]),
     ])
   }
   if (facts.result.aside && !run)

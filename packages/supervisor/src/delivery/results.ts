@@ -34,11 +34,13 @@ export const make = Effect.gen(function* () {
   const drafts = yield* SubagentDraft.Service
   const changes = yield* Changes.Service
 
-  const read = (row: SubagentRows.Row, steps: RunState.Run["steps"]) =>
+  const read = (row: SubagentRows.Row, steps: RunState.Run["steps"], hidden: RunState.Run["hidden"]) =>
     drafts
       .attach(
         row.id,
-        Effect.map(SubagentHistory.lastRun(sessions, row, steps), (messages) => ({ messages })),
+        Effect.map(SubagentHistory.lastRun(sessions, row, steps), (found) => ({
+          messages: SubagentHistory.joined(hidden, found),
+        })),
       )
       .pipe(
         Effect.map(({ drafted }) => drafted),
@@ -52,7 +54,7 @@ export const make = Effect.gen(function* () {
     steps: Steps,
     tree?: readonly Session.Info[],
   ) {
-    const messages = steps ? yield* read(row, steps === "all" ? undefined : steps) : []
+    const messages = steps ? yield* read(row, steps === "all" ? undefined : steps, result.run?.hidden) : []
     const jobs = (registry.get(row.id)?.jobs ?? []).map((job) => `${job.type} ${SubagentText.quote(job.title, 200)}`)
     const children = registry.children(row.id).filter((child) => RunTree.busy(registry, child.id))
     const { reason, cause } = result.ending

@@ -59,8 +59,12 @@ export const layer = Layer.effectDiscard(
         // A result goes with the undone turns if a tool call of theirs began a run of that child before it.
         const theirs = ({ toolCallID, startedAt }: { toolCallID?: string; startedAt: number }) =>
           toolCallID !== undefined && startedAt >= since && startedAt <= DateTime.toEpochMillis(time.created)
-        if (child?.parentID === sessionID && !SubagentRows.runs(child).some(theirs))
-          yield* storage.put(`${sessionID}/undone/${id}`, { text, description, metadata })
+        if (child?.parentID !== sessionID) continue
+        const key = `${sessionID}/undone/${id}`
+        // An undo of fewer turns may have saved it.
+        yield* SubagentRows.runs(child).some(theirs)
+          ? storage.remove(key)
+          : storage.put(key, { text, description, metadata })
       }
     })
 

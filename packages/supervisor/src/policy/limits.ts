@@ -71,6 +71,7 @@ export const make = Effect.gen(function* () {
   // It returns when the request may go out. A child that is near a limit is told so in that request.
   return Effect.fnUntraced(function* (sessionID: Session.ID, request?: SessionHooks["context"]) {
     const stored = registry.get(sessionID)?.parentID ? yield* SubagentRetry.persist(ledger.read(sessionID)) : {}
+    registry.note(sessionID, { waited: Boolean(stored.usageLimit) || registry.queued(sessionID) || undefined })
     if (stored.usageLimit) yield* usage.wait(sessionID, stored.usageLimit)
     const own = keepingCaps(yield* turn(sessionID), meters.get(sessionID)?.settings)
     const { parentID, run } = registry.get(sessionID) ?? {}
@@ -96,7 +97,8 @@ export const make = Effect.gen(function* () {
     }
     meter.failure = undefined
     SubagentRescue.arm(registry, meter)
-    if (loop && !loop.told && request) {
+    if (!request) return
+    if (loop && !loop.told) {
       const text = `You have called ${loop.tool} ${loop.times} times with ${loop.input}, and it failed the same way each time: ${loop.result}. It will not work. Find another way, or answer with what you have and what stands in your way. If you go on repeating it, you are stopped.`
       yield* host.session.append(sessionID, { text, description: "In a loop" }, request)
       registry.note(sessionID, { toldLoop: loop })
@@ -104,7 +106,7 @@ export const make = Effect.gen(function* () {
         registry.feed(sessionID, { type: "rescued", done: "told that it was repeating a failing call" })
     }
     const near = meter.used.warned ? undefined : SubagentBudget.near(meter.used, treeCost, limits)
-    if (!near || !request) return
+    if (!near) return
     const text = SubagentBudget.warning(near, meter.used, limits)
     yield* host.session.append(sessionID, { text, description: "Near a limit" }, request)
     yield* meters.update(meter, { warned: true })

@@ -220,8 +220,8 @@ export const register = Effect.gen(function* () {
       const { wall } = registry.now()
       const reset = (SubagentUsageLimit.resetOf(event.error, wall) ?? wall) - wall
       const delay = event.decision.retry ? Math.max(event.decision.delay, reset) : Infinity
-      if (now + delay - since < SubagentRemedy.retriesFor(meter.settings)) return
-      const switches = possible(meter) && (yield* nextModel(meter, event.error)) && (yield* mayGoOn(meter))
+      const long = now + delay - since >= SubagentRemedy.retriesFor(meter.settings)
+      const switches = long && possible(meter) && (yield* nextModel(meter, event.error)) && (yield* mayGoOn(meter))
       if (switches) event.decision = { retry: false }
       else yield* usage.note(event)
     }),

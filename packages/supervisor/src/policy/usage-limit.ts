@@ -14,7 +14,7 @@ import { SubagentSetting } from "./setting.js"
 const MINUTE = 60_000
 const LONGEST = 6 * 60 * MINUTE
 const LONGEST_UNATTENDED = 10 * MINUTE
-/** A shorter wait is left to opencode's own retry. */
+/** A shorter wait is only the pause before opencode's own retry. */
 const SHORTEST = 3 * MINUTE
 /** A timer stands still while the machine sleeps, so the wall clock is read this often. */
 const LOOK_EVERY = 5_000
@@ -49,7 +49,9 @@ export const make = Effect.gen(function* () {
     note: Effect.fnUntraced(function* (event: SessionHooks["retry"]) {
       const now = registry.now().wall
       const until = resetOf(event.error, now)
-      if (!until || (event.decision.retry && until - now <= SHORTEST)) return
+      if (!until) return
+      if (event.decision.retry && until - now <= SHORTEST)
+        return void (event.decision = { retry: true, delay: Math.max(event.decision.delay, until - now) })
       const { type, message, status } = event.error
       const error = { type, message: SubagentText.excerpt(message, 1000), ...(status && { status }) }
       yield* ledger.save(event.sessionID, { usageLimit: { until, error } })

@@ -13,6 +13,8 @@ import { SubagentText } from "../text.js"
 const BATCH = 20
 const MAX_BATCH = 100
 const DAMAGE = "subagent.damage"
+/** In the metadata of a message that stands in for all that came before a compaction. */
+export const HIDDEN = "subagent.hidden"
 
 export const createdAt = (message: SessionMessage.Info): number => DateTime.toEpochMillis(message.time.created)
 
@@ -66,6 +68,11 @@ export const isBarrier = (message: SessionMessage.Info): boolean =>
 
 export const isCompaction = (message: SessionMessage.Info): boolean =>
   message.type === "compaction" && message.status === "completed"
+
+/** Two readings of one history, which may overlap. */
+export function joined(earlier: readonly SessionMessage.Info[] = [], later: readonly SessionMessage.Info[]) {
+  return [...new Map([...earlier, ...later].map((message) => [message.id, message])).values()]
+}
 
 export interface Range {
   /** Absent for the newest messages. */

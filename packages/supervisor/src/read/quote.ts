@@ -45,12 +45,16 @@ const filed = Effect.fnUntraced(function* (block: SubagentFrame.Block, save: Sav
 export const bounded = Effect.fnUntraced(
   function* (blocks: readonly SubagentFrame.Block[], save: Save) {
     if (bytes(blocks) <= ROOM) return blocks
-    const share = ROOM / blocks.length
-    const fewer = yield* Effect.forEach(blocks, (block) =>
-      bytes([block]) > share ? filed(block, save) : Effect.succeed(block),
+    // Where a whole history is quoted, the first block is the task.
+    const share = (index: number) => Math.max(ROOM / blocks.length, index === 0 ? ROOM / 4 : 0)
+    const fewer = yield* Effect.forEach(blocks, (block, index) =>
+      bytes([block]) > share(index) ? filed(block, save) : Effect.succeed(block),
     )
     if (bytes(fewer) <= ROOM) return fewer
-    return [yield* filed({ label: "your unfinished work", text: SubagentFrame.render(fewer) }, save)]
+    const newest = SubagentFrame.fitting(fewer.slice(1).toReversed(), { bytes: ROOM / 2, lines: Infinity })
+    const file = yield* save(SubagentFrame.render(blocks.slice(1, -newest)))
+    const label = `left out here, for its length | read what you need of it in the file ${SubagentText.json(file)}`
+    return [...fewer.slice(0, 1), { label }, ...fewer.slice(-newest)]
   },
   (fitted, blocks) =>
     Effect.catch(fitted, (error) => Effect.as(Effect.logWarning("could not save a subagent's draft", error), blocks)),

@@ -104,15 +104,18 @@ export const make = Effect.gen(function* () {
     options: { readonly from?: ContextPosition; readonly full?: boolean },
   ) {
     const { first, size } = options.from ?? (yield* extent(sessionID))
-    const visible = (range: SubagentHistory.Range) =>
-      Effect.map(load(sessionID, range), ({ messages, more }) => {
-        const start = messages.findIndex((message) => message.id === first)
-        const kept = messages.slice(Math.max(0, start))
-        return {
-          messages: kept.map((message) => ({ id: message.id, blocks: SubagentTranscript.visible(message) })),
-          more: more && start < 0,
-        }
-      })
+    const visible = Effect.fnUntraced(function* (range: SubagentHistory.Range) {
+      const { messages, more } = yield* load(sessionID, range)
+      const start = messages.findIndex((message) => message.id === first)
+      const kept = messages.slice(Math.max(0, start))
+      // What a compaction has kept word for word comes only with the whole context.
+      const [head] = (kept[0]?.type === "compaction" && (yield* SubagentHistory.context(sessions, sessionID))) || []
+      const shown = kept.map((message) => (message.id === head?.id ? head : message))
+      return {
+        messages: shown.map((message) => ({ id: message.id, blocks: SubagentTranscript.visible(message) })),
+        more: more && start < 0,
+      }
+    })
     const { blocks, next } = yield* TranscriptPage.read(visible, { ...options, limit: first ? Infinity : 0 })
     return { size, blocks, next: next && ({ ...next, first, size } satisfies ContextPosition) }
   })

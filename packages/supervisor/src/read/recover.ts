@@ -6,12 +6,14 @@ import { resolve } from "node:path"
 import type { Subagent } from "#api/subagent"
 import type { Session } from "@opencode/schema/session"
 import { Host } from "../host/host.js"
+import { RunRegistry } from "../run/registry.js"
 import { SubagentDraft } from "../store/draft.js"
 import { SubagentCallInput } from "./call-input.js"
 import { SubagentFiles } from "./files.js"
 import { SubagentHistory } from "./history.js"
 
-// The TUI and the page read a growing draft again and again, so the search behind it cannot cover a long history.
+// The TUI and the page read a growing draft again and again, so the search behind it, or behind a step of a
+// running child, cannot cover a long history.
 const MESSAGES_BEHIND = 100
 
 /** The new files of a patch, which is how GPT models write a whole file. Each of their lines is behind a `+`. */
@@ -77,6 +79,7 @@ const repeats = (later: Subagent.Part, earlier: Subagent.Part) =>
 export const make = Effect.gen(function* () {
   const { session: sessions } = yield* Host.Service
   const drafts = yield* SubagentDraft.Service
+  const registry = yield* RunRegistry.Service
 
   return Effect.fn("SubagentRecover.latest")(function* (sessionID: Session.ID) {
     const { directory } = (yield* sessions.get(sessionID)).location
@@ -84,8 +87,13 @@ export const make = Effect.gen(function* () {
     const marked = (part: Subagent.Part): Subagent.Part =>
       part.path && written.has(resolve(directory, part.path)) ? { ...part, stale: true } : part
     const parts: Subagent.Part[] = []
-    const at: { before?: SessionMessage.ID; more: boolean; behind: number } = { more: true, behind: 0 }
-    while (at.more && at.behind < MESSAGES_BEHIND) {
+    const at: { before?: SessionMessage.ID; more: boolean; behind: number; read: number } = {
+      more: true,
+      behind: 0,
+      read: 0,
+    }
+    const running = registry.get(sessionID)?.run !== undefined
+    while (at.more && (running && !parts.some(isWork) ? at.read : at.behind) < MESSAGES_BEHIND) {
       const page = yield* drafts.attach(sessionID, SubagentHistory.page(sessions, { sessionID, before: at.before }))
       for (const step of page.drafted.toReversed()) {
         const left = unfinished(step)?.map(marked)
@@ -93,7 +101,7 @@ export const make = Effect.gen(function* () {
         parts.unshift(...(left ?? []).filter((part) => at.behind === 0 || (part.kind === "file" && !part.stale)))
         for (const path of writtenWhole(step.message)) written.add(resolve(directory, path))
       }
-      Object.assign(at, { before: page.messages[0]?.id, more: page.more })
+      Object.assign(at, { before: page.messages[0]?.id, more: page.more, read: at.read + page.messages.length })
     }
     return parts.filter((part, index) => !parts.slice(0, index).some((earlier) => repeats(part, earlier)))
   })

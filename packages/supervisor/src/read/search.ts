@@ -22,7 +22,7 @@ export class QueryTooLongError extends Data.TaggedError("SubagentSearch.QueryToo
 }
 
 export interface Page extends TranscriptPage.Page {
-  /** How many damaged messages and deleted output files could not be searched. */
+  /** How many unreadable parts of the history and deleted output files could not be searched. */
   readonly gaps?: number
 }
 
@@ -72,7 +72,7 @@ export const read = Effect.fnUntraced(function* <E>(
       if (found.length > wanted) break
       const scanner = () => SubagentPassages.scanner(query, wanted + 1 - found.length, unseenUpTo(block, from))
       const saved = block.file === undefined ? undefined : yield* scanFile(block.file, scanner())
-      if (block.damaged || (block.file !== undefined && !saved)) at.gaps++
+      if (block.gap || (block.file !== undefined && !saved)) at.gaps++
       // The stored text is a part of the file plus opencode's remarks, so it is searched only if the file has no match.
       if (saved?.matched) found.push(...located(block, saved.passages, "the whole output"))
       else found.push(...located(block, scanner().end(block.text).passages))

@@ -96,6 +96,9 @@ function markerStatus({ marker }: End): Pick<Item, "status" | "errorSummary"> {
   return { status: marker.outcome === "interrupted" ? "cancelled" : "failed" }
 }
 
+/** By the reason of an ending that the ledger has. */
+const ENDED: Readonly<Record<string, Status>> = { completed: "succeeded", failed: "failed" }
+
 /**
  * The runs of a child, oldest first. The store marks where a run ends, unless a crash or a rejected ask ended it; the
  * ledger knows where the latest ones began.
@@ -129,6 +132,9 @@ export function runs(row: SubagentRows.Row, markers: readonly End[], liveness: L
         each.endedAt === start.endedAt || (each.endedAt >= start.startedAt && each.endedAt <= (next ?? Infinity)),
     )
     if (marker) unused.delete(marker)
+    // On stock, a compaction hides the markers before it.
+    if (!marker?.marker && start.ending && start.ending.reason !== "crash")
+      return { ...own, status: ENDED[start.ending.reason] ?? "cancelled", endedAt: start.endedAt }
     // A run that was cut off gets its marker when somebody stops it.
     const cut = cutAt !== undefined &&
       marker?.marker?.outcome !== "succeeded" && { endedAt: cutAt, cutOff: true as const }

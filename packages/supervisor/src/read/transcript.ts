@@ -17,8 +17,8 @@ export interface Block extends SubagentFrame.Block {
   readonly place: number
   /** The file that has all of an output, when `text` is only a part. */
   readonly file?: string
-  /** It stands in for a message that could not be read. */
-  readonly damaged?: boolean
+  /** It stands in for messages that could not be read. */
+  readonly gap?: boolean
 }
 
 /** A message with what the store lacks of it. */
@@ -158,8 +158,9 @@ function stamp(message: SessionMessage.Info, all: readonly Piece[]): Block[] {
 export function blocks(source: Source): Block[] {
   const { message } = source
   if (message.type === "system" && SubagentHistory.isDamaged(message))
-    return [{ label: message.text, messageID: message.id, place: 0, damaged: true }]
-  return stamp(message, body(source))
+    return [{ label: message.text, messageID: message.id, place: 0, gap: true }]
+  const all = stamp(message, body(source))
+  return message.metadata?.[SubagentHistory.HIDDEN] ? all.map((block) => ({ ...block, gap: true })) : all
 }
 
 /** The blocks of a message that reach the session's model. */

@@ -102,6 +102,7 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
         awaitingModel: true,
         model: input.model,
         cutCall: false,
+        compacting: false,
         text: undefined,
         check: run.check && { ...run.check, passed: false },
         rejected: undefined,
@@ -112,7 +113,7 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
       return { worked: true, steps, model: input.model }
     }
     case "compacting":
-      return { awaitingModel: true, retry: undefined }
+      return { awaitingModel: true, compacting: true, retry: undefined }
     case "rescued": {
       const rescue = run.rescue && { ...run.rescue, done: [...run.rescue.done, input.done] }
       return { rescue, awaitingModel: false, retry: undefined, resumesAt: undefined, calls: [] }

@@ -50,6 +50,8 @@ export interface Run {
   readonly files: readonly string[]
   /** The messages of its first and its latest step. */
   readonly steps?: { readonly first: SessionMessage.ID; readonly last: SessionMessage.ID }
+  /** Its messages that a compaction has put out of reach, on a host that lacks history. */
+  readonly hidden?: readonly SessionMessage.Info[]
   readonly model?: string
   readonly agent?: Agent.ID
   /** The text of its latest step. */
@@ -74,6 +76,10 @@ export interface Run {
   readonly question?: Question
   /** When the usage limit ends that it waits for, or has failed at, in epoch milliseconds. */
   readonly resumesAt?: number
+  /** Its latest request had to wait for a slot, or for a usage limit to end. */
+  readonly waited?: boolean
+  /** A compaction has begun, and no step has followed. */
+  readonly compacting?: boolean
   readonly check?: Subagent.Check
   /** How many steps it had finished when its check last sent it back to work. */
   readonly checkedAfter?: number

@@ -60,6 +60,8 @@ export interface Stop {
   readonly aside?: boolean
   /** It goes with its parent's turn, so the news waits for the next one. */
   readonly abandoned?: boolean
+  /** The fork that has taken over its task, as another child of its parent. */
+  readonly copy?: string
   /** The start of each prompt that is dropped unread, from its inbox or from one below it. */
   readonly dropped?: readonly string[]
   /** The keys under which its result was saved before anything was stopped: one for each of the stops that overlap. */

@@ -53,7 +53,7 @@ export const make = Effect.gen(function* () {
       }
       const result = reply.notice
       if (result.state !== "completed")
-        return yield* new ToolFailure({ message: `${SuperviseHints.unfinished(sessionID, result)}\n${about}` })
+        return yield* new ToolFailure({ message: `${yield* SuperviseHints.unfinished(sessionID, result)}\n${about}` })
       const answer = SuperviseOutput.shorten(
         SubagentNotice.escape(result.text),
         SubagentAdvice.first(

@@ -2,8 +2,11 @@ export * as SuperviseHints from "./hints.js"
 
 import type { ToolHooks } from "@opencode/plugin/effect/tool"
 import type { Tool } from "@opencode/schema/tool"
+import type { Effect } from "effect"
 import { SubagentAdvice } from "../delivery/advice.js"
 import type { SubagentNotice } from "../delivery/notice.js"
+import { SubagentRoom } from "../delivery/room.js"
+import { SubagentSpill } from "../store/spill.js"
 import type { Task } from "../task/task.js"
 import { SubagentText } from "../text.js"
 import { SuperviseOutput } from "./output.js"
@@ -35,11 +38,20 @@ export function finished(sessionID: string, answer: string, tools: SubagentAdvic
 
 const CANCELLED = "Subagent cancelled"
 
-/** The error of a foreground call whose child did not finish. It starts as opencode's own does. */
-export const unfinished = (sessionID: string, { state, text }: SubagentNotice.Notice): string =>
-  state === "error"
-    ? `Subagent failed (sessionID: ${sessionID}): ${text}`
-    : `Subagent cancelled (sessionID: ${sessionID})${text.startsWith(CANCELLED) ? text.slice(CANCELLED.length) : `\n${text}`}`
+/**
+ * The error of a foreground call whose child did not finish. It starts as opencode's own does. opencode cuts only the
+ * result of a call that succeeded, so this is cut here.
+ */
+export function unfinished(sessionID: string, { state, text, room }: SubagentNotice.Notice): Effect.Effect<string> {
+  const whole =
+    state === "error"
+      ? `Subagent failed (sessionID: ${sessionID}): ${text}`
+      : `Subagent cancelled (sessionID: ${sessionID})${text.startsWith(CANCELLED) ? text.slice(CANCELLED.length) : `\n${text}`}`
+  return SubagentRoom.fit(whole, room, SubagentSpill.save)
+}
+
+/** Such an error holds the child's work so far, and has been sized as a result. */
+export const isUnfinished = (message: string): boolean => /^Subagent (failed|cancelled) \(sessionID: /.test(message)
 
 const textOf = ({ content }: Tool.Result) =>
   typeof content === "string" ? content : content?.map((item) => (item.type === "text" ? item.text : "")).join("")

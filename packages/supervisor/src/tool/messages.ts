@@ -15,7 +15,7 @@ export const name = "session_messages"
 
 function passages(sessionID: string, { blocks, gaps }: SubagentSearch.Page): string {
   const missed = gaps
-    ? `. Not searched: ${SubagentText.count(gaps, "item")} (a damaged message, or the rest of a long output whose file is gone)`
+    ? `. Not searched: ${SubagentText.count(gaps, "item")} (a damaged message, all before a compaction on stock opencode, or the rest of a long output whose file is gone)`
     : ""
   if (blocks.length === 0)
     return `Nothing in ${sessionID} contains that text${missed}. "query" is plain text, not a pattern: try one short word.`

@@ -8,11 +8,10 @@ import { ChangesIsolation } from "../changes/isolation.js"
 import { SubagentLaunch } from "../control/launch.js"
 import { SubagentLimitControl } from "../control/limits.js"
 import { SubagentAdvice } from "../delivery/advice.js"
-import { SubagentRoom } from "../delivery/room.js"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
-import { SubagentSpill } from "../store/spill.js"
 import type { TaskOwner } from "../task/owner.js"
+import { Task } from "../task/task.js"
 import { SubagentTasks } from "../task/tasks.js"
 import { callerOf, failure } from "./define.js"
 import type { ToolFailure } from "./failure.js"
@@ -72,9 +71,7 @@ export const register = Effect.gen(function* () {
     const { notice } = answer
     if (notice.state === "completed")
       return result(childID, "completed", notice.text, SuperviseHints.finished(childID, notice.text, tools))
-    // opencode cuts only the result of a call that succeeded.
-    const message = yield* SubagentRoom.fit(SuperviseHints.unfinished(childID, notice), notice.room, SubagentSpill.save)
-    return yield* failure({ message })
+    return yield* failure({ message: yield* SuperviseHints.unfinished(childID, notice) })
   })
 
   /** With `worktree`, the new child moves there before anybody hears of it. */
@@ -121,6 +118,7 @@ export const register = Effect.gen(function* () {
         yield* Deferred.succeed(expected, yield* Scope.provide(launched, scope))
       })
 
+      const movedBefore = Task.open(registry.get(input.sessionID))?.route.type === "notice"
       const native = background && host.keepsJobs(context.sessionID)
       // The description becomes the child's title, and opencode's TUI crashes on a title with a control character.
       const theirs = { ...input, description: plain(input.description), background: native }
@@ -145,7 +143,9 @@ export const register = Effect.gen(function* () {
         if (Exit.isSuccess(ended) && ended.value.metadata?.status === "running" && host.lacks("notices"))
           tasks.background(childID, { movedBy: "user" })
       })
-      return yield* reply(context.sessionID, childID, yield* tasks.answer(owned.value))
+      const answer = yield* tasks.answer(owned.value)
+      // What moved the task to the background before this call is no news.
+      return yield* reply(context.sessionID, childID, movedBefore && "movedBy" in answer ? { type: "notice" } : answer)
     }, Effect.scoped)
 
   yield* ctx.tool.transform((editor) =>

@@ -90,9 +90,10 @@ export const register = Effect.gen(function* () {
 
   yield* ctx.tool.hook("execute.after", (event) =>
     Effect.sync(() => {
+      const sized = event.status === "error" && SuperviseHints.isUnfinished(event.error.message)
       const complaint = STRICT.includes(event.tool) ? undefined : argumentsOf(event)?.complaint
       if (complaint) SuperviseHints.prepend(event, `${complaint} The rest was ignored.`)
-      if (event.status === "error" && names.has(event.tool))
+      if (event.status === "error" && names.has(event.tool) && !sized)
         event.error.message = SuperviseOutput.shortenError(event.error.message)
     }),
   )

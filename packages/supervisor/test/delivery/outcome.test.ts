@@ -87,3 +87,9 @@ test("many failures are counted, not listed", () => {
   const lines = describe([...failures, said("Done.")]).match(/^- .*/gm)
   expect([lines.length, lines.at(-1)]).toEqual([11, "- and 15 more"])
 })
+
+test("a result at a limit has the answers of the runs that it replaced", () => {
+  const result = { ending: { reason: "limit", cause: "steps" } }
+  const facts = { messages: [{ message: said("Second.") }], replaced: [[said("First.")]], background: [], tools: [] }
+  expect(SubagentOutcome.describe({ ...facts, result }).text).toMatch(/First\.\n\nSecond\.$/)
+})

@@ -7,6 +7,7 @@ import type { SessionMessage } from "@opencode/schema/session-message"
 import { Clock, Data, DateTime, Effect } from "effect"
 import type { Hooks } from "#api/hooks"
 import type { Event, NotFound, Sessions } from "#api/powers"
+import { SubagentHistory } from "../../read/history.js"
 import { SubagentRows } from "../../store/rows.js"
 import { StockNotes } from "./notes.js"
 
@@ -26,7 +27,8 @@ function withStart(messages: SessionMessage.Info[]): SessionMessage.Info[] {
   const [first] = messages
   if (first?.type !== "compaction") return messages
   const id = first.id.slice(0, -1) as SessionMessage.ID
-  return [{ type: "synthetic", id, time: { created: first.time.created }, text: UNREADABLE }, ...messages]
+  const metadata = { [SubagentHistory.HIDDEN]: true }
+  return [{ type: "synthetic", id, time: { created: first.time.created }, text: UNREADABLE, metadata }, ...messages]
 }
 
 /** The calls on sessions that have nothing to do with a run. */
