@@ -1,6 +1,7 @@
 import fs from "node:fs"
 import path from "node:path"
 import { expect, test } from "vitest"
+import { rules } from "#lab/config"
 import { needs, sharedLab } from "#lab/vitest"
 import { edit, project, rpc, shell, three, write } from "./support"
 
@@ -202,4 +203,16 @@ test("a worktree that git can no longer read is removed at the second try", asyn
   await expect(remove()).rejects.toThrow("worktree")
   await remove()
   expect(await root.children()).toEqual([])
+})
+
+test("a config that git ignores holds in a worktree too, and is no change of the child's", async () => {
+  const files = {
+    ".gitignore": "opencode.json\n.opencode\n",
+    ".opencode/opencode.json": JSON.stringify(rules("deny", "shell")),
+  }
+  const place = await project(lab, files, { config: rules("deny", "webfetch") })
+  const child = await place.spawn({ worktree: true })
+  const { tools } = (await child.finish()).request
+  expect(["read", "shell", "webfetch"].map((tool) => tools.includes(tool))).toEqual([true, false, false])
+  expect((await rpc(lab, "changes", child)).files).toEqual([])
 })

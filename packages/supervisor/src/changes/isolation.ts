@@ -64,11 +64,9 @@ export const make = Effect.gen(function* () {
       name: `subagent-${sessionID.slice(-8)}`,
     })
     yield* Effect.gen(function* () {
-      const tree = yield* attempt(() => ChangesWorktree.seed(source, directory))
-      const inside = path.join(
-        directory,
-        ChangesContent.within(source, yield* Effect.promise(() => ChangesContent.real(from))) ?? "",
-      )
+      const folder = ChangesContent.within(source, yield* Effect.promise(() => ChangesContent.real(from))) ?? ""
+      const tree = yield* attempt(() => ChangesWorktree.seed(source, directory, folder))
+      const inside = path.join(directory, folder)
       yield* attempt(() => fs.mkdir(inside, { recursive: true }))
       const worktree = { projectID, directory, origin: shared?.origin ?? source, tree, written: [] }
       const gained = shared && (yield* attempt(() => ChangesWorktree.gained(shared, worktree)))

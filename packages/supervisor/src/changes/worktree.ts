@@ -9,6 +9,7 @@ import type { Change } from "./merge.js"
 import { ChangesTrees } from "./trees.js"
 
 const OBJECTS = "subagent-objects"
+const CONFIG = ["opencode.json", "opencode.jsonc", ".opencode"]
 
 export const top = (directory: string): Promise<string> =>
   ChangesGit.text({ cwd: directory }, ["rev-parse", "--show-toplevel"]).then(ChangesContent.real)
@@ -19,12 +20,25 @@ export const hasCommit = (root: string): Promise<boolean> =>
     () => false,
   )
 
-/** Gives a new worktree the changes that are not committed in its origin, and returns the tree that it starts from. */
-export async function seed(origin: string, directory: string): Promise<string> {
+/** The files of opencode's config for this folder that git ignores. They hold the user's rules, and may name our plugin. */
+async function ignoredConfig(origin: string, folder: string): Promise<string[]> {
+  const parts = folder.split("/").filter(Boolean)
+  const folders = [[], ...parts.map((_, index) => parts.slice(0, index + 1))]
+  const paths = folders.flatMap((each) => CONFIG.map((name) => [...each, name].join("/")))
+  const args = ["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...paths]
+  const files = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, args)).stdout)
+  return files.filter((file) => !file.includes(".opencode/node_modules/"))
+}
+
+/**
+ * Gives a new worktree the changes that are not committed in its origin, and the config for work in `folder` of it.
+ * Returns the tree that it starts from.
+ */
+export async function seed(origin: string, directory: string, folder: string): Promise<string> {
   const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules"]
   const files = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, args)).stdout).map((line) => line.slice(3))
   // Those that git tracks come first, so a folder is emptied before a file takes its place.
-  for (const file of files) {
+  for (const file of [...files, ...(await ignoredConfig(origin, folder))]) {
     const [from, to] = [path.join(origin, file), path.join(directory, file)]
     if ((await ChangesContent.real(path.dirname(to))) !== path.dirname(to)) continue
     const info = await ChangesContent.stat(from)
