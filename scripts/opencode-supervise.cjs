@@ -31,7 +31,8 @@ async function runCommand() {
   const [script] = await built("command")
   const { version } = JSON.parse(readFileSync(join(project, "package.json"), "utf8"))
   const binary = usesBinary() ? parts.binary[0] : undefined
-  ;(await import(pathToFileURL(script).href)).run({ version, plugin, configs, binary, build: () => built("plugin") })
+  const install = { version, plugin, configs, binary, built: existsSync(parts.binary[0]) ? parts.binary[0] : undefined }
+  ;(await import(pathToFileURL(script).href)).run({ ...install, build: () => built("plugin") })
 }
 
 async function main(args) {

@@ -145,6 +145,15 @@ describe("changing", () => {
     expect((await child.record()).ending).toEqual({ reason: "cancelled", by: "user" })
   })
 
+  test("a message that begins with a dash is sent, and not taken for flags", async () => {
+    const child = await finished(await lab.root())
+    for (const text of ["- fix the tests\n- then stop", "--force is not allowed"]) {
+      expect((await subagent("send", child.id, text)).stdout).toContain("Sent")
+      await child.finish()
+      expect((await child.messages()).findLast(({ type }) => type === "user").text).toBe(text)
+    }
+  })
+
   test("send and fork take another model, and fork copies only what came before a message", async () => {
     const root = await lab.root()
     const child = await finished(root, "The first answer.")

@@ -122,12 +122,27 @@ test("opencode's variables move the global config, and --config names another", 
     expect(readFileSync(join(folder, place, "opencode.json"), "utf8")).toContain(ENTRY)
 })
 
-test("the config of opencode 1 is left alone, unless opencode 2 is installed beside it", async () => {
+test("an entry for one project keeps the global entry's limits", async () => {
+  const options = { limits: { tree_cost: 50 } }
+  const { setup, home } = user({ "opencode.json": JSON.stringify({ plugins: [{ package: plugin, options }] }) })
+  await setup("--config", "project.json")
+  expect(parse(readFileSync(join(home, "project.json"), "utf8")).plugins).toEqual([{ package: plugin, options }])
+})
+
+test("a preview of opencode is not taken for an old release", async () => {
+  const { setup, home } = user()
+  writeFileSync(join(home, "bin", "opencode"), "#!/bin/sh\necho 0.0.0-next-17444", { mode: 0o755 })
+  expect((await setup()).code).toBe(0)
+})
+
+test("the config of opencode 1 is left alone, unless it takes the entry and opencode 2 is installed beside it", async () => {
   const { setup, home, read } = user({ "opencode.json": "{}" })
   const install = (name, version) =>
     writeFileSync(join(home, "bin", name), `#!/bin/sh\necho ${version}`, { mode: 0o755 })
-  install("opencode", "1.18.0")
-  expect([await setup(), read()]).toMatchObject([{ code: 1, stderr: expect.stringContaining("1.18.0") }, "{}"])
+  install("opencode", "1.18.9")
+  expect([await setup(), read()]).toMatchObject([{ code: 1, stderr: expect.stringContaining("1.18.9") }, "{}"])
   install("opencode2", "opencode v2.2.5")
+  expect([await setup(), read()]).toMatchObject([{ code: 1, stderr: expect.stringContaining("1.18.16") }, "{}"])
+  install("opencode", "1.18.16")
   expect([await setup(), read()]).toMatchObject([{ code: 0 }, expect.stringContaining(ENTRY)])
 })

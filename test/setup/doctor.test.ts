@@ -69,6 +69,12 @@ test("doctor finds an entry whose install is gone", async () => {
   expect(await doctor(lab)).toMatchObject({ code: 1, supervisor: null, problems })
 })
 
+test("doctor finds one that is gone and is named by a relative path", async () => {
+  const lab = await ownLab({ ...onStock, service: true, files: withPlugin({}, "./node_modules/opencode-supervise") })
+  const problems = [expect.stringMatching(/node_modules\/opencode-supervise.*not exist/)]
+  expect(await doctor(lab)).toMatchObject({ code: 1, supervisor: null, problems })
+})
+
 test("doctor names the entry that turns the plugin off", async () => {
   const files = { [CONFIG]: JSON.stringify({ plugins: [plugin, "-opencode.tool.supervise"] }) }
   const problems = [expect.stringMatching(/-opencode\.tool\.supervise.*opencode\.json/)]

@@ -2,7 +2,7 @@ import type { OpenCodeClient } from "@opencode/client/promise"
 import { Effect, type Context } from "effect"
 import { Command } from "effect/cli"
 import type { Endpoint, Host as Ways } from "#cli/main"
-import { connection, verbs, wait, type Verb } from "#cli/spec"
+import { connection, markingText, verbs, wait, type Verb } from "#cli/spec"
 import { command } from "./stock/command"
 import { found } from "./stock/store"
 import { uninstall, updater, upgrade } from "./stock/updates"
@@ -54,6 +54,7 @@ export const commandLine =
       if (!loader) throw new Error(`opencode has no handler for: ${path.join(" ")}`)
       return loader.load()
     }
+    process.argv.push(...markingText(process.argv.splice(2)))
     const subagent = subagentCommand(host)
     const run = { ...at(root, "run"), spec: Command.withSharedFlags(at(root, "run").spec, { wait }) }
 

@@ -41,6 +41,17 @@ const keep = Flag.String("keep").pipe(
   Flag.atLeast(0),
 )
 
+/**
+ * The parser takes a message such as "- fix the tests" for a row of short flags, of which `h` prints the help. A space
+ * before it makes it a value, and `words` takes that away again.
+ */
+export const markingText = (args: readonly string[]): string[] =>
+  args[0] === "subagent" && ["send", "fork", "answer"].includes(args[1] ?? "")
+    ? args.map((arg) => (/^-[^=\s]*\s/.test(arg) ? ` ${arg}` : arg))
+    : [...args]
+
+export const words = (args: readonly string[]): string => args.map((arg) => arg.replace(/^ -/, "-")).join(" ")
+
 /** A new verb needs an entry here, and a function of the same name in main.ts. */
 export const verbs = {
   list: {

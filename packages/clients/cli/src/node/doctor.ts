@@ -72,13 +72,15 @@ async function examine(install: Install, { client, rpc, here, directory }: Conte
   const builtIn = plugins.data.some(({ source, id }) => source.type === "builtin" && id?.includes("supervise"))
   const ours = plugins.data.filter((plugin) => isOurs(targetOf(plugin) ?? ".", "/"))
   const active = ours.find(({ state }) => state.status === "active")
-  // A folder that is gone is reported with the file that names it.
-  const failures = ours.flatMap((plugin) =>
-    plugin.state.status === "failed" && !(plugin.source.type === "local" && !existsSync(plugin.source.path))
-      ? `The plugin at ${targetOf(plugin)} failed: ${plugin.state.error}. Search opencode's log for ${plugin.state.ref ?? "its path"}.`
-      : [],
-  )
   const files = configFiles(install, directory).flatMap((path) => fileProblems(path, { builtIn }))
+  const failures = ours.flatMap((plugin) => {
+    const target = targetOf(plugin) ?? ""
+    // A folder that is gone is reported with the file that names it, if that gives its whole path.
+    if (plugin.state.status !== "failed" || files.some((problem) => problem.includes(` names ${target}`))) return []
+    if (plugin.source.type === "local" && !existsSync(target))
+      return `The plugin at ${target} does not exist. Install it there, or correct that entry of "plugins".`
+    return `The plugin at ${target} failed: ${plugin.state.error}. Search opencode's log for ${plugin.state.ref ?? "its path"}.`
+  })
   const missing = !trees && ours.every(({ state }) => state.status === "active") ? [whyNone(entries)] : []
   return {
     version: info.version,

@@ -9,7 +9,7 @@ import { Effect, type Scope } from "effect"
 import { authorization, type Endpoint } from "../endpoint"
 import type { Host } from "../main"
 import { COMMAND, type Install } from "./install"
-import { findProgram, isTooOld, output } from "./program"
+import { findProgram, isTooOld, output, programAt } from "./program"
 
 const attempt = <Value>(run: (signal: AbortSignal) => Promise<Value>) =>
   Effect.tryPromise({ try: run, catch: (error) => (error instanceof Error ? error : new Error(String(error))) })
@@ -35,8 +35,9 @@ async function named(url: string) {
 }
 
 function opencode(install: Install) {
-  const program = findProgram(install)
+  const program = findProgram(programAt(install.binary ?? "opencode"))
   if (program && !isTooOld(program)) return program.command
+  if (install.built) return install.built
   throw new Error(
     `No server is running, and opencode 2 is not on the PATH to start one. Start opencode, or pass --server <url>.\n` +
       `To use our own build of opencode instead, run: ${COMMAND} --version`,

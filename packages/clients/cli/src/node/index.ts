@@ -2,7 +2,7 @@
 import { Effect, Option, Runtime } from "effect"
 import { CliConfig, Command, Flag, GlobalFlag } from "effect/cli"
 import { main, reported, withServer } from "../main"
-import { connection, format, verbs, type Verb } from "../spec"
+import { connection, format, markingText, verbs, type Verb } from "../spec"
 import { doctor } from "./doctor"
 import { makeHost } from "./host"
 import { COMMAND, type Install } from "./install"
@@ -55,7 +55,7 @@ export function run(install: Install) {
     Command.withDescription(DESCRIPTION),
     Command.withSubcommands([setupCommand(install), doctorCommand(install), subagent]),
   )
-  const program = Command.runWith(command, { version: install.version })(process.argv.slice(2)).pipe(
+  const program = Command.runWith(command, { version: install.version })(markingText(process.argv.slice(2))).pipe(
     Effect.scoped,
     Effect.provide(CliConfig.layer({ builtIns: [GlobalFlag.Help] })),
   )

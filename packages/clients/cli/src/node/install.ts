@@ -9,6 +9,8 @@ export interface Install {
   readonly configs: readonly [string, string]
   /** Our binary, if the user works with it and not with the plugin. */
   readonly binary?: string
+  /** Our binary, if it has been built. */
+  readonly built?: string
 }
 
 export const COMMAND = "opencode-supervise"

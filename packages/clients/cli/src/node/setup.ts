@@ -15,17 +15,28 @@ import { inert, print, remark } from "../output"
 import { ourEntries, parseConfig, readConfig, type Config } from "./config"
 import { COMMAND, type Install } from "./install"
 import { append, property, remove, replace } from "./jsonc"
-import { findProgram, isTooOld } from "./program"
+import { findProgram, isTooOld, programAt, rejectsPlugins } from "./program"
 
-const entryOf = (plugin: string) => `{ "package": ${JSON.stringify(plugin)} }`
+const entryOf = (plugin: string, options?: string) =>
+  `{ "package": ${JSON.stringify(plugin)}${options ? `, "options": ${options}` : ""} }`
 
-function withEntry({ path, text, root }: Config, plugin: string) {
+function withEntry({ path, text, root }: Config, entry: string) {
   const list = property(root, "plugins")
-  const added = `"plugins": [${entryOf(plugin)}]`
+  const added = `"plugins": [${entry}]`
   if (!root) return `${text}${/(^|\n)$/.test(text) ? "" : "\n"}{\n  ${added}\n}\n`
   if (!list) return append(text, root, added)
   if (list.type !== "array") throw new Error(`"plugins" in ${path} must be a list, in [ and ]. Correct it.`)
-  return append(text, list, entryOf(plugin))
+  return append(text, list, entry)
+}
+
+/** A project's entry takes the place of the global one, so it needs that one's options, such as limits on spending. */
+function globalOptions(install: Install): string | undefined {
+  const all = install.configs
+    .map(readConfig)
+    .flatMap((config) => ourEntries(config).map(({ entry }) => ({ config, entry })))
+  const { config, entry } = all.at(-1) ?? {}
+  const options = entry?.type === "array" ? entry.children?.[1] : property(entry, "options")
+  return options && config?.text.slice(options.offset, options.offset + options.length)
 }
 
 /** A list that held nothing else goes too. */
@@ -58,9 +69,14 @@ function save(path: string, text: string, byHand: string) {
 }
 
 async function add(install: Install, configs: readonly Config[]) {
-  const program = findProgram()
+  const first = programAt("opencode")
+  const program = findProgram(first)
   if (program && isTooOld(program))
     throw new Error(`The plugin needs opencode 2, and yours is ${program.version}. Upgrade it, and run this again.`)
+  if (first && rejectsPlugins(first) && !configs.some((each) => ourEntries(each).length > 0))
+    throw new Error(
+      `Nothing was changed, because your opencode ${first.version} reads the same config as opencode 2, and would no longer start with "plugins" in it. Upgrade it to 1.18.16 or later, and run this again.`,
+    )
   await install.build()
 
   const config =
@@ -69,8 +85,10 @@ async function add(install: Install, configs: readonly Config[]) {
     configs[0]
   if (!config) return
   const { target } = ourEntries(config).at(-1) ?? {}
-  const byHand = `To do it yourself, put this in its "plugins" list: ${entryOf(install.plugin)}`
-  const text = target ? replace(config.text, target, JSON.stringify(install.plugin)) : withEntry(config, install.plugin)
+  const options = target ? undefined : globalOptions(install)
+  const entry = entryOf(install.plugin, options)
+  const byHand = `To do it yourself, put this in its "plugins" list: ${entry}`
+  const text = target ? replace(config.text, target, JSON.stringify(install.plugin)) : withEntry(config, entry)
   if (text !== config.text) save(config.path, text, byHand)
 
   const done = !target
@@ -79,6 +97,7 @@ async function add(install: Install, configs: readonly Config[]) {
       ? `The plugin is already in ${config.path}.`
       : `${config.path} named ${target.value}, and now names this install. Its options are kept.`
   await print([inert(done), `Use opencode as before. To check that it is supervised, run: ${COMMAND} doctor`])
+  if (options) remark("It has a copy of your global entry's options, since it takes that entry's place.")
   if (!program) remark("opencode is not on the PATH. The plugin takes effect once opencode 2 runs.")
 }
 

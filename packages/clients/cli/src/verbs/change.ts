@@ -5,6 +5,7 @@ import { worktreeWarning } from "#view/changes"
 import { quote } from "#view/clip"
 import { count } from "#view/text"
 import type { Context, Input } from "../context"
+import { words } from "../spec"
 import { findSubagent } from "../find"
 import { follow, hasEnded } from "../follow"
 import { answer, remark } from "../output"
@@ -55,7 +56,7 @@ const PARKED: Partial<Record<Subagent.State, string>> = {
 async function prompting(context: Context, input: Input<"send"> | Input<"fork">) {
   const { sessionID, directory } = await findSubagent(context, input.id)
   return {
-    call: { sessionID, prompt: input.prompt.join(" "), model: Option.getOrUndefined(input.model), by: "user" as const },
+    call: { sessionID, prompt: words(input.prompt), model: Option.getOrUndefined(input.model), by: "user" as const },
     there: { ...context.here, location: { directory } },
   }
 }

@@ -6,6 +6,7 @@ import { count } from "#view/text"
 import type { Context, Input } from "../context"
 import { find, findSubagent } from "../find"
 import { answer as print } from "../output"
+import { words } from "../spec"
 import { outlast } from "./change"
 
 export async function retry(context: Context, input: Input<"retry">) {
@@ -61,7 +62,7 @@ async function fillIn(context: Context, status: Subagent.Status, { decision, mes
 export async function answer(context: Context, input: Input<"answer">) {
   const { sessionID, directory } = await findSubagent(context, input.id)
   const there = { ...context.here, location: { directory } }
-  const call = { sessionID, decision: input.decision, message: input.message.join(" ").trim() || undefined, ...BY }
+  const call = { sessionID, decision: input.decision, message: words(input.message).trim() || undefined, ...BY }
   const status = (await context.rpc.snapshot({ sessionID }, there)).sessions.find(
     (each) => each.sessionID === sessionID,
   )
