@@ -88,3 +88,13 @@ test("a result that one undo would have kept goes when a second takes the turn t
   await says(root, "Something else.")
   expect((await says(root, "And then?")).request.text).not.toContain("in two lines")
 })
+
+test("an earlier child's result outlives an undo that a restart comes in the middle of", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  await moments["had been read after that turn"](root, child)
+  await lab.restart()
+  await lab.poll("the project to be open", () => root.snapshot().catch(() => false))
+  await says(root, "Something else.")
+  expect((await says(root, "And then?")).request.text).toContain("in two lines")
+})

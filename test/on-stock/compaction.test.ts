@@ -1,5 +1,6 @@
 import { expect, test } from "vitest"
 import { sharedLab } from "#lab/vitest"
+import { startFile } from "#lab/writing"
 import { inOrder } from "../facts"
 import { busy } from "../limits/support"
 import { hung } from "../sessions"
@@ -47,4 +48,17 @@ test("the timeline still knows how an earlier run ended, and a search says what 
   expect(await ok(root.call("session_messages", { sessionID: child.id, query: "no such words" }))).toContain(
     "compaction",
   )
+})
+
+test("a child that has been forked since its compaction is not rescued as well", async () => {
+  const root = await supervised(lab, { stall_timeout: "3 seconds" })
+  const child = await hung(root)
+  const file = startFile(await compacting(child, child.hanging), "report.md")
+  const alive = setInterval(() => file.lines(["Another"]), 200)
+  const copy = await root
+    .launch("subagent_fork", { sessionID: child.id, prompt: "Finish it.", background: true })
+    .finally(() => clearInterval(alive))
+  await copy.finish()
+  child.respond((step) => step.text("Done twice.").end())
+  expect((await root.notice(child)).state).toBe("stalled")
 })

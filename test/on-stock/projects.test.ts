@@ -1,11 +1,15 @@
+import { join } from "node:path"
 import { expect, test } from "vitest"
+import { pluginFolder } from "#lab/host"
 import { sql } from "#lab/store"
 import { ownLab, sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
+import { project } from "../changes/support"
 import { finished, hung, problemsOf } from "../sessions"
 import { bare, results, rpc, setOptions, supervised } from "./support"
 
 const lab = await sharedLab(bare)
+const reexport = `export { default } from ${JSON.stringify(join(pluginFolder, "server.js"))}`
 
 test("children outlast a change of options, a second project and a reload, and each keeps its draft and reports once", async () => {
   const first = await supervised(lab)
@@ -102,4 +106,18 @@ test("with the same config our binary runs one supervisor, which takes the plugi
   const { directory } = (await root.info()).location
   const { data } = await ours.http.get(`/plugin?location[directory]=${encodeURIComponent(directory)}`)
   expect(data.filter(({ state }) => state.status === "failed")).toEqual([])
+})
+
+test("a child in a worktree that lacks the plugin runs once, and its result arrives", async () => {
+  const config = { plugins: ["./ignored/plugin"] }
+  const place = await project(lab, { ".gitignore": "ignored\n", "ignored/plugin/server.js": reexport }, { config })
+  const child = await place.spawn({ worktree: true })
+  const step = await child.step()
+  child.respond((step) => step.text("Made it.").end())
+  step.call("write", { path: "made.txt", content: "x" }).end()
+  expect(await place.root.notice(child)).toMatchObject({
+    state: "completed",
+    text: expect.stringContaining("made.txt"),
+  })
+  expect(child.requests()).toHaveLength(2)
 })

@@ -3,7 +3,7 @@ import { rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
 import { RESULT } from "../facts"
-import { bare, results, supervised, wrapped } from "./support"
+import { bare, results, rpc, supervised, wrapped } from "./support"
 
 const commands = { review: { template: "Review it.", agent: "general", subagent: true } }
 const lab = await sharedLab({ ...bare, config: [rules("allow", "subagent_cancel"), { commands }] })
@@ -60,6 +60,16 @@ function reportsOnce(launch) {
 }
 
 describe.each(Object.keys(launches))("a child of %s", (name) => reportsOnce(launches[name]))
+
+test("nor is it told so of such a child that a message interrupts", async () => {
+  const { root, child } = await launches["the user's move to the background"]({})
+  await rpc(lab, root, "send", { sessionID: child.id, prompt: "Be brief.", delivery: "interrupt", by: "user" })
+  await root.notice(child, { state: "cancelled" })
+  await child.finish("I wrote it.")
+  await root.notice(child, { state: "completed" })
+  await results(lab, root)
+  expect(root.requests().filter(({ text }) => /cancelled/i.test(text))).toEqual([])
+})
 
 // From 2.3 the tool has no `background`, and opencode reports each launch. Its outbox also reports runs that the tool
 // did not start, which 2.2.5 cannot be made to do.

@@ -47,7 +47,7 @@ function isReported(row: SubagentRows.Row, info: RunState.Info | undefined): boo
  * whether the parent is told.
  */
 export const make = Effect.gen(function* () {
-  const { session: sessions, lacks } = yield* Host.Service
+  const { session: sessions, lacks, reported } = yield* Host.Service
   const { shell } = yield* Host.Location
   const registry = yield* RunRegistry.Service
   const jobs = yield* SubagentJobs.Service
@@ -147,8 +147,11 @@ export const make = Effect.gen(function* () {
     /** Ends the current run of one session, and tells nobody. Call it in the scope that prompts the session again. */
     replace: Effect.fn("SubagentStop.replace")(function* ({ by }: Actor, sessionID: Session.ID) {
       yield* keepStopped(sessionID, { ending: { reason: "replaced", by }, tell: false })
+      const { run } = registry.get(sessionID) ?? {}
       const once = Effect.andThen(sessions.interrupt(sessionID), rested([sessionID]))
       yield* Effect.repeat(once, { until: (rest) => rest, times: ROUNDS })
+      const text = `The subagent ${sessionID} was interrupted to take a new message. It is still at work, and its result will follow.`
+      if (run) yield* Effect.forkDetach(reported(sessionID, run.id, Effect.succeed(text)), { startImmediately: true })
     }),
 
     /** Stops a subtree until nothing in it runs, is claimed or is queued. Returns what it ended, and what it could not. */

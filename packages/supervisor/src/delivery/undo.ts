@@ -27,6 +27,8 @@ const decode = SubagentStorage.decoder(
 export const resender = Effect.zipWith(Host.Service, SubagentStorage.make, (host, storage) =>
   Effect.fnUntraced(function* (entry: SubagentStorage.Entry) {
     const [sessionID, , id] = entry.key.split("/") as [Session.ID, string, SessionMessage.ID]
+    // The undo that is staged has yet to take it.
+    if ((yield* Effect.orElseSucceed(host.session.get(sessionID), () => undefined))?.revert) return
     const message = yield* decode(entry)
     if (message) yield* Effect.ignore(host.session.synthetic({ ...message, id, sessionID, resume: false }))
     yield* storage.remove(entry.key)

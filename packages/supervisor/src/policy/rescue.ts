@@ -59,7 +59,8 @@ const steps = Effect.gen(function* () {
   /** A copy has taken over the task, and both would write the same files. */
   const forked = Effect.fnUntraced(function* (sessionID: Session.ID) {
     const prompt = yield* SubagentHistory.latest(sessions, sessionID, "user")
-    const since = prompt ? SubagentHistory.createdAt(prompt) : Infinity
+    // On stock, a compaction hides the prompt.
+    const since = prompt ? SubagentHistory.createdAt(prompt) : (registry.get(sessionID)?.run?.id ?? Infinity)
     const recent = (yield* sessions.list({ limit: RECENT_SESSIONS })).map((info) => SubagentRows.of(info))
     return recent.some(({ forkedFrom, created }) => forkedFrom === sessionID && created >= since)
   })

@@ -2,6 +2,7 @@ export * as StockChecks from "./checks.js"
 
 import type { Context } from "@opencode/plugin/effect/plugin"
 import { Effect } from "effect"
+import type { Event } from "#api/powers"
 import { Subagent } from "#api/subagent"
 import { ToolFailure } from "../../tool/failure.js"
 import type { Host } from "../host.js"
@@ -160,8 +161,12 @@ export function make() {
   }
   const lacks: Host.Interface["lacks"] = (power) => !has[power]?.()
 
-  const saw = (type: string, child: boolean): void =>
-    void (happened.add(type), child && happened.add(`a child's ${type}`))
+  function saw({ type, data }: Event, child: boolean): void {
+    happened.add(type)
+    if (child) happened.add(`a child's ${type}`)
+    // This provider runs a program and sends no request, so its steps say nothing of the hooks on those.
+    if (type === STEP && data.model.providerID === "claude-agent") happened.add("http.response")
+  }
 
   return { saw, review, lacks }
 }

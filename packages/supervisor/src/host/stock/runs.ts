@@ -53,11 +53,13 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
       hooks.trigger("event", { type, data, created: created ?? now } as Event),
     )
 
-  /** The session, unless its location does not have the plugin. */
-  const supervised = (sessionID: Session.ID) =>
-    session.get({ sessionID }).pipe(
-      Effect.map((info) => (locations.has(info.location.directory) ? info : undefined)),
-      SubagentRetry.persist,
+  /** The session, if its location has the plugin or that of an ancestor has. A worktree may well lack it. */
+  const supervised = (sessionID: Session.ID): Effect.Effect<Session.Info | undefined> =>
+    SubagentRetry.persist(session.get({ sessionID })).pipe(
+      Effect.flatMap((info) => {
+        if (locations.has(info.location.directory)) return Effect.succeed(info)
+        return info.parentID ? Effect.map(supervised(info.parentID), (parent) => parent && info) : Effect.undefined
+      }),
       Effect.orElseSucceed(() => undefined),
     )
 
