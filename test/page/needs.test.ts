@@ -193,6 +193,19 @@ test("a form and an ask are answered on the page, and no answer goes to an ask t
   expect((await own).text).toContain("root")
 })
 
+test("a message that has been read meanwhile is not called withdrawn", async () => {
+  const child = await hung(await lab.root())
+  await child.prompt("Never mind.")
+  const page = await browser.visit(at(child))
+  const held = new Promise((resolve) => page.route("**/inbox/*", resolve))
+  await button(region(page, "Waiting messages"), "Withdraw").click()
+  const route = await held
+  child.hanging.text("Done.").end()
+  await child.finish()
+  await route.continue()
+  expect(await page.getByText(/Withdrew|already read/).textContent()).toContain("already read")
+})
+
 test("a waiting message is shown and can be withdrawn, and a slow fork takes it along and leaves the screen alone", async () => {
   const root = await lab.root()
   const child = await hung(root, { description: "Source" })

@@ -158,6 +158,27 @@ test("a fork that fails names itself, the cause and the way on", async () => {
   expect(await refused(copy.result)).toMatch(new RegExp(`sessionID: ${copy.id}.*No key[^]*session_messages`))
 })
 
+test("a fork has taken over only the run that it was made in, and only while it has not failed", async () => {
+  const root = await lab.root()
+  const source = await hung(root)
+  const takenOver = async () => (await statusOf(root, source)).takenOver === true
+  const failing = await fork(root, source, { background: true })
+  expect(await takenOver()).toBe(true)
+  ;(await failing.step()).fail(401)
+  await root.notice(failing)
+  expect(await takenOver()).toBe(false)
+
+  const copy = await fork(root, source, { background: true })
+  await copy.finish()
+  await root.notice(copy)
+  expect(await takenOver()).toBe(true)
+  source.hanging.text("Done.").end()
+  await root.notice(source)
+  await source.prompt("Something else.")
+  await source.step()
+  expect(await takenOver()).toBe(false)
+})
+
 test("a fork that fails gives all that it had answered, as subagent does", async () => {
   const root = await lab.root()
   const copy = await fork(root, await finished(root))

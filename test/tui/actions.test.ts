@@ -104,6 +104,24 @@ test("a retry has a stalled child go on from its draft, and its question is answ
   expect((await asked).text).toBe("Keep it.")
 })
 
+test("an answer goes to no other question than the one on screen, of which a long one shows its end", async () => {
+  const child = await root.spawn({ description: "Asker", background: true })
+  const first = child.call("ask_parent", { question: `${"Some background. ".repeat(200)}Keep the column?` })
+  await tui.shows(/\? Asker/, "sidebar")
+  await press(leader("o"), /Subagents +esc/)
+  await press(ctrl("s"), /Answer "Asker"[^]*column\?/)
+  await child.prompt("Keep it.")
+  await first
+  const second = child.call("ask_parent", { question: "Drop the table?" })
+  await tui.shows("Drop the table?")
+  await submit("Yes, keep it", "Nothing was sent")
+  await tui.shows(/Answer "Asker"[^]*Drop the table\?[^]*Yes, keep it/)
+  await close('Answer "Asker"')
+  await child.prompt("No.")
+  expect((await second).text).toBe("No.")
+  await child.finish()
+})
+
 test("a stop that is not confirmed stops nothing", async () => {
   const child = await stalled()
   await press(leader("o"), /Subagents +esc/)

@@ -4,6 +4,7 @@ import { attach, KEYS } from "#lab/terminal"
 import { sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
 import { project } from "../changes/support"
+import { supervision } from "../limits/support"
 import { hung } from "../sessions"
 import { configure } from "./shared"
 
@@ -147,6 +148,23 @@ test("rows keep their places while others come and go, so no key reaches another
   await asks.finish()
   tui.type(KEYS.escape)
   await tui.hides("show inactive")
+})
+
+test("the reason for a no reaches a child whose parent has left its question unanswered", async () => {
+  lab.configure(`${directory}/unanswered`, supervision({ alerts: { unanswered: "1 second" } }))
+  const parent = await lab.root({ location: { directory: `${directory}/unanswered` } })
+  const child = await parent.spawn({ description: "Asker", background: true })
+  const asked = child.call("ask_parent", { question: "Drop the column?" })
+  await child.question()
+  await tui.shows("1 subagent needs you")
+  await press(NEEDS, /› \? Asker/)
+  await press(KEYS.enter, "n reject")
+  await press("n", "What should it do instead?")
+  await press("Migrate first", "Migrate first")
+  tui.type(KEYS.enter)
+  expect((await asked).text).toContain("Migrate first")
+  await child.finish()
+  await close()
 })
 
 test("a message to a child that waits to retry has it go on now, on the model that is chosen", async () => {

@@ -92,6 +92,7 @@ export const Status = Schema.Struct({
     orphanedShells: Schema.optionalKey(Schema.Array(Schema.Struct({ command: Schema.String, pid: Schema.Finite }))),
     forkedFrom: Schema.optionalKey(Schema.String),
     forks: Schema.optionalKey(Schema.Array(Schema.String)),
+    takenOver: Schema.optionalKey(Schema.Boolean),
     tokens: Schema.Struct({
         input: Schema.Finite,
         output: Schema.Finite,

@@ -169,6 +169,8 @@ export const Status = Schema.Struct({
   forkedFrom: Schema.optionalKey(Schema.String),
   /** The IDs of its copies, oldest first. */
   forks: Schema.optionalKey(Schema.Array(Schema.String)),
+  /** Its run has not ended, and a copy that was made during that is at work or has succeeded. */
+  takenOver: Schema.optionalKey(Schema.Boolean),
   tokens: Schema.Struct({
     input: Schema.Finite,
     output: Schema.Finite,

@@ -20,10 +20,13 @@ const spelt = (text: string) => lines(inertLines(text))
 export function askLines(request: Request): string[] {
   const command = fields(request.metadata).text("command") ?? fields(request.input).text("command")
   const isShell = request.action === "shell" && command
+  const workdir = fields(request.input).text("workdir")
   const withInput = !isShell && request.input instanceof Object && diffOf(request).length === 0
   return [
     request.message,
     isShell ? `$ ${command}` : `${request.action}: ${fields(request).texts("resources").join(", ")}`,
+    isShell && workdir && `in the folder ${workdir}`,
+    isShell && fields(request.input).flag("background") && "in the background",
     withInput && JSON.stringify(request.input, undefined, 2),
   ].flatMap((text) => (text ? spelt(text) : []))
 }

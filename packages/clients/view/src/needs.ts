@@ -28,14 +28,13 @@ export interface Need {
 
 /** The remedy for its state, unless that state is in order, mends itself soon, or has been dealt with. */
 function actionOf(status: Subagent.Status): Action | undefined {
-  const { state, ending, forks, unresolved, resumesAt, alerts } = status
+  const { state, ending, takenOver, unresolved, resumesAt, alerts } = status
   if (state === "idle" && !unresolved) return undefined
   // With no ending, another process runs it.
-  if (state === "claimed" && (!ending || forks)) return undefined
+  if (state === "claimed" && (!ending || takenOver)) return undefined
   if (state === "retrying" && !resumesAt && !alerts) return undefined
   if (kindOf(status) === "question") return undefined
-  // A copy has taken over its work.
-  return state === "stalled" && forks ? "stop" : remedyOf(status).action
+  return state === "stalled" && takenOver ? "stop" : remedyOf(status).action
 }
 
 export function needOf(status: Subagent.Status): Need | undefined {
@@ -64,11 +63,12 @@ export const needsHeading = (amount: number) =>
   amount === 0 ? "Nothing needs you" : `${count(amount, "subagent")} need${amount === 1 ? "s" : ""} you`
 
 /** Tells one trouble of a subagent from its next, so that a person is called once for each. */
-export const episodeOf = ({ status }: Need) =>
-  [
-    status.sessionID,
-    status.needsInput?.requestID ?? (status.state === "idle" ? status.lastActivity : status.alerts?.[0]?.since),
-  ].join()
+export function episodeOf({ status }: Need) {
+  const { sessionID, needsInput, state, lastActivity, alerts = [] } = status
+  // An older alert, such as `spending`, may stay open through several troubles.
+  const alert = alerts.find(({ kind }) => kind === kindOf(status)) ?? alerts[0]
+  return [sessionID, needsInput?.requestID ?? (state === "idle" ? lastActivity : alert?.since)].join()
+}
 
 /**
  * The models to offer a subagent in place of its own, as `providerID/modelID`. Those that `working` sessions use come

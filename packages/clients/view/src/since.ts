@@ -27,7 +27,7 @@ export function summary(statuses: readonly Subagent.Status[]) {
   return dotted(
     ...tally(statuses).map(({ text }) => text),
     checked > 0 && `${checked} checked`,
-    changed > 0 && `${changed} changed files`,
+    changed > 0 && `${changed} with changes`,
     unread > 0 && `${count(unread, "result")} unread`,
     costWords(statuses),
   )

@@ -12,3 +12,10 @@ test("an ask for an edit has the diff of each file, and one for any other tool h
   expect([askLines(edit), diffOf(edit)]).toEqual([["edit: a, b"], ["-one", "+two", "+three"]])
   expect(askLines({ action: "db_drop", resources: ["*"], input: { table: "users" } }).join()).toContain("users")
 })
+
+test("an ask for a command says where it runs, and whether in the background", () => {
+  const input = { command: "rm -rf *", workdir: "src", background: true }
+  expect(askLines({ action: "shell", resources: ["rm -rf *"], input }).join("\n")).toMatch(
+    /rm -rf \*\n.*src\n.*background/,
+  )
+})

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { expect, test } from "vitest"
 import { isTrouble } from "#api/advice"
-import { ACTIONS, needOf, needs, otherModels } from "#view/needs"
+import { ACTIONS, episodeOf, needOf, needs, otherModels } from "#view/needs"
 import { costWords, summary } from "#view/since"
 import { status } from "./status"
 
@@ -14,7 +14,14 @@ test.each([
   ["an ask", status("a", "needs_input"), "answer", true],
   ["a stall that may yet be rescued", status("a", "stalled", alert("stalled")), "retry", false],
   ["a stall that its parent left", status("a", "stalled", { unheeded: true }), "retry", true],
-  ["a stall that has a fork", status("a", "stalled", { forks: ["b"] }), "stop", false],
+  ["a stall that a fork has taken over", status("a", "stalled", { forks: ["b"], takenOver: true }), "stop", false],
+  ["a stall whose fork is over", status("a", "stalled", { forks: ["b"] }), "retry", false],
+  [
+    "a crash whose fork is over",
+    status("a", "claimed", { ending: { reason: "crash" }, forks: ["b"] }),
+    "replace",
+    false,
+  ],
   ["a loop", status("a", "running", alert("looping")), "retry", false],
   ["a usage limit", status("a", "retrying", { ...limited, unheeded: true }), "switch", false],
   ["a refused key", failed("a", "auth"), "switch", true],
@@ -33,6 +40,15 @@ test.each([
   ["run by another process", status("a", "claimed")],
   ["dismissed", failed("a", "other", { unresolved: undefined })],
 ])("one that is %s needs nobody", (_, record) => expect(needOf(record)).toBeUndefined())
+
+test("a stall is another trouble than the spending that is still open", () => {
+  const alerts = [
+    { kind: "spending", since: "1" },
+    { kind: "stalled", since: "2" },
+  ]
+  const [spends, stalls] = [status("a", "running", { alerts: alerts.slice(0, 1) }), status("a", "stalled", { alerts })]
+  expect(episodeOf({ status: stalls })).not.toBe(episodeOf({ status: spends }))
+})
 
 test("only an ending that nobody chose is trouble", () => {
   const endings = [

@@ -67,7 +67,7 @@ function activity({ info, now }: Live): Partial<Subagent.Status> {
       },
     }),
     ...(question && {
-      question: { text: SubagentText.excerpt(question.text, 2000), since: new Date(question.since).toISOString() },
+      question: { text: question.text, since: new Date(question.since).toISOString() },
     }),
     ...(saying && { saying: SubagentText.tail(saying, 200) }),
     ...(ask && { needsInput: { kind: ask.kind, requestID: ask.requestID, summary: ask.summary } }),
@@ -112,6 +112,8 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
   const tookOver = (fork: SubagentRows.Row) =>
     fork.created >= ((fork.outcome === "succeeded" ? recorded?.startedAt : stored.endedAt) ?? Infinity)
   const unresolved = outcome && ending && open && isTrouble(ending) && !forks?.some(tookOver)
+  const began = run?.id ?? (claimed ? recorded?.startedAt : undefined) ?? Infinity
+  const takenOver = forks?.some((fork) => fork.created >= began && (fork.outcome ?? "succeeded") === "succeeded")
   const model = run?.model ?? row.chosenModel ?? (last?.run ?? stored.recorded)?.model
   return {
     ...identity(row, context.rootSessionID),
@@ -132,6 +134,7 @@ export function record(row: SubagentRows.Row, live: Live | undefined, context: C
     ...(reset && { resumesAt: new Date(reset).toISOString() }),
     ...(row.forkedFrom && { forkedFrom: row.forkedFrom }),
     ...(forks && { forks: forks.map(({ id }) => id) }),
+    ...(takenOver && { takenOver }),
     ...(row.ledger.changes && { changes: row.ledger.changes }),
     ...(row.ledger.worktree && { worktree: row.ledger.worktree }),
     tokens: row.tokens,
@@ -198,7 +201,7 @@ export const make = Effect.gen(function* () {
   const one = Effect.fnUntraced(function* (row: SubagentRows.Row, around: Omit<Context, "now" | "failure">) {
     const { rootSessionID } = around
     const status = yield* Effect.flatMap(SubagentHistory.failure(sessions, row), (failure) => {
-      const context = { ...around, rootSessionID, failure }
+      const context = { ...around, failure }
       const status = current(row, context)
       if (status.state === "claimed") return confirmClaim(row, context)
       return status.outcome && !SubagentRows.lastRun(row).recorded

@@ -19,7 +19,12 @@ const BATCH = 130
 
 /** A status record as one line, with the next step for a state that needs one. */
 export const line = (status: Subagent.Status, caller: SubagentAdvice.Reader): string =>
-  SubagentText.json({ ...status, hint: SubagentAdvice.hint(status, caller) })
+  SubagentText.json({
+    ...status,
+    // The notice has all of it.
+    question: status.question && { ...status.question, text: SubagentText.excerpt(status.question.text, 2000) },
+    hint: SubagentAdvice.hint(status, caller),
+  })
 
 type Key = Pick<SubagentRows.Row, "id" | "created">
 

@@ -33,8 +33,10 @@ export function Inbox(props: { readonly status: Subagent.Status }) {
   const waits = createWaits(sessionID, () => items().map(({ id }) => id))
   const withdraw = (id: string) =>
     deeds.run(sessionID, async () => {
-      await inbox.withdraw(sessionID, id)
-      return report("success", `Withdrew a message to ${nameOf(props.status)}.`)
+      const name = nameOf(props.status)
+      return (await inbox.withdraw(sessionID, id))
+        ? report("success", `Withdrew a message to ${name}.`)
+        : report("error", `${name} has already read that message. Send another that takes it back.`)
     })
   return (
     <Show when={items().length > 0 || reading.error()}>

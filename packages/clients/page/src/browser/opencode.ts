@@ -22,7 +22,14 @@ export type Waiting = typeof SessionInbox.Info.Encoded
 
 export const inbox = {
   list: (sessionID: string) => get<Waiting[]>(under(sessionID, "inbox")),
-  withdraw: (sessionID: string, id: string) => request("DELETE", under(sessionID, "inbox", id)),
+  /** opencode answers alike if the message has been read meanwhile. It is then in the history, under the same ID. */
+  async withdraw(sessionID: string, id: string): Promise<boolean> {
+    await request("DELETE", under(sessionID, "inbox", id))
+    return get(under(sessionID, "message", id)).then(
+      () => false,
+      () => true,
+    )
+  },
 }
 
 export const permission = {

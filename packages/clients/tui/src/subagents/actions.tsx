@@ -108,14 +108,27 @@ async function chooseDelivery(props: Props, sessionID: string) {
   return model ? { delivery, model } : undefined
 }
 
+/** A long question comes after its background, so its end is shown too. */
+const shortened = (text: string) =>
+  text.length > 800
+    ? `${clip(text, 200)} [its notice has the rest] …${clip(text.slice(-600).toWellFormed(), 1200)}`
+    : plain(text)
+
 const sendDialog = (status: Subagent.Status) =>
   status.question
-    ? { title: `Answer ${nameOf(status)}`, description: clip(status.question.text, 600), placeholder: "Your answer" }
+    ? { title: `Answer ${nameOf(status)}`, description: shortened(status.question.text), placeholder: "Your answer" }
     : { title: `Message ${nameOf(status)}`, placeholder: "What should it do?" }
 
-export const send: Action = (props, status) =>
-  compose(props, sendDialog(status), async (prompt) => {
+export const send = (props: Props, status: Subagent.Status, value?: string): Promise<void> =>
+  compose(props, { ...sendDialog(status), value }, async (prompt) => {
     const { sessionID } = status
+    // Any message answers the question that is open when it arrives.
+    const now = props.feed.sessions().find((each) => each.sessionID === sessionID) ?? status
+    if (now.question?.since !== status.question?.since) {
+      const why = now.question ? "it has a new question" : "its question has been answered meanwhile"
+      tell(props, report("warning", `Nothing was sent, because ${why}.`))
+      return send(props, now, prompt).then(() => true)
+    }
     const how = await chooseDelivery(props, sessionID)
     if (!how) return false
     const sent = await attempt(props, rpc(props).send({ sessionID, prompt, ...how, ...BY }, at(props, sessionID)))

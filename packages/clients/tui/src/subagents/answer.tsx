@@ -4,12 +4,12 @@ import type { ScrollBoxRenderable } from "@opentui/core"
 import { useTerminalDimensions } from "@opentui/solid"
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
-import { report } from "#view/actions"
+import { BY, report } from "#view/actions"
 import { askLines, diffOf, inputOf } from "#view/ask"
 import { toneOfLine } from "#view/changes"
 import { clip } from "#view/clip"
 import { dotted, lines, plain } from "#view/text"
-import { attempt, nameOf, perform, type Call, type Remedy } from "./actions"
+import { at, attempt, nameOf, perform, rpc, type Call, type Remedy } from "./actions"
 import { presentAsk } from "./ask"
 import { dialogs } from "./dialog"
 import { colour, open, type Props } from "./view"
@@ -33,18 +33,22 @@ interface Shown {
 const heading = (status: Subagent.Status, kind = status.needsInput?.kind) =>
   `△ Subagent ${nameOf(status)} ${kind === "permission" ? "needs permission" : "needs an answer"}`
 
-const answering = (props: Asking, word: string, reply: () => Promise<void>): Call => {
+const answering = (props: Asking, word: string, reply: () => Promise<unknown>): Call => {
   const name = nameOf(props.status)
   return () => reply().then(() => report("success", `${word} ${name}.`))
 }
 
-const rejection = (props: Asking, reply: (message?: string) => Promise<void>): Choice => ({
+const rejection = (
+  props: Asking,
+  reply: (message?: string) => Promise<unknown>,
+  description = "With a reason it goes on. Without one its run ends.",
+): Choice => ({
   key: "n",
   word: "reject",
   async choose() {
     const reason = await dialogs(props.context).prompt({
       title: `Reject the ask of ${nameOf(props.status)}`,
-      description: "With a reason it goes on. Without one its run ends.",
+      description,
       placeholder: "What should it do instead?",
     })
     if (reason === undefined) return undefined
@@ -113,6 +117,9 @@ function form(props: Asking, { id: formID, sessionID, fields }: FormInfo): Shown
     }
     return answering(props, "Answered", () => context.client.session.form.reply({ sessionID, formID, answer }))
   }
+  // A question that its parent has left unanswered would drop the reason of a cancelled form.
+  const refuse = (message?: string) =>
+    rpc(props).answer({ sessionID, requestID: formID, decision: "reject", message, ...BY }, at(props, sessionID))
   // Only opencode's own form has every kind of field, and it is shown on the root.
   const toRoot: Call = async () => void open(context, props.status.rootSessionID)
   return {
@@ -127,7 +134,9 @@ function form(props: Asking, { id: formID, sessionID, fields }: FormInfo): Shown
       fields.every(isText)
         ? { key: "y", word: "answer", choose: fill }
         : { key: "y", word: "go to its form", choose: async () => toRoot },
-      rejection(props, (message) => context.client.session.form.cancel({ sessionID, formID, message })),
+      props.status.question
+        ? rejection(props, refuse, 'It is told "No", with your reason, and goes on.')
+        : rejection(props, (message) => context.client.session.form.cancel({ sessionID, formID, message })),
     ],
   }
 }

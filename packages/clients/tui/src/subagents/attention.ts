@@ -5,6 +5,7 @@ import { describe } from "#view/look"
 import { episodeOf, needsHeading, type Need } from "#view/needs"
 import { count } from "#view/text"
 import { nameOf } from "./actions"
+import type { Feed } from "./feed"
 import type { Project } from "./project"
 
 /** What is over sooner, such as an ask that is accepted automatically, calls nobody. What comes meanwhile shares the call. */
@@ -48,9 +49,12 @@ export function callPerson(context: Plugin.Context, project: Project) {
   })
 }
 
-function parting(project: Project) {
+function parting(project: Project, feed: Feed) {
   const needs = project.needs()
-  const working = project.sessions().filter((status) => isLive(status) && !needs.some((need) => need.status === status))
+  // The tree on screen may be known sooner than the project.
+  const all = new Map([...project.sessions(), ...feed.sessions()].map((status) => [status.sessionID, status]))
+  for (const { status } of needs) all.delete(status.sessionID)
+  const working = [...all.values()].filter(isLive)
   if (needs.length + working.length === 0) return undefined
   return [
     needs.length > 0 && `${needsHeading(needs.length)}:`,
@@ -65,9 +69,9 @@ function parting(project: Project) {
 }
 
 /** Says what the person leaves behind, below opencode's own last words, however the TUI is quit. */
-export function warnAtExit({ renderer }: Plugin.Context, project: Project) {
+export function warnAtExit({ renderer }: Plugin.Context, project: Project, feed: Feed) {
   const warn = () => {
-    const text = parting(project)
+    const text = parting(project, feed)
     if (text) process.once("exit", () => process.stderr.write(`${text}\n`))
   }
   renderer.prependListener("destroy", warn)

@@ -24,7 +24,7 @@ export default {
       lendFeed(feed)
       const project = createProject(context)
       callPerson(context, project)
-      warnAtExit(context, project)
+      warnAtExit(context, project, feed)
       const shared = { context, feed, project }
       const list = (sessionID: string) => void pick({ context, feed, sessionID })
       // The host renders the sidebar's slot only while the sidebar is on screen.
