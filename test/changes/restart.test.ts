@@ -44,6 +44,7 @@ test("after a crash, a fork knows what its source wrote, and not what a sibling 
   await write(sibling, "notes.md", "by the sibling\n")
   await lab.server.kill()
   await lab.restart()
+  expect((await sibling.record()).changes).toEqual({ files: 1, added: 1, removed: 1 })
 
   const fork = await place.root.launch("subagent_fork", { sessionID: source.id, prompt: "Finish.", background: true })
   expect((await write(fork, "notes.md", "stale\n")).error).toBe(true)

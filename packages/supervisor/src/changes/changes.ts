@@ -6,6 +6,7 @@ import { Context, DateTime, Effect, Layer } from "effect"
 import type { Subagent } from "#api/subagent"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
+import { RunRegistry } from "../run/registry.js"
 import { SubagentFamily } from "../store/family.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentRows } from "../store/rows.js"
@@ -25,6 +26,9 @@ import { ChangesWorktree } from "./worktree.js"
 /** All descendants of a root. */
 type Tree = readonly Session.Info[]
 
+/** The totals of a running child go with its next write to the ledger, or after this many edits. A start corrects them. */
+const SAVE_EVERY = 20
+
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
   files.reduce((total, file) => total + file[key], 0)
 
@@ -34,6 +38,7 @@ const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const family = yield* SubagentFamily.Service
   const ledger = yield* SubagentLedger.Service
+  const registry = yield* RunRegistry.Service
   const observer = yield* SessionObserver.Service
   const locked = yield* ChangesLocks.make
   const logs = yield* ChangesLog.make(
@@ -83,10 +88,13 @@ const make = Effect.gen(function* () {
         const changes = { files: files.length, added: sum(files, "added"), removed: sum(files, "removed") }
         const hidden = log.worktree && log.partial
         const applied = files.length > 0 && !hidden && !files.some((file) => file.pending)
-        yield* ledger.save(sessionID, {
+        const totals = {
           changes: files.length > 0 || hidden ? { ...changes, undone: log.undone ?? null } : null,
           worktree: log.worktree && { directory: log.worktree.directory, applied },
-        })
+        }
+        const mayWait = !log.worktree && registry.get(sessionID)?.run && log.edits.length % SAVE_EVERY > 0
+        if (mayWait) ledger.along(sessionID, totals)
+        else yield* ledger.save(sessionID, totals)
         return log
       }),
     )

@@ -64,7 +64,7 @@ export const layer = Layer.effectDiscard(
     const ledger = yield* SubagentLedger.Service
     const outbox = yield* SubagentOutbox.Service
     const storage = yield* SubagentStorage.make
-    const { logs } = yield* Changes.Service
+    const { logs, refreshAll } = yield* Changes.Service
     const scope = yield* Effect.scope
     const word = yield* SubagentResults.make
     const forks = yield* PendingForks.make
@@ -104,6 +104,7 @@ export const layer = Layer.effectDiscard(
       const { id: childID, parentID, ledger: stored } = found
       if (!parentID || (stored.owner && SubagentOwner.isSelf(stored.owner))) return
       if (yield* SubagentOwner.elsewhere(stored.owner)) return resume.elsewhere(found)
+      if (!stored.worktree) yield* refreshAll([childID])
       const jobs = (yield* host.job.stored).filter((job) => job.id === childID)
       for (const [key, endedAt] of overtaken(found, jobs))
         yield* ledger.save(childID, { runs: { [key]: { ending: { reason: "replaced" }, endedAt } } })
