@@ -193,6 +193,20 @@ test("a form and an ask are answered on the page, and no answer goes to an ask t
   expect((await own).text).toContain("root")
 })
 
+test("a message is not sent as the answer to a question that came while it was typed", async () => {
+  const child = await hung(await lab.root())
+  const page = await browser.visit(at(child))
+  await button(page, "Message…").click()
+  await page.getByLabel("What should it do?").fill("Yes, and add tests.")
+  const asked = child.call("ask_parent", { question: "Drop the table?" }, child.hanging)
+  await page.getByText("Drop the table?").first().waitFor({ state: "attached" })
+  await page.getByText("asking its parent").first().waitFor({ state: "attached" })
+  await button(page, "Send").click()
+  await page.getByText(/Nothing was sent|Sent to/).waitFor()
+  await child.prompt("No.")
+  expect((await asked).text).toBe("No.")
+})
+
 test("a message that has been read meanwhile is not called withdrawn", async () => {
   const child = await hung(await lab.root())
   await child.prompt("Never mind.")

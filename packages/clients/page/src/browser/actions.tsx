@@ -100,7 +100,13 @@ const Target = (props: Subject) => (
 export function Send(props: Opened) {
   const { status } = props
   const choices = executes(status) && !status.question ? deliveries(status) : []
-  const submit = (fields: FormData) => {
+  const { forest } = usePage()
+  const submit = async (fields: FormData) => {
+    const { question } = forest.statusOf(status.sessionID) ?? {}
+    if (question && question.since !== status.question?.since)
+      throw new Error(
+        "Nothing was sent, because it has just asked a question, which this would answer. Read that first.",
+      )
     const delivery = choices.find((choice) => choice.value === fields.get("delivery"))?.value
     return send(status, { ...prompting(fields), delivery })
   }
