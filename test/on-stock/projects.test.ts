@@ -109,6 +109,7 @@ test("with the same config our binary runs one supervisor, which takes the plugi
 })
 
 test("a child in a worktree that lacks the plugin runs once, and its result arrives", async () => {
+  const lab = await ownLab(bare)
   const config = { plugins: ["./ignored/plugin"] }
   const place = await project(lab, { ".gitignore": "ignored\n", "ignored/plugin/server.js": reexport }, { config })
   const child = await place.spawn({ worktree: true })
@@ -119,5 +120,5 @@ test("a child in a worktree that lacks the plugin runs once, and its result arri
     state: "completed",
     text: expect.stringContaining("made.txt"),
   })
-  expect(child.requests()).toHaveLength(2)
+  expect([child.requests().length, await problemsOf(lab, place.root)]).toEqual([2, undefined])
 })

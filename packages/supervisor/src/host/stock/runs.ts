@@ -243,6 +243,7 @@ export const make = Effect.fnUntraced(function* ({ session }: Context, { hooks, 
     calls,
     join,
     supervised,
-    get: (sessionID = ""): Pick<Run, "child"> | undefined => runs.get(sessionID),
+    get: (sessionID = ""): Pick<Run, "child" | "directory"> | undefined => runs.get(sessionID),
+    hasPlugin: (directory: string): boolean => locations.has(directory),
   }
 })

@@ -62,7 +62,7 @@ const start = Effect.fnUntraced(function* (first: Context) {
   const pull = yield* Stream.toPull(first.event.subscribe() as Stream.Stream<Event, unknown>)
   const handle = Effect.fnUntraced(function* (event: Event) {
     const run = runs.get(SessionObserver.subject(event))
-    if (run) checks.saw(event, run.child)
+    if (run && runs.hasPlugin(run.directory)) checks.saw(event, run.child)
     for (const each of [streams, notices, sessions, goals]) each.see(event)
     for (const work of [shells.see(event), commands.see(event)]) if (work) yield* work
     yield* runs.pass(event)
