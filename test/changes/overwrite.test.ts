@@ -141,6 +141,20 @@ test("a child that was launched before its root went into plan mode works on", a
   const late = await spawn()
   expect((await write(early, "early.ts", "x")).error).toBe(false)
   expect((await write(late, "late.ts", "x")).error).toBe(true)
+
+  const asked = early.call("ask_parent", { question: "Which name?" })
+  await root.notice(early, { state: "question" })
+  await root.call("subagent_send", { sessionID: early.id, prompt: "Any." })
+  await asked
+  await rpc(lab, "send", early, { prompt: "Hurry." })
+  expect((await write(early, "named.ts", "x")).error).toBe(false)
+  await root.call("subagent_send", { sessionID: early.id, prompt: "Now another task." })
+  expect((await write(early, "another.ts", "x")).error).toBe(true)
+})
+
+test("a root that is in plan mode by default changes no file through a child either", async () => {
+  const { spawn } = await project(lab, {}, { config: { default_agent: "plan" }, root: { agent: undefined } })
+  expect((await write(await spawn(), "code.ts", "x")).error).toBe(true)
 })
 
 test.each(["worktree", "before"])("a fork with `%s` cannot replace what its history lacks", async (kind) => {

@@ -285,3 +285,15 @@ test("apply takes back a manager's undo, and leaves out the worker that had been
   expect(["good.txt", "rejected.txt"].map(read)).toEqual(["x\n", undefined])
   expect((await rpc(lab, "apply", worker)).files).toEqual(["rejected.txt"])
 })
+
+test("nor does a worker return whose manager was undone, tried again, and was undone again", async () => {
+  const { spawn, read } = await project(lab, {}, { config: nesting })
+  const manager = await spawn({ agent: "manager" })
+  await write(await manager.spawn({ background: true }), "rejected.txt", "x\n")
+  await rpc(lab, "undo", manager)
+  await rpc(lab, "send", manager, { prompt: "Try again." })
+  await write(manager, "good.txt", "x\n")
+  await rpc(lab, "undo", manager)
+  await rpc(lab, "apply", manager)
+  expect(["good.txt", "rejected.txt"].map(read)).toEqual(["x\n", undefined])
+})

@@ -3,6 +3,7 @@ import path from "node:path"
 import { expect, test } from "vitest"
 import { rules } from "#lab/config"
 import { needs, sharedLab } from "#lab/vitest"
+import { task } from "../limits/support"
 import { edit, project, rpc, shell, three, write } from "./support"
 
 const lab = await sharedLab()
@@ -215,4 +216,46 @@ test("a config that git ignores holds in a worktree too, and is no change of the
   const { tools } = (await child.finish()).request
   expect(["read", "shell", "webfetch"].map((tool) => tools.includes(tool))).toEqual([true, false, false])
   expect((await rpc(lab, "changes", child)).files).toEqual([])
+})
+
+test("an edit to such a config is applied like any other", async () => {
+  const place = await project(lab, { ".gitignore": "AGENTS.md\n", "AGENTS.md": "Be brief.\n" })
+  const child = await place.spawn({ worktree: true })
+  await edit(child, "AGENTS.md", "brief", "exact")
+  await rpc(lab, "apply", child)
+  expect(place.read("AGENTS.md")).toBe("Be exact.\n")
+})
+
+test("no worktree is made that would lack the rules of a config above the repository", async () => {
+  const outer = await project(lab, {}, { git: false, config: rules("deny", "shell") })
+  fs.cpSync((await project(lab)).directory, outer.at("inner"), { recursive: true })
+  const root = await lab.root({ location: { directory: outer.at("inner") } })
+  const refusal = await root.call("subagent", task("Go.", { worktree: true, background: true }))
+  expect(refusal).toMatchObject({ error: true, text: expect.stringContaining(outer.at("opencode.json")) })
+  expect(await root.children()).toEqual([])
+})
+
+test("a child in a worktree changes no file of the project itself, and reads there only what the rules allow", async () => {
+  const permissions = [{ action: "read", resource: "secrets/*", effect: "deny" }]
+  const files = { "f.txt": "old\n", "secrets/key": "hunter2\n" }
+  const place = await project(lab, files, { config: { permissions } })
+  const child = await place.spawn({ worktree: true })
+  const { directory } = (await child.record()).worktree
+  const refused = await edit(child, place.at("f.txt"), "old", "new")
+  expect([refused.text, place.read("f.txt")]).toEqual([expect.stringContaining(`${directory}/f.txt`), "old\n"])
+  expect((await child.call("read", { path: place.at("f.txt") })).text).toContain("old")
+  expect((await child.call("read", { path: place.at("secrets/key") })).text).not.toContain("hunter2")
+})
+
+test("a check that names the project's own folder is no check of a worktree", async () => {
+  const place = await project(lab, { "f.txt": "old\n" })
+  for (const [check, passed] of [
+    [`test -s "${place.at("f.txt")}"`, false],
+    ["test -s f.txt", true],
+  ]) {
+    const child = await place.spawn({ worktree: true, check })
+    await child.finish()
+    await place.root.notice(child)
+    expect((await child.record()).check).toMatchObject({ passed, attempts: Number(passed) })
+  }
 })

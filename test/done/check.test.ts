@@ -102,6 +102,21 @@ test("a report that calls something else pre-existing costs the child no try", a
   expect((await child.record()).check.attempts).toBe(3)
 })
 
+test('"Allow always" for one check lets the same one go for the other children, and no other', async () => {
+  const root = await rootUnder(lab, {}, { agents: { build: rules("ask", "shell") } })
+  const waiting = []
+  for (const check of ["printenv HOME", "printenv HOME", "uname"]) {
+    const child = await root.spawn({ check, background: true })
+    await answer(child, "Done.")
+    waiting.push({ child, ask: await child.ask() })
+  }
+  const [first, same, other] = waiting
+  await lab.http.post(`/session/${first.child.id}/permission/${first.ask.request.id}/reply`, { decision: "always" })
+  await root.notice(same.child)
+  expect((await same.child.record()).check.passed).toBe(true)
+  expect((await other.child.record()).state).toBe("needs_input")
+})
+
 const denied = [{ action: "shell", resource: "touch *", effect: "deny" }]
 
 test.each([

@@ -16,6 +16,7 @@ import { SubagentHold } from "./policy/hold.js"
 import { SubagentMeters } from "./policy/meters.js"
 import { SubagentRescue } from "./policy/rescue.js"
 import { SubagentReview } from "./policy/review.js"
+import { SubagentRules } from "./policy/rules.js"
 import { SubagentFit } from "./provider/fit.js"
 import { SubagentRequest } from "./request.js"
 import { SubagentAnnouncer } from "./rpc/announce.js"
@@ -66,6 +67,7 @@ export const layer = SessionObserver.layer.pipe(
 
 /** What each location gets. It stays when the user turns the tools off. */
 const hooks = Effect.all([
+  SubagentRules.register,
   SubagentTool.register,
   SubagentRescue.register,
   SubagentRequest.register,

@@ -13,6 +13,7 @@ import { SubagentRows } from "../store/rows.js"
 import { SubagentStorage } from "../store/storage.js"
 import { ChangesDiff } from "./diff.js"
 import { attempt, type ChangesError } from "./error.js"
+import { ChangesFence } from "./fence.js"
 import { ChangesLocks } from "./locks.js"
 import { ChangesLog } from "./log.js"
 import type { Change } from "./merge.js"
@@ -98,6 +99,13 @@ const make = Effect.gen(function* () {
         return log
       }),
     )
+
+  /** The worktree that a session works in: its own, or that of the nearest ancestor which has one. */
+  const worktreeOf = Effect.fnUntraced(function* (sessionID: string) {
+    for (const id of [sessionID, ...(yield* family.ancestors(sessionID))].slice(0, -1))
+      if ((yield* ledger.read(id)).worktree) return (yield* logs.get(id)).worktree
+    return undefined
+  })
 
   /** The logs of a child and its descendants. Those who work inside a worktree are in that worktree's log already. */
   const subtree = Effect.fnUntraced(function* (sessionID: Session.ID, tree?: Tree) {
@@ -194,6 +202,7 @@ const make = Effect.gen(function* () {
     filesOf,
     restored: watch.restored,
     pendingIn,
+    worktreeOf,
     forked: watch.forked,
     entered: watch.entered,
     refresh,
@@ -221,7 +230,12 @@ const make = Effect.gen(function* () {
 
     /** The files of a remote workspace are not this machine's. */
     register: Host.Location.use((ctx) =>
-      Effect.andThen(ChangesPlan.install(ctx, building), ctx.location.workspaceID ? Effect.void : watch.install(ctx)),
+      Effect.all([
+        ChangesPlan.install(ctx, building),
+        ctx.location.workspaceID
+          ? Effect.void
+          : Effect.andThen(ChangesFence.install(ctx, worktreeOf), watch.install(ctx)),
+      ]),
     ),
   }
 })

@@ -14,6 +14,7 @@ import { SubagentLedger } from "../store/ledger.js"
 import type { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 import { Changes } from "./changes.js"
+import { ChangesConfig } from "./config.js"
 import { ChangesContent } from "./content.js"
 import { attempt, ChangesError } from "./error.js"
 import type { Worktree } from "./log.js"
@@ -64,6 +65,9 @@ export const make = Effect.gen(function* () {
       name: `subagent-${sessionID.slice(-8)}`,
     })
     yield* Effect.gen(function* () {
+      const lost = yield* attempt(() => ChangesConfig.lostRules(source, directory))
+      const message = `it would lack the permission rules in ${lost}, which belong in the project's or the global config`
+      if (lost) return yield* new ChangesError({ message })
       const folder = ChangesContent.within(source, yield* Effect.promise(() => ChangesContent.real(from))) ?? ""
       const tree = yield* attempt(() => ChangesWorktree.seed(source, directory, folder))
       const inside = path.join(directory, folder)

@@ -13,13 +13,16 @@ import type { Step } from "./move.js"
 export const stepsOf = (sessionID: string, log: Log): Step[] =>
   log.edits.map((edit, index) => ({ sessionID, index, edit }))
 
+const went = ({ moved }: Edit) => moved?.at(-1) ?? Infinity
+
+/** Whether an edit had been undone before another was made. An edit's time can be ahead of a clock that was set back. */
+const wentBefore = (edit: Edit, later?: Edit) =>
+  later !== undefined && edit.out === "undo" && went(edit) < Math.min(Math.floor(later.at), went(later))
+
 /** Without the attempts that were undone before it made another that was. In a worktree, each builds on the last. */
 export function current(sessionID: string, log: Log): Step[] {
   const last = log.worktree ? undefined : log.edits.findLast(({ out }) => out)
-  const went = ({ moved }: Edit) => moved?.at(-1) ?? Infinity
-  // An edit's time can be ahead of the clock, once that has been set back.
-  const newest = last ? Math.min(Math.floor(last.at), went(last)) : 0
-  return stepsOf(sessionID, log).filter(({ edit }) => edit.out !== "undo" || went(edit) >= newest)
+  return stepsOf(sessionID, log).filter(({ edit }) => !wentBefore(edit, last))
 }
 
 /** What was undone stays in view until the child changes something new, unless it is in a worktree or was left out. */
@@ -28,8 +31,13 @@ export const shown = (sessionID: string, log: Log): Step[] =>
 
 /** An apply takes back this child's own undo, if it has had one, and not what had been discarded before that. */
 export function ofLastUndo(sessionID: string, steps: readonly Step[]): readonly Step[] {
-  const undone = steps.some(({ edit }) => edit.by === sessionID)
-  return undone ? steps.filter(({ edit }) => edit.out !== "undo" || edit.by === sessionID) : steps
+  const last = steps
+    .filter(({ edit }) => edit.by === sessionID)
+    .toSorted((a, b) => a.edit.at - b.edit.at)
+    .at(-1)
+  if (!last) return steps
+  const earlier = (step: Step) => step.sessionID !== last.sessionID && wentBefore(step.edit, last.edit)
+  return steps.filter((step) => step.edit.out !== "undo" || (step.edit.by === sessionID && !earlier(step)))
 }
 
 const inOrder = (a: Subagent.ChangedFile, b: Subagent.ChangedFile) => (a.path < b.path ? -1 : 1)

@@ -2,6 +2,7 @@ export * as ChangesWorktree from "./worktree.js"
 
 import fs from "node:fs/promises"
 import path from "node:path"
+import { ChangesConfig } from "./config.js"
 import { ChangesContent } from "./content.js"
 import { ChangesGit, type Repository } from "./git.js"
 import type { Worktree } from "./log.js"
@@ -9,7 +10,6 @@ import type { Change } from "./merge.js"
 import { ChangesTrees } from "./trees.js"
 
 const OBJECTS = "subagent-objects"
-const CONFIG = ["opencode.json", "opencode.jsonc", ".opencode"]
 
 export const top = (directory: string): Promise<string> =>
   ChangesGit.text({ cwd: directory }, ["rev-parse", "--show-toplevel"]).then(ChangesContent.real)
@@ -20,16 +20,6 @@ export const hasCommit = (root: string): Promise<boolean> =>
     () => false,
   )
 
-/** The files of opencode's config for this folder that git ignores. They hold the user's rules, and may name our plugin. */
-async function ignoredConfig(origin: string, folder: string): Promise<string[]> {
-  const parts = folder.split("/").filter(Boolean)
-  const folders = [[], ...parts.map((_, index) => parts.slice(0, index + 1))]
-  const paths = folders.flatMap((each) => CONFIG.map((name) => [...each, name].join("/")))
-  const args = ["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...paths]
-  const files = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, args)).stdout)
-  return files.filter((file) => !file.includes(".opencode/node_modules/"))
-}
-
 /**
  * Gives a new worktree the changes that are not committed in its origin, and the config for work in `folder` of it.
  * Returns the tree that it starts from.
@@ -37,15 +27,16 @@ async function ignoredConfig(origin: string, folder: string): Promise<string[]> 
 export async function seed(origin: string, directory: string, folder: string): Promise<string> {
   const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules"]
   const files = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, args)).stdout).map((line) => line.slice(3))
+  const config = await ChangesConfig.ignored(origin, folder)
   // Those that git tracks come first, so a folder is emptied before a file takes its place.
-  for (const file of [...files, ...(await ignoredConfig(origin, folder))]) {
+  for (const file of [...files, ...config]) {
     const [from, to] = [path.join(origin, file), path.join(directory, file)]
     if ((await ChangesContent.real(path.dirname(to))) !== path.dirname(to)) continue
     const info = await ChangesContent.stat(from)
     if (await ChangesContent.stat(to)) await fs.rm(to, { recursive: true })
     if (info && !info.isDirectory()) await fs.cp(from, to, { verbatimSymlinks: true })
   }
-  return (await capture(await repository(directory), [])).tree
+  return (await capture(await repository(directory), config)).tree
 }
 
 /** What a copy of a worktree began with beyond that one's `tree`, because its owner went on working meanwhile. */

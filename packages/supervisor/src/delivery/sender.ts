@@ -30,6 +30,9 @@ export function mark(by: string, { prompt, ...how }: Omit<Sender, "by">): Record
   return { [KEY]: { by, prompt: SubagentText.excerpt(prompt, EXCERPT), ...how } }
 }
 
+export const isPerson = (metadata?: Record<string, unknown>): boolean =>
+  Option.getOrUndefined(decode(metadata?.[KEY]))?.by === "user"
+
 function deed({ interrupted, forkedFrom }: Sender): string {
   if (forkedFrom) return `forked this subagent from ${forkedFrom}, and told it`
   return interrupted ? "interrupted this subagent, and told it" : "told this subagent"

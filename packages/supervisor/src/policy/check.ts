@@ -6,10 +6,12 @@ import type { Session } from "@opencode/schema/session"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import type { Tool } from "@opencode/schema/tool"
 import { Cause, Effect } from "effect"
+import { Changes } from "../changes/changes.js"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentRetry } from "../store/retry.js"
 import { SubagentText } from "../text.js"
+import { SubagentRules } from "./rules.js"
 
 /** In milliseconds. */
 export const TIMEOUT = 600_000
@@ -31,6 +33,14 @@ export interface Subject {
 
 const DENIED: Outcome = { output: "A permission rule of the subagent or its parent denies it." }
 
+const OUTSIDE: Outcome = {
+  output: "It names the project's own folder, but the work is in a worktree. Give a check with relative paths.",
+}
+
+/** Whether a command has this folder in it, and not only a longer name that starts alike. */
+const names = (command: string, folder: string) =>
+  command.split(folder).some((after, index) => index > 0 && !/^[\w.-]/.test(after))
+
 function judge({ metadata, content }: Tool.Result): Outcome {
   const parts = typeof content === "string" ? [content] : (content ?? []).map((part) => Object(part).text ?? "")
   const output = SubagentText.tail(parts.join("\n").trim(), OUTPUT)
@@ -50,7 +60,9 @@ function refusal(cause: Cause.Cause<unknown>): Outcome {
 
 /** Makes the function that runs a check, as a call of opencode's own shell tool by the child. */
 export const make = Effect.gen(function* () {
-  const { tool, permission, agent: agents } = yield* Host.Location
+  const ctx = yield* Host.Location
+  const { tool, permission, agent: agents } = ctx
+  const changes = yield* Changes.Service
   const host = yield* Host.Service
   const registry = yield* RunRegistry.Service
   /** What is to be done when the rules are evaluated for the call with this ID. */
@@ -74,17 +86,27 @@ export const make = Effect.gen(function* () {
       () => Effect.sync(() => pending.delete(id)),
     )
 
+  /** The parent wrote the command, so its rules count too. */
+  const verdict = Effect.fnUntraced(function* (subject: Subject, { action, resources }: PermissionEvaluation) {
+    const of = (sessionID: Session.ID, agent?: Agent.ID) =>
+      SubagentRules.verdict(ctx, { sessionID, agent, action, resources })
+    return SubagentRules.stricter(yield* of(subject.sessionID, subject.agent), yield* of(subject.parentID))
+  })
+
   /**
    * Asks the user in place of the shell tool. Clients take a command from the stored call, and a check has none. An
    * editor then shows the ask's metadata, and the others its resources, which lack what joins or redirects the parts.
    */
-  const ask = Effect.fnUntraced(function* (event: PermissionEvaluation, command: string) {
+  const ask = Effect.fnUntraced(function* (subject: Subject, event: PermissionEvaluation, command: string) {
     const { sessionID, agent, action, resources } = event
     const source = event.source && { ...event.source, id: `${event.source.id}_ask` }
     const shown = [...resources]
+    const seen = { before: false }
     yield* during(source?.id ?? "", (own) =>
-      Effect.sync(() => {
-        own.effect = "ask"
+      // opencode asks this again after each "Allow always" for another request.
+      Effect.map(verdict(subject, event), (effect) => {
+        own.effect = seen.before ? effect : "ask"
+        seen.before = true
         own.message = `The check of a subagent's work: ${command}`
         // It is added only now that the rules have been read, since they are written for the parts.
         if (action === "shell" && !shown.includes(command)) shown.unshift(command)
@@ -94,54 +116,33 @@ export const make = Effect.gen(function* () {
     yield* permission.assert({ sessionID, agent, action, resources: shown, save: resources, metadata, source })
   })
 
-  /** The parent wrote the command, so its rules count too. They are only read here, so that the user is asked once. */
-  const alsoFor = Effect.fnUntraced(function* (
-    { parentID, messageID }: Subject,
-    id: string,
-    command: string,
-    event: PermissionEvaluation,
-  ) {
-    const theirs = { effect: event.effect }
-    yield* during(id, (probe) =>
-      Effect.sync(() => {
-        theirs.effect = probe.effect
-        probe.effect = "allow"
-      }),
-    )
-    const { agent } = yield* Effect.orDie(host.session.get(parentID))
-    const { action, resources } = event
-    const allowed = yield* Effect.isSuccess(
-      permission.assert({ action, resources, agent, sessionID: parentID, source: { type: "tool", messageID, id } }),
-    )
-    if (!allowed) event.effect = "deny"
-    else if (event.effect === "allow") event.effect = theirs.effect
+  /** The user is asked once for both. */
+  const permit = Effect.fnUntraced(function* (subject: Subject, command: string, event: PermissionEvaluation) {
+    event.effect = SubagentRules.stricter(event.effect, yield* verdict(subject, event))
     if (event.effect !== "ask") return
     event.effect = "deny"
-    yield* Effect.orDie(ask(event, command))
+    yield* Effect.orDie(ask(subject, event, command))
     event.effect = "allow"
   }, Effect.scoped)
 
-  /** Has the rules evaluated once, without an ask. Unless that comes through the hook, the parent's would be skipped. */
-  const seesRules = Effect.fnUntraced(function* (
-    { sessionID, agent, messageID }: Subject,
-    id: string,
-    command: string,
-  ) {
-    yield* during(id, (trial) => Effect.sync(() => void (trial.effect = "allow")))
-    const source = { type: "tool", messageID, id } as const
-    yield* Effect.ignoreCause(permission.assert({ action: "shell", resources: [command], agent, sessionID, source }))
-    return !host.lacks("rules")
-  }, Effect.scoped)
+  /** Has the rules evaluated once. Unless that comes through the hook, the parent's would be skipped. */
+  const seesRules = ({ sessionID, agent }: Subject, command: string) =>
+    Effect.map(
+      Effect.ignoreCause(SubagentRules.verdict(ctx, { action: "shell", resources: [command], agent, sessionID })),
+      () => !host.lacks("rules"),
+    )
 
   return Effect.fnUntraced(function* (subject: Subject, command: string) {
     const { sessionID, agent, messageID } = subject
     const shell = (yield* tool.list()).find(({ id }) => id === "shell")
     if (!shell) return { output: "opencode's shell tool is turned off." } satisfies Outcome
     if ((yield* hasNoShell(sessionID)) || (yield* hasNoShell(subject.parentID))) return DENIED
+    const worktree = yield* SubagentRetry.persist(changes.worktreeOf(sessionID))
+    if (worktree && names(command.replaceAll(worktree.directory, ""), worktree.origin)) return OUTSIDE
     const id = `check_${messageID}` as Tool.Context["id"]
-    if (host.lacks("rules") && !(yield* seesRules(subject, `${id}_trial`, command)))
+    if (host.lacks("rules") && !(yield* seesRules(subject, command)))
       return { output: "This opencode does not let the parent's permission rules be applied to it." } satisfies Outcome
-    yield* during(id, (event) => alsoFor(subject, `${id}_parent`, command, event))
+    yield* during(id, (event) => permit(subject, command, event))
     registry.feed(sessionID, { type: "call-started", id, name: "check" })
     registry.feed(sessionID, { type: "call-ran", id, sent: { command } })
     const context = { sessionID, agent, messageID, id, progress: () => Effect.void }
