@@ -148,6 +148,8 @@ test("a child that was launched before its root went into plan mode works on", a
   await asked
   await rpc(lab, "send", early, { prompt: "Hurry." })
   expect((await write(early, "named.ts", "x")).error).toBe(false)
+  const copy = lab.session((await rpc(lab, "fork", early, { prompt: "Go on." })).sessionID)
+  expect((await write(copy, "copied.ts", "x")).error).toBe(false)
   await root.call("subagent_send", { sessionID: early.id, prompt: "Now another task." })
   expect((await write(early, "another.ts", "x")).error).toBe(true)
 })

@@ -1,7 +1,7 @@
 import fs from "node:fs"
 import path from "node:path"
 import { expect, test } from "vitest"
-import { rules } from "#lab/config"
+import { nesting, rules } from "#lab/config"
 import { needs, sharedLab } from "#lab/vitest"
 import { task } from "../limits/support"
 import { edit, project, rpc, shell, three, write } from "./support"
@@ -252,10 +252,57 @@ test("a check that names the project's own folder is no check of a worktree", as
   for (const [check, passed] of [
     [`test -s "${place.at("f.txt")}"`, false],
     ["test -s f.txt", true],
+    [`test ! -e "src${place.directory}"`, true],
   ]) {
     const child = await place.spawn({ worktree: true, check })
     await child.finish()
     await place.root.notice(child)
     expect((await child.record()).check).toMatchObject({ passed, attempts: Number(passed) })
   }
+})
+
+test("nor does a fork's or a nested worktree reach the one that it was copied from, or the project", async () => {
+  const place = await project(lab, { "f.txt": "old\n" }, { config: nesting })
+  const manager = await place.spawn({ agent: "manager", worktree: true })
+  const theirs = path.join((await manager.record()).worktree.directory, "f.txt")
+  const nested = await manager.spawn({ worktree: true, background: true })
+  const input = { sessionID: manager.id, prompt: "Go.", background: true, worktree: true }
+  for (const child of [nested, await place.root.launch("subagent_fork", input)])
+    for (const file of [theirs, place.at("f.txt")]) await edit(child, file, "old", "new")
+  expect([fs.readFileSync(theirs, "utf8"), place.read("f.txt")]).toEqual(["old\n", "old\n"])
+})
+
+test.each([false, true])(
+  "a fork of a subagent inside a worktree stays out of the project until applied (%s)",
+  async (worktree) => {
+    const place = await project(lab, {}, { config: nesting })
+    const manager = await place.spawn({ agent: "manager", worktree: true })
+    const worker = await manager.spawn({ background: true })
+    await write(worker, "first.txt", "x\n")
+    const input = { sessionID: worker.id, prompt: "Go.", background: true, worktree }
+    const fork = await place.root.launch("subagent_fork", input)
+    await write(fork, "second.txt", "x\n")
+    expect(["first.txt", "second.txt"].map(place.read)).toEqual([undefined, undefined])
+    await rpc(lab, "apply", fork)
+    expect(["first.txt", "second.txt"].map(place.read)).toEqual(["x\n", "x\n"])
+  },
+)
+
+test("a checkout inside its main one gets a worktree, and so do rules that a link leads to", async () => {
+  const place = await project(lab, { ".gitignore": ".opencode\ninner\n" }, { config: rules("deny", "webfetch") })
+  place.git("worktree", "add", "inner")
+  const team = await project(lab, {}, { git: false, config: rules("deny", "shell") })
+  fs.symlinkSync(path.relative(place.at("inner"), team.directory), place.at("inner/.opencode"))
+  const root = await lab.root({ location: { directory: place.at("inner") } })
+  const { tools } = (await (await root.spawn({ worktree: true, background: true })).finish()).request
+  expect(["read", "shell", "webfetch"].map((tool) => tools.includes(tool))).toEqual([true, false, false])
+})
+
+test("what a skill or opencode generates among the ignored config is no change", async () => {
+  const generated = [".agents/skills/a/__pycache__/a.pyc", ".opencode/bun.lock"]
+  const files = Object.fromEntries(generated.map((file) => [file, "old"]))
+  const place = await project(lab, { ...files, ".gitignore": "__pycache__\n.opencode\n" })
+  const child = await place.spawn({ worktree: true })
+  await shell(child, generated.map((file) => `mkdir -p ${path.dirname(file)}; echo new > ${file}`).join("; "))
+  expect((await rpc(lab, "changes", child)).files).toEqual([])
 })

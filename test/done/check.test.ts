@@ -117,6 +117,18 @@ test('"Allow always" for one check lets the same one go for the other children, 
   expect((await other.child.record()).state).toBe("needs_input")
 })
 
+test("another plugin that asks for every command does not multiply the asks of a check", async () => {
+  const asking = `export default { id: "asking", setup: (ctx) => ctx.permission.hook("evaluate", (event) => {
+    if (event.action === "shell") event.effect = "ask"
+  }) }`
+  const own = await ownLab({ files: { ".opencode/plugins/asking.js": asking } })
+  const root = await own.root()
+  const child = await root.spawn({ check: "uname", background: true })
+  await answer(child, "Done.")
+  const ask = await child.ask()
+  expect(ask.request.metadata?.command).toBe("uname")
+})
+
 const denied = [{ action: "shell", resource: "touch *", effect: "deny" }]
 
 test.each([

@@ -100,11 +100,16 @@ const make = Effect.gen(function* () {
       }),
     )
 
-  /** The worktree that a session works in: its own, or that of the nearest ancestor which has one. */
-  const worktreeOf = Effect.fnUntraced(function* (sessionID: string) {
+  /** Who has the worktree that a session works in: it or its nearest ancestor. */
+  const isolatedBy = Effect.fnUntraced(function* (sessionID: string) {
     for (const id of [sessionID, ...(yield* family.ancestors(sessionID))].slice(0, -1))
-      if ((yield* ledger.read(id)).worktree) return (yield* logs.get(id)).worktree
+      if ((yield* ledger.read(id)).worktree) return id
     return undefined
+  })
+
+  const worktreeOf = Effect.fnUntraced(function* (sessionID: string) {
+    const owner = yield* isolatedBy(sessionID)
+    return owner ? (yield* logs.get(owner)).worktree : undefined
   })
 
   /** The logs of a child and its descendants. Those who work inside a worktree are in that worktree's log already. */
@@ -202,6 +207,7 @@ const make = Effect.gen(function* () {
     filesOf,
     restored: watch.restored,
     pendingIn,
+    isolatedBy,
     worktreeOf,
     forked: watch.forked,
     entered: watch.entered,

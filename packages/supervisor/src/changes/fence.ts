@@ -6,7 +6,7 @@ import { Effect } from "effect"
 import { SubagentRules } from "../policy/rules.js"
 import { SubagentText } from "../text.js"
 import { ChangesContent } from "./content.js"
-import type { Worktree } from "./log.js"
+import { ChangesLog, type Worktree } from "./log.js"
 
 /**
  * Keeps the file tools of a child in a worktree from changing the project itself. opencode takes a file there for an
@@ -21,13 +21,13 @@ export const install = (ctx: Context, worktreeOf: (sessionID: string) => Effect.
       const worktree = outside.length > 0 && (yield* worktreeOf(sessionID))
       if (!worktree) return
       const copies = (yield* Effect.promise(() => Promise.all(outside.map(ChangesContent.real)))).flatMap((file) => {
-        const inside = ChangesContent.within(worktree.origin, file)
+        const [inside] = ChangesLog.outside(worktree).flatMap((folder) => ChangesContent.within(folder, file) ?? [])
         return inside === undefined ? [] : path.join(worktree.directory, inside)
       })
       if (!copies[0]) return
       if (action === "edit") {
         event.effect = "deny"
-        event.message = `Nothing was changed. That file is in the original project, and you work in a copy. Use ${SubagentText.json(copies[0])}.`
+        event.message = `Nothing was changed. You work in a copy of the folder that this file is in. Use ${SubagentText.json(copies[0])}.`
         return
       }
       const resources = copies.map((file) => path.relative(ctx.location.directory, file).replaceAll("\\", "/") || ".")

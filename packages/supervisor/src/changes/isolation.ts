@@ -17,7 +17,7 @@ import { Changes } from "./changes.js"
 import { ChangesConfig } from "./config.js"
 import { ChangesContent } from "./content.js"
 import { attempt, ChangesError } from "./error.js"
-import type { Worktree } from "./log.js"
+import { ChangesLog, type Worktree } from "./log.js"
 import { ChangesWorktree } from "./worktree.js"
 
 const NO_FILES = { files: 0, added: 0, removed: 0 }
@@ -59,20 +59,29 @@ export const make = Effect.gen(function* () {
     const projectID = ctx.location.project.id
     const source = yield* attempt(() => ChangesWorktree.top(from))
     const shared = (yield* logs.get(sessionID)).worktree
+    const around = shared ?? (yield* changes.worktreeOf(sessionID))
     const { directory } = yield* ctx.worktree.create({
       projectID,
       from: source as AbsolutePath,
       name: `subagent-${sessionID.slice(-8)}`,
     })
     yield* Effect.gen(function* () {
-      const lost = yield* attempt(() => ChangesConfig.lostRules(source, directory))
-      const message = `it would lack the permission rules in ${lost}, which belong in the project's or the global config`
-      if (lost) return yield* new ChangesError({ message })
       const folder = ChangesContent.within(source, yield* Effect.promise(() => ChangesContent.real(from))) ?? ""
+      const given = path.resolve(from, path.relative(path.join(source, folder), source))
+      const tops = new Set([
+        source,
+        (yield* Effect.promise(() => ChangesContent.real(given))) === source ? given : source,
+      ])
+      for (const top of tops) {
+        const lost = yield* attempt(() => ChangesConfig.lostRules(top, directory))
+        const message = `it would lack the permission rules in ${lost}, which belong in the project's or the global config`
+        if (lost) return yield* new ChangesError({ message })
+      }
       const tree = yield* attempt(() => ChangesWorktree.seed(source, directory, folder))
       const inside = path.join(directory, folder)
       yield* attempt(() => fs.mkdir(inside, { recursive: true }))
-      const worktree = { projectID, directory, origin: shared?.origin ?? source, tree, written: [] }
+      const aliases = [...tops, ...(around ? ChangesLog.outside(around) : [])]
+      const worktree = { projectID, directory, origin: shared?.origin ?? source, aliases, tree, written: [] }
       const gained = shared && (yield* attempt(() => ChangesWorktree.gained(shared, worktree)))
       const edits = gained ? changes.pendingIn(worktree, gained) : []
       yield* logs.add(sessionID, edits, (log) => ({ ...log, worktree }))
@@ -152,12 +161,15 @@ export const make = Effect.gen(function* () {
     inherit: Effect.fnUntraced(function* (sessionID: Session.ID, sourceID: Session.ID, whole: boolean, apart = false) {
       const from = (yield* family.read(sourceID))?.location.directory ?? ctx.location.directory
       if (whole) yield* changes.forked(sessionID, sourceID)
-      const { worktree, edits } = yield* Effect.catch(changes.refresh(sourceID), () => logs.get(sourceID))
+      // The source may work in the worktree of an ancestor, which a fork that is not below that one would lose.
+      const above = yield* changes.isolatedBy(sourceID)
+      const owner = above && !(yield* family.ancestors(sessionID)).some((id) => id === above) ? above : sourceID
+      const { worktree, edits } = yield* Effect.catch(changes.refresh(owner), () => logs.get(owner))
       if (!worktree) return apart ? yield* enter(sessionID, from) : undefined
       const pending = yield* Effect.forEach(
         edits.filter((edit) => edit.out),
         (edit) =>
-          Effect.zipWith(logs.content(sourceID, edit.from), logs.content(sourceID, edit.to), (from, to) => ({
+          Effect.zipWith(logs.content(owner, edit.from), logs.content(owner, edit.to), (from, to) => ({
             ...edit,
             from,
             to,

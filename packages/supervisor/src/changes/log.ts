@@ -41,12 +41,17 @@ export const Worktree = Schema.Struct({
   directory: Schema.String,
   /** The root of the project that it is a copy of. */
   origin: Schema.String,
+  /** Other folders that a prompt or a history may name for it: a link to the origin, or a worktree that it was copied from. */
+  aliases: Schema.optional(Schema.Array(Schema.String)),
   /** Its files, as a git tree, when the log was last brought up to date. */
   tree: Schema.String,
   /** The paths that file tools wrote there, which count even if git ignores them. */
   written: Schema.Array(Schema.String),
 })
 export type Worktree = typeof Worktree.Type
+
+/** The folders in which its subagent has no business. */
+export const outside = (worktree: Worktree): string[] => [worktree.origin, ...(worktree.aliases ?? [])]
 
 export const Log = Schema.Struct({
   /** Edits are only ever added, so an index names one for good. */

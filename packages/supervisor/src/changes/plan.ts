@@ -28,8 +28,9 @@ export const install = Effect.fnUntraced(function* (ctx: Context, building: Set<
         const node = yield* family.get(sessionID)
         if (!node || node.parentID !== node.rootID) return
         // An answer to its question, or a person's remedy, is no new task from the root.
-        const goesOn = registry.get(sessionID)?.run?.question || SubagentSender.isPerson(metadata)
-        if (!(yield* planning(node.rootID))) building.add(sessionID)
+        const person = SubagentSender.ofPerson(metadata)
+        const goesOn = registry.get(sessionID)?.run?.question || person
+        if (building.has(person?.forkedFrom ?? "") || !(yield* planning(node.rootID))) building.add(sessionID)
         else if (!goesOn) building.delete(sessionID)
       }),
     ),

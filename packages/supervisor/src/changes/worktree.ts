@@ -36,7 +36,9 @@ export async function seed(origin: string, directory: string, folder: string): P
     if (await ChangesContent.stat(to)) await fs.rm(to, { recursive: true })
     if (info && !info.isDirectory()) await fs.cp(from, to, { verbatimSymlinks: true })
   }
-  return (await capture(await repository(directory), config)).tree
+  await ChangesConfig.relink(origin, directory, folder)
+  const tracked = config.filter((file) => !ChangesConfig.isGenerated(file))
+  return (await capture(await repository(directory), tracked)).tree
 }
 
 /** What a copy of a worktree began with beyond that one's `tree`, because its owner went on working meanwhile. */

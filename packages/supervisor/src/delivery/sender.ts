@@ -30,8 +30,10 @@ export function mark(by: string, { prompt, ...how }: Omit<Sender, "by">): Record
   return { [KEY]: { by, prompt: SubagentText.excerpt(prompt, EXCERPT), ...how } }
 }
 
-export const isPerson = (metadata?: Record<string, unknown>): boolean =>
-  Option.getOrUndefined(decode(metadata?.[KEY]))?.by === "user"
+/** The mark of a prompt that a person sent. */
+export function ofPerson(metadata?: Record<string, unknown>): Sender | undefined {
+  return Option.toArray(decode(metadata?.[KEY])).find(({ by }) => by === "user")
+}
 
 function deed({ interrupted, forkedFrom }: Sender): string {
   if (forkedFrom) return `forked this subagent from ${forkedFrom}, and told it`

@@ -7,6 +7,7 @@ import type { SessionMessage } from "@opencode/schema/session-message"
 import type { Tool } from "@opencode/schema/tool"
 import { Cause, Effect } from "effect"
 import { Changes } from "../changes/changes.js"
+import { ChangesLog } from "../changes/log.js"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentRetry } from "../store/retry.js"
@@ -37,9 +38,11 @@ const OUTSIDE: Outcome = {
   output: "It names the project's own folder, but the work is in a worktree. Give a check with relative paths.",
 }
 
-/** Whether a command has this folder in it, and not only a longer name that starts alike. */
+/** Whether a command has this folder in it, and not only a longer path or name that has its letters. */
 const names = (command: string, folder: string) =>
-  command.split(folder).some((after, index) => index > 0 && !/^[\w.-]/.test(after))
+  command
+    .split(folder)
+    .some((after, index, all) => index > 0 && !/[\w.~/-]$/.test(all[index - 1] ?? "") && !/^[\w.-]/.test(after))
 
 function judge({ metadata, content }: Tool.Result): Outcome {
   const parts = typeof content === "string" ? [content] : (content ?? []).map((part) => Object(part).text ?? "")
@@ -138,7 +141,11 @@ export const make = Effect.gen(function* () {
     if (!shell) return { output: "opencode's shell tool is turned off." } satisfies Outcome
     if ((yield* hasNoShell(sessionID)) || (yield* hasNoShell(subject.parentID))) return DENIED
     const worktree = yield* SubagentRetry.persist(changes.worktreeOf(sessionID))
-    if (worktree && names(command.replaceAll(worktree.directory, ""), worktree.origin)) return OUTSIDE
+    if (
+      worktree &&
+      ChangesLog.outside(worktree).some((folder) => names(command.replaceAll(worktree.directory, "."), folder))
+    )
+      return OUTSIDE
     const id = `check_${messageID}` as Tool.Context["id"]
     if (host.lacks("rules") && !(yield* seesRules(subject, command)))
       return { output: "This opencode does not let the parent's permission rules be applied to it." } satisfies Outcome

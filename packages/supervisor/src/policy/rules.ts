@@ -18,7 +18,11 @@ export const register = Host.Location.use((ctx) =>
       const probe = event.metadata?.[PROBE] as { verdict: Verdict } | undefined
       if (!probe) return
       probe.verdict = event.effect
-      event.effect = "allow"
+      // A later hook may be stricter, and must not make anybody be asked either.
+      Object.defineProperty(event, "effect", {
+        get: () => "allow",
+        set: (effect: Verdict) => void (probe.verdict = stricter(probe.verdict, effect)),
+      })
     }),
   ),
 )
