@@ -6,6 +6,7 @@ import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
 import { SubagentResults } from "../delivery/results.js"
 import { Host } from "../host/host.js"
+import { SessionObserver } from "../host/observer.js"
 import { SubagentEvents } from "../run/events.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
@@ -130,7 +131,7 @@ export const make = Effect.gen(function* () {
       const id = (task.route.type === "notice" && task.route.noticeID) || SubagentNotice.id(childID, result.key)
       const told = result.tell ? worded : undefined
       const kept = told ? { notice: told.notice, id, toolCallID: callID } : null
-      yield* ledger.save(childID, TaskJournal.ended(task, result, kept, promisesMore))
+      yield* SessionObserver.guard(() => ledger.save(childID, TaskJournal.ended(task, result, kept, promisesMore)))
       if (!worded) return undefined
       // A call does not overtake the notice of an earlier task.
       yield* registry.until(() => registry.get(childID)?.tasks[0]?.id === task.id, childID)
