@@ -13,12 +13,21 @@ const usage = `Usage: npm run soak -- [options]
   --kills <n>       SIGKILLs of the server, with a SIGTERM for every third (default: 50)
   --faults <n>      faults of the store, the process and the clock (default: 250)
   --fault-runs <n>  child runs among which those fall (default: 20 for each)
+  --fault-limits    set limits while those fall
   --limits <n>      children under limits, with stalls and failing models (default: 1000)
   --seed <n>        make the choices of an earlier soak again`
 
-const { values } = parse(usage, { runs: text, kills: text, faults: text, "fault-runs": text, limits: text, seed: text })
+const { values } = parse(usage, {
+  runs: text,
+  kills: text,
+  faults: text,
+  "fault-runs": text,
+  "fault-limits": { type: "boolean" },
+  limits: text,
+  seed: text,
+})
 
-function whole(flag: keyof typeof values, fallback: number) {
+function whole(flag: Exclude<keyof typeof values, "fault-limits">, fallback: number) {
   if (/^\d+$/.test(values[flag] ?? "0")) return Number(values[flag] ?? fallback)
   throw new BuildError(`--${flag} takes a whole number from 0, such as ${fallback}.`)
 }
@@ -62,7 +71,11 @@ if (sizes.kills > 0) {
 }
 
 if (sizes.faults > 0) {
-  const found = await underFaults({ faults: sizes.faults, runs: faultRuns }, random.split("faults"), console.error)
+  const found = await underFaults(
+    { faults: sizes.faults, runs: faultRuns, limited: values["fault-limits"] },
+    random.split("faults"),
+    console.error,
+  )
   console.log(`${sizes.faults} faults, over ${found.runs} child runs`)
   for (const [kind, count] of found.kinds) console.log(`  ${kind}: ${count}`)
   console.log(`  statements that they made fail: ${found.failures}; child runs: ${found.failedRuns}`)

@@ -18,14 +18,19 @@ const PARENTS = 4
 const ROUNDS_PER_ROOT = 6
 const CHILDREN_PER_ROUND = 4
 
+const LIMITED = { experimental: { subagent_supervision: { limits: { running: 2, steps: 100, duration: "1 hour" } } } }
+
 interface Size {
   runs: number
   faults: number
+  /** With a queue and a meter for each child. No cap is reached, since any fault may add steps. */
+  limited?: boolean
 }
 
 /** Plays at least `size.runs` child runs with `size.faults` faults among them, and then counts their results. */
 export function underFaults(size: Size, random: Random, progress: (line: string) => void) {
-  return withEvidence({ ...unattended, files: faultFiles }, async (lab) => {
+  const config = [unattended.config ?? [], size.limited ? LIMITED : []].flat()
+  return withEvidence({ ...unattended, config, files: faultFiles }, async (lab) => {
     const faults = new Faults(lab)
     const witness = new Witness(lab)
     const parents = new Parents(lab, witness)
