@@ -154,6 +154,14 @@ test("a child that was launched before its root went into plan mode works on", a
   expect((await write(early, "another.ts", "x")).error).toBe(true)
 })
 
+test("nor by a command, if the plan agent may run none", async () => {
+  const config = { agents: { plan: { permissions: [{ action: "shell", resource: "touch *", effect: "deny" }] } } }
+  const { spawn, read } = await project(lab, {}, { config, root: { agent: "plan" } })
+  const child = await spawn()
+  expect([(await shell(child, "touch made.txt")).error, read("made.txt")]).toEqual([true, undefined])
+  expect((await shell(child, "uname")).error).toBe(false)
+})
+
 test("a root that is in plan mode by default changes no file through a child either", async () => {
   const { spawn } = await project(lab, {}, { config: { default_agent: "plan" }, root: { agent: undefined } })
   expect((await write(await spawn(), "code.ts", "x")).error).toBe(true)

@@ -241,3 +241,21 @@ test("what a redo could not put back is not put in by a later undo", async () =>
   await settled(root)
   expect(read("f.txt")).toBe(three("by the root", 2, 3))
 })
+
+test("a child that a slash command started after the undone prompt is undone too, and its result goes", async () => {
+  const commands = { fix: { template: "Fix it.", agent: "general", subagent: true } }
+  const { root, read } = await project(lab, {}, { config: { commands } })
+  const turn = (await root.prompt("Hello.")).id
+  await root.rested()
+  await lab.http.post(`/session/${root.id}/command`, { name: "fix", text: "" })
+  const [child] = await lab.until("the child", () => root.children().then((all) => all.length && all))
+  await write(child, "fixed.txt", "x\n")
+  await child.finish("It is fixed.")
+  await root.notice(child)
+  await root.rested()
+  await undoTo(root, turn)
+  await undone(child)
+  expect(read("fixed.txt")).toBeUndefined()
+  for (const _ of [1, 2]) await root.call("session_status")
+  expect(root.requests().at(-1).text).not.toContain("It is fixed.")
+})

@@ -191,6 +191,10 @@ test("a rule lets a parent undo unasked, but not what a command changed, nor a f
 
   expect((await undo(plain)).error).toBe(false)
   expect((await undo(forbidden)).error).toBe(true)
+  await rpc(lab, "undo", forbidden)
+  const applied = await root.call("subagent_changes", { sessionID: forbidden.id, action: "apply" })
+  expect([applied.error, read("locked.txt")]).toEqual([true, undefined])
+  await rpc(lab, "apply", forbidden)
   const asked = undo(commanding)
   const ask = await root.ask()
   expect(ask.request.message).toContain("shell.txt")
@@ -296,4 +300,20 @@ test("nor does a worker return whose manager was undone, tried again, and was un
   await rpc(lab, "undo", manager)
   await rpc(lab, "apply", manager)
   expect(["good.txt", "rejected.txt"].map(read)).toEqual(["x\n", undefined])
+})
+
+test("git takes the command's diff, and a file that is too large is listed, and stops an undo until it is kept", async () => {
+  const place = await project(lab, { "f.txt": "old\n", "big.log": `start\n${"x".repeat(5_000_001)}` })
+  const child = await place.spawn()
+  await edit(child, "f.txt", "old", "new")
+  await edit(child, "big.log", "start", "begin")
+  expect((await command("diff", child.id, "--stat")).stdout).toMatch(/big\.log.*too large/)
+  await expect(rpc(lab, "undo", child)).rejects.toThrow("big.log")
+  expect(place.read("f.txt")).toBe("new\n")
+  await rpc(lab, "undo", child, { keep: ["big.log"] })
+  expect(["f.txt", "big.log"].map((file) => place.read(file).slice(0, 4))).toEqual(["old\n", "begi"])
+
+  place.write("child.patch", (await command("diff", child.id)).stdout)
+  place.git("apply", "child.patch")
+  expect(place.read("f.txt")).toBe("new\n")
 })

@@ -11,7 +11,7 @@ import { SubagentFamily } from "../store/family.js"
 const PLAN = "plan"
 
 /**
- * Puts a child's edits under the rules of its root while that is in plan mode. `building` has the root's own children
+ * Puts a child's edits and commands under the rules of its root while that is in plan mode. `building` has the root's own children
  * that were last prompted outside plan mode: their work goes on while the user plans something else.
  */
 export const install = Effect.fnUntraced(function* (ctx: Context, building: Set<string>) {
@@ -38,10 +38,11 @@ export const install = Effect.fnUntraced(function* (ctx: Context, building: Set<
 
   yield* ctx.permission.hook("evaluate", (event) =>
     Effect.gen(function* () {
-      if (event.action !== "edit") return
+      const { action, resources } = event
+      if (action !== "edit" && action !== "shell") return
       const [rootID, topID] = [event.sessionID, ...(yield* family.ancestors(event.sessionID))].toReversed()
       if (!rootID || !topID || building.has(topID) || !(yield* planning(rootID))) return
-      const rules = yield* SubagentRules.verdict(ctx, { sessionID: rootID, action: "edit", resources: event.resources })
+      const rules = yield* SubagentRules.verdict(ctx, { sessionID: rootID, action, resources })
       event.effect = SubagentRules.stricter(event.effect, rules)
       if (rules !== "deny") return
       event.message =

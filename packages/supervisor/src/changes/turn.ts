@@ -94,8 +94,7 @@ export const register = Effect.gen(function* () {
     const children = (yield* ledger.children(sessionID)).toReversed()
     if (children.length === 0) return yield* revert ? Effect.void : close(sessionID, "redone")
     const { since, restored } = yield* rewound(sessionID, at, revert)
-    const launched = (row: SubagentRows.Row) =>
-      SubagentRows.runs(row).find((run) => run.toolCallID && run.startedAt >= since)?.startedAt ?? Infinity
+    const launched = (row: SubagentRows.Row) => SubagentRows.launchedSince(row, since)
     const undone = children.filter((row) => launched(row) < Infinity)
     yield* Effect.forEach(undone, (row) => Effect.ignore(control.halt({ by: "user" }, row)), {
       concurrency: "unbounded",

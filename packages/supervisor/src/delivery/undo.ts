@@ -58,13 +58,10 @@ export const layer = Layer.effectDiscard(
         ...unread,
       ]) {
         const child = metadata?.source === "subagent" ? yield* ledger.get(String(metadata.childID)) : undefined
-        // A result goes with the undone turns if a tool call of theirs began a run of that child before it.
-        const theirs = ({ toolCallID, startedAt }: { toolCallID?: string; startedAt: number }) =>
-          toolCallID !== undefined && startedAt >= since && startedAt <= DateTime.toEpochMillis(time.created)
         if (child?.parentID !== sessionID) continue
         const key = `${sessionID}/undone/${id}`
-        // An undo of fewer turns may have saved it.
-        yield* SubagentRows.runs(child).some(theirs)
+        // A result goes with the undone turns if they gave that child work before it. An undo of fewer may have saved it.
+        yield* SubagentRows.launchedSince(child, since) <= DateTime.toEpochMillis(time.created)
           ? storage.remove(key)
           : storage.put(key, { text, description, metadata })
       }

@@ -225,3 +225,9 @@ export function cutOffBefore(row: Row, runID: number): boolean {
   const before = runs(row).findLast((run) => run.startedAt < runID)
   return before !== undefined && !before.ending && before.declinedAt === undefined && before.startedAt > row.idle
 }
+
+/** When its parent first gave it work from this time on: by a tool call, or by making it, as a slash command does. */
+export function launchedSince(row: Row, time: number): number {
+  const made = row.created >= time && !row.forkedFrom
+  return runs(row).find((run) => (made || run.toolCallID) && run.startedAt >= time)?.startedAt ?? Infinity
+}
