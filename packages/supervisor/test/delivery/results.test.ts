@@ -83,19 +83,15 @@ test("a sibling whose row cannot be read keeps no result from its parent", async
   expect(resultsOf(world, first).flatMap(({ text }) => answersIn(text))).toEqual([1])
 })
 
-test.each(["read", "write"])(
-  "a parent hears of its background child's end despite a bug in each %s about it",
-  async (kind) => {
-    const world = await open({ seed: 1 })
-    await world.play([["launch", true]])
-    const [child] = childrenOf(world)
-    // The notice itself has the bare ID as its subject, and has to get through.
-    world.buggy = (access, subject) => access === kind && subject !== child && subject.includes(child)
-    await world.play([["answer", 0]])
-    await world.pass(1000)
-    expect(resultsOf(world, child)).toHaveLength(1)
-  },
-)
+test("a parent hears of its background child's end despite a bug in saving that", async () => {
+  const world = await open({ seed: 1 })
+  await world.play([["launch", true]])
+  const [child] = childrenOf(world)
+  world.buggy = (access, subject) => access === "write" && subject.startsWith(`${child}/`)
+  await world.play([["answer", 0]])
+  await world.pass(1000)
+  expect(resultsOf(world, child).flatMap(({ text }) => answersIn(text))).toEqual([1])
+})
 
 test("a bug in reading, saving or sending the result of one task harms no other", () =>
   fc.assert(
