@@ -134,12 +134,19 @@ describe("a damaged message", () => {
     expect((await child.finish()).request.news).toContain("Go on.")
   })
 
-  test("that ended a run is named in the parent's timeline", async () => {
+  test("that ended a run is named in the parent's timeline, unless the ledger knows that end", async () => {
     const root = await lab.root()
     const child = await finished(root)
     sql(lab, `update session_message set data = '{}' where session_id = '${child.id}' and type = 'idle'`)
-    const run = records(await ok(root.call("session_timeline"))).find((item) => item.sessionID === child.id)
-    expect(run.errorSummary).toMatch(READING.damaged)
+    const run = async () => records(await ok(root.call("session_timeline"))).find((item) => item.sessionID === child.id)
+    expect((await run()).status).toBe("succeeded")
+    const ledger = `key like '%${child.id}/ledger'`
+    await lab.poll(
+      "its ledger to be closed",
+      () => sql(lab, `select 1 from kv where ${ledger} and value ->> '$.owner' is null`)[0],
+    )
+    sql(lab, `delete from kv where ${ledger}`)
+    expect((await run()).errorSummary).toMatch(READING.damaged)
   })
 
   test("that is not JSON hides only what came before it, and a fork says what to do instead", async () => {
