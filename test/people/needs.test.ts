@@ -101,7 +101,7 @@ test("list --since gives what ended, what was checked and changed, and the cost"
   const { stdout } = await subagent("list", root.id, "--since", "2h")
   expect(stdout).toMatch(/Checked.*checked[^]*1 file \+2/)
   const total = `$${(await root.snapshot()).tree.cost.toFixed(2)}`
-  for (const fact of ["1 failed", "2 done", "1 checked", "1 changed", total])
+  for (const fact of ["1 failed", "2 done", "1 checked", "1 with changes", total])
     expect(stdout.trim().split("\n").at(-1)).toContain(fact)
   expect((await subagent("list", "--since", "1ms")).stdout).not.toContain("ses_")
   expect(await subagent("list", "--since", "12")).toMatchObject({ code: 1, stderr: expect.stringContaining("12h") })
