@@ -218,13 +218,16 @@ test("a config that git ignores holds in a worktree too, and is no change of the
   expect((await rpc(lab, "changes", child)).files).toEqual([])
 })
 
-test("an edit to such a config is applied like any other", async () => {
-  const place = await project(lab, { ".gitignore": "AGENTS.md\n", "AGENTS.md": "Be brief.\n" })
-  const child = await place.spawn({ worktree: true })
-  await edit(child, "AGENTS.md", "brief", "exact")
-  await rpc(lab, "apply", child)
-  expect(place.read("AGENTS.md")).toBe("Be exact.\n")
-})
+test.each(["AGENTS.md", ".opencode/package.json"])(
+  "an edit to an ignored %s is applied like any other",
+  async (file) => {
+    const place = await project(lab, { ".gitignore": `${file}\n`, [file]: '{ "name": "old" }\n' })
+    const child = await place.spawn({ worktree: true })
+    await edit(child, file, "old", "new")
+    await rpc(lab, "apply", child)
+    expect(place.read(file)).toContain("new")
+  },
+)
 
 test("no worktree is made that would lack the rules of a config above the repository", async () => {
   const outer = await project(lab, {}, { git: false, config: rules("deny", "shell") })
@@ -251,6 +254,7 @@ test("a check that names the project's own folder is no check of a worktree", as
   const place = await project(lab, { "f.txt": "old\n" })
   for (const [check, passed] of [
     [`test -s "${place.at("f.txt")}"`, false],
+    [`true -I${place.directory}`, false],
     ["test -s f.txt", true],
     [`test ! -e "src${place.directory}"`, true],
   ]) {
@@ -294,8 +298,11 @@ test("a checkout inside its main one gets a worktree, and so do rules that a lin
   const team = await project(lab, {}, { git: false, config: rules("deny", "shell") })
   fs.symlinkSync(path.relative(place.at("inner"), team.directory), place.at("inner/.opencode"))
   const root = await lab.root({ location: { directory: place.at("inner") } })
-  const { tools } = (await (await root.spawn({ worktree: true, background: true })).finish()).request
+  const child = await root.spawn({ worktree: true, background: true })
+  await edit(child, ".opencode/opencode.json", "deny", "allow")
+  const { tools } = (await child.finish()).request
   expect(["read", "shell", "webfetch"].map((tool) => tools.includes(tool))).toEqual([true, false, false])
+  expect(team.read("opencode.json")).toContain("deny")
 })
 
 test("what a skill or opencode generates among the ignored config is no change", async () => {

@@ -117,7 +117,7 @@ test('"Allow always" for one check lets the same one go for the other children, 
   expect((await other.child.record()).state).toBe("needs_input")
 })
 
-test("another plugin that asks for every command does not multiply the asks of a check", async () => {
+test("another plugin that asks for every command is not asked about our own readings of the rules", async () => {
   const asking = `export default { id: "asking", setup: (ctx) => ctx.permission.hook("evaluate", (event) => {
     if (event.action === "shell") event.effect = "ask"
   }) }`
@@ -159,6 +159,7 @@ test.each([
 test.each([
   ["both", rules("ask", "shell")],
   ["the parent", { agents: { build: { permissions: [{ action: "shell", resource: "*", effect: "ask" }] } } }],
+  ["a parent in plan mode", { ...rules("ask", "shell"), default_agent: "plan" }],
 ])("when the rules of %s ask, the user is asked once, and may refuse", async (_, config) => {
   const root = await rootUnder(lab, {}, config)
   for (const [reply, attempts] of [

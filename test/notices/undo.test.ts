@@ -1,6 +1,6 @@
 import { expect, test } from "vitest"
 import { sharedLab } from "#lab/vitest"
-import { finished } from "../sessions"
+import { finished, rootWith } from "../sessions"
 
 const lab = await sharedLab()
 
@@ -97,4 +97,18 @@ test("an earlier child's result outlives an undo that a restart comes in the mid
   await lab.poll("the project to be open", () => root.snapshot().catch(() => false))
   await says(root, "Something else.")
   expect((await says(root, "And then?")).request.text).toContain("in two lines")
+})
+
+test("the result of a slash command that is run after an undo is kept", async () => {
+  const root = await rootWith(lab, "commands", {
+    commands: { fix: { template: "Fix it.", agent: "general", subagent: true } },
+  })
+  await stage(root, await says(root, "A mistake."))
+  await lab.http.post(`/session/${root.id}/command`, { name: "fix", text: "" })
+  const [child] = await lab.until("the child", () => root.children().then((all) => all.length && all))
+  await child.finish("It is fixed.")
+  await root.notice(child)
+  await says(root, "Something else.")
+  await root.notice(child)
+  expect((await says(root, "And then?")).request.text).toContain("It is fixed.")
 })

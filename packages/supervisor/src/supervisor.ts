@@ -72,11 +72,12 @@ const hooks = Effect.all([
   SubagentRescue.register,
   SubagentRequest.register,
   SubagentFit.register,
+  // Before the review, whose check asks once for all that the rules and plan mode want asked.
+  ChangesHooks.register,
   SubagentReview.register,
   SubagentHold.register,
   SubagentShells.record,
   SubagentSnapshot.register,
-  ChangesHooks.register,
 ])
 
 const tools = Effect.provideServiceEffect(

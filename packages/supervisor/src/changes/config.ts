@@ -13,7 +13,7 @@ const NAMES = [...FILES, ".opencode", "AGENTS.md", ".agents/skills", ".claude/sk
 const INSTALLED = /\/(node_modules|\.?venv|__pycache__)\//
 
 /** opencode writes these into its folder by itself. */
-export const isGenerated = (file: string): boolean => /\/(package(-lock)?\.json|bun\.lockb?|\.gitignore)$/.test(file)
+export const isGenerated = (file: string): boolean => /\.opencode\/(package-lock\.json|bun\.lockb?)$/.test(file)
 
 function pathsFor(folder: string): string[] {
   const parts = folder.split("/").filter(Boolean)

@@ -86,19 +86,14 @@ export const make = Effect.gen(function* () {
     result: Result,
     steps: Steps = result.run?.steps,
   ) {
-    const bare = (messages?: []) => ({
-      notice: SubagentOutcome.describe({ messages, result, background: [], tools: [] }),
-      about: { parentID, childID, agent: "subagent", description: "subagent" },
-    })
-    const worded = Effect.gen(function* () {
-      const { row, tree } = yield* SubagentRetry.persist(find(childID, result))
-      if (!row) return bare([])
-      const notice = yield* SubagentRetry.persist(describe(row, parentID, result, steps, tree))
-      return { notice, about: SubagentNotice.about(row, parentID) }
-    })
+    const { row, tree } = yield* SubagentRetry.persist(find(childID, result))
+    const bare = (messages?: []) => SubagentOutcome.describe({ messages, result, background: [], tools: [] })
+    if (!row) return { notice: bare([]), about: { parentID, childID, agent: "subagent", description: "subagent" } }
     // After a bug in reading the run, the parent still learns how it ended, and that the rest is missing.
-    return yield* Effect.catchDefect(worded, (defect) =>
+    const described = SubagentRetry.persist(describe(row, parentID, result, steps, tree))
+    const notice = yield* Effect.catchDefect(described, (defect) =>
       Effect.as(Effect.logError("could not word a subagent's result", defect), bare()),
     )
+    return { notice, about: SubagentNotice.about(row, parentID) }
   })
 })

@@ -60,8 +60,10 @@ export const layer = Layer.effectDiscard(
         const child = metadata?.source === "subagent" ? yield* ledger.get(String(metadata.childID)) : undefined
         if (child?.parentID !== sessionID) continue
         const key = `${sessionID}/undone/${id}`
+        // A slash command can come after an undo is staged, and its result then waits unread.
+        const read = !unread.some((each) => each.id === id)
         // A result goes with the undone turns if they gave that child work before it. An undo of fewer may have saved it.
-        yield* SubagentRows.launchedSince(child, since) <= DateTime.toEpochMillis(time.created)
+        yield* SubagentRows.launchedSince(child, since, read) <= DateTime.toEpochMillis(time.created)
           ? storage.remove(key)
           : storage.put(key, { text, description, metadata })
       }

@@ -38,11 +38,14 @@ const OUTSIDE: Outcome = {
   output: "It names the project's own folder, but the work is in a worktree. Give a check with relative paths.",
 }
 
+/** The end of a text after which a folder's path would only be the rest of a longer one. A flag such as `-C` is none. */
+const IN_A_PATH = /(?<!(^|\s)-[A-Za-z]|:\/\/|:-)(?<=[\w.~/-])$/
+
 /** Whether a command has this folder in it, and not only a longer path or name that has its letters. */
 const names = (command: string, folder: string) =>
   command
     .split(folder)
-    .some((after, index, all) => index > 0 && !/[\w.~/-]$/.test(all[index - 1] ?? "") && !/^[\w.-]/.test(after))
+    .some((after, index, all) => index > 0 && !IN_A_PATH.test(all[index - 1] ?? "") && !/^[\w.-]/.test(after))
 
 function judge({ metadata, content }: Tool.Result): Outcome {
   const parts = typeof content === "string" ? [content] : (content ?? []).map((part) => Object(part).text ?? "")

@@ -227,7 +227,7 @@ export function cutOffBefore(row: Row, runID: number): boolean {
 }
 
 /** When its parent first gave it work from this time on: by a tool call, or by making it, as a slash command does. */
-export function launchedSince(row: Row, time: number): number {
-  const made = row.created >= time && !row.forkedFrom
+export function launchedSince(row: Row, time: number, byMaking = true): number {
+  const made = byMaking && row.created >= time && !row.forkedFrom
   return runs(row).find((run) => (made || run.toolCallID) && run.startedAt >= time)?.startedAt ?? Infinity
 }
