@@ -1,5 +1,5 @@
 import type { Session } from "#lab/session"
-import { read, STATES, summary, type Result } from "./record"
+import { read, STATES, summary, type Result, type Run } from "./record"
 
 export interface Audit {
   runs: number
@@ -22,7 +22,7 @@ export async function audit(roots: readonly Session[]): Promise<Audit> {
         const expected = summary(STATES[run.outcome], run.answers)
         const index = told.indexOf(expected)
         // A parent that is stopped with its child is not told of that. It keeps every result that it had not read yet.
-        const owed = run.outcome !== "interrupted" || roots.includes(parent)
+        const owed = run.outcome !== "interrupted" || (roots.includes(parent) && !sharesStop(run, own))
         found.runs++
         if (index >= 0) told.splice(index, 1)
         else if (owed) found.lost.push(`${child.id} ${expected}`)
@@ -39,6 +39,10 @@ export async function audit(roots: readonly Session[]): Promise<Audit> {
   }
   return found
 }
+
+/** A prompt that arrives in the middle of a stop begins a run, which that stop ends too. Its one result comes after both. */
+const sharesStop = (run: Run, results: readonly Result[]) =>
+  run.straggler && results.some(({ state, at }) => state === "cancelled" && at >= run.endedAt)
 
 /**
  * The one right result that has no run. When the user interrupts a held child, its own children go on, and its result

@@ -25,6 +25,8 @@ export interface Result {
   state: string
   answers: string[]
   text: string
+  /** When it came, in epoch milliseconds. */
+  at: number
   /** It is still in the inbox. */
   pending: boolean
 }
@@ -40,6 +42,9 @@ export const summary = (state: string, answers: string[]) =>
 export interface Run {
   outcome: keyof typeof STATES
   answers: string[]
+  endedAt: number
+  /** It took no step, and the run before it was interrupted too. */
+  straggler: boolean
 }
 
 /** What the store holds of one session, read through the HTTP API alone. */
@@ -56,7 +61,7 @@ export async function read(session: Session): Promise<Stored> {
   const messages = await session.messages()
   const waiting = inbox
     .filter((item) => !messages.some((message) => message.id === item.id))
-    .map((item) => ({ ...item.payload, type: item.type, pending: true }))
+    .map((item) => ({ ...item.payload, type: item.type, time: item.time, pending: true }))
   const all = [...messages, ...waiting]
   return {
     results: all.flatMap((message) => [...notice(message), ...(message.content ?? []).flatMap(returned)]),
@@ -69,16 +74,15 @@ export async function read(session: Session): Promise<Stored> {
   }
 }
 
-function notice({ type, metadata, text, pending = false }: Json): Result[] {
+function notice({ type, metadata, text, time, pending = false }: Json): Result[] {
   if (type !== "synthetic" || metadata?.source !== "subagent") return []
-  return [
-    { childID: metadata.childID, via: "notice", state: metadata.state, answers: marks("answer", text), text, pending },
-  ]
+  const { childID, state } = metadata
+  return [{ childID, via: "notice", state, answers: marks("answer", text), text, at: time.created, pending }]
 }
 
 const RETURNED = /^<subagent sessionID="(\w+)" state="(completed)"|^Subagent (failed|cancelled) \(sessionID: (\w+)\)/
 
-function returned({ type, name, state }: Json): Result[] {
+function returned({ type, name, state, time }: Json): Result[] {
   if (type !== "tool" || (name !== "subagent" && name !== "subagent_fork")) return []
   const text: string = state.error?.message ?? state.content?.[0]?.text ?? ""
   const found = RETURNED.exec(text)
@@ -91,6 +95,7 @@ function returned({ type, name, state }: Json): Result[] {
       state: how,
       answers: marks("answer", text),
       text,
+      at: time.completed,
       pending: false,
     },
   ]
@@ -101,9 +106,11 @@ function runs(messages: Json[]): Run[] {
   // A cut stream splits an answer over two steps.
   const texts: string[] = []
   for (const message of messages) {
-    if (message.type === "idle")
-      found.push({ outcome: message.outcome, answers: marks("answer", texts.splice(0).join("")) })
-    if (message.type === "assistant") texts.push(...message.content.map((part: Json) => part.text ?? ""))
+    if (message.type === "assistant") texts.push(message.content.map((part: Json) => part.text ?? "").join(""))
+    if (message.type !== "idle") continue
+    const straggler = texts.length === 0 && found.at(-1)?.outcome === "interrupted"
+    const answers = marks("answer", texts.splice(0).join(""))
+    found.push({ outcome: message.outcome, answers, endedAt: message.time.created, straggler })
   }
   return found.filter((run) => run.outcome !== "succeeded" || run.answers.length > 0)
 }
