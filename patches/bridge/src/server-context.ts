@@ -32,13 +32,12 @@ const sessions = Effect.gen(function* () {
         found.length > 0 ? Effect.succeed(found) : theirs.messages(page),
       )
     },
-    inboxSizes: sql<{
-      id: string
-      size: number
-    }>`select session_id as id, count(*) as size from session_inbox group by 1`.pipe(
-      Effect.map((rows) => new Map(rows.map(({ id, size }) => [id, size]))),
-      Effect.orDie,
-    ),
+    inboxSizes: sql
+      .unsafe<{ id: string; size: number }>("select session_id as id, count(*) as size from session_inbox group by 1")
+      .pipe(
+        Effect.map((rows) => new Map(rows.map(({ id, size }) => [id, size]))),
+        Effect.orDie,
+      ),
     synthetic: (input) => theirs.synthetic(Object.assign({ [ServerHooks.OWN]: true }, input)),
     append: (sessionID, note, request) =>
       Effect.map(
@@ -79,29 +78,36 @@ const storage = (pluginID: string) =>
   Effect.map(Database.Service, ({ db: { $client: sql } }): Powers.ServerContext["storage"] => {
     const space = `plugin:${[...pluginID].map((letter) => letter.charCodeAt(0).toString(16).padStart(4, "0")).join("")}:`
     const parse = (text: string): Schema.Json => Option.getOrElse(Option.liftThrowable(JSON.parse)(text), () => text)
-    const done = <E>(statement: Effect.Effect<unknown, E>) => Effect.asVoid(Effect.orDie(statement))
+    // opencode sends text with values. A template would have the runtime compile its SQL builder again and again.
+    const run = <Row extends object>(text: string, ...values: (string | number)[]) =>
+      Effect.orDie(sql.unsafe<Row>(text, values))
     return {
       get: (key) =>
         Effect.map(
-          Effect.orDie(sql<{ value: string }>`select value from kv where key = ${space + key}`),
+          run<{ value: string }>("select value from kv where key = ?", space + key),
           ([row]) => row && parse(row.value),
         ),
       set: (key, value) =>
         Effect.suspend(() =>
-          done(sql`
-            insert into kv (key, value, time_created, time_updated)
-            values (${space + key}, ${JSON.stringify(value)}, ${Date.now()}, ${Date.now()})
-            on conflict (key) do update set value = excluded.value, time_updated = excluded.time_updated`),
-        ),
-      remove: (key) => done(sql`delete from kv where key = ${space + key}`),
+          run(
+            `insert into kv (key, value, time_created, time_updated) values (?1, ?2, ?3, ?3)
+            on conflict (key) do update set value = ?2, time_updated = ?3`,
+            space + key,
+            JSON.stringify(value),
+            Date.now(),
+          ),
+        ).pipe(Effect.asVoid),
+      remove: (key) => Effect.asVoid(run("delete from kv where key = ?", space + key)),
       scan: ({ prefix, after = "", limit = 100 }) =>
-        sql<{ key: string; value: string }>`
-          select key, value from kv
-          where key >= ${space + prefix} and key > ${space + after} and key < ${`${space + prefix}\u{10ffff}`}
-          order by key limit ${limit}`.pipe(
+        run<{ key: string; value: string }>(
+          "select key, value from kv where key >= ? and key > ? and key < ? order by key limit ?",
+          space + prefix,
+          space + after,
+          `${space + prefix}\u{10ffff}`,
+          limit,
+        ).pipe(
           Effect.map((rows) => rows.map(({ key, value }) => ({ key: key.slice(space.length), value: parse(value) }))),
           Effect.map((entries) => ({ entries, next: entries[limit - 1]?.key })),
-          Effect.orDie,
         ),
     }
   })

@@ -70,7 +70,7 @@ const INPUTS: Record<Input["type"], true> = {
 
 export const isInput = (input: { readonly type: string }): input is Input => input.type in INPUTS
 
-export const start = (id: number): RunState.Run => ({
+export const start = (id: number): RunState.Whole<RunState.Run> => ({
   id,
   calls: [],
   failedTools: [],
@@ -83,6 +83,34 @@ export const start = (id: number): RunState.Run => ({
   alerts: [],
   told: [],
   held: false,
+  steps: undefined,
+  hidden: undefined,
+  model: undefined,
+  agent: undefined,
+  text: undefined,
+  retry: undefined,
+  stallAfter: undefined,
+  hung: undefined,
+  question: undefined,
+  resumesAt: undefined,
+  waited: undefined,
+  compacting: undefined,
+  check: undefined,
+  checkedAfter: undefined,
+  timeout: undefined,
+  answered: undefined,
+  reminded: undefined,
+  toldLoop: undefined,
+  fault: undefined,
+  cutCall: undefined,
+  settings: undefined,
+  connectedAt: undefined,
+  rejected: undefined,
+  outOfSteps: undefined,
+  exit: undefined,
+  storeDownAt: undefined,
+  wrapped: undefined,
+  rescue: undefined,
 })
 
 const withCall = (run: RunState.Run, id: string, facts: Partial<RunState.Call>) =>

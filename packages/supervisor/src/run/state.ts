@@ -178,7 +178,13 @@ export interface Info {
   readonly tools?: readonly string[]
 }
 
-export const make = (id: Session.ID, parentID?: Session.ID): Info => ({
+/**
+ * A record that names its absent fields too. Each event copies it. If the copies gained fields one by one, the runtime
+ * would compile every reader again for each new shape, which costs 2% of the CPU of 100 subagents.
+ */
+export type Whole<A> = A & Record<keyof A, unknown>
+
+export const make = (id: Session.ID, parentID?: Session.ID): Whole<Info> => ({
   id,
   parentID,
   tasks: [],
@@ -190,6 +196,15 @@ export const make = (id: Session.ID, parentID?: Session.ID): Info => ({
   jobs: [],
   written: 0,
   prompts: 0,
+  run: undefined,
+  last: undefined,
+  stop: undefined,
+  heard: undefined,
+  wroteAt: undefined,
+  said: undefined,
+  compacted: undefined,
+  unattended: undefined,
+  tools: undefined,
 })
 
 /** A run of its own goes on in this process, or is about to begin. */

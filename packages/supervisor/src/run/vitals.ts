@@ -27,7 +27,13 @@ export interface Info {
   readonly loop: RunLoop.Info
 }
 
-export const start: Info = { steps: 0, cost: 0, loop: RunLoop.empty }
+export const start: RunState.Whole<Info> = {
+  step: undefined,
+  steps: 0,
+  cost: 0,
+  failing: undefined,
+  loop: RunLoop.empty,
+}
 
 export const delegates = (call: RunState.Call) =>
   call.awaits !== undefined || /^(subagent(_wait)?|ask_parent)$/.test(call.name)
@@ -41,13 +47,20 @@ export const worked = (step: Step, now: RunState.Now): number =>
 
 function count(before: RunState.Info, vitals: Info, input: RunMachine.Input, now: RunState.Now): Info {
   const { step } = vitals
-  const opened = () => ({ openedAt: now.awake, writtenBefore: before.written, excusedMs: 0 })
+  const opened = (compaction?: true): RunState.Whole<Step> => ({
+    openedAt: now.awake,
+    writtenBefore: before.written,
+    writing: undefined,
+    compaction,
+    excusedMs: 0,
+    excusedAt: undefined,
+  })
   const writing = (what?: string) => (step ? { ...vitals, step: { ...step, writing: what } } : vitals)
   switch (input.type) {
     case "request":
       return { ...vitals, step: opened() }
     case "compacting":
-      return { ...vitals, step: step ?? { ...opened(), compaction: true } }
+      return { ...vitals, step: step ?? opened(true) }
     case "part-started":
       return writing(input.part)
     case "call-started":

@@ -35,11 +35,19 @@ type Info = RunState.Info
 
 const BY_USER: Task.Stop = { ending: { reason: "cancelled", by: "user" }, tell: true }
 
+const fresh = (id: number): RunState.Whole<Task.Info> => ({
+  id,
+  route: { type: "outside" },
+  phase: { type: "starting" },
+  about: undefined,
+  callID: undefined,
+})
+
 /** Changes the open task. A child that has none gets one. */
 function withOpen(info: Info, change: (task: Task.Info) => Partial<Task.Info>): Info {
   if (!info.parentID) return info
   const open = Task.open(info)
-  const task: Task.Info = open ?? { id: info.serial + 1, route: { type: "outside" }, phase: { type: "starting" } }
+  const task = open ?? fresh(info.serial + 1)
   const tasks = [...info.tasks.filter((each) => each !== open), { ...task, ...change(task) }]
   return { ...info, tasks, serial: task.id }
 }
