@@ -1,7 +1,7 @@
 export * as ChangesContent from "./content.js"
 
 import { createHash } from "node:crypto"
-import type { Stats } from "node:fs"
+import { readFileSync, readlinkSync, type Stats } from "node:fs"
 import fs from "node:fs/promises"
 import path from "node:path"
 
@@ -37,12 +37,15 @@ export const stat = (file: string) =>
 /** Does not follow a link. As in git, a directory is no content. */
 export const read = async (file: string): Promise<Content> => readAs(file, await stat(file))
 
-/** The same, for a path that has just been looked at. */
-export async function readAs(file: string, info: Stats | undefined): Promise<Content> {
-  if (info?.isSymbolicLink()) return of("link", await fs.readlink(file, "buffer"), 0o777)
+/**
+ * The same, for a path that has just been looked at. That has shown that its disk answers, and handing a small read to
+ * another thread would cost more than the read.
+ */
+export function readAs(file: string, info: Stats | undefined): Content {
+  if (info?.isSymbolicLink()) return of("link", readlinkSync(file, "buffer"), 0o777)
   if (!info?.isFile()) return NONE
   if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)
-  return of(info.mode & 0o100 ? "executable" : "file", await fs.readFile(file), info.mode & 0o777)
+  return of(info.mode & 0o100 ? "executable" : "file", readFileSync(file), info.mode & 0o777)
 }
 
 /** Fails unless the directory has only directories in it. */

@@ -149,10 +149,13 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
 
     /** A copy that is lost or damaged reads as one that was never kept. */
     content: (sessionID: string, id: string): Effect.Effect<Content> =>
-      Effect.promise(async () => {
-        if (id === ChangesContent.NONE.id || ChangesContent.isUnkept(id)) return { id }
-        const kept = await ChangesContent.read(path.join(folder, sessionID, id)).catch(() => undefined)
-        return kept?.id === id ? kept : ChangesContent.unkept(id)
+      Effect.suspend(() => {
+        if (id === ChangesContent.NONE.id || ChangesContent.isUnkept(id)) return Effect.succeed({ id })
+        const file = path.join(folder, sessionID, id)
+        return Effect.try(() => ChangesContent.readAs(file, lstatSync(file))).pipe(
+          Effect.filterOrFail((kept) => kept.id === id),
+          Effect.orElseSucceed(() => ChangesContent.unkept(id)),
+        )
       }),
 
     /** Deletes the copies of a session that is gone. */

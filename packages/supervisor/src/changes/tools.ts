@@ -74,7 +74,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   const read = (file: string) =>
     quietly(async () => {
       const info = await ChangesContent.stat(file)
-      return { info, content: await ChangesContent.readAs(file, info) }
+      return { info, content: ChangesContent.readAs(file, info) }
     })
 
   /** The file that a name leads to. */
@@ -100,9 +100,9 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     const whole = new Map<string, boolean>()
     for (const target of targets(tool, input)) {
       // A write follows a link, and a deletion removes the link itself.
-      const [folder, end] = yield* Effect.promise(() =>
-        Promise.all([real(path.dirname(target.name)), real(target.name)]),
-      )
+      const end = yield* Effect.promise(() => real(target.name))
+      const folder =
+        end === resolve(target.name) ? path.dirname(end) : yield* Effect.promise(() => real(path.dirname(target.name)))
       for (const file of [path.join(folder, path.basename(target.name)), end])
         whole.set(file, whole.get(file) || target.whole)
     }
@@ -180,7 +180,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     const result = yield* execute
     for (const file of Date.now() - began < QUICK_MS ? known : []) {
       const info = yield* quietly(() => ChangesContent.stat(file))
-      const content = view.knows(file, info) ? undefined : yield* quietly(() => ChangesContent.readAs(file, info))
+      const content = view.knows(file, info) ? undefined : yield* quietly(async () => ChangesContent.readAs(file, info))
       if (content && (yield* watcher.author(call.sessionID, file, content)) === UNKNOWN) view.saw(file, info)
     }
     return result
