@@ -21,7 +21,9 @@ export const register = Host.Location.use((ctx) =>
       // A later hook may be stricter, and must not make anybody be asked either.
       Object.defineProperty(event, "effect", {
         get: () => "allow",
-        set: (effect: Verdict) => void (probe.verdict = stricter(probe.verdict, effect)),
+        set(effect: Verdict) {
+          probe.verdict = stricter(probe.verdict, effect)
+        },
       })
     }),
   ),
