@@ -78,37 +78,36 @@ const storage = (pluginID: string) =>
   Effect.map(Database.Service, ({ db: { $client: sql } }): Powers.ServerContext["storage"] => {
     const space = `plugin:${[...pluginID].map((letter) => letter.charCodeAt(0).toString(16).padStart(4, "0")).join("")}:`
     const parse = (text: string): Schema.Json => Option.getOrElse(Option.liftThrowable(JSON.parse)(text), () => text)
-    // opencode sends text with values. A template would have the runtime compile its SQL builder again and again.
-    const run = <Row extends object>(text: string, ...values: (string | number)[]) =>
-      Effect.orDie(sql.unsafe<Row>(text, values))
+    const done = <E>(statement: Effect.Effect<unknown, E>) => Effect.asVoid(Effect.orDie(statement))
+    // opencode sends text with bound values. A template would have the runtime compile its SQL builder again and again.
     return {
       get: (key) =>
         Effect.map(
-          run<{ value: string }>("select value from kv where key = ?", space + key),
+          Effect.orDie(sql.unsafe<{ value: string }>("select value from kv where key = ?", [space + key])),
           ([row]) => row && parse(row.value),
         ),
       set: (key, value) =>
         Effect.suspend(() =>
-          run(
-            `insert into kv (key, value, time_created, time_updated) values (?1, ?2, ?3, ?3)
-            on conflict (key) do update set value = ?2, time_updated = ?3`,
-            space + key,
-            JSON.stringify(value),
-            Date.now(),
+          done(
+            sql.unsafe(
+              `insert into kv (key, value, time_created, time_updated) values (?1, ?2, ?3, ?3)
+              on conflict (key) do update set value = ?2, time_updated = ?3`,
+              [space + key, JSON.stringify(value), Date.now()],
+            ),
           ),
-        ).pipe(Effect.asVoid),
-      remove: (key) => Effect.asVoid(run("delete from kv where key = ?", space + key)),
-      scan: ({ prefix, after = "", limit = 100 }) =>
-        run<{ key: string; value: string }>(
-          "select key, value from kv where key >= ? and key > ? and key < ? order by key limit ?",
-          space + prefix,
-          space + after,
-          `${space + prefix}\u{10ffff}`,
-          limit,
-        ).pipe(
-          Effect.map((rows) => rows.map(({ key, value }) => ({ key: key.slice(space.length), value: parse(value) }))),
-          Effect.map((entries) => ({ entries, next: entries[limit - 1]?.key })),
         ),
+      remove: (key) => done(sql.unsafe("delete from kv where key = ?", [space + key])),
+      scan: ({ prefix, after = "", limit = 100 }) =>
+        sql
+          .unsafe<{ key: string; value: string }>(
+            "select key, value from kv where key >= ? and key > ? and key < ? order by key limit ?",
+            [space + prefix, space + after, `${space + prefix}\u{10ffff}`, limit],
+          )
+          .pipe(
+            Effect.map((rows) => rows.map(({ key, value }) => ({ key: key.slice(space.length), value: parse(value) }))),
+            Effect.map((entries) => ({ entries, next: entries[limit - 1]?.key })),
+            Effect.orDie,
+          ),
     }
   })
 
