@@ -1,7 +1,7 @@
 export * as ChangesContent from "./content.js"
 
 import { createHash } from "node:crypto"
-import { readFileSync, readlinkSync, type Stats } from "node:fs"
+import { lstatSync, readFileSync, readlinkSync, type Stats } from "node:fs"
 import fs from "node:fs/promises"
 import path from "node:path"
 
@@ -46,6 +46,16 @@ export function readAs(file: string, info: Stats | undefined): Content {
   if (!info?.isFile()) return NONE
   if (info.size > MAX_BYTES) return unkept(`${info.size}-${info.mtimeMs}`)
   return of(info.mode & 0o100 ? "executable" : "file", readFileSync(file), info.mode & 0o777)
+}
+
+/** The same, for a path that has just been resolved or written. Gives nothing if it cannot be read. */
+export function readNow(file: string): { readonly content: Content; readonly info?: Stats } | undefined {
+  try {
+    const info = lstatSync(file, { throwIfNoEntry: false })
+    return { content: readAs(file, info), info }
+  } catch (error) {
+    return Object(error).code === "ENOTDIR" ? { content: NONE } : undefined
+  }
 }
 
 /** Fails unless the directory has only directories in it. */

@@ -149,13 +149,10 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
 
     /** A copy that is lost or damaged reads as one that was never kept. */
     content: (sessionID: string, id: string): Effect.Effect<Content> =>
-      Effect.suspend(() => {
-        if (id === ChangesContent.NONE.id || ChangesContent.isUnkept(id)) return Effect.succeed({ id })
-        const file = path.join(folder, sessionID, id)
-        return Effect.try(() => ChangesContent.readAs(file, lstatSync(file))).pipe(
-          Effect.filterOrFail((kept) => kept.id === id),
-          Effect.orElseSucceed(() => ChangesContent.unkept(id)),
-        )
+      Effect.sync(() => {
+        if (id === ChangesContent.NONE.id || ChangesContent.isUnkept(id)) return { id }
+        const { content } = ChangesContent.readNow(path.join(folder, sessionID, id)) ?? {}
+        return content?.id === id ? content : ChangesContent.unkept(id)
       }),
 
     /** Deletes the copies of a session that is gone. */

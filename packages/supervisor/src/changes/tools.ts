@@ -71,11 +71,6 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   // A file that we cannot look at is one that the tool will report on.
   const quietly = <T>(work: () => Promise<T>) => Effect.promise(() => work().catch(() => undefined))
   const real = (name: string) => ChangesContent.real(resolve(name))
-  const read = (file: string) =>
-    quietly(async () => {
-      const info = await ChangesContent.stat(file)
-      return { info, content: ChangesContent.readAs(file, info) }
-    })
 
   /** The file that a name leads to. */
   const look = (name: string): Promise<[string, Stats | undefined]> =>
@@ -112,7 +107,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
       const before = new Map<string, Content>()
       const current = new Set<string>()
       for (const file of whole.keys()) {
-        const { content, info } = (yield* read(file)) ?? {}
+        const { content, info } = ChangesContent.readNow(file) ?? {}
         if (!content) continue
         before.set(file, content)
         if (!view) continue
@@ -125,7 +120,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
         open.delete(keyOf(sessionID, id))
         if (Exit.isFailure(exit) && (call.asked.length > 0 || call.again)) return
         for (const [file, from] of before) {
-          const { content: to, info } = (yield* read(file)) ?? {}
+          const { content: to, info } = ChangesContent.readNow(file) ?? {}
           if (!to || to.id === from.id) continue
           // An edit that still applies shows the child nothing of what others did to the rest of the file.
           if (current.has(file)) view?.saw(file, info)
