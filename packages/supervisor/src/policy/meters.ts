@@ -91,8 +91,8 @@ export const layer = Layer.effect(
       yield* ledger.save(meter.sessionID, { used: meter.used })
     })
 
-    const catchUp = (meter: Meter, info: RunState.Info) => {
-      const seen = { prompts: info.prompts, at: registry.now().awake }
+    const catchUp = (meter: Meter, info: RunState.Info, now: RunState.Now) => {
+      const seen = { prompts: info.prompts, at: now.awake }
       if (seen.prompts !== meter.seen.prompts) meter.used = SubagentBudget.fresh(meter.used.prompt)
       if (SubagentBudget.clocked(registry, info))
         meter.used = { ...meter.used, duration: meter.used.duration + seen.at - meter.seen.at }
@@ -112,7 +112,7 @@ export const layer = Layer.effect(
         terms,
       )
       meters.set(sessionID, meter)
-      catchUp(meter, info)
+      catchUp(meter, info, registry.now())
       if (matters(meter) || meter.used.prompt !== "") yield* follow(meter)
       return meter
     })
@@ -175,13 +175,14 @@ export const layer = Layer.effect(
     registry.watch(({ info }) => void (info.run || meters.delete(info.id)))
 
     // The stop is requested again at each tick, in case an earlier one of the same session was still winding up.
-    registry.eachTick(() => {
+    registry.eachTick((now) => {
       for (const meter of meters.values()) {
         const info = registry.get(meter.sessionID)
         if (!info || info.run?.id !== meter.runID) continue
         const before = meter.used.duration
-        catchUp(meter, info)
+        catchUp(meter, info, now)
         const { duration } = meter.settings.limits
+        if (duration === undefined && !meter.reached) continue
         // A step can be long, and a crash in it must not give the task its time back.
         const period = Math.max(SAVE_EVERY, (duration ?? Infinity) / 100)
         if (Math.floor(meter.used.duration / period) > Math.floor(before / period)) saving(update(meter, {}))

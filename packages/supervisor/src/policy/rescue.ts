@@ -115,9 +115,9 @@ export const layer = Layer.effectDiscard(
       yield* sessions.restart(meter.sessionID, goOn(meter, quietMs))
     })
 
-    registry.eachTick(() => {
+    registry.eachTick((now) => {
       for (const meter of meters.all()) {
-        const quietMs = hung(meter.sessionID)
+        const quietMs = hung(meter.sessionID, now)
         if (quietMs)
           restarting(
             meter.sessionID,

@@ -39,9 +39,8 @@ const isKeptAlive = ({ run, heard }: RunState.Info, now: RunState.Now, timeout: 
 export const make = Effect.zipWith(RunRegistry.Service, SubagentDraft.Service, (registry, drafts) => {
   // Judged once for each silence, since that reads the whole input of a call.
   const hidden = new WeakMap<RunState.Now, boolean>()
-  return (sessionID: string): number | undefined => {
+  return (sessionID: string, now: RunState.Now): number | undefined => {
     const info = registry.get(sessionID)
-    const now = registry.now()
     const due = info?.run?.rescue?.armed && !registry.queued(sessionID) ? RunState.silentAt(info) : undefined
     if (!info?.heard || !info.run || due === undefined || due > now.awake) return undefined
     const call = info.run.calls.at(-1)

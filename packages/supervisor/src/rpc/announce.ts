@@ -80,8 +80,7 @@ const make = Effect.gen(function* () {
         const session = members.get(info.id)
         if (!session) return
         const row = SubagentRows.of(session, stored)
-        const below = SubagentFamily.totals(members).get(info.id)
-        const forks = SubagentFamily.forks(members.values()).get(info.id)
+        const { below, forks } = SubagentFamily.relatives(members, info.id)
         const pending = (yield* inboxes).get(info.id)
         yield* use(SubagentStatus.record(row, live, { rootSessionID, now: live.now.wall, below, forks, pending }), row)
       }),

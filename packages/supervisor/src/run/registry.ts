@@ -15,6 +15,7 @@ export interface Change {
   readonly info: RunState.Info
   /** `forgotten`: the session is no longer live, and the store has all that is known of it. */
   readonly input: RunMachine.Input | { readonly type: "forgotten" }
+  readonly now: RunState.Now
 }
 
 type Watcher = (change: Change) => void
@@ -28,7 +29,7 @@ const make = Effect.gen(function* () {
   const live = new Map<string, RunState.Info>()
   const below = new Map<string, Map<string, RunState.Info>>()
   const watchers = new Map<string, Set<Watcher>>()
-  const tickers = new Set<() => void>()
+  const tickers = new Set<(now: RunState.Now) => void>()
   const tree: RunTree.Interface = {
     get: (sessionID) => (sessionID ? live.get(sessionID) : undefined),
     children: (sessionID) => [...(below.get(sessionID)?.values() ?? [])],
@@ -41,13 +42,14 @@ const make = Effect.gen(function* () {
   }
 
   const notify = (change: Change) => {
-    for (const key of [EVERY_SESSION, change.info.id]) for (const watcher of watchers.get(key) ?? []) watcher(change)
+    watchers.get(EVERY_SESSION)?.forEach((watcher) => watcher(change))
+    watchers.get(change.info.id)?.forEach((watcher) => watcher(change))
   }
 
   const prune = (info: RunState.Info | undefined): void => {
     if (!info || !RunState.atRest(info) || info.asks.length > 0 || info.jobs.length > 0 || below.has(info.id)) return
     live.delete(info.id)
-    notify({ before: info, info, input: { type: "forgotten" } })
+    notify({ before: info, info, input: { type: "forgotten" }, now: clock.now() })
     if (!info.parentID) return queue.forget(info.id)
     below.get(info.parentID)?.delete(info.id)
     if (below.get(info.parentID)?.size === 0) below.delete(info.parentID)
@@ -58,15 +60,16 @@ const make = Effect.gen(function* () {
   const feed = (sessionID: string, input: RunMachine.Input): RunState.Info | undefined => {
     const before = live.get(sessionID)
     if (!before) return undefined
-    const info = RunMachine.step(before, input, clock.now())
+    const now = clock.now()
+    const info = RunMachine.step(before, input, now)
     if (info === before) return info
     put(info)
     // A token is no news, unless it ends a stall.
     if (input.type === "output" && info.run === before.run) return info
-    const moved = queue.follow(info).filter((id) => id !== sessionID)
-    notify({ before, info, input })
+    const moved = queue.follow(info)
+    notify({ before, info, input, now })
     prune(info)
-    requeue(moved)
+    if (moved.length > 0) requeue(moved.filter((id) => id !== sessionID))
     if (input.type === "started" && info.parentID) running.openUnsafe()
     return info
   }
@@ -92,11 +95,11 @@ const make = Effect.gen(function* () {
     yield* Effect.sleep(RunClock.TICK)
     const watched = [...live.values()].filter((info) => info.parentID && info.run)
     if (watched.length === 0) running.closeUnsafe()
-    const { awake } = clock.now()
-    const due = watched.filter((info) => RunAlerts.nextAt(info) <= awake && !queue.has(info.id))
+    const now = clock.now()
+    const due = watched.filter((info) => RunAlerts.nextAt(info) <= now.awake && !queue.has(info.id))
     const work = [...due.map((info) => () => void feed(info.id, { type: "tick" })), ...tickers]
     // A bug that one run meets must not end the watch over the others.
-    for (const each of work) yield* SessionObserver.guard(() => Effect.sync(each))
+    for (const each of work) yield* SessionObserver.guard(() => Effect.sync(() => each(now)))
   }).pipe(Effect.forever, Effect.forkScoped)
 
   /** The watcher is called at once with each change, of one session or of all. It must not block or feed. */
@@ -133,7 +136,7 @@ const make = Effect.gen(function* () {
     /** Adds what a hook or a policy knows to a session's run, if it has one. */
     note: (sessionID: string, run: Partial<RunState.Run>) => feed(sessionID, { type: "noted", run }),
     /** The listener is called after each tick, and so only while a descendant runs. It must not block. */
-    eachTick: (listener: () => void): void => void tickers.add(listener),
+    eachTick: (listener: (now: RunState.Now) => void): void => void tickers.add(listener),
     /** Sets how many descendants in a live session's tree may work at once. */
     limit: (sessionID: string, running: number | undefined) => requeue(queue.limit(sessionID, running)),
     /** Whether its tree has such a limit. */

@@ -31,7 +31,15 @@ export interface Track {
   readonly queued: boolean
 }
 
-export const start: Track = { closed: [], open: new Map(), calls: new Map(), printed: [], queued: false }
+export const start: RunState.Whole<Track> = {
+  closed: [],
+  open: new Map(),
+  calls: new Map(),
+  running: undefined,
+  printed: [],
+  slowest: undefined,
+  queued: false,
+}
 
 /** The parts of these spans that lie between two times. For a call, those of other calls are left out. */
 export const within = (spans: readonly Span[], from: number, to: number, callID?: string) =>
@@ -81,7 +89,8 @@ function bounded(spans: readonly Span[]): readonly Span[] {
 
 /** Closes the spans and the calls that are not among these, and opens those that are new. */
 function move(track: Track, spans: [string, Span][], running: readonly RunState.Call[], at: number): Track {
-  if (spans.length + track.open.size === 0 && running === track.running) return track
+  const sameCalls = running === track.running || running.length + track.calls.size === 0
+  if (spans.length + track.open.size === 0 && sameCalls) return track
   const open = new Map(spans.map(([cause, span]) => [cause, track.open.get(cause) ?? span]))
   const calls = new Map(running.map((call) => [call.id, { ...call, from: track.calls.get(call.id)?.from ?? at }]))
   const over = [...track.open].flatMap(([cause, span]) => (open.has(cause) ? [] : [{ ...span, to: at }]))
@@ -120,8 +129,10 @@ export const passed = (track: Track, info: Running, now: RunState.Now): Track =>
   move(track, waits(info, track.queued, now), info.run.calls, now.wall)
 
 /** The track after a change inside its run. */
-export const follow = (track: Track, before: Running, info: Running, queued: boolean, now: RunState.Now): Track =>
-  passed({ ...looped(passed(track, before, now), before.run, info.run, now.wall), queued }, info, now)
+export function follow(track: Track, before: Running, info: Running, queued: boolean, now: RunState.Now): Track {
+  const until = looped(passed(track, before, now), before.run, info.run, now.wall)
+  return passed(until.queued === queued ? until : { ...until, queued }, info, now)
+}
 
 /** What is kept of a run that ends at this time. */
 export function ended(track: Track, at: number): SubagentRows.Timing {

@@ -83,6 +83,8 @@ interface Step {
   saving?: boolean
 }
 
+const isStored = (step: Step) => [...step.parts.values()].every(({ stored }) => stored)
+
 export interface Interface {
   /** What has arrived of the input of a call that is being written. */
   readonly input: (sessionID: string, callID: string) => string
@@ -152,12 +154,11 @@ export const layer = Layer.effect(
       step.unsavedAt ??= registry.now().wall
     }
 
-    registry.eachTick(() => {
-      const { wall } = registry.now()
+    registry.eachTick(({ wall }) => {
       for (const step of steps.values()) {
         if (Math.abs(wall - (step.unsavedAt ?? wall)) < CHECKPOINT_AFTER) continue
         step.unsavedAt = undefined
-        fork(write(save(step)))
+        if (!isStored(step)) fork(write(save(step)))
       }
     })
 
@@ -197,7 +198,7 @@ export const layer = Layer.effect(
       const step = steps.get(sessionID)
       if (!step) return undefined
       steps.delete(sessionID)
-      if (!step.saving && [...step.parts.values()].every(({ stored }) => stored)) return undefined
+      if (!step.saving && isStored(step)) return undefined
       closing.add(step)
       return write(close(step))
     }

@@ -211,6 +211,14 @@ export const forks = (sessions: Iterable<Session.Info>) =>
     (row) => row.forkedFrom,
   )
 
+/** Both for one of these sessions. Most have neither. */
+export function relatives(sessions: ReadonlyMap<string, Session.Info>, id: string) {
+  for (const each of sessions.values())
+    if (each.parentID === id || SubagentRows.sourceOf(each) === id)
+      return { below: totals(sessions).get(id), forks: forks(sessions.values()).get(id) }
+  return {}
+}
+
 /** Knows how sessions are related, and what each tree has cost. */
 export class Service extends Context.Service<Service>()("@opencode/Supervisor/Family", { make }) {}
 

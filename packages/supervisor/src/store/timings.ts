@@ -66,22 +66,22 @@ const make = Effect.gen(function* () {
   const beat: { dueAt?: number; written?: boolean } = {}
 
   /** The track of a session's open run, as it is now. */
-  const current = (sessionID: string) => {
+  const current = (sessionID: string, now: RunState.Now) => {
     const [info, track] = [registry.get(sessionID), tracks.get(sessionID)]
     if (!runs(info) || !track) return undefined
-    const passed = RunSpans.passed(track, info, registry.now())
+    const passed = RunSpans.passed(track, info, now)
     tracks.set(sessionID, passed)
     return { sessionID, runID: info.run.id, track: passed }
   }
 
-  const ifCutOff = (at: number) =>
+  const ifCutOff = (now: RunState.Now) =>
     [...tracks.keys()]
-      .flatMap((sessionID) => current(sessionID) ?? [])
-      .map(({ track, ...run }) => ({ ...run, timing: RunSpans.ended(track, at) }))
+      .flatMap((sessionID) => current(sessionID, now) ?? [])
+      .map(({ sessionID, runID, track }) => ({ sessionID, runID, timing: RunSpans.ended(track, now.wall) }))
 
   const write = Effect.promise(async () => {
-    const at = registry.now().wall
-    const content: typeof Beat.Type = { owner, at, runs: ifCutOff(at) }
+    const now = registry.now()
+    const content: typeof Beat.Type = { owner, at: now.wall, runs: ifCutOff(now) }
     beat.written = content.runs.length > 0
     if (!own) return
     if (!beat.written) return fs.rm(own, { force: true })
@@ -90,9 +90,8 @@ const make = Effect.gen(function* () {
     await fs.rename(`${own}.new`, own)
   }).pipe(writing.withPermit, Effect.uninterruptible, Effect.ignoreCause)
 
-  registry.watch(({ before, info }) => {
+  registry.watch(({ before, info, now }) => {
     if (!info.parentID || !(before.run ?? info.run)) return
-    const now = registry.now()
     const track = tracks.get(info.id) ?? RunSpans.start
     const same = runs(before) && before.run.id === info.run?.id
     if (runs(before) && !same) {
@@ -106,8 +105,7 @@ const make = Effect.gen(function* () {
   })
 
   // There is one more tick after the last run has ended, which takes the file away.
-  registry.eachTick(() => {
-    const { awake } = registry.now()
+  registry.eachTick(({ awake }) => {
     const due = tracks.size > 0 ? (beat.dueAt ??= awake + BEAT_MS) <= awake : beat.written
     if (due || tracks.size === 0) beat.dueAt = undefined
     if (due && own) fork(write)
@@ -115,8 +113,8 @@ const make = Effect.gen(function* () {
 
   yield* Effect.addFinalizer(() =>
     Effect.suspend(() => {
-      const at = registry.now().wall
-      for (const { sessionID, runID, timing } of ifCutOff(at)) ledger.along(sessionID, kept(runID, timing, at))
+      const now = registry.now()
+      for (const { sessionID, runID, timing } of ifCutOff(now)) ledger.along(sessionID, kept(runID, timing, now.wall))
       tracks.clear()
       return beat.written ? write : Effect.void
     }),
@@ -151,10 +149,11 @@ const make = Effect.gen(function* () {
     collect,
     /** The row with the timing of its open run, which the store does not have yet. */
     live(row: SubagentRows.Row): SubagentRows.Row {
-      const open = current(row.id)
+      const now = registry.now()
+      const open = current(row.id, now)
       if (!open) return row
       const { runs: all } = row.ledger
-      const run = { ...all?.[open.runID], timing: RunSpans.soFar(open.track, registry.now().wall) }
+      const run = { ...all?.[open.runID], timing: RunSpans.soFar(open.track, now.wall) }
       return { ...row, ledger: { ...row.ledger, runs: { ...all, [open.runID]: run } } }
     },
   }
