@@ -5,6 +5,7 @@ import { modelOn } from "#lab/protocols"
 import { Terminal } from "#lab/terminal"
 import { ownLab, sharedLab } from "#lab/vitest"
 import { startFile } from "#lab/writing"
+import { project, shell, write } from "../changes/support"
 import { finished, hung } from "../sessions"
 
 const lab = await sharedLab()
@@ -200,6 +201,22 @@ test("in a terminal, watch is live and in colour, and remove asks", async () => 
     expect(await remove.exited).toBe(code)
     expect(await root.children()).toHaveLength(left)
   }
+})
+
+test("remove asks again when a worktree has gained changes while it waited for the answer", async () => {
+  const place = await project(lab, { "f.txt": "x\n" })
+  const child = await place.spawn({ worktree: true })
+  await shell(child, "true")
+  const remove = new Terminal(lab, at(["remove", child.id]))
+  await remove.shows("for good?")
+  await write(child, "late.txt", "Work.\n")
+  await child.finish()
+  await place.root.notice(child)
+  remove.type("y\r")
+  await remove.shows(/worktree[^]*for good\?/)
+  remove.type("\r")
+  expect(await remove.exited).toBe(1)
+  expect(await place.root.children()).toHaveLength(1)
 })
 
 test("each mistake gets a message with the next step", async () => {

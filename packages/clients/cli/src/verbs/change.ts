@@ -119,9 +119,8 @@ export async function cancel(context: Context, input: Input<"cancel">) {
   return stop(context, "cancel", await findAll(context, input.ids), input.format)
 }
 
-async function confirm({ rpc, here }: Context, targets: readonly Subagent.Found[]) {
-  if (!process.stdin.isTTY || !process.stderr.isTTY)
-    throw new Error("Nothing was deleted, because there is no terminal to confirm it in. Pass --yes.")
+/** A line for each subagent that a remove would delete. */
+async function listDoomed({ rpc, here }: Context, targets: readonly Subagent.Found[]) {
   const doomed = new Map<string, string>()
   for (const { sessionID } of targets)
     for (const { status } of below((await rpc.snapshot({ sessionID }, here)).sessions, sessionID))
@@ -129,14 +128,28 @@ async function confirm({ rpc, here }: Context, targets: readonly Subagent.Found[
         status.sessionID,
         [`  ${status.sessionID}  ${titleOf(status.description)}`, worktreeWarning([status])].filter(Boolean).join("  "),
       )
-  remark([...doomed.values()].join("\n"))
+  return [...doomed.values()]
+}
+
+async function confirm(
+  context: Context,
+  targets: readonly Subagent.Found[],
+  approved?: readonly string[],
+): Promise<void> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY)
+    throw new Error("Nothing was deleted, because there is no terminal to confirm it in. Pass --yes.")
+  const doomed = await listDoomed(context, targets)
+  if (approved && doomed.every((line) => approved.includes(line))) return
+  remark([...(approved ? ["This has changed meanwhile:"] : []), ...doomed].join("\n"))
   const terminal = createInterface({ input: process.stdin, output: process.stderr })
   const reply = await new Promise<string>((resolve) => {
     terminal.once("close", () => resolve(""))
-    terminal.question(`Delete ${count(doomed.size, "subagent")} for good? [y/N] `).then(resolve, () => resolve(""))
+    terminal.question(`Delete ${count(doomed.length, "subagent")} for good? [y/N] `).then(resolve, () => resolve(""))
   })
   terminal.close()
   if (!/^y(es)?$/i.test(reply.trim())) throw new Error("Nothing was deleted.")
+  // A yes covers only what the question showed.
+  await confirm(context, targets, doomed)
 }
 
 export async function remove(context: Context, input: Input<"remove">) {
