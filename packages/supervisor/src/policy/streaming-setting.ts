@@ -51,8 +51,10 @@ const Switch = Schema.Union([
  */
 export function resolve(entries: readonly ConfigEntry[], ref: Model.Ref, upstreamID: string): boolean {
   const values = written(entries)
-  const at = (modelID?: string, variant?: string) =>
-    SubagentSetting.value(Switch, [values.get(path(ref.providerID, modelID, variant))].filter(Predicate.isNotUndefined))
+  const at = (modelID?: string, variant?: string) => {
+    const input = values.size > 0 ? values.get(path(ref.providerID, modelID, variant)) : undefined
+    return input === undefined ? undefined : SubagentSetting.value(Switch, [input])
+  }
   return at(ref.id, ref.variant) ?? at(ref.id) ?? (at() !== false && CLAUDE.test(`${ref.id} ${upstreamID}`))
 }
 

@@ -113,7 +113,7 @@ export function follow(
   input: RunMachine.Input,
   now: RunState.Now,
 ): RunState.Info {
-  if (!watched(after) || (input.type === "output" && after.run === before.run)) return after
+  if (!watched(after)) return after
   const vitals = RunVitals.follow(before, after, input, now)
   const next = vitals === after.run.vitals ? after : { ...after, run: { ...after.run, vitals } }
   const alerts = detect(next, input, now)

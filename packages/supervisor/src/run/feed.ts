@@ -60,9 +60,8 @@ export const layer = Layer.effectDiscard(
     host.tap("bytes", ({ sessionID, sent }) => {
       const { run, heard } = registry.get(sessionID) ?? {}
       if (!run?.stallAfter) return
-      const { awake } = registry.now()
-      const news = sent || awake - Math.max(heard?.awake ?? 0, run.connectedAt ?? 0) > run.stallAfter / 8
-      if (news) registry.note(sessionID, { connectedAt: awake })
+      const last = Math.max(heard?.awake ?? 0, run.connectedAt ?? 0)
+      if (sent || registry.now().awake - last > run.stallAfter / 8) registry.feed(sessionID, { type: "connected" })
     })
 
     yield* host.hook("remove", ({ sessionID }) =>

@@ -64,8 +64,7 @@ const make = Effect.gen(function* () {
     const info = RunMachine.step(before, input, now)
     if (info === before) return info
     put(info)
-    // A token is no news, unless it ends a stall.
-    if (input.type === "output" && info.run === before.run) return info
+    if (RunMachine.isQuiet(input, before, info)) return info
     const moved = queue.follow(info)
     notify({ before, info, input, now })
     prune(info)
