@@ -1,12 +1,25 @@
 import { expect, onTestFinished, test } from "vitest"
+import { onPlugin } from "#lab/host"
 import { attach, KEYS } from "#lab/terminal"
 import { sharedBrowser, sharedLab } from "#lab/vitest"
 import { at, button, region } from "../page/support"
+import { launcher, machine } from "../setup/support"
 import { configure } from "../tui/shared"
 import { project, shell, write } from "./support"
 
 const lab = await sharedLab()
 const browser = await sharedBrowser(lab)
+const client = onPlugin() ? { client: launcher, env: (await machine()).env } : {}
+
+/** Stock has no page, so `subagent open` serves it. */
+async function pageOf(child) {
+  if (!onPlugin()) return browser.visit(at(child))
+  const args = ["subagent", "open", child.id, "--server", lab.server.url]
+  const command = lab.sandbox.spawn(args, lab.launch(client))
+  onTestFinished(() => void command.child.kill())
+  const [link] = await lab.poll("the link", () => /^http.*(?=\n)/.exec(command.output.stdout))
+  return browser.visit(link, { signIn: "none" })
+}
 
 async function changed() {
   const place = await project(lab, { "code.ts": "old line\n" })
@@ -47,7 +60,7 @@ test("the TUI shows a child's files and diff, and a key undoes or applies them",
 
 test("the page shows them as text, and a click undoes or applies them", async () => {
   const { child, files } = await changed()
-  const page = await browser.visit(at(child))
+  const page = await pageOf(child)
   const section = region(page, "Changed files")
   await section.getByText("+new line <b>bold</b>").waitFor()
 
@@ -87,7 +100,7 @@ test("the TUI applies nothing that is newer than the diff on screen", async () =
 
 test("nor does the page, which can also undo a file that is partly applied", async () => {
   const { child, read } = await inWorktree()
-  const page = await browser.visit(at(child))
+  const page = await pageOf(child)
   const [section, dialog] = [region(page, "Changed files"), page.getByRole("dialog")]
   await button(section, "Apply…").click()
   await write(child, "seen.txt", "second\n")
@@ -106,4 +119,15 @@ test("nor does the page, which can also undo a file that is partly applied", asy
   await button(dialog, "Undo").click()
   await dialog.waitFor({ state: "hidden" })
   expect(read("seen.txt")).toBeUndefined()
+})
+
+test("the page's question before a delete names a worktree that gains changes while it is open", async () => {
+  const place = await project(lab)
+  const child = await place.spawn({ description: "Isolated", worktree: true })
+  await shell(child, "true")
+  const page = await pageOf(child)
+  await button(page, "Delete…").click()
+  expect(await page.getByRole("dialog").innerText()).not.toContain("worktree")
+  await write(child, "late.txt", "Work.\n")
+  await page.getByRole("dialog").getByText("worktree").waitFor()
 })

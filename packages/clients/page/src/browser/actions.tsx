@@ -199,7 +199,10 @@ export function Stop(props: Opened) {
 
 export function Remove(props: Opened) {
   const { status } = props
-  const below = descendants(props.tree.sessions, status.sessionID)
+  const { forest } = usePage()
+  // What would be lost is shown as it is now: a subagent may go on working while the person reads.
+  const current = () => forest.statusOf(status.sessionID) ?? status
+  const below = () => descendants((forest.treeOf(status.sessionID) ?? props.tree).sessions, status.sessionID)
   const submit = async () => {
     const result = await call("remove", { sessionIDs: [status.sessionID], ...BY })
     const also = result.removed.length > 1 ? ` and ${count(result.removed.length - 1, "subagent")} below it` : ""
@@ -213,11 +216,11 @@ export function Remove(props: Opened) {
       <Target {...props} />
       <p>
         It is stopped, and its transcript and half-written work are deleted for good. Files that it wrote stay.{" "}
-        {worktreeWarning([props.status, ...below])}
+        {worktreeWarning([current(), ...below()])}
       </p>
-      <Show when={below.length > 0}>
+      <Show when={below().length > 0}>
         <p>
-          This also deletes {count(below.length, "subagent")} below it: {listed(below.map(nameOf))}.
+          This also deletes {count(below().length, "subagent")} below it: {listed(below().map(nameOf))}.
         </p>
       </Show>
     </Dialog>
