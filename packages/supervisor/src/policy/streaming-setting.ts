@@ -51,10 +51,8 @@ const Switch = Schema.Union([
  */
 export function resolve(entries: readonly ConfigEntry[], ref: Model.Ref, upstreamID: string): boolean {
   const values = written(entries)
-  const at = (modelID?: string, variant?: string) => {
-    const input = values.size > 0 ? values.get(path(ref.providerID, modelID, variant)) : undefined
-    return input === undefined ? undefined : SubagentSetting.value(Switch, [input])
-  }
+  const at = (modelID?: string, variant?: string) =>
+    SubagentSetting.value(Switch, [values.get(path(ref.providerID, modelID, variant))].filter(Predicate.isNotUndefined))
   return at(ref.id, ref.variant) ?? at(ref.id) ?? (at() !== false && CLAUDE.test(`${ref.id} ${upstreamID}`))
 }
 

@@ -20,7 +20,6 @@ export function of(read: Read, session: Session.Info): Effect.Effect<Session.ID>
 
 /** Changes the key of a request that was just made. What a plugin has set to something else stays. */
 export function replace(request: LLMRequest, from: Session.ID, to: Session.ID): void {
-  if (from === to) return
   if (request.promptCacheKey === from) Object.assign(request, { promptCacheKey: to })
   const headers = request.http?.headers ?? {}
   for (const [name, value] of Object.entries(headers))

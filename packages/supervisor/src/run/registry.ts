@@ -65,10 +65,10 @@ const make = Effect.gen(function* () {
     if (info === before) return info
     put(info)
     if (RunMachine.isQuiet(input, before, info)) return info
-    const moved = queue.follow(info)
+    const moved = queue.follow(info).filter((id) => id !== sessionID)
     notify({ before, info, input, now })
     prune(info)
-    if (moved.length > 0) requeue(moved.filter((id) => id !== sessionID))
+    requeue(moved)
     if (input.type === "started" && info.parentID) running.openUnsafe()
     return info
   }
