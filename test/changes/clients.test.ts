@@ -3,7 +3,7 @@ import { onPlugin } from "#lab/host"
 import { attach, KEYS } from "#lab/terminal"
 import { sharedBrowser, sharedLab } from "#lab/vitest"
 import { at, button, region } from "../page/support"
-import { launcher, machine } from "../setup/support"
+import { launcher, machine, servePage } from "../setup/support"
 import { configure } from "../tui/shared"
 import { project, shell, write } from "./support"
 
@@ -14,10 +14,7 @@ const client = onPlugin() ? { client: launcher, env: (await machine()).env } : {
 /** Stock has no page, so `subagent open` serves it. */
 async function pageOf(child) {
   if (!onPlugin()) return browser.visit(at(child))
-  const args = ["subagent", "open", child.id, "--server", lab.server.url]
-  const command = lab.sandbox.spawn(args, lab.launch(client))
-  onTestFinished(() => void command.child.kill())
-  const [link] = await lab.poll("the link", () => /^http.*(?=\n)/.exec(command.output.stdout))
+  const { link } = await servePage(lab, [child.id, "--server", lab.server.url], client)
   return browser.visit(link, { signIn: "none" })
 }
 

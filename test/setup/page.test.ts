@@ -1,23 +1,17 @@
-import { expect, onTestFinished, test } from "vitest"
+import { expect, test } from "vitest"
 import { built } from "#lab/binary"
 import { nesting, rules } from "#lab/config"
 import { sharedBrowser, sharedLab } from "#lab/vitest"
 import { ANOTHER, button, card, draftOf, heading, save, writing } from "../page/support"
 import { hung } from "../sessions"
-import { launcher, machine, plugin } from "./support"
+import { launcher, machine, plugin, servePage } from "./support"
 
 // Only the project names the plugin, so the service's own directory has none.
 const files = { "opencode.json": JSON.stringify({ plugins: [plugin], ...nesting, ...rules("allow", "question") }) }
 const lab = await sharedLab({ ...(await machine()), service: true, files })
 const browser = await sharedBrowser(lab)
 
-/** Starts `subagent open`, and gives the link that it prints. */
-async function open(args = [], binary = launcher) {
-  const command = lab.sandbox.spawn(["subagent", "open", ...args], lab.launch({ binary }))
-  onTestFinished(() => void command.child.kill())
-  const [link] = await lab.poll("the link", () => /^http.*(?=\n)/.exec(command.output.stdout))
-  return { ...command, link, origin: new URL(link).origin }
-}
+const open = (args = [], binary = launcher) => servePage(lab, args, { binary })
 
 test.each([
   ["Node", launcher],

@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync } from "node:fs"
 import { delimiter, dirname, join } from "node:path"
-import { expect } from "vitest"
+import { expect, onTestFinished } from "vitest"
 import { project } from "#build/binary"
 import { stock } from "#lab/binary"
 import { run, scratch } from "../command"
@@ -29,3 +29,11 @@ export const withPlugin = (options = {}, target = plugin) => ({
 
 /** Runs `opencode-supervise` in the lab's project. */
 export const supervise = (lab, ...args) => lab.run(args, { binary: launcher })
+
+/** Starts `subagent open` for this test, and gives the link that it prints. */
+export async function servePage(lab, args, overrides) {
+  const command = lab.sandbox.spawn(["subagent", "open", ...args], lab.launch(overrides))
+  onTestFinished(() => void command.child.kill())
+  const [link] = await lab.poll("the link", () => /^http.*(?=\n)/.exec(command.output.stdout))
+  return { ...command, link, origin: new URL(link).origin }
+}
