@@ -25,6 +25,8 @@ const ROUNDS = 60
 // A child goes on until its result is saved. So if its run is slow to read, that result is saved without its answers.
 const READ_WITHIN = "500 millis"
 
+type Queued = SubagentWork.Work["queued"][number]
+
 /**
  * Whether a round changed nothing, so that another would not either. A session that still runs is never given up on
  * here, since it may only be slow to end, or have been woken again.
@@ -87,7 +89,7 @@ export const make = Effect.gen(function* () {
   })
 
   // What cannot be ended shows in the next survey, so a failure needs no handling here.
-  const round = Effect.fnUntraced(function* (found: SubagentWork.Work) {
+  const round = Effect.fnUntraced(function* (found: SubagentWork.Work, dropped: (item: Queued) => void) {
     const ids = found.sessions.map((row) => row.id)
     // Interrupts all before waiting for any, so that no parent takes another step on seeing its child end.
     yield* Effect.forEach(ids, (id) => sessions.interrupt(id))
@@ -95,7 +97,7 @@ export const make = Effect.gen(function* () {
     for (const row of found.claimed) yield* sessions.close(row.id, "interrupted")
     const rest = yield* rested(ids)
     for (const item of found.queued)
-      yield* Effect.ignore(sessions.cancelInbox({ sessionID: item.sessionID, inboxID: item.id }))
+      if (yield* Effect.isSuccess(sessions.cancelInbox({ sessionID: item.sessionID, inboxID: item.id }))) dropped(item)
     yield* jobs.discardStored(new Set(ids))
     return rest
   })
@@ -128,6 +130,10 @@ export const make = Effect.gen(function* () {
       .filter((item) => item.type === "user" && !lacks("inbox"))
       .map(SubagentWork.inboxExcerpt)
     yield* keepStopped(top.id, yield* saveFirst(top, { ...stop, aside, dropped, expected: awaited || aside }))
+    const nameLate = (item: Queued) => {
+      if (item.type === "user" && !first.queued.some(({ id }) => id === item.id))
+        registry.feed(top.id, { type: "dropped", prompt: SubagentWork.inboxExcerpt(item) })
+    }
     const stopping = new Set([top.id])
     const at = { seen: first, left: first, round: 0 }
     while (at.round++ < ROUNDS) {
@@ -135,7 +141,7 @@ export const make = Effect.gen(function* () {
       const fresh = before.sessions.filter(({ id }) => !stopping.has(id))
       for (const { id } of fresh) stopping.add(id)
       yield* Effect.forEach(fresh, ({ id }) => keepStopped(id, { ...stop, tell: false }))
-      const rest = yield* round(before)
+      const rest = yield* round(before, nameLate)
       at.left = yield* work.survey(top.id)
       at.seen = SubagentWork.merge(at.seen, at.left)
       if (rest && (SubagentWork.isEmpty(at.left) || stuck(before, at.left))) break

@@ -28,6 +28,8 @@ export type Input =
   /** Somebody is about to interrupt it. After `stopping`, nothing of ours wakes it until `released`. */
   | { readonly type: "interrupting" | "stopping"; readonly stop: Task.Stop }
   | { readonly type: "released" }
+  /** The stop has dropped a prompt that came after it began, from this inbox or from one below it. */
+  | { readonly type: "dropped"; readonly prompt: string }
   | { readonly type: "delivered"; readonly taskID: number }
   | { readonly type: "deleted" }
 
@@ -98,12 +100,22 @@ function inferred({ run, stop }: Info): End {
   return run.exit.error ? { how: "failed", error: run.exit.error } : { how: "succeeded" }
 }
 
-/** Lets the results go that `ready` accepts. */
-function release(info: Info, ready: (result: Task.Result) => boolean): Info {
+const tellsOfStop = ({ phase }: Task.Info) => phase.type === "ended" && phase.result.tell && !!phase.result.ending.by
+
+/**
+ * Lets the results go. A parent that is told of a stop may act at once, so it is told when the stop is complete, unless
+ * a later result would have to wait behind that.
+ */
+function release(info: Info): Info {
   if (!info.tasks.some(({ phase }) => phase.type === "ended")) return info
-  const tasks = info.tasks.map((task): Task.Info => {
+  const held = (task: Task.Info) => info.stopping > 0 && tellsOfStop(task)
+  const last = info.tasks.findLastIndex(
+    (task) => task.phase.type === "ended" && !held(task) && (task.phase.result.tell || task.route.type === "call"),
+  )
+  const tasks = info.tasks.map((task, index): Task.Info => {
     const { phase } = task
-    return phase.type === "ended" && ready(phase.result) ? { ...task, phase: { ...phase, type: "delivering" } } : task
+    const goes = phase.type === "ended" && (index < last || !held(task))
+    return goes ? { ...task, phase: { ...phase, type: "delivering" } } : task
   })
   return { ...info, tasks }
 }
@@ -112,15 +124,14 @@ function release(info: Info, ready: (result: Task.Result) => boolean): Info {
 function settle(info: Info, at: number): Info {
   if (info.executing > 0) return info
   if (info.run) return settle(conclude(info, inferred(info), at, true), at)
-  // A parent that is told of a stop may act at once, so it is told when the stop is complete.
-  if (info.stopping > 0) return release(info, (result) => !result.tell || !result.ending.by)
+  if (info.stopping > 0) return release(info)
   const { stop } = info
   const phase = Task.open(info)?.phase.type
   // No prompt has followed the stop that replaced its run.
   if (phase === "replaced") return settle(conclude({ ...info, stop: undefined }, { how: "interrupted" }, at), at)
   // A stop that is left has found no run to end.
   const stopped = stop && (phase || (stop.tell && stop.expected)) ? finish(info, { ...stop, at }) : info
-  return release({ ...stopped, stop: undefined }, () => true)
+  return release({ ...stopped, stop: undefined })
 }
 
 export function step(info: Info, input: Input, now: RunState.Now): Info {
@@ -147,7 +158,7 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
     case "woken":
       return { ...info, executing: info.executing + 1 }
     case "started": {
-      const before = release(info.run ? conclude(info, inferred(info), now.wall) : info, () => true)
+      const before = release(info.run ? conclude(info, inferred(info), now.wall) : info)
       return {
         ...withOpen(before, () => ({ phase: { type: "running" } })),
         run: RunProgress.start(input.at),
@@ -180,7 +191,16 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
       // A run that has begun since, or is about to replace the last, is not the one that was to be stopped.
       const another = info.stop?.ending.reason === "replaced" || (info.run && info.run.id !== info.stop?.runID)
       const over = info.stopping === 1 && another
-      return settle({ ...info, stopping: info.stopping - 1, stop: over ? undefined : info.stop }, now.wall)
+      const freed = { ...info, stopping: info.stopping - 1, stop: over ? undefined : info.stop }
+      return settle(freed.run ? release(freed) : freed, now.wall)
+    }
+    case "dropped": {
+      const named = <A extends Task.Stop>(stop: A): A => ({ ...stop, dropped: [...(stop.dropped ?? []), input.prompt] })
+      if (info.stop?.tell) return { ...info, stop: named(info.stop) }
+      const told = info.tasks.findLast(tellsOfStop)
+      if (told?.phase.type !== "ended") return info
+      const phase = { ...told.phase, result: named(told.phase.result) }
+      return { ...info, tasks: info.tasks.map((task) => (task === told ? { ...task, phase } : task)) }
     }
     case "delivered":
       return { ...info, tasks: info.tasks.filter((task) => task.id !== input.taskID) }

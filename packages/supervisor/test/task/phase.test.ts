@@ -39,8 +39,19 @@ test("the task of a replaced run gets the result of the run that follows", () =>
 test("a stop is told when it is complete, and once, however often the child is woken", () => {
   const child = play(started, stopping("cancelled", true, true), ended("interrupted"), idle)
   expect(child.results()).toEqual([])
-  for (const input of [started, ended("interrupted"), idle, released]) child.feed(input)
-  expect(child.results().filter(({ tell }) => tell)).toMatchObject([{ ending: { reason: "cancelled" } }])
+  for (const input of [started, ended("interrupted"), idle, { type: "dropped", prompt: "Late." }]) child.feed(input)
+  const told = () => child.results().filter(({ tell }) => tell)
+  expect(told()).toEqual([])
+  child.feed(released)
+  expect(told()).toMatchObject([{ ending: { reason: "cancelled" }, dropped: ["Late."] }])
+})
+
+test.each([
+  ["outlasts the stop", [started, released]],
+  ["has a result before the stop is complete", [launched(), started, ended("failed", error), idle]],
+])("the news of a stop does not wait for a later run that %s", (_, later) => {
+  const child = play(started, stopping("cancelled", true), ended("interrupted"), idle, ...later)
+  expect(child.results()[0]).toMatchObject({ ending: { reason: "cancelled" }, tell: true })
 })
 
 test("a shutdown is an ending only if a person rejected an ask in that step", () => {
