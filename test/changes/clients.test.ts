@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from "vitest"
 import { onPlugin } from "#lab/host"
 import { attach, KEYS } from "#lab/terminal"
 import { sharedBrowser, sharedLab } from "#lab/vitest"
+import { UNAPPLIED } from "#view/changes"
 import { at, button, region } from "../page/support"
 import { launcher, machine, servePage } from "../setup/support"
 import { configure } from "../tui/shared"
@@ -127,4 +128,24 @@ test("the page's question before a delete names a worktree that gains changes wh
   expect(await page.getByRole("dialog").innerText()).not.toContain("worktree")
   await write(child, "late.txt", "Work.\n")
   await page.getByRole("dialog").getByText("worktree").waitFor()
+})
+
+test("the page deletes a worktree that was edited by hand only after it has warned of that", async () => {
+  const place = await project(lab)
+  const child = await place.spawn({ description: "Isolated", worktree: true })
+  await child.finish()
+  await place.root.notice(child)
+  const { directory } = (await child.record()).worktree
+  const page = await pageOf(child)
+  await button(page, "Delete…").click()
+  lab.sandbox.write(`${directory}/by hand.txt`, "Work.\n")
+  const dialog = page.getByRole("dialog")
+  const confirm = dialog.getByRole("button", { name: "Delete", exact: true })
+
+  await confirm.click()
+  await dialog.getByRole("alert").getByText(directory).waitFor()
+  await dialog.getByText(UNAPPLIED).waitFor()
+  await confirm.click()
+  await dialog.waitFor({ state: "detached" })
+  expect(lab.sandbox.read(`${directory}/by hand.txt`)).toBeUndefined()
 })

@@ -193,6 +193,33 @@ test("a person's remove is refused once if the record did not show the worktree'
   expect(fs.existsSync(directory)).toBe(false)
 })
 
+test("a remove that names the worktrees of which the person was warned deletes no other", async () => {
+  const child = await (await project(lab)).spawn({ worktree: true })
+  await write(child, "work.txt", "x\n")
+  const { directory } = await lab.poll("the record to show it", async () => {
+    const { changes, worktree } = await child.record()
+    return changes && worktree
+  })
+  const remove = (worktrees) => rpc(lab, "remove", child, { sessionIDs: [child.id], worktrees })
+
+  await expect(remove([])).rejects.toThrow(directory)
+  await remove([directory])
+  expect(fs.existsSync(directory)).toBe(false)
+})
+
+test("a worktree that gets its first change while a remove stops its child is kept, and named", async () => {
+  const child = await (await project(lab)).spawn({ worktree: true })
+  const started = lab.sandbox.path(`${child.id}.started`)
+  shell(child, `trap 'echo x > saved.txt; exit' TERM; touch '${started}'; sleep 600 & wait`).catch(() => {})
+  await lab.poll("the command to start", () => fs.existsSync(started))
+  const { directory } = (await child.record()).worktree
+
+  const { removed, notes } = await rpc(lab, "remove", child, { sessionIDs: [child.id] })
+  expect(removed).toEqual([child.id])
+  expect(fs.readFileSync(path.join(directory, "saved.txt"), "utf8")).toBe("x\n")
+  expect(notes).toEqual([expect.stringContaining(directory)])
+})
+
 test("a worktree that git can no longer read is removed at the second try", async () => {
   const { root, spawn } = await project(lab)
   const child = await spawn({ worktree: true })

@@ -290,7 +290,7 @@ export const Rpc = {
         undo: method(Schema.Struct({ ...SessionRef.fields, agreed: Schema.optional(Strings), keep, by }), Moved),
         apply: method(Schema.Struct({ ...SessionRef.fields, keep, by }), Moved),
         cancel: method(Targets, Stopped),
-        remove: method(Targets, Stopped),
+        remove: method(Schema.Struct({ ...Targets.fields, worktrees: Schema.optional(Strings) }), Stopped),
     },
     events: {
         alert: { schema: Schema.toStandardSchemaV1(Status) },

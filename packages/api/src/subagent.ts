@@ -533,8 +533,11 @@ export const Rpc = {
     apply: method(Schema.Struct({ ...SessionRef.fields, keep, by }), Moved),
     /** Stops subagents, with all below them. */
     cancel: method(Targets, Stopped),
-    /** Stops and deletes them. */
-    remove: method(Targets, Stopped),
+    /**
+     * Stops and deletes them. `worktrees` has the directories of whose unapplied changes you warned the person. If another
+     * has some, nothing is deleted. Without it, those count that the status records show.
+     */
+    remove: method(Schema.Struct({ ...Targets.fields, worktrees: Schema.optional(Strings) }), Stopped),
   },
   // An event's `location` is that of the tree's root. `state` and `tree` keep their order among themselves, but can come
   // just before the event of opencode's that caused them. A deleted subagent may get no last `state`.

@@ -65,8 +65,11 @@ export const OUTDATED = "Nothing was applied, because its changes are no longer 
 export const UNAPPLIED = "A worktree with changes that are not applied is deleted too."
 
 /** What a person is told before they delete subagents. */
-export const worktreeWarning = (statuses: readonly Subagent.Status[]) =>
-  statuses.some(({ worktree, changes }) => worktree && changes && !worktree.applied) && UNAPPLIED
+export const worktreeWarning = (statuses: readonly Subagent.Status[]) => unapplied(statuses).length > 0 && UNAPPLIED
+
+/** The directories of the worktrees that the warning is about. */
+export const unapplied = (statuses: readonly Subagent.Status[]): string[] =>
+  statuses.flatMap(({ worktree, changes }) => (worktree && changes && !worktree.applied ? worktree.directory : []))
 
 export const toneOfLine = (line: string): "muted" | "success" | "error" | undefined =>
   /^(diff |@@|\+\+\+ |--- |index )/.test(line)

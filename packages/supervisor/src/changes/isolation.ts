@@ -128,11 +128,14 @@ export const make = Effect.gen(function* () {
       Effect.map(leftBy(rows), (all) => all.filter((each) => each.unapplied)),
     remove,
 
-    /** A person is warned by the records, as these rows have them. Fails if they lack one of these worktrees. */
-    warned(rows: readonly SubagentRows.Row[], directories: readonly string[]) {
-      const shown = rows.flatMap(({ ledger: { worktree, changes } }) =>
+    /** Fails unless a person was warned of all these worktrees. Unless their client says more, the records warned them. */
+    warned(
+      rows: readonly SubagentRows.Row[],
+      directories: readonly string[],
+      shown: readonly string[] = rows.flatMap(({ ledger: { worktree, changes } }) =>
         worktree && changes && !worktree.applied ? worktree.directory : [],
-      )
+      ),
+    ) {
       const missed = directories.find((directory) => !shown.includes(directory))
       if (!missed) return Effect.void
       return Effect.fail(

@@ -5,6 +5,7 @@ import { ChangesIsolation } from "../changes/isolation.js"
 import { Host } from "../host/host.js"
 import { RunEnding } from "../run/ending.js"
 import type { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
 import { SubagentAccess } from "./access.js"
 import { refuse, type Actor, type RefusedError } from "./actor.js"
 import { SubagentShells } from "./shells.js"
@@ -25,6 +26,18 @@ export interface Stopped {
   /** What the actor should know about claims that were taken over, and processes that were left alone. */
   readonly notes: readonly string[]
 }
+
+interface Terms {
+  /** Runs between the ask and the stop, and may give a fork for the parent to hear of. */
+  readonly first?: Effect.Effect<string | undefined, RefusedError>
+  /** The worktrees of whose unapplied changes a person has been warned. */
+  readonly shown?: readonly string[]
+  /** Gets all that the actor agrees to lose. */
+  readonly approved?: Set<string>
+}
+
+const kept = (directory: string) =>
+  `The worktree ${SubagentText.json(directory)} was kept, because it changed while its subagent was being stopped. Take what you need from it, and then delete it with \`git worktree remove --force\`.`
 
 // These are what a person agrees to lose by approving an ask. Queued notices are left out, since no person wrote them.
 const atStake = (work: SubagentWork.Work) =>
@@ -59,8 +72,7 @@ export const make = Effect.gen(function* () {
   const look = Effect.fnUntraced(function* (row: SubagentRows.Row) {
     const found = yield* work.survey(row.id)
     if (found.sessions.length === 0) return yield* SubagentAccess.deleted(row.id)
-    const claims = yield* SubagentAccess.takeOver(found.claimed)
-    return { row, found, notes: [...claims, ...(yield* SubagentShells.doubts(found.sessions))] }
+    return { row, found, claims: yield* SubagentAccess.takeOver(found.claimed) }
   })
 
   const undropped = (left: SubagentWork.Work) => (lacks("inbox") && left.queued.length > 0 ? [KEEPS_INBOX] : [])
@@ -69,7 +81,7 @@ export const make = Effect.gen(function* () {
     actor: Actor,
     action: "subagent_cancel" | "subagent_remove",
     sessionIDs: readonly string[],
-    first: Effect.Effect<string | undefined, RefusedError> = Effect.undefined,
+    { first = Effect.undefined, shown, approved = new Set() }: Terms,
   ): Effect.fn.Return<Stopped[], RefusedError> {
     const ids = new Set(sessionIDs)
     const named = yield* Effect.forEach(ids, (id) =>
@@ -80,7 +92,6 @@ export const make = Effect.gen(function* () {
     )
     const affects = (found: SubagentWork.Work) => action === "subagent_remove" || !SubagentWork.isEmpty(found)
     const why = action === "subagent_remove" && !actor.call ? RunEnding.REMOVED : undefined
-    const approved = new Set<string>()
     // An approval covers only what its ask named. If a session or a prompt has been added since, the user is asked
     // again.
     while (true) {
@@ -89,20 +100,20 @@ export const make = Effect.gen(function* () {
       const rows = seen.flatMap(({ found }) => found.sessions)
       const doomed = action === "subagent_remove" ? yield* isolation.unapplied(rows) : []
       const worktrees = doomed.map(({ directory }) => directory)
-      if (!actor.call) yield* isolation.warned(rows, worktrees)
+      if (!actor.call) yield* isolation.warned(rows, worktrees, shown)
       const stakes = [...affected.flatMap(({ found }) => atStake(found)), ...worktrees]
       if (stakes.every((id) => approved.has(id))) {
         const copy = yield* first
         return yield* Effect.forEach(
           seen,
-          ({ row, found, notes }) =>
-            affects(found)
-              ? Effect.map(stop.subtree(actor, row.id, why, copy), (stopped) => ({
-                  row,
-                  notes: [...notes, ...undropped(stopped.left)],
-                  ...stopped,
-                }))
-              : Effect.succeed({ row, notes, ended: found, left: found }),
+          Effect.fnUntraced(function* ({ row, found, claims }) {
+            const stopped = affects(found)
+              ? yield* stop.subtree(actor, row.id, why, copy)
+              : { ended: found, left: found }
+            // Stock does not say which processes are running shells, so only afterwards is it clear what is left alone.
+            const doubts = yield* SubagentShells.doubts(found.sessions)
+            return { row, notes: [...claims, ...doubts, ...undropped(stopped.left)], ...stopped }
+          }),
           { concurrency: "unbounded" },
         )
       }
@@ -112,7 +123,7 @@ export const make = Effect.gen(function* () {
     }
   })
 
-  const erase = Effect.fnUntraced(function* (stopped: Stopped) {
+  const erase = Effect.fnUntraced(function* (stopped: Stopped, approved: ReadonlySet<string>) {
     const { id } = stopped.row
     const worktrees = yield* isolation.unapplied(stopped.ended.sessions)
     yield* sessions.remove(id).pipe(
@@ -122,9 +133,10 @@ export const make = Effect.gen(function* () {
         refuse("invalid", `Subagent ${id} was stopped, but opencode could not delete it. Try again later.`),
       ),
     )
-    yield* Effect.forEach(worktrees, isolation.remove)
+    const late = worktrees.filter(({ directory }) => !approved.has(directory))
+    for (const worktree of worktrees) if (!late.includes(worktree)) yield* isolation.remove(worktree)
     // A deletion takes runs, claims and inboxes with it.
-    const notes = stopped.notes.filter((note) => note !== KEEPS_INBOX)
+    const notes = [...stopped.notes.filter((note) => note !== KEEPS_INBOX), ...late.map((each) => kept(each.directory))]
     const removed: Stopped = { ...stopped, notes, left: { ...stopped.left, running: [], claimed: [], queued: [] } }
     return removed
   })
@@ -132,16 +144,20 @@ export const make = Effect.gen(function* () {
   return {
     /**
      * Stops all these subagents after one ask, or none of them. If one is a descendant of another, it is reported as a
-     * part of that one. `first` runs between the ask and the stop, and may give a fork for its parent to hear of.
+     * part of that one.
      */
-    cancel: Effect.fn("SubagentControl.cancel")(
-      (actor: Actor, sessionIDs: readonly string[], first?: Effect.Effect<string | undefined, RefusedError>) =>
-        confirmed(actor, "subagent_cancel", sessionIDs, first),
+    cancel: Effect.fn("SubagentControl.cancel")((actor: Actor, sessionIDs: readonly string[], first?: Terms["first"]) =>
+      confirmed(actor, "subagent_cancel", sessionIDs, { first }),
     ),
 
-    remove: Effect.fn("SubagentControl.remove")(function* (actor: Actor, sessionIDs: readonly string[]) {
-      const stopped = yield* confirmed(actor, "subagent_remove", sessionIDs)
-      return yield* Effect.uninterruptible(Effect.forEach(stopped, erase))
+    remove: Effect.fn("SubagentControl.remove")(function* (
+      actor: Actor,
+      sessionIDs: readonly string[],
+      shown?: Terms["shown"],
+    ) {
+      const approved = new Set<string>()
+      const stopped = yield* confirmed(actor, "subagent_remove", sessionIDs, { shown, approved })
+      return yield* Effect.uninterruptible(Effect.forEach(stopped, (each) => erase(each, approved)))
     }),
 
     /** Takes one message out of a subagent's inbox and returns it. Returns undefined if it is not waiting there. */

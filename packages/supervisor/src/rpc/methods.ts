@@ -163,7 +163,7 @@ export const register = Effect.gen(function* () {
         return stopped(yield* whole(control.cancel(actor(input), input.sessionIDs)), false)
       }),
       remove: handler(function* (input) {
-        return stopped(yield* whole(control.remove(actor(input), input.sessionIDs)), true)
+        return stopped(yield* whole(control.remove(actor(input), input.sessionIDs, input.worktrees)), true)
       }),
     })
     .pipe(Effect.orDie)

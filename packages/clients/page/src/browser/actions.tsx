@@ -12,7 +12,7 @@ import {
   stoppedReport,
   stopWarning,
 } from "#view/actions"
-import { worktreeWarning } from "#view/changes"
+import { unapplied, worktreeWarning } from "#view/changes"
 import { descendants, isLive, unfinished } from "#view/family"
 import { kindOf, remedyOf } from "#view/look"
 import { GO_ON, otherModels } from "#view/needs"
@@ -204,7 +204,8 @@ export function Remove(props: Opened) {
   const current = () => forest.statusOf(status.sessionID) ?? status
   const below = () => descendants((forest.treeOf(status.sessionID) ?? props.tree).sessions, status.sessionID)
   const submit = async () => {
-    const result = await call("remove", { sessionIDs: [status.sessionID], ...BY })
+    const worktrees = unapplied([current(), ...below()])
+    const result = await call("remove", { sessionIDs: [status.sessionID], worktrees, ...BY })
     const also = result.removed.length > 1 ? ` and ${count(result.removed.length - 1, "subagent")} below it` : ""
     const stopped = stoppedReport(result)
     const deleted = result.removed.length > 0 && `Deleted ${nameOf(status)}${also}.`
