@@ -196,3 +196,27 @@ test("a read does not count for a write that the model made in the same step", a
   expect(place.read("notes.md")).toBe("a person's\n")
   expect((await write(child, "notes.md", "a person's\nand more\n")).error).toBe(false)
 })
+
+test.each([
+  ["only reads it", "wc -l f.txt"],
+  ["changes it and goes on", "echo more >> f.txt"],
+])("a person's save is not taken for the work of a command that %s", async (_, first) => {
+  const place = await project(lab, { "f.txt": "old\n" })
+  const child = await place.spawn()
+  const command = shell(child, `${first}; touch started; until [ -e saved ]; do sleep 0.05; done`)
+  await lab.poll("the command to start", () => place.read("started") !== undefined)
+  for (const file of ["f.txt", "saved"]) place.write(file, "by a person\n")
+  await command
+  expect([(await write(child, "f.txt", "mine\n")).error, place.read("f.txt")]).toEqual([true, "by a person\n"])
+})
+
+test("nor is one that they make before they allow a command", async () => {
+  const place = await project(lab, { "f.txt": "old\n" }, { config: rules("ask", "shell") })
+  const child = await place.spawn()
+  const command = shell(child, "echo more >> f.txt")
+  const ask = await child.ask()
+  place.write("f.txt", "by a person\n")
+  await ask.allow()
+  await command
+  expect([(await write(child, "f.txt", "mine\n")).error, place.read("f.txt")]).toEqual([true, "by a person\nmore\n"])
+})

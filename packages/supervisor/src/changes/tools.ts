@@ -19,8 +19,20 @@ const PATCH_HEADER = /^\s*\*\*\* (Add File|Update File|Delete File|Move to): (.+
 /** A longer command is a script, in which a path is as likely to be text. */
 const MAX_WORDS = 40
 
-/** During a longer command, such as a test run, a person is as likely to have saved the file that it names. */
+/** During a longer command, a person is as likely to have saved the file that it names. */
 const QUICK_MS = 5_000
+
+const QUOTED = /"[^"]*"|'[^']*'/g
+const WRITES = /^\s*(cd |cp |mv |sed -i|(echo|printf|cat|sed) .*>)/
+
+/** Whether a command does nothing but write files, and so leaves no time for anybody else to. */
+const onlyWrites = (command: string) =>
+  !/\$\(|`/.test(command) &&
+  command
+    .replace(QUOTED, "_")
+    .trim()
+    .split(/&&|[;\n]/)
+    .every((part) => WRITES.test(part) && !/[|&(]/.test(part))
 
 /** Who changed a file, when no session's file tool did. */
 export const UNKNOWN = "a person or a command"
@@ -41,7 +53,7 @@ const targets = (tool: string, input: Input) =>
       }))
     : [{ name: input.path ?? "", whole: tool === "write" }]
 
-/** A child's call of a file tool. */
+/** A child's call that may change files. */
 interface Call {
   /** The requests that the user has allowed for it. */
   readonly approved: Set<string>
@@ -160,20 +172,26 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     return result
   })
 
-  /** What a quick command does to a file that it names, and that the child knew, is the child's own doing. */
+  /** What such a command does to a file that it names, and that the child knew, is the child's own doing. */
   const commanding = Effect.fnUntraced(function* <A>(
     input: Input,
     call: Tool.Context,
     execute: Effect.Effect<A, Tool.Error>,
   ) {
     const view = yield* viewOf(call)
-    if (!view) return yield* execute
+    if (!view || !onlyWrites(input.command ?? "")) return yield* execute
     const words = [...(input.command ?? "").matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)].slice(0, MAX_WORDS)
     const named = yield* Effect.promise(() => Promise.all(words.map((word) => look(word[1] ?? word[2] ?? word[0]))))
     const known = named.filter(([file, info]) => view.knows(file, info)).map(([file]) => file)
-    const began = Date.now()
-    const result = yield* execute
-    for (const file of Date.now() - began < QUICK_MS ? known : []) {
+    const [began, key] = [Date.now(), keyOf(call.sessionID, call.id)]
+    const own: Call = { approved: new Set(), asked: [] }
+    open.set(key, own)
+    const result = yield* Effect.ensuring(
+      execute,
+      Effect.sync(() => open.delete(key)),
+    )
+    // A person who is asked may save the file before they answer.
+    for (const file of own.asked.length === 0 && Date.now() - began < QUICK_MS ? known : []) {
       const info = yield* quietly(() => ChangesContent.stat(file))
       const content = view.knows(file, info) ? undefined : yield* quietly(async () => ChangesContent.readAs(file, info))
       if (content && (yield* watcher.author(call.sessionID, file, content)) === UNKNOWN) view.saw(file, info)
