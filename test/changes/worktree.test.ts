@@ -340,3 +340,28 @@ test("what a skill or opencode generates among the ignored config is no change",
   await shell(child, generated.map((file) => `mkdir -p ${path.dirname(file)}; echo new > ${file}`).join("; "))
   expect((await rpc(lab, "changes", child)).files).toEqual([])
 })
+
+test("an apply brings the bytes that are in the worktree, whatever git would make of them", async () => {
+  const attributes = "* text=auto\n*.nb filter=strip\n"
+  const place = await project(lab, { ".gitattributes": attributes, "ends.bat": "a\nb\n", "a.nb": "code\n" })
+  place.git("config", "filter.strip.clean", "grep -v ^OUT")
+  const child = await place.spawn({ worktree: true })
+  const written = { "new.bat": "x\r\n", "ends.bat": "a\r\nb\r\n", "a.nb": "code\nmore\nOUT 1\n" }
+  for (const [file, content] of Object.entries(written)) await write(child, file, content)
+  await shell(child, "printf 'y\\r\\n' > made.bat")
+  await rpc(lab, "apply", child)
+  expect([...Object.keys(written), "made.bat"].map(place.read)).toEqual([...Object.values(written), "y\r\n"])
+
+  await shell(child, "printf 'y\\n' > made.bat; echo 'OUT 2' >> a.nb; rm new.bat")
+  await rpc(lab, "apply", child)
+  expect(["made.bat", "a.nb", "new.bat"].map(place.read)).toEqual(["y\n", `${written["a.nb"]}OUT 2\n`, undefined])
+})
+
+test("a large file that has come and gone in a worktree is no change", async () => {
+  const child = await (await project(lab)).spawn({ worktree: true })
+  const listed = async () => (await rpc(lab, "changes", child, { stat: true })).files
+  await shell(child, "head -c 6000000 /dev/zero > app")
+  expect(await listed()).toMatchObject([{ path: "app", tooLarge: true }])
+  await shell(child, "rm app")
+  expect(await listed()).toEqual([])
+})

@@ -59,20 +59,21 @@ const make = Effect.gen(function* () {
 
   /** Logs what has changed in a child's worktree since the last time, whoever changed it. */
   const readWorktree = Effect.fnUntraced(function* (sessionID: Session.ID) {
-    const { worktree, partial: was } = yield* logs.get(sessionID)
+    const { worktree, edits, partial: was } = yield* logs.get(sessionID)
     if (!worktree) return
     const below = yield* Effect.forEach(yield* family.below(sessionID), (each) => logs.get(each.id))
     const theirs = below.flatMap((log) => log.edits).filter((edit) => edit.root === worktree.directory)
-    const written = [...worktree.written, ...theirs.map((edit) => edit.path)]
-    const { tree, changes, partial } = yield* locked(
+    const written = new Set([...worktree.written, ...theirs.map((edit) => edit.path)])
+    const logged = new Map(edits.map((edit) => [edit.path, edit.to]))
+    const { tree, changes, converted, partial } = yield* locked(
       [worktree.directory],
-      attempt(() => ChangesWorktree.since(worktree, written)),
+      attempt(() => ChangesWorktree.since(worktree, written, logged)),
     )
-    if (tree === worktree.tree && partial === was) return
+    if (tree === worktree.tree && partial === was && changes.size === 0) return
     yield* logs.add(sessionID, pendingIn(worktree, changes), (log) => ({
       ...log,
       partial,
-      worktree: log.worktree && { ...log.worktree, tree },
+      worktree: log.worktree && { ...log.worktree, tree, written: [...log.worktree.written, ...converted] },
     }))
   })
 

@@ -50,10 +50,10 @@ export async function between(
     }
     const changes = new Map<string, Change>()
     for (const [index, entry] of entries.entries()) {
-      const read = (side: "from" | "to") => {
+      const read = async (side: "from" | "to") => {
         if (entry[side].mode === ABSENT) return ChangesContent.NONE
-        if (index >= MAX_FILES) return ChangesContent.unkept(entry[side].hash)
-        return ChangesContent.read(path.join(cwd, side, entry.file))
+        const content = index < MAX_FILES ? await ChangesContent.read(path.join(cwd, side, entry.file)) : undefined
+        return content && !ChangesContent.isUnkept(content.id) ? content : ChangesContent.unkept(entry[side].hash)
       }
       changes.set(entry.file, { from: await read("from"), to: await read("to") })
     }

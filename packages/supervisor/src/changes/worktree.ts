@@ -53,13 +53,38 @@ export async function gained(source: Worktree, copy: Worktree): Promise<Map<stri
   return changes
 }
 
-/** What has changed in a worktree since it was that tree. If somebody has removed it, nothing more can. */
-export async function since({ directory, tree: from }: Worktree, written: readonly string[]) {
+/**
+ * What has changed in a worktree since it was that tree. If somebody has removed it, nothing more can. A tree has a file
+ * only as git converts it, so the `written` files go by their bytes, and by the ID of the content that was last `logged`.
+ * Those in `converted` have to count as written from now on.
+ */
+export async function since(worktree: Worktree, written: ReadonlySet<string>, logged: ReadonlyMap<string, string>) {
+  const { directory } = worktree
+  const changes = new Map<string, Change>()
+  const converted: string[] = []
   if (!(await ChangesContent.stat(path.join(directory, ".git"))))
-    return { tree: from, changes: new Map<string, Change>(), partial: undefined }
+    return { tree: worktree.tree, changes, converted, partial: undefined }
   const at = await repository(directory)
-  const { tree, partial } = await capture(at, written)
-  return { tree, partial, changes: await ChangesTrees.between(at, { from, to: tree }) }
+  const { tree, partial, present } = await capture(at, [...written])
+  const byGit = await ChangesTrees.between(at, { from: worktree.tree, to: tree })
+  const base = await checkedOut(at, tree, new Set(present.filter((file) => !byGit.has(file) && !logged.has(file))))
+  for (const file of new Set([...byGit.keys(), ...present])) {
+    const seen = byGit.get(file)
+    const disk = !seen || seen.to.data ? await ChangesContent.read(path.join(directory, file)) : undefined
+    const to = disk?.data ? disk : seen?.to
+    const id = written.has(file) ? logged.get(file) : undefined
+    const from = id ? { id } : (seen?.from ?? base.get(file)?.to)
+    if (!from || !to) continue
+    if (from.id !== to.id) changes.set(file, { from, to })
+    if (seen && seen.to.id !== to.id && !written.has(file)) converted.push(file)
+  }
+  return { tree, partial, changes, converted }
+}
+
+/** These files of a tree, each as the `to` of a change. */
+async function checkedOut(at: Repository, tree: string, files: ReadonlySet<string>): Promise<Map<string, Change>> {
+  if (files.size === 0) return new Map()
+  return ChangesTrees.between(at, { from: await ChangesGit.text(at, ["mktree"]), to: tree }, (file) => files.has(file))
 }
 
 const objectsOf = async (directory: string) =>
@@ -84,7 +109,7 @@ async function repository(directory: string): Promise<Repository> {
 }
 
 /**
- * The worktree's files as a git tree. Of those that git ignores, it has the ones in `also`. It is `partial` if there are
+ * The worktree's files as a git tree. Of those that git ignores, it has those of `also` that are `present`. It is `partial` if there are
  * files in a submodule or in another repository, which no tree can hold.
  */
 async function capture(at: Repository, also: readonly string[]) {
@@ -96,11 +121,10 @@ async function capture(at: Repository, also: readonly string[]) {
   const nested = index.flatMap((entry) => /^160000 .*?\t(.*)/s.exec(entry)?.[1] ?? [])
   const inside = await Promise.all(nested.map((folder) => fs.readdir(path.join(at.cwd, folder)).catch(() => [])))
   const own = also.filter((file) => !nested.some((folder) => file.startsWith(`${folder}/`)))
-  const present = await Promise.all(
-    own.map(async (file) => ((await ChangesContent.stat(path.join(at.cwd, file)))?.isFile() ? `${file}\0` : "")),
-  )
-  const input = present.join("")
+  const infos = await Promise.all(own.map((file) => ChangesContent.stat(path.join(at.cwd, file))))
+  const present = own.filter((_, index) => infos[index]?.isFile())
+  const input = present.map((file) => `${file}\0`).join("")
   if (input) await ChangesGit.run(at, ["update-index", "--add", "-z", "--stdin"], { input })
   const partial = added.code > 0 || inside.flat().length > 0
-  return { tree: await ChangesGit.text(at, ["write-tree"]), partial: partial || undefined }
+  return { tree: await ChangesGit.text(at, ["write-tree"]), partial: partial || undefined, present }
 }
