@@ -139,7 +139,7 @@ test("outside git the file tools' changes are known, and the list says that it i
   await write(child, "known.txt", "x\n")
   await shell(child, "echo x > unknown.txt")
   expect(await rpc(lab, "changes", child)).toMatchObject({ files: [{ path: "known.txt" }], partial: true })
-  await rpc(lab, "undo", child)
+  expect((await rpc(lab, "undo", child)).notes).toContainEqual(expect.stringContaining("could not be seen"))
   expect(["known.txt", "unknown.txt"].map(place.read)).toEqual([undefined, "x\n"])
 })
 
@@ -316,4 +316,38 @@ test("git takes the command's diff, and a file that is too large is listed, and 
   place.write("child.patch", (await command("diff", child.id)).stdout)
   place.git("apply", "child.patch")
   expect(place.read("f.txt")).toBe("new\n")
+})
+
+test("an undo deletes no ignored file that a command has only moved into sight", async () => {
+  const ignored = { ".env": "KEY=1\n", "config/secrets.yml": "secret\n" }
+  const files = { ...ignored, ".gitignore": "/.env\n/config/secrets.yml\n/out\n", "config/app.yml": "app\n" }
+  const { spawn, read } = await project(lab, files)
+  const child = await spawn()
+  await shell(child, "echo built > out")
+  await shell(child, "mv config settings; mv .env env.bak; mv out built.txt; tar c .gitignore | tar x --xform s/.//")
+  const { files: listed, partial } = await rpc(lab, "changes", child, { stat: true })
+  const agreed = listed.map(({ path }) => path)
+  expect([agreed, partial]).toEqual([["built.txt", "config/app.yml", "gitignore", "settings/app.yml"], true])
+
+  await rpc(lab, "undo", child, { agreed })
+  expect(["env.bak", "settings/secrets.yml"].map(read)).toEqual(Object.values(ignored))
+})
+
+test("an undo refuses while a call that is about to change its file waits for an ask", async () => {
+  const options = { config: rules("ask", "external_directory"), root: { protocol: "responses" } }
+  const { spawn, read } = await project(lab, { "f.txt": three(1, 2, 3) }, options)
+  const [asking, done] = [await spawn(), await spawn()]
+  const patch = (child, ...lines) =>
+    child.call("patch", {
+      patchText: ["*** Begin Patch", "*** Update File: f.txt", "@@", ...lines, "*** End Patch"].join("\n"),
+    })
+  await patch(done, "-3", "+done")
+  const call = patch(asking, "-1", "+asking", `*** Add File: ${lab.sandbox.path("~/elsewhere/x.txt")}`, "+x")
+  const ask = await asking.ask()
+
+  await expect(rpc(lab, "undo", done)).rejects.toThrow("permission")
+  await ask.allow()
+  await call
+  await rpc(lab, "undo", done)
+  expect(read("f.txt")).toBe(three("asking", 2, 3))
 })

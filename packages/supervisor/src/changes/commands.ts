@@ -34,6 +34,8 @@ export interface Step {
   /** The same by the clock that files go by, which differs once that has been set back. */
   readonly beganByClock: number
   readonly ended: number
+  /** When the child's run began. */
+  readonly runBegan: number
 }
 
 /** The parts of a file's change during a step that nothing `known` explains, and that a command may have made. */
@@ -62,6 +64,11 @@ async function touchedSince(root: string, path: string, time: number): Promise<b
   return false
 }
 
+async function madeBefore(file: string, time: number): Promise<boolean> {
+  const info = await ChangesContent.stat(file)
+  return info !== undefined && (info.birthtimeMs || info.mtimeMs) < time
+}
+
 /** Works out what changed while a child's commands ran, without looking at the project again. */
 export function make(locked: Locks) {
   const known: (Known & { readonly file: string })[] = []
@@ -80,7 +87,7 @@ export function make(locked: Locks) {
     // A sibling's call may have written its file and not yet have returned.
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
     const left = new Set([...changes.values()].map((change) => change.from.id))
-    const found: NewEdit[] = []
+    const found = { edits: [] as NewEdit[], partial: false }
     for (const [path, change] of changes) {
       const file = ChangesLog.fileOf({ root: step.root, path })
       const touched = yield* attempt(() => touchedSince(step.root, path, step.beganByClock - COARSE_MS))
@@ -90,7 +97,10 @@ export function make(locked: Locks) {
       const reset = tools.findLastIndex((each) => each.restored && each.at <= step.ended)
       const since = tools.slice(reset + 1).filter((each) => !each.restored)
       const gaps = unexplained({ ...change, from: tools[reset]?.to ?? change.from }, since, step)
-      found.push(...gaps.map((gap) => ({ ...gap, root: step.root, path, shell: true })))
+      // It was moved here from where no snapshot saw it. An undo could not put it back, and would delete the only copy.
+      const arrived = gaps.some(({ from, to }) => from.id === ChangesContent.NONE.id && !left.has(to.id))
+      if (arrived && (yield* attempt(() => madeBefore(file, step.runBegan)))) found.partial = true
+      else found.edits.push(...gaps.map((gap) => ({ ...gap, root: step.root, path, shell: true })))
     }
     return found
   })

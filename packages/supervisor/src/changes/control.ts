@@ -129,7 +129,9 @@ export const make = Effect.gen(function* () {
     row: SubagentRows.Row,
     verb: "undone" | "applied",
     steps: readonly Step[],
+    notes: readonly string[] = [],
   ) {
+    const { partial } = yield* changes.list(row.id)
     const files = yield* changes.move(row.id, steps)
     const did =
       verb === "undone" ? "undid this subagent's changes to" : "put this subagent's changes into the project, in"
@@ -139,7 +141,8 @@ export const make = Effect.gen(function* () {
         verb,
         `${WHO[actor.by]} ${did} ${ChangesMove.named(files)}. Read those files again before you rely on them.`,
       )
-    return files
+    const unseen = partial ? [`It may have made changes that could not be seen. Those were not ${verb}.`] : []
+    return { files, notes: [...notes, ...unseen] } satisfies Subagent.Moved
   })
 
   return {
@@ -166,14 +169,14 @@ export const make = Effect.gen(function* () {
       )
       const grown = (of: (steps: readonly Step[]) => string[]) => of(steps).some((each) => !of(asked).includes(each))
       if (grown(ChangesChoice.paths) || grown(ChangesChoice.doubtful)) yield* permit(actor, row, "undo", steps)
-      return { files: yield* done(actor, row, "undone", steps), notes } satisfies Subagent.Moved
+      return yield* done(actor, row, "undone", steps, notes)
     }, refusing),
 
     apply: Effect.fn("ChangesControl.apply")(function* (actor: Actor, input: Input) {
       const row = yield* access.descendant(actor, input.sessionID)
       const steps = yield* decide(actor, row, undefined, input)
       if (steps.length > 0) yield* permit(actor, row, "apply", steps)
-      return { files: yield* done(actor, row, "applied", steps), notes: [] } satisfies Subagent.Moved
+      return yield* done(actor, row, "applied", steps)
     }, refusing),
   }
 })

@@ -45,6 +45,15 @@ export const named = (paths: readonly string[], limit = 20): string =>
     ...(paths.length > limit ? [`and ${paths.length - limit} more`] : []),
   ].join(", ")
 
+/** A call holds its files for a moment, unless it waits for an ask about a folder outside the project. */
+const FREE_WITHIN = "5 seconds"
+
+const busy = () =>
+  new ChangesError({
+    message:
+      "No file was changed, because another subagent is about to change one of them, and may be waiting for permission. Answer it or stop it, and try again.",
+  })
+
 /** Edits go out newest first, and then others come in oldest first. */
 const inOrder = (steps: readonly Step[]) => {
   const sorted = steps.toSorted((a, b) => a.edit.at - b.edit.at || a.index - b.index)
@@ -188,6 +197,7 @@ export function make(logs: Logs, locked: Locks) {
   const run = Effect.fnUntraced(
     function* (move: Move) {
       const files = move.steps.map((step) => ChangesLog.fileOf(step.edit))
+      yield* Effect.timeoutOrElse(locked(files, Effect.void), { duration: FREE_WITHIN, orElse: () => busy() })
       const writes = yield* locked(
         files,
         Effect.tap(prepare(move), (writes) => commit(move, writes)),

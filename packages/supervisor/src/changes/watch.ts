@@ -4,6 +4,7 @@ import path from "node:path"
 import type { Context } from "@opencode/plugin/effect/plugin"
 import { Effect, Fiber, FiberSet, Predicate } from "effect"
 import { SessionObserver } from "../host/observer.js"
+import { RunRegistry } from "../run/registry.js"
 import { SubagentFamily } from "../store/family.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
@@ -35,7 +36,7 @@ export async function placeOf({ directory, project }: Context["location"]): Prom
 interface Step {
   snapshot?: string
   started?: number
-  command?: Place & { readonly began: number; readonly beganByClock: number; background?: boolean }
+  command?: Place & Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan"> & { background?: boolean }
 }
 
 interface End {
@@ -55,6 +56,7 @@ export const make = Effect.fnUntraced(function* (
 ) {
   const family = yield* SubagentFamily.Service
   const observer = yield* SessionObserver.Service
+  const registry = yield* RunRegistry.Service
   const fork = yield* FiberSet.makeRuntime()
   const commands = ChangesCommands.make(locked)
   const views = new Map<string, ChangesView.View>()
@@ -135,9 +137,9 @@ export const make = Effect.fnUntraced(function* (
             .edits({ ...command, trees: { from: snapshot, to: end.snapshot }, files: end.files, started, ended })
             .pipe(Effect.catch((error) => Effect.as(Effect.logWarning("a snapshot cannot be read", error), undefined)))
         : undefined
-    const partial = log.partial || !found || command.background || undefined
-    if (found?.length || partial !== log.partial)
-      yield* logs.add(sessionID, found ?? [], (log) => ({ ...log, partial }))
+    const partial = log.partial || !found || found.partial || command.background || undefined
+    if (found?.edits.length || partial !== log.partial)
+      yield* logs.add(sessionID, found?.edits ?? [], (log) => ({ ...log, partial }))
   })
 
   /** The work goes on beside the child's next call, after that child's earlier work. */
@@ -224,6 +226,7 @@ export const make = Effect.fnUntraced(function* (
             ...place,
             began: now(),
             beganByClock: Date.now(),
+            runBegan: registry.get(sessionID)?.run?.id ?? Date.now(),
           })
           command.background ||= Predicate.hasProperty(input, "background") && input.background === true
         }),
