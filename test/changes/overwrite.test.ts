@@ -220,3 +220,12 @@ test("nor is one that they make before they allow a command", async () => {
   await command
   expect([(await write(child, "f.txt", "mine\n")).error, place.read("f.txt")]).toEqual([true, "by a person\nmore\n"])
 })
+
+test("a command that moves an unseen file does not show it to the child", async () => {
+  const place = await project(lab)
+  const child = await place.spawn()
+  await shell(child, "true")
+  place.write("theirs.md", "by a person\n")
+  await shell(child, "mv theirs.md mine.md")
+  expect([(await write(child, "mine.md", "mine\n")).error, place.read("mine.md")]).toEqual([true, "by a person\n"])
+})

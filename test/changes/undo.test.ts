@@ -351,3 +351,18 @@ test("an undo refuses while a call that is about to change its file waits for an
   await rpc(lab, "undo", done)
   expect(read("f.txt")).toBe(three("asking", 2, 3))
 })
+
+test("a file that a command moves aside and back, or renames and changes, is no such file", async () => {
+  const files = {
+    ".gitignore": "*.bak\n.env\n",
+    ".env": "KEY=1\n",
+    "notes.md": "mine\n",
+    "a.js": "first\n",
+    "run.sh": "true\n",
+  }
+  const child = await (await project(lab, files)).spawn()
+  await shell(child, "mv notes.md notes.bak")
+  await shell(child, "mv notes.bak notes.md; mv a.js b.js; echo two >> b.js; mv run.sh run; chmod +x run; mv .env env")
+  const { files: listed } = await rpc(lab, "changes", child, { stat: true })
+  expect(listed.map(({ path }) => path)).toEqual(["a.js", "b.js", "run", "run.sh"])
+})

@@ -8,6 +8,9 @@ import { edit, project, rpc, shell, three, write } from "./support"
 
 const lab = await sharedLab()
 
+const forkOf = (root, source, input) =>
+  root.launch("subagent_fork", { sessionID: source.id, prompt: "Go on.", background: true, ...input })
+
 test("a child in a worktree starts from the files as they are, and its changes arrive only with apply", async () => {
   const place = await project(lab, { "f.txt": three(1, 2, 3), "gone.txt": "x\n", ".gitignore": "*.log\n" })
   place.write("f.txt", three(1, "uncommitted", 3))
@@ -80,9 +83,7 @@ test("a fork goes on in its source's worktree, or in a copy of it, and can apply
   const { root, spawn, read } = await project(lab)
   const source = await spawn({ worktree: true })
   await write(source, "source.txt", "x\n")
-  const fork = (input) =>
-    root.launch("subagent_fork", { sessionID: source.id, prompt: "Go on.", background: true, ...input })
-  const [apart, sharing] = [await fork({ worktree: true }), await fork()]
+  const [apart, sharing] = [await forkOf(root, source, { worktree: true }), await forkOf(root, source)]
   await write(apart, "apart.txt", "x\n")
   await write(sharing, "sharing.txt", "x\n")
   await rpc(lab, "remove", source, { sessionIDs: [source.id] })
@@ -364,4 +365,39 @@ test("a large file that has come and gone in a worktree is no change", async () 
   expect(await listed()).toMatchObject([{ path: "app", tooLarge: true }])
   await shell(child, "rm app")
   expect(await listed()).toEqual([])
+})
+
+const pending = async (child) => (await rpc(lab, "changes", child, { stat: true })).files.map((file) => file.path)
+
+test("what a command made in a worktree is no change once git ignores it, however much it is", async () => {
+  const { spawn, read } = await project(lab, { "package.json": "old\n" })
+  const child = await spawn({ worktree: true })
+  await shell(child, "mkdir deps; for n in $(seq 2100); do echo $n > deps/$n; done; echo new > package.json")
+  expect(await pending(child)).toHaveLength(2101)
+  await shell(child, "echo deps > .gitignore")
+  expect(await pending(child)).toEqual([".gitignore", "package.json"])
+  await rpc(lab, "apply", child)
+  expect(["package.json", "deps/1"].map(read)).toEqual(["new\n", undefined])
+})
+
+test("a folder that a link replaces in a worktree hides no change", async () => {
+  const child = await (await project(lab, { "lib/f.txt": "old\n" })).spawn({ worktree: true })
+  await write(child, "lib/f.txt", "new\n")
+  await shell(child, "mv lib src && ln -s src lib")
+  expect(await pending(child)).toEqual(["lib", "lib/f.txt", "src/f.txt"])
+})
+
+test("a fork goes on from the bytes that its source wrote, whatever git would make of them", async () => {
+  const { root, spawn, read } = await project(lab, { ".gitattributes": "* text=auto\n" })
+  const source = await spawn({ worktree: true })
+  await write(source, "d.csv", "1\r\n2\r\n")
+  await source.finish()
+  const apart = await forkOf(root, source, { worktree: true })
+  await shell(apart, "sed -i s/2/3/ d.csv")
+  await rpc(lab, "apply", apart)
+  expect(read("d.csv")).toBe("1\r\n3\r\n")
+
+  await rpc(lab, "undo", apart)
+  await rpc(lab, "apply", source)
+  expect(await pending(await forkOf(root, source))).toEqual([])
 })

@@ -64,10 +64,9 @@ const make = Effect.gen(function* () {
     const below = yield* Effect.forEach(yield* family.below(sessionID), (each) => logs.get(each.id))
     const theirs = below.flatMap((log) => log.edits).filter((edit) => edit.root === worktree.directory)
     const written = new Set([...worktree.written, ...theirs.map((edit) => edit.path)])
-    const logged = new Map(edits.map((edit) => [edit.path, edit.to]))
     const { tree, changes, converted, partial } = yield* locked(
       [worktree.directory],
-      attempt(() => ChangesWorktree.since(worktree, written, logged)),
+      attempt(() => ChangesWorktree.since(worktree, written, edits)),
     )
     if (tree === worktree.tree && partial === was && changes.size === 0) return
     yield* logs.add(sessionID, pendingIn(worktree, changes), (log) => ({

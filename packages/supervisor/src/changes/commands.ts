@@ -36,6 +36,8 @@ export interface Step {
   readonly ended: number
   /** When the child's run began. */
   readonly runBegan: number
+  /** The IDs of the contents that its earlier edits replaced. */
+  readonly replaced: readonly string[]
 }
 
 /** The parts of a file's change during a step that nothing `known` explains, and that a command may have made. */
@@ -69,6 +71,19 @@ async function madeBefore(file: string, time: number): Promise<boolean> {
   return info !== undefined && (info.birthtimeMs || info.mtimeMs) < time
 }
 
+const linesOf = ({ data }: Content) => data?.bytes.toString("latin1").split("\n") ?? []
+
+/** Makes the test of whether a content is one that the snapshots have seen, or mostly that of files which are gone. */
+function familiar(changes: readonly Change[], replaced: readonly string[]) {
+  const ids = new Set([...replaced, ...changes.map(({ from }) => from.id)])
+  const gone: { lines?: Set<string> } = {}
+  return (content: Content): boolean => {
+    if (ids.has(content.id)) return true
+    const lines = (gone.lines ??= new Set(changes.flatMap(({ from, to }) => (to.data ? [] : linesOf(from)))))
+    return linesOf(content).reduce((sum, line) => sum + (lines.has(line) ? line.length : -line.length), 0) > 0
+  }
+}
+
 /** Works out what changed while a child's commands ran, without looking at the project again. */
 export function make(locked: Locks) {
   const known: (Known & { readonly file: string })[] = []
@@ -87,6 +102,7 @@ export function make(locked: Locks) {
     // A sibling's call may have written its file and not yet have returned.
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
     const left = new Set([...changes.values()].map((change) => change.from.id))
+    const seen = familiar([...changes.values()], step.replaced)
     const found = { edits: [] as NewEdit[], partial: false }
     for (const [path, change] of changes) {
       const file = ChangesLog.fileOf({ root: step.root, path })
@@ -98,8 +114,8 @@ export function make(locked: Locks) {
       const since = tools.slice(reset + 1).filter((each) => !each.restored)
       const gaps = unexplained({ ...change, from: tools[reset]?.to ?? change.from }, since, step)
       // It was moved here from where no snapshot saw it. An undo could not put it back, and would delete the only copy.
-      const arrived = gaps.some(({ from, to }) => from.id === ChangesContent.NONE.id && !left.has(to.id))
-      if (arrived && (yield* attempt(() => madeBefore(file, step.runBegan)))) found.partial = true
+      const added = gaps.find(({ from }) => from.id === ChangesContent.NONE.id)
+      if (added && (yield* attempt(() => madeBefore(file, step.runBegan))) && !seen(added.to)) found.partial = true
       else found.edits.push(...gaps.map((gap) => ({ ...gap, root: step.root, path, shell: true })))
     }
     return found

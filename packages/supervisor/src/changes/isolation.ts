@@ -169,15 +169,17 @@ export const make = Effect.gen(function* () {
       const owner = above && !(yield* family.ancestors(sessionID)).some((id) => id === above) ? above : sourceID
       const { worktree, edits } = yield* Effect.catch(changes.refresh(owner), () => logs.get(owner))
       if (!worktree) return apart ? yield* enter(sessionID, from) : undefined
-      const pending = yield* Effect.forEach(
-        edits.filter((edit) => edit.out),
-        (edit) =>
-          Effect.zipWith(logs.content(owner, edit.from), logs.content(owner, edit.to), (from, to) => ({
-            ...edit,
-            from,
-            to,
-            out: "worktree" as const,
-          })),
+      // An edit that changes nothing says what an applied file holds, which git may know only in a converted form.
+      const applied = [...new Map(edits.map((edit) => [edit.path, edit])).values()]
+        .filter((edit) => !edit.out && worktree.written.includes(edit.path))
+        .map((edit) => ({ ...edit, from: edit.to }))
+      const pending = yield* Effect.forEach([...edits.filter((edit) => edit.out), ...(apart ? [] : applied)], (edit) =>
+        Effect.zipWith(logs.content(owner, edit.from), logs.content(owner, edit.to), (from, to) => ({
+          ...edit,
+          from,
+          to,
+          out: "worktree" as const,
+        })),
       )
       yield* logs.add(sessionID, pending, (log) => ({ ...log, worktree }))
       if (apart) return yield* enter(sessionID, from)

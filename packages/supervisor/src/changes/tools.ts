@@ -172,7 +172,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     return result
   })
 
-  /** What such a command does to a file that it names, and that the child knew, is the child's own doing. */
+  /** What such a command does to the files that it names, if the child knew them all, is the child's own doing. */
   const commanding = Effect.fnUntraced(function* <A>(
     input: Input,
     call: Tool.Context,
@@ -182,7 +182,8 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     if (!view || !onlyWrites(input.command ?? "")) return yield* execute
     const words = [...(input.command ?? "").matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)].slice(0, MAX_WORDS)
     const named = yield* Effect.promise(() => Promise.all(words.map((word) => look(word[1] ?? word[2] ?? word[0]))))
-    const known = named.filter(([file, info]) => view.knows(file, info)).map(([file]) => file)
+    // It may copy or move one of them onto another.
+    const known = named.every(([file, info]) => view.knows(file, info)) ? named.map(([file]) => file) : []
     const [began, key] = [Date.now(), keyOf(call.sessionID, call.id)]
     const own: Call = { approved: new Set(), asked: [] }
     open.set(key, own)

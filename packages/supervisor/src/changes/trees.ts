@@ -13,6 +13,9 @@ export const MAX_FILES = 2_000
 const ABSENT = "000000"
 const SUBMODULE = "160000"
 
+/** Changed files get copies first, since an install or a build can add or delete thousands. */
+const rank = ({ from, to }: Change<{ mode: string }>) => Number(from.mode === ABSENT || to.mode === ABSENT)
+
 /** Where opencode keeps its own data. */
 export const dataFolder = (): string =>
   path.join(process.env.XDG_DATA_HOME || path.join(os.homedir(), ".local", "share"), "opencode")
@@ -37,22 +40,25 @@ export async function between(
       to: { mode: toMode, hash: toHash },
     }))
     .filter(({ file, from, to }) => wanted(file) && from.mode !== SUBMODULE && to.mode !== SUBMODULE)
+    .toSorted((a, b) => rank(a) - rank(b))
   if (entries.length === 0) return new Map()
 
   return ChangesGit.scratch(async ({ cwd }) => {
+    const copied = (side: "from" | "to") =>
+      new Set(entries.filter((entry) => entry[side].mode !== ABSENT).slice(0, MAX_FILES))
+    const kept = { from: copied("from"), to: copied("to") }
     for (const side of ["from", "to"] as const) {
       const at = { ...repository, env: { ...repository.env, GIT_INDEX_FILE: path.join(cwd, `${side}.index`) } }
-      const present = entries.slice(0, MAX_FILES).filter((entry) => entry[side].mode !== ABSENT)
-      const input = present.map((entry) => `${entry[side].mode} ${entry[side].hash}\t${entry.file}\0`).join("")
+      const input = [...kept[side]].map((entry) => `${entry[side].mode} ${entry[side].hash}\t${entry.file}\0`).join("")
       if (!input) continue
       await ChangesGit.run(at, ["update-index", "-z", "--index-info"], { input })
       await ChangesGit.run(at, ["checkout-index", "--all", `--prefix=${path.join(cwd, side)}/`])
     }
     const changes = new Map<string, Change>()
-    for (const [index, entry] of entries.entries()) {
+    for (const entry of entries) {
       const read = async (side: "from" | "to") => {
         if (entry[side].mode === ABSENT) return ChangesContent.NONE
-        const content = index < MAX_FILES ? await ChangesContent.read(path.join(cwd, side, entry.file)) : undefined
+        const content = kept[side].has(entry) ? await ChangesContent.read(path.join(cwd, side, entry.file)) : undefined
         return content && !ChangesContent.isUnkept(content.id) ? content : ChangesContent.unkept(entry[side].hash)
       }
       changes.set(entry.file, { from: await read("from"), to: await read("to") })

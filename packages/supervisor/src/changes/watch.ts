@@ -131,10 +131,18 @@ export const make = Effect.fnUntraced(function* (
     const { command, snapshot, started = 0 } = step
     const log = yield* logs.get(sessionID)
     if (!command || log.worktree?.directory === command.root) return
+    const replaced = log.edits.map((edit) => edit.from)
     const found =
       snapshot && end.snapshot && end.files
         ? yield* commands
-            .edits({ ...command, trees: { from: snapshot, to: end.snapshot }, files: end.files, started, ended })
+            .edits({
+              ...command,
+              trees: { from: snapshot, to: end.snapshot },
+              files: end.files,
+              started,
+              ended,
+              replaced,
+            })
             .pipe(Effect.catch((error) => Effect.as(Effect.logWarning("a snapshot cannot be read", error), undefined)))
         : undefined
     const partial = log.partial || !found || found.partial || command.background || undefined

@@ -5,7 +5,7 @@ import path from "node:path"
 import { ChangesConfig } from "./config.js"
 import { ChangesContent } from "./content.js"
 import { ChangesGit, type Repository } from "./git.js"
-import type { Worktree } from "./log.js"
+import type { Edit, Worktree } from "./log.js"
 import type { Change } from "./merge.js"
 import { ChangesTrees } from "./trees.js"
 
@@ -55,16 +55,20 @@ export async function gained(source: Worktree, copy: Worktree): Promise<Map<stri
 
 /**
  * What has changed in a worktree since it was that tree. If somebody has removed it, nothing more can. A tree has a file
- * only as git converts it, so the `written` files go by their bytes, and by the ID of the content that was last `logged`.
- * Those in `converted` have to count as written from now on.
+ * only as git converts it, so files go by their bytes, and by what the `edits` so far have left in them. Those
+ * in `converted` have to count as `written` from now on.
  */
-export async function since(worktree: Worktree, written: ReadonlySet<string>, logged: ReadonlyMap<string, string>) {
+export async function since(worktree: Worktree, written: ReadonlySet<string>, edits: readonly Edit[]) {
   const { directory } = worktree
   const changes = new Map<string, Change>()
   const converted: string[] = []
   if (!(await ChangesContent.stat(path.join(directory, ".git"))))
     return { tree: worktree.tree, changes, converted, partial: undefined }
   const at = await repository(directory)
+  const logged = Map.groupBy(edits, (edit) => edit.path)
+  const made = (file: string, own = logged.get(file)) =>
+    own?.[0]?.from === ChangesContent.NONE.id && own.every(({ out }) => out) && !written.has(file)
+  if (edits.some((edit) => edit.from === ChangesContent.NONE.id)) await dropIgnored(at, made)
   const { tree, partial, present } = await capture(at, [...written])
   const byGit = await ChangesTrees.between(at, { from: worktree.tree, to: tree })
   const base = await checkedOut(at, tree, new Set(present.filter((file) => !byGit.has(file) && !logged.has(file))))
@@ -72,13 +76,22 @@ export async function since(worktree: Worktree, written: ReadonlySet<string>, lo
     const seen = byGit.get(file)
     const disk = !seen || seen.to.data ? await ChangesContent.read(path.join(directory, file)) : undefined
     const to = disk?.data ? disk : seen?.to
-    const id = written.has(file) ? logged.get(file) : undefined
+    const id = logged.get(file)?.at(-1)?.to
     const from = id ? { id } : (seen?.from ?? base.get(file)?.to)
     if (!from || !to) continue
     if (from.id !== to.id) changes.set(file, { from, to })
     if (seen && seen.to.id !== to.id && !written.has(file)) converted.push(file)
   }
   return { tree, partial, changes, converted }
+}
+
+/** Takes those files out of our index that git has come to ignore, if a command `made` them and the project lacks them. */
+async function dropIgnored(at: Repository, made: (file: string) => boolean): Promise<void> {
+  const { stdout } = await ChangesGit.run(at, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"])
+  const input = ChangesGit.fields(stdout)
+    .flatMap((file) => (made(file) ? `${file}\0` : []))
+    .join("")
+  if (input) await ChangesGit.run(at, ["update-index", "--force-remove", "-z", "--stdin"], { input })
 }
 
 /** These files of a tree, each as the `to` of a change. */
@@ -121,8 +134,11 @@ async function capture(at: Repository, also: readonly string[]) {
   const nested = index.flatMap((entry) => /^160000 .*?\t(.*)/s.exec(entry)?.[1] ?? [])
   const inside = await Promise.all(nested.map((folder) => fs.readdir(path.join(at.cwd, folder)).catch(() => [])))
   const own = also.filter((file) => !nested.some((folder) => file.startsWith(`${folder}/`)))
-  const infos = await Promise.all(own.map((file) => ChangesContent.stat(path.join(at.cwd, file))))
-  const present = own.filter((_, index) => infos[index]?.isFile())
+  const top = await ChangesContent.real(at.cwd)
+  const isFile = async (file: string) =>
+    (await ChangesContent.real(file)) === file && (await ChangesContent.stat(file))?.isFile()
+  const found = await Promise.all(own.map((file) => isFile(path.join(top, file))))
+  const present = own.filter((_, index) => found[index])
   const input = present.map((file) => `${file}\0`).join("")
   if (input) await ChangesGit.run(at, ["update-index", "--add", "-z", "--stdin"], { input })
   const partial = added.code > 0 || inside.flat().length > 0
