@@ -16,7 +16,7 @@ const ON_PLUGIN = [
   "test/tools/{access,cancel,files,fork,send,status,transcript}.test.ts",
   "test/alerts/{notices,settings}.test.ts",
   "test/limits/{caps,defaults,goal,rescue,running}.test.ts",
-  "test/notices/{crash-serve,crash-service,once,undo}.test.ts",
+  "test/notices/{crash-serve,crash-service,once,stopped-inbox,undo}.test.ts",
   "test/done/*.test.ts",
   "test/changes/{clients,overwrite,restart,turn,undo,worktree}.test.ts",
   "test/people/rpc.test.ts",

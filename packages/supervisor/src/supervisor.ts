@@ -6,6 +6,7 @@ import { Changes } from "./changes/changes.js"
 import { ChangesHooks } from "./changes/register.js"
 import { SubagentControl } from "./control/control.js"
 import { SubagentFork } from "./control/fork.js"
+import { SubagentOrder } from "./control/order.js"
 import { SubagentShells } from "./control/shells.js"
 import { SubagentOutbox } from "./delivery/outbox.js"
 import { SubagentUndo } from "./delivery/undo.js"
@@ -76,6 +77,7 @@ const hooks = Effect.all([
   ChangesHooks.register,
   SubagentReview.register,
   SubagentHold.register,
+  SubagentOrder.register,
   SubagentShells.record,
   SubagentSnapshot.register,
 ])

@@ -1,6 +1,7 @@
 export * as SubagentFork from "./fork.js"
 
 import type { Prompt } from "@opencode/schema/prompt"
+import type { SessionInbox } from "@opencode/schema/session-inbox"
 import type { SessionMessage } from "@opencode/schema/session-message"
 import { Effect, Equal, Layer } from "effect"
 import type { Session } from "@opencode/schema/session"
@@ -12,6 +13,7 @@ import { SubagentSender } from "../delivery/sender.js"
 import { SubagentHistory } from "../read/history.js"
 import { SubagentSalvage } from "../read/salvage.js"
 import { RunRegistry } from "../run/registry.js"
+import { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
 import { SubagentLedger } from "../store/ledger.js"
 import { SubagentOwner } from "../store/owner.js"
@@ -23,6 +25,7 @@ import { refuse, type Actor } from "./actor.js"
 import { SubagentCancel } from "./cancel.js"
 import { SubagentLaunch } from "./launch.js"
 import { SubagentModels } from "./models.js"
+import { SubagentWork } from "./work.js"
 
 export interface Input extends SubagentLaunch.Terms {
   readonly sessionID: string
@@ -110,12 +113,25 @@ export const make = Effect.gen(function* () {
       }),
   )
 
-  /** The prompts that a session has yet to read, oldest first. opencode's copy of a session has none of them. */
+  /** What a session has yet to read, oldest first. opencode's copy of a session has none of them. */
   const unread = (sessionID: Session.ID) =>
     SubagentRetry.orDamaged(
       Effect.orElseSucceed(sessions.inbox(sessionID), () => []),
       [],
-    ).pipe(Effect.map((items) => items.flatMap((item) => (item.type === "user" ? [item] : []))))
+    )
+
+  /** What the history of a session leads its copy to expect: results that have come, and some that never will. */
+  const owed = (sessionID: Session.ID, inbox: readonly SessionInbox.Info[]) => {
+    const results = inbox.flatMap((item) =>
+      item.type === "synthetic" && SubagentWork.isResult(item) ? item.payload.text : [],
+    )
+    const working = registry
+      .children(sessionID)
+      .filter(RunState.working)
+      .map(({ id }) => id)
+    const lost = `You are a copy, so these subagents will not report to you, and their work may be unfinished: ${working.join(", ")}.`
+    return working.length > 0 ? [...results, lost] : results
+  }
 
   const whereabouts = Effect.fnUntraced(function* (sessionID: Session.ID) {
     if (yield* SubagentOwner.elsewhere((yield* ledger.get(sessionID))?.ledger.owner)) return "elsewhere" as const
@@ -141,14 +157,17 @@ export const make = Effect.gen(function* () {
     })
     const background = input.background === true || !actor.call || lacks("foreground")
     // A copy of an earlier moment is not whom the waiting prompts were meant for, unless it takes the source's place.
-    const inherited = before === undefined || input.replace ? unread(source.id) : Effect.succeed([])
+    const takesOver = before === undefined || input.replace
+    const inherited = takesOver ? unread(source.id) : Effect.succeed([])
     const begin = Effect.fnUntraced(function* ({ child, plan }: Effect.Success<ReturnType<typeof copy>>) {
-      const waiting = yield* inherited
+      const inbox = yield* inherited
+      const waiting = inbox.flatMap((item) => (item.type === "user" ? [item] : []))
       // What the source was to read before its next step, the copy reads before its first.
       const steers = waiting.filter(({ delivery }) => delivery === "steer").map(({ payload }) => payload)
       const prompt = [...steers.map(({ text }) => text), input.prompt].join("\n\n")
       const explained = input.worktree ? isolation.explained(prompt) : prompt
-      const text = SubagentSalvage.withQuote(plan.blocks, explained, plan.introduction)
+      const news = takesOver ? owed(source.id, inbox) : []
+      const text = SubagentSalvage.withQuote(plan.blocks, [...news, explained].join("\n\n"), plan.introduction)
       const metadata = SubagentSender.mark(actor.by, { prompt, forkedFrom: source.id })
       yield* isolation.inherit(child.id, source.id, before === undefined, input.worktree)
       const first = { text, files: attached(steers), metadata, model, terms, background, reused: false }

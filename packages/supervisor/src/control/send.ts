@@ -16,6 +16,7 @@ import { SubagentAccess } from "./access.js"
 import { refuse, type Actor } from "./actor.js"
 import { SubagentLaunch } from "./launch.js"
 import { SubagentModels } from "./models.js"
+import { SubagentOrder } from "./order.js"
 import { SubagentStop } from "./stop.js"
 import { SubagentWork } from "./work.js"
 
@@ -92,7 +93,8 @@ export const make = Effect.gen(function* () {
     const limited =
       registry.get(row.id)?.run?.resumesAt !== undefined && (model !== undefined || input.delivery === "interrupt")
     const interrupts = limited || (input.delivery === "interrupt" && (yield* permitInterrupt(actor, row, agent.id)))
-    // The child is inspected again, since it may have changed while the ask was open.
+    yield* SubagentOrder.afterStop(registry, row.id)
+    // The child is inspected again, since it may have changed meanwhile.
     const { notes, running } = yield* inspect(row.id)
 
     const joins = running && !interrupts

@@ -63,6 +63,11 @@ export const make = Effect.gen(function* () {
       Effect.sync(() => registry.feed(sessionID, { type: "released" })),
     )
 
+  const halting = (sessionID: string, by: number) =>
+    Effect.sync(() =>
+      registry.feed(sessionID, { type: "changed", session: { halting: (registry.get(sessionID)?.halting ?? 0) + by } }),
+    )
+
   const quiet = (sessionID: string) => {
     const info = registry.get(sessionID)
     return !RunState.executes(info) && !Task.delivering(info)
@@ -125,11 +130,12 @@ export const make = Effect.gen(function* () {
     const awaited =
       (first.claimed.includes(top) && !isReported(top, info)) ||
       (info !== undefined && RunTree.hasBackground(registry, info))
-    const aside = stop.ending.cause === "removed" && !awaited
+    const aside = stop.ending.cause === "removed" && !awaited && info?.stop?.ending.cause !== "removed"
     const dropped = first.queued
       .filter((item) => item.type === "user" && !lacks("inbox"))
       .map(SubagentWork.inboxExcerpt)
     yield* keepStopped(top.id, yield* saveFirst(top, { ...stop, aside, dropped, expected: awaited || aside }))
+    yield* Effect.acquireRelease(halting(top.id, 1), () => halting(top.id, -1))
     const nameLate = (item: Queued) => {
       if (item.type === "user" && !first.queued.some(({ id }) => id === item.id))
         registry.feed(top.id, { type: "dropped", prompt: SubagentWork.inboxExcerpt(item) })
@@ -139,7 +145,11 @@ export const make = Effect.gen(function* () {
     while (at.round++ < ROUNDS) {
       const before = at.left
       const fresh = before.sessions.filter(({ id }) => !stopping.has(id))
-      for (const { id } of fresh) stopping.add(id)
+      for (const { id, parentID } of fresh) {
+        stopping.add(id)
+        if (parentID && Task.open(registry.get(id))?.route.type === "notice")
+          ledger.note(parentID, ({ stoppedBelow = [] }) => ({ stoppedBelow: [...stoppedBelow, id] }))
+      }
       yield* Effect.forEach(fresh, ({ id }) => keepStopped(id, { ...stop, tell: false }))
       const rest = yield* round(before, nameLate)
       at.left = yield* work.survey(top.id)

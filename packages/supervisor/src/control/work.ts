@@ -29,7 +29,7 @@ export const inboxExcerpt = (item: SessionInbox.Info): string =>
   item.type === "user" || item.type === "synthetic" ? SubagentText.excerpt(item.payload.text, 80) : item.type
 
 /** A child's or a command's result asks for no new work and would never come again, so it waits for the next prompt. */
-const isResult = (item: SessionInbox.Info) =>
+export const isResult = (item: SessionInbox.Info): boolean =>
   item.type === "synthetic" && ["subagent", "shell"].includes(String(item.payload.metadata?.source))
 
 function except<A extends { readonly id: string }>(all: readonly A[], some: readonly A[]) {

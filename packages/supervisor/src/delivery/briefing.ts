@@ -7,6 +7,8 @@ import { SessionObserver } from "../host/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
+import { SubagentLedger } from "../store/ledger.js"
+import { SubagentRetry } from "../store/retry.js"
 import { Task } from "../task/task.js"
 import { SubagentText } from "../text.js"
 import { SubagentNotice } from "./notice.js"
@@ -19,6 +21,7 @@ export const make = Effect.gen(function* () {
   const host = yield* Host.Service
   const observer = yield* SessionObserver.Service
   const registry = yield* RunRegistry.Service
+  const ledger = yield* SubagentLedger.Service
   const outbox = yield* SubagentOutbox.Service
 
   const compacted = (sessionID: string, value: boolean) =>
@@ -42,10 +45,22 @@ export const make = Effect.gen(function* () {
     return [lead, ...busy.slice(0, LISTED).map(line).map(SubagentNotice.escape), ...more]
   }
 
+  /** A stop tells nobody whom it stops, so one that is continued would go on waiting for its children. */
+  const stopped = Effect.fnUntraced(function* (sessionID: string) {
+    const { stoppedBelow } = yield* SubagentRetry.persist(ledger.read(sessionID))
+    if (stoppedBelow) ledger.note(sessionID, { stoppedBelow: null })
+    const ids = [...new Set(stoppedBelow)].filter((id) => !RunTree.busy(registry, id)).join(", ")
+    return ids
+      ? [`These subagents of yours were stopped along with you, and report only if you continue them: ${ids}.`]
+      : []
+  })
+
   return Effect.fnUntraced(function* (request: SessionHooks["context"]) {
     const { sessionID } = request
     yield* outbox.admitted(sessionID)
-    const text = [...outbox.outdated(sessionID, request.messages), ...roll(sessionID)].join("\n")
+    const { parentID, run } = registry.get(sessionID) ?? {}
+    const news = parentID && !run?.worked && request.messages.length > 1 ? yield* stopped(sessionID) : []
+    const text = [...outbox.outdated(sessionID, request.messages), ...news, ...roll(sessionID)].join("\n")
     if (text) yield* host.session.append(sessionID, { text, description: "Subagents now" }, request)
   })
 })

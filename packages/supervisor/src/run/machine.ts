@@ -5,7 +5,7 @@ import { RunAlerts } from "./alerts.js"
 import { RunProgress } from "./progress.js"
 import type { RunState } from "./state.js"
 
-type Known = "jobs" | "prompts" | "tools" | "life" | "compacted" | "unattended"
+type Known = "jobs" | "prompts" | "tools" | "life" | "compacted" | "unattended" | "halting"
 
 export type Input =
   | TaskPhase.Input

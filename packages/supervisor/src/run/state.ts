@@ -155,6 +155,8 @@ export interface Info {
   readonly stop?: Task.Stop & { readonly runID?: number; readonly tells?: boolean }
   /** How many stops of it are under way. Nothing of ours wakes it meanwhile. */
   readonly stopping: number
+  /** How many of those are stops of the subtree that it is the top of. */
+  readonly halting: number
   /** Above zero from a wake-up until the session is idle, with no gap between runs that follow each other. */
   readonly executing: number
   readonly life: "alive" | "deleting" | "deleted"
@@ -190,6 +192,7 @@ export const make = (id: Session.ID, parentID?: Session.ID): Whole<Info> => ({
   tasks: [],
   serial: 0,
   stopping: 0,
+  halting: 0,
   executing: 0,
   life: "alive",
   asks: [],

@@ -133,6 +133,8 @@ export const Ledger = Schema.Struct({
   last: Schema.optionalKey(Schema.Finite),
   /** Its parent has the answers of the runs up to this time, by a result that no record of a run shows. */
   toldAt: Schema.optionalKey(Schema.Finite),
+  /** Its background children that were stopped along with it. It is told when it next runs. */
+  stoppedBelow: Schema.optionalKey(Schema.Array(Schema.String)),
   used: Schema.optionalKey(Used),
   terms: Schema.optionalKey(Terms),
   usageLimit: Schema.optionalKey(UsageLimit),

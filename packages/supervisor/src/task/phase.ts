@@ -206,7 +206,16 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
       return { ...info, tasks: info.tasks.filter((task) => task.id !== input.taskID) }
     case "deleted": {
       // A run that began during the deletion is nobody's work.
-      const gone: Info = { ...info, life: "deleted", run: undefined, executing: 0, stopping: 0, asks: [], jobs: [] }
+      const gone: Info = {
+        ...info,
+        life: "deleted",
+        run: undefined,
+        executing: 0,
+        stopping: 0,
+        halting: 0,
+        asks: [],
+        jobs: [],
+      }
       return settle(open ? conclude(gone, { how: "interrupted" }, now.wall) : gone, now.wall)
     }
   }

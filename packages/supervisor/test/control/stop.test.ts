@@ -5,13 +5,12 @@ import { answersIn, broken, childrenOf, resultsOf } from "../world/facts.js"
 import { move, scripts, seed } from "../world/moves.js"
 import { open } from "../world/play.js"
 
-test("a follow-up that arrives during a stop does not reach the model", async () => {
+test("the parent gets the answer to a follow-up that arrives during a stop", async () => {
   const world = await open({ seed: 876 })
   const sends = ["steer", "queue", "queue"].map((delivery) => ["send", 0, delivery])
   await world.play([["launch", true], ...sends, ["launch", false], ["stop", 0]], 1)
   await world.finish()
-  const { messages } = world.store.sessions.get(childrenOf(world)[0])
-  expect(messages.filter(({ finish }) => finish === "stop")).toEqual([])
+  expect(resultsOf(world, childrenOf(world)[0]).flatMap(({ text }) => answersIn(text))).toEqual([1])
   expect(broken(world)).toEqual([])
 })
 
@@ -73,7 +72,7 @@ test.each([1, 2, 3, 4])(
   },
 )
 
-test("a follow-up that a stop drops, after the parent was told of that stop, has a result of its own", async () => {
+test("a follow-up that comes after the parent was told of a stop is a task of its own", async () => {
   const world = await open({ seed: 497, settings: { hold_parent: false } })
   await world.play(
     [
@@ -85,7 +84,7 @@ test("a follow-up that a stop drops, after the parent was told of that stop, has
     3,
   )
   await world.finish()
-  expect(resultsOf(world, childrenOf(world)[0]).map(({ state }) => state)).toEqual(["cancelled", "cancelled"])
+  expect(resultsOf(world, childrenOf(world)[0]).map(({ state }) => state)).toEqual(["cancelled", "completed"])
   expect(broken(world)).toEqual([])
 })
 

@@ -46,6 +46,12 @@ test("a stop is told when it is complete, and once, however often the child is w
   expect(told()).toMatchObject([{ ending: { reason: "cancelled" }, dropped: ["Late."] }])
 })
 
+test("a task that is launched during a stop, after its run has ended, is told of that stop too", () => {
+  const again = [launched(), started, ended("interrupted"), idle, released]
+  const child = play(launched(), started, stopping("cancelled", true), ended("interrupted"), idle, ...again)
+  expect(child.results()).toMatchObject([{ tell: true }, { tell: true, ending: { reason: "cancelled" } }])
+})
+
 test.each([
   ["outlasts the stop", [started, released]],
   ["has a result before the stop is complete", [launched(), started, ended("failed", error), idle]],
