@@ -33,6 +33,8 @@ const SAVE_EVERY = 20
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
   files.reduce((total, file) => total + file[key], 0)
 
+const isPartial = (logs: ReadonlyMap<string, ChangesLog.Log>) => [...logs.values()].some((log) => log.partial)
+
 const hasWorktree = (row: SubagentRows.Row) => row.ledger.worktree !== undefined
 
 const make = Effect.gen(function* () {
@@ -144,8 +146,8 @@ const make = Effect.gen(function* () {
 
   /** Each of many siblings has a result. So a result gives the `tree` that it has at hand, and no sibling is read again. */
   const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }, tree?: Tree) {
-    const all = [...(yield* subtree(sessionID, tree))]
-    const shown = all.flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
+    const all = yield* subtree(sessionID, tree)
+    const shown = [...all].flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
     const steps = ChangesReport.ofLastUndo(sessionID, shown)
     const described = diff && (yield* ChangesReport.describe(logs, steps))
     const files = described?.files ?? (yield* filesOf(steps))
@@ -155,7 +157,7 @@ const make = Effect.gen(function* () {
     return {
       files: files.map((file) => (shared?.has(file.path) ? { ...file, also: also(file.path) } : file)),
       ...(described && { diff: yield* attempt(() => ChangesDiff.patch(described.changes, diff)) }),
-      ...(all.some(([, log]) => log.partial) && { partial: true }),
+      ...(isPartial(all) && { partial: true }),
     } satisfies Subagent.Changes
   })
 
@@ -218,6 +220,9 @@ const make = Effect.gen(function* () {
     /** All edits of a child and its descendants, whether or not they are in the project's files, or those that `of` gives. */
     steps: (sessionID: Session.ID, of = ChangesReport.stepsOf) =>
       Effect.map(subtree(sessionID), (all) => [...all].flatMap(([id, log]) => of(id, log)).filter(ownedBy(sessionID))),
+
+    /** Whether it or a descendant has changes that could not be seen. */
+    partial: (sessionID: Session.ID) => Effect.map(subtree(sessionID), isPartial),
 
     /** Fails as `move` would, and changes nothing. */
     check: (sessionID: string, steps: readonly Step[]) => Effect.flatMap(moveOf(sessionID, steps), mover.prepare),

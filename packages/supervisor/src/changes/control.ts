@@ -131,7 +131,7 @@ export const make = Effect.gen(function* () {
     steps: readonly Step[],
     notes: readonly string[] = [],
   ) {
-    const { partial } = yield* changes.list(row.id)
+    const partial = yield* changes.partial(row.id)
     const files = yield* changes.move(row.id, steps)
     const did =
       verb === "undone" ? "undid this subagent's changes to" : "put this subagent's changes into the project, in"
