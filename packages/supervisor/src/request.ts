@@ -48,7 +48,7 @@ export const register = Effect.gen(function* () {
   const remind = Effect.fnUntraced(function* (request: Request) {
     const run = registry.get(request.sessionID)?.run
     // The cut may have ended an earlier run, of which a new child has none.
-    const continued = !run?.worked && request.messages.length > 1
+    const continued = SubagentEvents.continues(run, request.messages)
     const blocks = run?.cutCall || continued ? yield* salvage.forResume(request.sessionID) : []
     if (blocks.length === 0) return
     const text = SubagentSalvage.withQuote(blocks, continued ? "" : SubagentSalvage.REDO).trimEnd()

@@ -113,13 +113,6 @@ export const make = Effect.gen(function* () {
       }),
   )
 
-  /** What a session has yet to read, oldest first. opencode's copy of a session has none of them. */
-  const unread = (sessionID: Session.ID) =>
-    SubagentRetry.orDamaged(
-      Effect.orElseSucceed(sessions.inbox(sessionID), () => []),
-      [],
-    )
-
   /** What the history of a session leads its copy to expect: results that have come, and some that never will. */
   const owed = (sessionID: Session.ID, inbox: readonly SessionInbox.Info[]) => {
     const results = inbox.flatMap((item) =>
@@ -156,9 +149,10 @@ export const make = Effect.gen(function* () {
       description: title ?? "Fork",
     })
     const background = input.background === true || !actor.call || lacks("foreground")
-    // A copy of an earlier moment is not whom the waiting prompts were meant for, unless it takes the source's place.
+    // opencode copies no inbox. A copy of an earlier moment is not whom the waiting prompts were meant for,
+    // unless it takes the source's place.
     const takesOver = before === undefined || input.replace
-    const inherited = takesOver ? unread(source.id) : Effect.succeed([])
+    const inherited = takesOver ? SubagentHistory.inbox(sessions, source.id) : Effect.succeed([])
     const begin = Effect.fnUntraced(function* ({ child, plan }: Effect.Success<ReturnType<typeof copy>>) {
       const inbox = yield* inherited
       const waiting = inbox.flatMap((item) => (item.type === "user" ? [item] : []))

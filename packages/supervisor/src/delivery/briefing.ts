@@ -4,6 +4,7 @@ import type { SessionHooks } from "@opencode/plugin/effect/session"
 import { Effect } from "effect"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
+import { SubagentEvents } from "../run/events.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
 import { RunTree } from "../run/tree.js"
@@ -59,7 +60,7 @@ export const make = Effect.gen(function* () {
     const { sessionID } = request
     yield* outbox.admitted(sessionID)
     const { parentID, run } = registry.get(sessionID) ?? {}
-    const news = parentID && !run?.worked && request.messages.length > 1 ? yield* stopped(sessionID) : []
+    const news = parentID && SubagentEvents.continues(run, request.messages) ? yield* stopped(sessionID) : []
     const text = [...outbox.outdated(sessionID, request.messages), ...news, ...roll(sessionID)].join("\n")
     if (text) yield* host.session.append(sessionID, { text, description: "Subagents now" }, request)
   })

@@ -157,6 +157,13 @@ export const failure = (
 ): Effect.Effect<RunEnding.Failure | undefined> =>
   row.outcome === "failed" ? Effect.map(latest(sessions, row.id, "idle"), (marker) => marker?.error) : Effect.undefined
 
+/** What a session has yet to read, oldest first. Nothing if that is damaged, or the session is gone. */
+export const inbox = (sessions: Host.Sessions, sessionID: Session.ID) =>
+  SubagentRetry.orDamaged(
+    Effect.orElseSucceed(sessions.inbox(sessionID), () => []),
+    [],
+  )
+
 /** What the session's model is given. Undefined if a message of it is damaged: opencode then fails every step. */
 export const context = (sessions: Host.Sessions, sessionID: Session.ID) => unlessDamaged(sessions.context(sessionID))
 

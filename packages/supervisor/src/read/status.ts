@@ -15,7 +15,6 @@ import { SubagentOwner } from "../store/owner.js"
 import { SubagentAlertDetail } from "./alerts.js"
 import { SubagentHistory } from "./history.js"
 import { SubagentLedger } from "../store/ledger.js"
-import { SubagentRetry } from "../store/retry.js"
 import { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
 
@@ -226,10 +225,7 @@ export const make = Effect.gen(function* () {
 
   /** The children of this session that have a result waiting in its inbox. */
   const unreadBy = (parentID: Session.ID) =>
-    SubagentRetry.orDamaged(
-      Effect.orElseSucceed(sessions.inbox(parentID), () => []),
-      [],
-    ).pipe(
+    SubagentHistory.inbox(sessions, parentID).pipe(
       Effect.map((items) => items.flatMap((item) => (item.type === "synthetic" ? [item.payload.metadata ?? {}] : []))),
       Effect.map((notices) => notices.filter(({ source }) => source === "subagent").map(({ childID }) => childID)),
     )

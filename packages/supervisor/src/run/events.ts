@@ -47,6 +47,10 @@ export function isLastStep(messages: SessionHooks["context"]["messages"]): boole
   return part?.type === "text" && /^.{0,40}maximum steps reached/i.test(part.text)
 }
 
+/** Whether this is the first request of a run that has a history before it. */
+export const continues = (run: RunState.Run | undefined, messages: SessionHooks["context"]["messages"]): boolean =>
+  !run?.worked && messages.length > 1
+
 const asked = (ask: RunState.Ask): RunMachine.Input => ({
   type: "asked",
   ask: { ...ask, summary: SubagentText.excerpt(ask.summary, 200) },
