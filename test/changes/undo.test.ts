@@ -319,8 +319,9 @@ test("git takes the command's diff, and a file that is too large is listed, and 
 })
 
 test("an undo deletes no ignored file that a command has only moved into sight", async () => {
-  const ignored = { ".env": "KEY=1\n", "config/secrets.yml": "secret\n" }
-  const files = { ...ignored, ".gitignore": "/.env\n/config/secrets.yml\n/out\n", "config/app.yml": "app\n" }
+  const example = "host: localhost\nname: app\n"
+  const ignored = { ".env": "KEY=1\n", "config/secrets.yml": `${example}key: 1\n` }
+  const files = { ...ignored, ".gitignore": "/.env\n/config/secrets.yml\n/out\n", "config/app.yml": example }
   const { spawn, read } = await project(lab, files)
   const child = await spawn()
   await shell(child, "echo built > out")
@@ -345,7 +346,7 @@ test("an undo refuses while a call that is about to change its file waits for an
   const call = patch(asking, "-1", "+asking", `*** Add File: ${lab.sandbox.path("~/elsewhere/x.txt")}`, "+x")
   const ask = await asking.ask()
 
-  await expect(rpc(lab, "undo", done)).rejects.toThrow("permission")
+  await expect(rpc(lab, "undo", done)).rejects.toThrow(/permission.*was stopped/s)
   await ask.allow()
   await call
   await rpc(lab, "undo", done)

@@ -74,7 +74,7 @@ const make = Effect.gen(function* () {
     yield* logs.add(sessionID, pendingIn(worktree, changes), (log) => ({
       ...log,
       partial,
-      worktree: log.worktree && { ...log.worktree, tree, written: [...log.worktree.written, ...converted] },
+      worktree: log.worktree && { ...log.worktree, tree, converted },
     }))
   })
 

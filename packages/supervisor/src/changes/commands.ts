@@ -73,13 +73,15 @@ async function madeBefore(file: string, time: number): Promise<boolean> {
 
 const linesOf = ({ data }: Content) => data?.bytes.toString("latin1").split("\n") ?? []
 
-/** Makes the test of whether a content is one that the snapshots have seen, or mostly that of files which are gone. */
+/** Makes the test of whether a content is one that the snapshots have seen, or mostly one that is gone and did not just move. */
 function familiar(changes: readonly Change[], replaced: readonly string[]) {
   const ids = new Set([...replaced, ...changes.map(({ from }) => from.id)])
+  const kept = new Set(changes.map(({ to }) => to.id))
+  const lost = changes.filter(({ from, to }) => !to.data && !kept.has(from.id))
   const gone: { lines?: Set<string> } = {}
   return (content: Content): boolean => {
     if (ids.has(content.id)) return true
-    const lines = (gone.lines ??= new Set(changes.flatMap(({ from, to }) => (to.data ? [] : linesOf(from)))))
+    const lines = (gone.lines ??= new Set(lost.flatMap(({ from }) => linesOf(from))))
     return linesOf(content).reduce((sum, line) => sum + (lines.has(line) ? line.length : -line.length), 0) > 0
   }
 }

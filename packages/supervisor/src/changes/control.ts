@@ -164,12 +164,16 @@ export const make = Effect.gen(function* () {
       const asked = yield* decide(actor, row, "undo", input)
       yield* permit(actor, row, "undo", asked)
       const notes = yield* halt(actor, row)
-      const steps = yield* Effect.mapError(decide(actor, row, "undo", input), (error) =>
-        refuse("invalid", [error.message, ...notes].join(" ")),
+      const rest = Effect.gen(function* () {
+        const steps = yield* decide(actor, row, "undo", input)
+        const grown = (of: (steps: readonly Step[]) => string[]) => of(steps).some((each) => !of(asked).includes(each))
+        if (grown(ChangesChoice.paths) || grown(ChangesChoice.doubtful)) yield* permit(actor, row, "undo", steps)
+        return yield* done(actor, row, "undone", steps, notes)
+      })
+      // No notice tells a parent of its own stop.
+      return yield* Effect.mapError(refusing(rest), (error) =>
+        notes.length > 0 ? refuse(error.reason, [error.message, ...notes].join(" ")) : error,
       )
-      const grown = (of: (steps: readonly Step[]) => string[]) => of(steps).some((each) => !of(asked).includes(each))
-      if (grown(ChangesChoice.paths) || grown(ChangesChoice.doubtful)) yield* permit(actor, row, "undo", steps)
-      return yield* done(actor, row, "undone", steps, notes)
     }, refusing),
 
     apply: Effect.fn("ChangesControl.apply")(function* (actor: Actor, input: Input) {

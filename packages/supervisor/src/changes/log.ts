@@ -45,8 +45,10 @@ export const Worktree = Schema.Struct({
   aliases: Schema.optional(Schema.Array(Schema.String)),
   /** Its files, as a git tree, when the log was last brought up to date. */
   tree: Schema.String,
-  /** The paths that file tools wrote there, and those that git converts. They count as they are, even if git ignores them. */
+  /** The paths that file tools wrote there. They count as they are, even if git ignores them. */
   written: Schema.Array(Schema.String),
+  /** Other paths that count as they are, because git converts them. */
+  converted: Schema.optional(Schema.Array(Schema.String)),
 })
 export type Worktree = typeof Worktree.Type
 

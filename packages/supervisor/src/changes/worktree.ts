@@ -55,21 +55,21 @@ export async function gained(source: Worktree, copy: Worktree): Promise<Map<stri
 
 /**
  * What has changed in a worktree since it was that tree. If somebody has removed it, nothing more can. A tree has a file
- * only as git converts it, so files go by their bytes, and by what the `edits` so far have left in them. Those
- * in `converted` have to count as `written` from now on.
+ * only as git converts it, so files go by their bytes, and by what the `edits` so far have left in them.
  */
 export async function since(worktree: Worktree, written: ReadonlySet<string>, edits: readonly Edit[]) {
   const { directory } = worktree
   const changes = new Map<string, Change>()
-  const converted: string[] = []
+  const converted = new Set(worktree.converted)
   if (!(await ChangesContent.stat(path.join(directory, ".git"))))
-    return { tree: worktree.tree, changes, converted, partial: undefined }
+    return { tree: worktree.tree, changes, converted: [...converted], partial: undefined }
   const at = await repository(directory)
   const logged = Map.groupBy(edits, (edit) => edit.path)
   const made = (file: string, own = logged.get(file)) =>
     own?.[0]?.from === ChangesContent.NONE.id && own.every(({ out }) => out) && !written.has(file)
-  if (edits.some((edit) => edit.from === ChangesContent.NONE.id)) await dropIgnored(at, made)
-  const { tree, partial, present } = await capture(at, [...written])
+  if (edits.some((edit) => edit.from === ChangesContent.NONE.id))
+    for (const file of await dropIgnored(at, made)) converted.delete(file)
+  const { tree, partial, present } = await capture(at, [...written, ...converted])
   const byGit = await ChangesTrees.between(at, { from: worktree.tree, to: tree })
   const base = await checkedOut(at, tree, new Set(present.filter((file) => !byGit.has(file) && !logged.has(file))))
   for (const file of new Set([...byGit.keys(), ...present])) {
@@ -80,18 +80,18 @@ export async function since(worktree: Worktree, written: ReadonlySet<string>, ed
     const from = id ? { id } : (seen?.from ?? base.get(file)?.to)
     if (!from || !to) continue
     if (from.id !== to.id) changes.set(file, { from, to })
-    if (seen && seen.to.id !== to.id && !written.has(file)) converted.push(file)
+    if (seen && seen.to.id !== to.id && !written.has(file)) converted.add(file)
   }
-  return { tree, partial, changes, converted }
+  return { tree, partial, changes, converted: [...converted] }
 }
 
 /** Takes those files out of our index that git has come to ignore, if a command `made` them and the project lacks them. */
-async function dropIgnored(at: Repository, made: (file: string) => boolean): Promise<void> {
+async function dropIgnored(at: Repository, made: (file: string) => boolean): Promise<string[]> {
   const { stdout } = await ChangesGit.run(at, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"])
-  const input = ChangesGit.fields(stdout)
-    .flatMap((file) => (made(file) ? `${file}\0` : []))
-    .join("")
+  const files = ChangesGit.fields(stdout).filter((file) => made(file))
+  const input = files.map((file) => `${file}\0`).join("")
   if (input) await ChangesGit.run(at, ["update-index", "--force-remove", "-z", "--stdin"], { input })
+  return files
 }
 
 /** These files of a tree, each as the `to` of a change. */
