@@ -367,3 +367,14 @@ test("a file that a command moves aside and back, or renames and changes, is no 
   const { files: listed } = await rpc(lab, "changes", child, { stat: true })
   expect(listed.map(({ path }) => path)).toEqual(["a.js", "b.js", "run", "run.sh"])
 })
+
+test("the totals of a child that is at work are up to date in its status and in its events", async () => {
+  const { spawn } = await project(lab, { "f.txt": three(1, 2, 3) }, { config: rules("ask", "shell") })
+  const child = await spawn()
+  await write(child, "new.txt", "new\n")
+  expect((await child.record()).changes).toEqual({ files: 1, added: 1, removed: 0 })
+  await write(child, "f.txt", three("a", 2, "c"))
+  shell(child, "true").catch(() => {})
+  const { data } = await child.event(({ type, data }) => type === "rpc.subagent.state" && data.state === "needs_input")
+  expect(data.changes).toEqual({ files: 2, added: 3, removed: 2 })
+})

@@ -27,9 +27,6 @@ import { ChangesWorktree } from "./worktree.js"
 /** All descendants of a root. */
 type Tree = readonly Session.Info[]
 
-/** The totals of a running child go with its next write to the ledger, or after this many edits. A start corrects them. */
-const SAVE_EVERY = 20
-
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
   files.reduce((total, file) => total + file[key], 0)
 
@@ -95,7 +92,7 @@ const make = Effect.gen(function* () {
           changes: files.length > 0 || hidden ? { ...changes, undone: log.undone ?? null } : null,
           worktree: log.worktree && { directory: log.worktree.directory, applied },
         }
-        const mayWait = !log.worktree && registry.get(sessionID)?.run && log.edits.length % SAVE_EVERY > 0
+        const mayWait = !log.worktree && registry.get(sessionID)?.run && log.edits.length % ChangesWatch.SAVE_EVERY > 0
         if (mayWait) ledger.along(sessionID, totals)
         else yield* ledger.save(sessionID, totals)
         return log
@@ -208,6 +205,7 @@ const make = Effect.gen(function* () {
     list,
     filesOf,
     restored: watch.restored,
+    counted: watch.counted,
     pendingIn,
     isolatedBy,
     worktreeOf,

@@ -21,6 +21,12 @@ import { ChangesView } from "./view.js"
 const HARMLESS =
   /^(read|write|edit|patch|glob|grep|webfetch|websearch|question|skill|models|ask_parent|todo.*|subagent.*|session_.*)$/
 
+/** A running child's totals are made when somebody looks, and stored after this many edits. A start corrects them. */
+export const SAVE_EVERY = 20
+
+/** A status or an event does without the latest totals if they take longer than this. */
+const COUNTS_WITHIN = "500 millis"
+
 export interface Place {
   readonly projectID: string
   /** The top of the git checkout, or outside git the session's directory. */
@@ -44,6 +50,7 @@ interface End {
   readonly assistantMessageID: string
   readonly snapshot?: string
   readonly files?: readonly string[]
+  readonly finish?: string
 }
 
 const after = (fiber?: Fiber.Fiber<unknown>) => (fiber ? Effect.asVoid(Fiber.await(fiber)) : Effect.void)
@@ -65,6 +72,8 @@ export const make = Effect.fnUntraced(function* (
   const steps = new Map<string, Map<string, Step>>()
   const recording = new Map<string, Fiber.Fiber<unknown>>()
   const stale = new Set<string>()
+  /** The children whose totals lack an edit, each with the fiber that is making them anew, if one is. */
+  const uncounted = new Map<string, Fiber.Fiber<unknown> | undefined>()
   const clock = { last: 0 }
 
   const isChild = (sessionID: string) => Effect.map(family.get(sessionID), (node) => node?.parentID !== undefined)
@@ -110,14 +119,16 @@ export const make = Effect.fnUntraced(function* (
     const at = note(file, change, sessionID)
     const path = ChangesContent.within(root, file)
     if (!path || !(yield* isChild(sessionID))) return
-    const { worktree } = yield* logs.recent(sessionID)
+    const { worktree, edits } = yield* logs.recent(sessionID)
     if (worktree?.directory !== root) yield* logs.add(sessionID, [{ ...change, root, path, at }])
     else if (!worktree.written.includes(path))
       yield* logs.update(sessionID, (log) => ({
         ...log,
         worktree: log.worktree && { ...log.worktree, written: [...log.worktree.written, path] },
       }))
-    if (!stale.has(sessionID)) later(sessionID, Effect.void)
+    if (worktree) return void (stale.has(sessionID) || later(sessionID, Effect.void))
+    uncounted.set(sessionID, undefined)
+    if (!steps.has(sessionID) || (edits.length + 1) % SAVE_EVERY === 0) count(sessionID)
   })
 
   const stepOf = (sessionID: string, messageID: string) => {
@@ -165,6 +176,15 @@ export const make = Effect.fnUntraced(function* (
       if (recording.get(sessionID) === fiber) for (const each of [recording, stale]) each.delete(sessionID)
       tidy()
     })
+    return fiber
+  }
+
+  const count = (sessionID: string) => {
+    if (!uncounted.has(sessionID) || uncounted.get(sessionID)) return uncounted.get(sessionID)
+    const fiber = later(sessionID, Effect.void)
+    uncounted.set(sessionID, fiber)
+    fiber.addObserver(() => uncounted.get(sessionID) === fiber && uncounted.delete(sessionID))
+    return fiber
   }
 
   const stepEnded = ({ data }: { readonly data: End }) => {
@@ -172,11 +192,15 @@ export const make = Effect.fnUntraced(function* (
     steps.get(data.sessionID)?.delete(data.assistantMessageID)
     if (step?.command && (data.files?.length !== 0 || step.command.background))
       later(data.sessionID, record(data.sessionID, step, data, now()))
+    // The totals can then go with the write that ends the run.
+    if (data.finish === "stop") count(data.sessionID)
   }
 
   const tidy = () => steps.size + recording.size === 0 && commands.clear()
-  const runEnded = ({ data }: { readonly data: { readonly sessionID: string } }) =>
-    void (steps.delete(data.sessionID) && tidy())
+  const runEnded = ({ data }: { readonly data: { readonly sessionID: string } }) => {
+    count(data.sessionID)
+    if (steps.delete(data.sessionID)) tidy()
+  }
 
   yield* observer.each({
     "session.execution.started": Effect.fnUntraced(function* ({ data: { sessionID } }) {
@@ -195,7 +219,7 @@ export const make = Effect.fnUntraced(function* (
     "session.execution.succeeded": runEnded,
     "session.execution.failed": runEnded,
     "session.execution.interrupted": runEnded,
-    "session.deleted": ({ data }) => void views.delete(data.sessionID),
+    "session.deleted": ({ data }) => [views, uncounted].forEach((each) => each.delete(data.sessionID)),
   })
 
   return {
@@ -212,6 +236,13 @@ export const make = Effect.fnUntraced(function* (
 
     /** Waits until the log has all of the child's steps that have ended. */
     settled: (sessionID: string) => Effect.suspend(() => after(recording.get(sessionID))),
+
+    /** Brings the totals in the ledgers of these children up to date. */
+    counted: (sessionIDs: readonly string[]): Effect.Effect<unknown> =>
+      Effect.suspend(() => {
+        const fibers = sessionIDs.flatMap((id) => count(id) ?? [])
+        return fibers.length === 0 ? Effect.void : Effect.timeoutOption(Fiber.awaitAll(fibers), COUNTS_WITHIN)
+      }),
 
     /** A child has been given a worktree, all of whose files are new. */
     entered: (sessionID: string) => Effect.map(view(sessionID), (own) => own && (own.since = Date.now())),

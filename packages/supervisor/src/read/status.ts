@@ -4,6 +4,7 @@ import { Cause, Effect } from "effect"
 import { isTrouble } from "#api/advice"
 import type { Subagent } from "#api/subagent"
 import type { Session } from "@opencode/schema/session"
+import { Changes } from "../changes/changes.js"
 import { Host } from "../host/host.js"
 import { SubagentFamily } from "../store/family.js"
 import { RunEnding } from "../run/ending.js"
@@ -147,6 +148,7 @@ export const make = Effect.gen(function* () {
   const family = yield* SubagentFamily.Service
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
+  const changes = yield* Changes.Service
 
   const current = (row: SubagentRows.Row, context: Omit<Context, "now">) => {
     const info = registry.get(row.id)
@@ -223,6 +225,9 @@ export const make = Effect.gen(function* () {
     return row.ledger.shells ? yield* withOrphans(status, row) : status
   })
 
+  const withTotals = (row: SubagentRows.Row) =>
+    Effect.map(ledger.read(row.id), ({ changes }): SubagentRows.Row => ({ ...row, ledger: { ...row.ledger, changes } }))
+
   /** The children of this session that have a result waiting in its inbox. */
   const unreadBy = (parentID: Session.ID) =>
     SubagentHistory.inbox(sessions, parentID).pipe(
@@ -261,6 +266,7 @@ export const make = Effect.gen(function* () {
     rows: readonly SubagentRows.Row[],
     all?: readonly Pick<Session.Info, "id" | "parentID" | "cost">[],
   ) {
+    yield* changes.counted(rows.map(({ id }) => id))
     const inboxes = yield* sessions.inboxSizes
     const parents = new Set(rows.flatMap(({ parentID }) => (parentID && inboxes.has(parentID) ? parentID : [])))
     const unread = new Set((yield* Effect.forEach(parents, unreadBy)).flat())
@@ -277,7 +283,8 @@ export const make = Effect.gen(function* () {
     })
     return yield* Effect.forEach(
       rows,
-      Effect.fnUntraced(function* (row) {
+      Effect.fnUntraced(function* (given) {
+        const row = registry.get(given.id) ? yield* withTotals(given) : given
         const rootSessionID = (yield* family.get(row.parentID ?? row.id))?.rootID ?? row.parentID ?? row.id
         if (!forks.has(rootSessionID))
           forks.set(rootSessionID, SubagentFamily.forks((yield* family.members(rootSessionID)).values()))

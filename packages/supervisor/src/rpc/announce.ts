@@ -3,6 +3,7 @@ export * as SubagentAnnouncer from "./announce.js"
 import type { Session } from "@opencode/schema/session"
 import { Context, Effect, Layer, Queue, Semaphore } from "effect"
 import { Subagent } from "#api/subagent"
+import { Changes } from "../changes/changes.js"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { SubagentStatus } from "../read/status.js"
@@ -46,6 +47,7 @@ const make = Effect.gen(function* () {
   const family = yield* SubagentFamily.Service
   const registry = yield* RunRegistry.Service
   const ledger = yield* SubagentLedger.Service
+  const changes = yield* Changes.Service
   const announced = new Map<string, Announced>()
   const alerted = new Map<string, readonly RunAlerts.Alert[]>()
   const trees = new Map<string, Subagent.Tree>()
@@ -76,6 +78,7 @@ const make = Effect.gen(function* () {
     Queue.offerUnsafe(
       queue,
       Effect.fnUntraced(function* (inboxes) {
+        yield* changes.counted([info.id])
         const [members, stored] = yield* SubagentRetry.persist(read)
         const session = members.get(info.id)
         if (!session) return
