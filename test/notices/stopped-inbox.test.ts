@@ -1,6 +1,6 @@
 import { expect, test } from "vitest"
 import { needs, sharedLab } from "#lab/vitest"
-import { inLine } from "../facts"
+import { anyOf, inLine, inOrder } from "../facts"
 import { base, launchAll } from "../limits/support"
 import { hung } from "../sessions"
 
@@ -103,6 +103,46 @@ test("a manager that is continued learns that its leaf was stopped with it", asy
   await root.call("subagent_cancel", { sessionID: middle.id })
   await root.call("subagent_send", { sessionID: middle.id, prompt: "Go on." })
   expect((await middle.finish()).request.news).toMatch(inLine("stopped", leaf.id))
+})
+
+test("so does its fork", async () => {
+  const { root, middle, leaf } = await managing()
+  await root.call("subagent_cancel", { sessionID: middle.id })
+  const fork = await root.launch("subagent_fork", { sessionID: middle.id, prompt: "Go on.", background: true })
+  expect((await fork.finish()).request.news).toMatch(inLine("not report", leaf.id))
+})
+
+test("but it is not told to continue one that has been deleted", async () => {
+  const { root, middle, leaf } = await managing()
+  await root.call("subagent_cancel", { sessionID: middle.id })
+  await lab.http.rpc("subagent", "remove", { sessionIDs: [leaf.id], by: "user" })
+  await root.call("subagent_send", { sessionID: middle.id, prompt: "Go on." })
+  const { news } = (await middle.finish()).request
+  expect(news).toContain("deleted")
+  expect(news).not.toMatch(inLine("stopped", leaf.id))
+})
+
+test("a parent that reads of a stop only after the answer to its next call is told which came first", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  await slowStop(child)
+  const call = root.call("subagent", { agent: "general", description: "Again", sessionID: child.id, prompt: "Go on." })
+  await child.finish("Billing is fine.")
+  await call
+  await root.rested()
+  const news = root.requests().map(({ news }) => news)
+  expect(news.join("\n")).toMatch(anyOf(inOrder("cancelled", "Billing is fine."), inLine(child.id, "earlier task")))
+})
+
+test("a message to a child that a person is deleting is refused", async () => {
+  const root = await lab.root()
+  const child = await root.spawn({ background: true })
+  const complete = await slowStop(child, child, "remove")
+  const { text } = await root.call("subagent_send", { sessionID: child.id, prompt: "Now the billing code." })
+  await complete()
+  await root.rested()
+  expect(text).toMatch(/deleted|not a|no subagent/i)
+  expect(await root.notices()).toHaveLength(1)
 })
 
 test("a manager's fork gets the results that the manager has yet to read, and hears of those that it will not get", async () => {

@@ -11,6 +11,7 @@ import { SubagentTasks } from "../task/tasks.js"
 import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentSender } from "../delivery/sender.js"
 import { SubagentHistory } from "../read/history.js"
+import type { SubagentRows } from "../store/rows.js"
 import { SubagentSalvage } from "../read/salvage.js"
 import { RunRegistry } from "../run/registry.js"
 import { RunState } from "../run/state.js"
@@ -114,16 +115,17 @@ export const make = Effect.gen(function* () {
   )
 
   /** What the history of a session leads its copy to expect: results that have come, and some that never will. */
-  const owed = (sessionID: Session.ID, inbox: readonly SessionInbox.Info[]) => {
+  const owed = (
+    { id: sessionID, ledger: { stoppedBelow = [] } }: SubagentRows.Row,
+    inbox: readonly SessionInbox.Info[],
+  ) => {
     const results = inbox.flatMap((item) =>
       item.type === "synthetic" && SubagentWork.isResult(item) ? item.payload.text : [],
     )
-    const working = registry
-      .children(sessionID)
-      .filter(RunState.working)
-      .map(({ id }) => id)
-    const lost = `You are a copy, so these subagents will not report to you, and their work may be unfinished: ${working.join(", ")}.`
-    return working.length > 0 ? [...results, lost] : results
+    const working = registry.children(sessionID).filter(RunState.working)
+    const ids = [...new Set([...stoppedBelow, ...working.map(({ id }) => id)])].join(", ")
+    const lost = `You are a copy, so these subagents will not report to you, and their work may be unfinished: ${ids}.`
+    return ids ? [...results, lost] : results
   }
 
   const whereabouts = Effect.fnUntraced(function* (sessionID: Session.ID) {
@@ -160,7 +162,7 @@ export const make = Effect.gen(function* () {
       const steers = waiting.filter(({ delivery }) => delivery === "steer").map(({ payload }) => payload)
       const prompt = [...steers.map(({ text }) => text), input.prompt].join("\n\n")
       const explained = input.worktree ? isolation.explained(prompt) : prompt
-      const news = takesOver ? owed(source.id, inbox) : []
+      const news = takesOver ? owed(source, inbox) : []
       const text = SubagentSalvage.withQuote(plan.blocks, [...news, explained].join("\n\n"), plan.introduction)
       const metadata = SubagentSender.mark(actor.by, { prompt, forkedFrom: source.id })
       yield* isolation.inherit(child.id, source.id, before === undefined, input.worktree)

@@ -3,33 +3,45 @@ export * as SubagentOrder from "./order.js"
 import { Effect } from "effect"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
+import type { RunState } from "../run/state.js"
 
-const PROMPTING = ["subagent", "subagent_send"]
+const ACTING = /^subagent(_(send|fork|cancel|remove|changes))?$/
 
-/** Waits until no stop of this session's subtree is under way. */
-export const afterStop = (registry: RunRegistry.Interface, sessionID: string): Effect.Effect<void> =>
-  Effect.asVoid(registry.until(() => !registry.get(sessionID)?.halting, sessionID))
+/** Waits until the stops of this session's subtree are `over`, or is `overtaken` by another that begins meanwhile. */
+export const afterStop = (registry: RunRegistry.Interface, sessionID: string): Effect.Effect<"over" | "overtaken"> =>
+  registry.until((change) => {
+    if (change && change.info.halting > change.before.halting) return "overtaken"
+    return !registry.get(sessionID)?.halting && "over"
+  }, sessionID)
 
-/** Has a prompt that comes after a stop wait for that, so that it is the child's next task and is not stopped too. */
+/** The subagents that a call acts on, however its model has spelt the argument. */
+function subjects({ name, sent = {} }: RunState.Call): string[] {
+  const named = ACTING.test(name) ? Object.entries(sent).filter(([key]) => /id/i.test(key)) : []
+  return JSON.stringify(named.map(([, value]) => value)).match(/ses_\w+/g) ?? []
+}
+
+/** Whether an earlier call of its step has yet to act on one of its subagents. One that awaits a result has acted. */
+function isBehind(calls: readonly RunState.Call[], callID: string): boolean {
+  const own = calls.findIndex(({ id }) => id === callID)
+  const ids = calls[own] ? subjects(calls[own]) : []
+  return (
+    ids.length > 0 && calls.slice(0, own).some((call) => !call.awaits && subjects(call).some((id) => ids.includes(id)))
+  )
+}
+
+/** Has what is done to a subagent happen in the order in which it was asked for. */
 export const register = Effect.gen(function* () {
   const ctx = yield* Host.Location
   const host = yield* Host.Service
   const registry = yield* RunRegistry.Service
 
-  yield* ctx.session.hook("prompt", ({ sessionID }) => afterStop(registry, sessionID))
+  // A prompt that comes after a stop is the child's next task. One that a later stop overtakes is stopped too.
+  yield* ctx.session.hook("prompt", ({ sessionID }) => Effect.asVoid(afterStop(registry, sessionID)))
 
   // opencode runs the calls of one step side by side.
-  yield* ctx.tool.hook("execute.before", ({ tool, input, sessionID, id }) => {
-    const childID: unknown = PROMPTING.includes(tool) && Object(input).sessionID
-    if (typeof childID !== "string" || childID === "") return Effect.void
-    const cancelling = () => {
-      const calls = registry.get(sessionID)?.run?.calls ?? []
-      const own = calls.findIndex((call) => call.id === id)
-      return calls.some(
-        ({ name, sent = {} }, index) =>
-          index < own && name === "subagent_cancel" && JSON.stringify(sent).includes(childID),
-      )
-    }
-    return Effect.andThen(host.caughtUp, Effect.asVoid(registry.until(() => !cancelling(), sessionID)))
+  yield* ctx.tool.hook("execute.before", ({ tool, sessionID, id }) => {
+    if (!ACTING.test(tool)) return Effect.void
+    const turn = registry.until(() => !isBehind(registry.get(sessionID)?.run?.calls ?? [], id), sessionID)
+    return Effect.andThen(host.caughtUp, Effect.asVoid(turn))
   })
 })

@@ -93,7 +93,9 @@ export const make = Effect.gen(function* () {
     const limited =
       registry.get(row.id)?.run?.resumesAt !== undefined && (model !== undefined || input.delivery === "interrupt")
     const interrupts = limited || (input.delivery === "interrupt" && (yield* permitInterrupt(actor, row, agent.id)))
-    yield* SubagentOrder.afterStop(registry, row.id)
+    if (registry.get(row.id)?.stop?.ending.cause === "removed") return yield* SubagentAccess.deleted(row.id)
+    if ((yield* SubagentOrder.afterStop(registry, row.id)) === "overtaken")
+      return yield* refuse("invalid", `Nothing was sent, because ${row.id} was stopped again while the message waited.`)
     // The child is inspected again, since it may have changed meanwhile.
     const { notes, running } = yield* inspect(row.id)
 

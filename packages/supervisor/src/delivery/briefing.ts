@@ -49,8 +49,10 @@ export const make = Effect.gen(function* () {
   /** A stop tells nobody whom it stops, so one that is continued would go on waiting for its children. */
   const stopped = Effect.fnUntraced(function* (sessionID: string) {
     const { stoppedBelow } = yield* SubagentRetry.persist(ledger.read(sessionID))
-    if (stoppedBelow) ledger.note(sessionID, { stoppedBelow: null })
-    const ids = [...new Set(stoppedBelow)].filter((id) => !RunTree.busy(registry, id)).join(", ")
+    if (!stoppedBelow) return []
+    const left = yield* SubagentRetry.persist(ledger.some([...new Set(stoppedBelow)]))
+    ledger.note(sessionID, { stoppedBelow: null })
+    const ids = left.flatMap(({ id }) => (RunTree.busy(registry, id) ? [] : id)).join(", ")
     return ids
       ? [`These subagents of yours were stopped along with you, and report only if you continue them: ${ids}.`]
       : []

@@ -23,6 +23,8 @@ const START_WITHIN = "1 second"
 const SHUTDOWN_TAKES = "5 seconds"
 const UNSTARTED = { type: "unknown", message: "opencode did not start it." }
 
+const EARLIER = (childID: string) => `The notice about ${childID} is of its earlier task, and not of your latest call.`
+
 export interface Owned {
   readonly childID: Session.ID
   readonly parentID: Session.ID
@@ -146,7 +148,10 @@ export const make = Effect.gen(function* () {
       const wake = call?.missed || (yield* wakes(owned, task, result))
       const trouble = ["failed", "limit"].includes(ending.reason) ? ending.cause : undefined
       const theirs = yield* host.reported(childID, result.run?.id ?? began, SubagentOutbox.text(message))
-      if (!theirs) yield* outbox.send({ ...message, wake, trouble })
+      // A parent reads its inbox only after its calls have returned.
+      const next = registry.get(parentID)?.run?.calls.some(({ id, awaits }) => awaits === childID && id !== callID)
+      const outdated = next && ending.reason !== "completed" ? () => EARLIER(childID) : undefined
+      if (!theirs) yield* outbox.send({ ...message, wake, trouble, outdated })
     }
 
     // A claim that the server's own end leaves behind keeps its owner, by which a later server knows that it is dead.

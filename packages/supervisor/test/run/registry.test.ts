@@ -1,6 +1,7 @@
-import { Clock, Effect, Layer } from "effect"
+import { Clock, Effect, Fiber, Layer } from "effect"
 import { TestClock } from "effect/testing"
 import { expect, test } from "vitest"
+import { SubagentOrder } from "#core/control/order"
 import { RunClock } from "#core/run/clock"
 import { RunRegistry } from "#core/run/registry"
 import { RunTree } from "#core/run/tree"
@@ -55,3 +56,17 @@ test("the awake clock leaves out the time for which nobody wound it", () =>
     yield* TestClock.adjust("1 hour")
     expect(clock.now()).toEqual({ wall: yield* Clock.currentTimeMillis, awake: 3 * RunClock.TICK })
   }).pipe(Effect.provide(TestClock.layer()), Effect.runPromise))
+
+test.each([
+  [[0], "over"],
+  [[2, 1, 0], "overtaken"],
+])("a prompt that waits for a stop, while their number goes to %j, finds it %s", (counts, verdict) =>
+  withRegistry(function* (registry) {
+    const halting = (count) => registry.feed("ab", { type: "changed", session: { halting: count } })
+    yield* registry.open("ab", { type: "started", at: 1 })
+    halting(1)
+    const waiting = yield* Effect.forkChild(SubagentOrder.afterStop(registry, "ab"), { startImmediately: true })
+    counts.forEach(halting)
+    expect(yield* Fiber.join(waiting)).toBe(verdict)
+  }),
+)
