@@ -170,8 +170,9 @@ export const make = Effect.gen(function* () {
       const { worktree, edits } = yield* Effect.catch(changes.refresh(owner), () => logs.get(owner))
       if (!worktree) return apart ? yield* enter(sessionID, from) : undefined
       // An edit that changes nothing says what an applied file holds, which git may know only in a converted form.
+      const byBytes = new Set([...worktree.written, ...(worktree.converted ?? [])])
       const applied = [...new Map(edits.map((edit) => [edit.path, edit])).values()]
-        .filter((edit) => !edit.out && [...worktree.written, ...(worktree.converted ?? [])].includes(edit.path))
+        .filter((edit) => !edit.out && byBytes.has(edit.path))
         .map((edit) => ({ ...edit, from: edit.to }))
       const pending = yield* Effect.forEach([...edits.filter((edit) => edit.out), ...(apart ? [] : applied)], (edit) =>
         Effect.zipWith(logs.content(owner, edit.from), logs.content(owner, edit.to), (from, to) => ({
