@@ -35,7 +35,8 @@ const isAlertOf = (sessionID: string) => (item: SessionInbox.Info) =>
   item.payload.metadata?.source === "subagent-alert" &&
   item.payload.metadata.childID === sessionID
 
-const isResult = (item: SessionInbox.Info) => item.type === "synthetic" && item.payload.metadata?.source === "subagent"
+const isChildResult = (item: SessionInbox.Info) =>
+  item.type === "synthetic" && item.payload.metadata?.source === "subagent"
 
 export const make = Effect.gen(function* () {
   const { session: sessions } = yield* Host.Service
@@ -90,7 +91,7 @@ export const make = Effect.gen(function* () {
     const ids = rows.filter((row) => !orphans.includes(row)).map((row) => row.id)
     const known = new Set(ids.flatMap((id) => heardOf(call.sessionID, id, inbox)))
     // A background command may never end. It is waited for only if there is nothing else, and until it wakes its child.
-    const commanding = new Set(ids.some(atWork) || elsewhere.size > 0 || inbox.some(isResult) ? [] : ids)
+    const commanding = new Set(ids.some(atWork) || elsewhere.size > 0 || inbox.some(isChildResult) ? [] : ids)
     const reason = (): Ending | undefined => {
       for (const id of commanding) if (atWork(id) || !busyHere(id)) commanding.delete(id)
       const left = ids.filter((id) => atWork(id) || commanding.has(id) || elsewhere.has(id)).length
