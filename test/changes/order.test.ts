@@ -50,3 +50,22 @@ test("a remove waits for a fork to have its copy, and not for its result", async
   const [fork] = await root.children()
   expect(JSON.stringify((await fork.finish()).request.messages)).toContain("g.txt")
 })
+
+test.for([
+  ["subagent_changes", { action: "apply" }],
+  ["subagent_fork", { prompt: "Go on.", model: "no/such" }],
+])("a remove keeps the work that %s has failed to save in its step", async ([tool, input]) => {
+  const { root, child, sessionID, step, ...place } = await finished({ worktree: true })
+  place.write("g.txt", "mine\n")
+  const next = root.step()
+  step
+    .call(tool, { sessionID, ...input })
+    .call("subagent_remove", { sessionID })
+    .end()
+  const again = await next
+  expect((await root.children()).map(({ id }) => id)).toEqual([sessionID])
+  expect(again.request.news).toContain(tool)
+
+  again.call("subagent_remove", { sessionID }).end()
+  await child.event("session.deleted")
+})

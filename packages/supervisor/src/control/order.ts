@@ -4,8 +4,10 @@ import { Effect } from "effect"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
+import { ToolFailure } from "../tool/failure.js"
 
 const ACTING = /^subagent(_(send|fork|cancel|remove|changes))?$/
+const SAVING = /^subagent_(fork|changes)$/
 
 /** Waits until the stops of this session's subtree are `over`, or is `overtaken` by another that begins meanwhile. */
 export const afterStop = (registry: RunRegistry.Interface, sessionID: string): Effect.Effect<"over" | "overtaken"> =>
@@ -29,6 +31,12 @@ function isBehind(calls: readonly RunState.Call[], callID: string): boolean {
   )
 }
 
+/** A call of its step that was to take over the work of one of its subagents, and has failed. */
+function unsaved(run: RunState.Run | undefined, callID: string): RunState.Call | undefined {
+  const ids = run?.calls.filter(({ id }) => id === callID).flatMap(subjects) ?? []
+  return run?.failedCalls?.find((call) => SAVING.test(call.name) && subjects(call).some((id) => ids.includes(id)))
+}
+
 /** Has what is done to a subagent happen in the order in which it was asked for. */
 export const register = Effect.gen(function* () {
   const ctx = yield* Host.Location
@@ -39,9 +47,16 @@ export const register = Effect.gen(function* () {
   yield* ctx.session.hook("prompt", ({ sessionID }) => Effect.asVoid(afterStop(registry, sessionID)))
 
   // opencode runs the calls of one step side by side.
-  yield* ctx.tool.hook("execute.before", ({ tool, sessionID, id }) => {
-    if (!ACTING.test(tool)) return Effect.void
-    const turn = registry.until(() => !isBehind(registry.get(sessionID)?.run?.calls ?? [], id), sessionID)
-    return Effect.andThen(host.caughtUp, Effect.asVoid(turn))
-  })
+  yield* ctx.tool.hook(
+    "execute.before",
+    Effect.fnUntraced(function* ({ tool, sessionID, id }) {
+      if (!ACTING.test(tool)) return
+      yield* host.caughtUp
+      yield* registry.until(() => !isBehind(registry.get(sessionID)?.run?.calls ?? [], id), sessionID)
+      const failed = tool === "subagent_remove" && unsaved(registry.get(sessionID)?.run, id)
+      if (!failed) return
+      const message = `Nothing was removed, because ${failed.name} has just failed for this subagent. Read its error, and call again if the work is of no more use.`
+      return yield* new ToolFailure({ message })
+    }),
+  )
 })

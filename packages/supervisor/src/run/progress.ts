@@ -84,6 +84,7 @@ export const start = (id: number): RunState.Whole<RunState.Run> => ({
   told: [],
   held: false,
   steps: undefined,
+  failedCalls: undefined,
   hidden: undefined,
   model: undefined,
   agent: undefined,
@@ -130,6 +131,7 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
         awaitingModel: true,
         model: input.model,
         cutCall: false,
+        failedCalls: undefined,
         compacting: false,
         text: undefined,
         check: run.check && { ...run.check, passed: false },
@@ -175,13 +177,15 @@ function changes(info: RunState.Info, run: RunState.Run, input: Input, now: RunS
       return waits ? { calls: withCall(run, input.id, { awaits: input.childID }) } : {}
     }
     case "call-ended": {
-      const { name, ranAt, sent } = run.calls.find((call) => call.id === input.id) ?? {}
+      const ended = run.calls.find((call) => call.id === input.id)
+      const { name, ranAt, sent } = ended ?? {}
       const failed = name !== undefined && input.failed(name)
       const paths = name && input.result && !failed ? SubagentChanges.ofCall(name, { values: Object(sent) }) : []
       return {
         calls: run.calls.filter((call) => call.id !== input.id),
         cutCall: run.cutCall || ranAt === undefined,
         failedTools: failed ? withAll(run.failedTools, [name]) : run.failedTools,
+        failedCalls: ended && failed ? [...(run.failedCalls ?? []), ended] : run.failedCalls,
         files: withAll(run.files, paths),
       }
     }

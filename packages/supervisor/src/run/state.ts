@@ -46,6 +46,8 @@ export interface Run {
   readonly id: number
   readonly calls: readonly Call[]
   readonly failedTools: readonly string[]
+  /** The calls of its current step that have failed. */
+  readonly failedCalls?: readonly Call[]
   /** The paths that its calls have changed, as its model wrote them. */
   readonly files: readonly string[]
   /** The messages of its first and its latest step. */
