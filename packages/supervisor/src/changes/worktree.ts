@@ -20,13 +20,22 @@ export const hasCommit = (root: string): Promise<boolean> =>
     () => false,
   )
 
+/** The files whose changes git is told not to see. Those that a sparse checkout leaves out have none. */
+async function overlooked(origin: string): Promise<string[]> {
+  const { stdout } = await ChangesGit.run({ cwd: origin }, ["ls-files", "-v", "-z"])
+  const files = ChangesGit.fields(stdout).flatMap((line) => (/^[Sa-z] /.test(line) ? line.slice(2) : []))
+  const found = await Promise.all(files.map((file) => ChangesContent.stat(path.join(origin, file))))
+  return files.filter((_, index) => found[index]?.isFile())
+}
+
 /**
  * Gives a new worktree the changes that are not committed in its origin, and the config for work in `folder` of it.
  * Returns the tree that it starts from.
  */
 export async function seed(origin: string, directory: string, folder: string): Promise<string> {
   const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules"]
-  const files = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, args)).stdout).map((line) => line.slice(3))
+  const status = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, args)).stdout).map((line) => line.slice(3))
+  const files = [...status, ...(await overlooked(origin))]
   const config = await ChangesConfig.ignored(origin, folder)
   // Those that git tracks come first, so a folder is emptied before a file takes its place.
   for (const file of [...files, ...config]) {
@@ -38,7 +47,7 @@ export async function seed(origin: string, directory: string, folder: string): P
   }
   await ChangesConfig.relink(origin, directory, folder)
   const tracked = config.filter((file) => !ChangesConfig.isGenerated(file))
-  return (await capture(await repository(directory), tracked)).tree
+  return (await capture(await repository(directory), [...files, ...tracked])).tree
 }
 
 /** What a copy of a worktree began with beyond that one's `tree`, because its owner went on working meanwhile. */
