@@ -106,6 +106,10 @@ const make = Effect.gen(function* () {
     return undefined
   })
 
+  /** Who has the worktree that a session's changes go into. */
+  const isolatedAbove = (sessionID: string) =>
+    Effect.flatMap(family.get(sessionID), (node) => (node?.parentID ? isolatedBy(node.parentID) : Effect.undefined))
+
   const worktreeOf = Effect.fnUntraced(function* (sessionID: string) {
     const owner = yield* isolatedBy(sessionID)
     return owner ? (yield* logs.get(owner)).worktree : undefined
@@ -161,9 +165,9 @@ const make = Effect.gen(function* () {
   const refreshAll = (sessionIDs: readonly string[]) =>
     Effect.forEach(new Set(sessionIDs), (id) => SessionObserver.guard(() => refresh(id)), { discard: true })
 
-  const moveOf = (sessionID: string, steps: readonly Step[]) =>
+  const moveOf = (sessionID: string, steps: readonly Step[], applies?: boolean) =>
     Effect.map(family.read(sessionID), (info): ChangesMove.Move => {
-      return { sessionID, steps, since: info ? DateTime.toEpochMillis(info.time.created) : Infinity }
+      return { sessionID, steps, applies, since: info ? DateTime.toEpochMillis(info.time.created) : Infinity }
     })
 
   /** A fork and its source each have a record of what was done in their worktree. These are the other's steps. */
@@ -208,12 +212,14 @@ const make = Effect.gen(function* () {
     counted: watch.counted,
     pendingIn,
     isolatedBy,
+    isolatedAbove,
     worktreeOf,
     forked: watch.forked,
     entered: watch.entered,
     refresh,
     refreshAll,
     mark: mover.mark,
+    lapsed: mover.lapsed,
 
     /** All edits of a child and its descendants, whether or not they are in the project's files, or those that `of` gives. */
     steps: (sessionID: Session.ID, of = ChangesReport.stepsOf) =>
@@ -226,13 +232,16 @@ const make = Effect.gen(function* () {
     check: (sessionID: string, steps: readonly Step[]) => Effect.flatMap(moveOf(sessionID, steps), mover.prepare),
 
     /** Takes all these steps or none, and gives the paths that changed. */
-    move: Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[]) {
+    move: Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[], applies?: boolean) {
       if (steps.length === 0) return []
-      const writes = yield* mover.run(yield* moveOf(sessionID, steps))
+      const all = yield* mover.run(yield* moveOf(sessionID, steps, applies))
+      const writes = ChangesMove.changing(all)
       for (const write of writes) watch.note(write.file, write)
       const others = yield* twins(sessionID, steps)
-      yield* mover.mark(others)
-      yield* refreshAll([...steps, ...others].map((step) => step.sessionID))
+      const shared = new Map(all.map(({ file, marks }) => [file, marks[0]?.shared]))
+      yield* mover.mark(others.map((step) => ({ ...step, shared: shared.get(ChangesLog.fileOf(step.edit)) })))
+      const around = yield* isolatedAbove(sessionID)
+      yield* refreshAll([...[...steps, ...others].map((step) => step.sessionID), ...(around ? [around] : [])])
       const paths = new Map(steps.map(({ edit }) => [ChangesLog.fileOf(edit), edit.path]))
       return writes.flatMap((write) => paths.get(write.file) ?? []).toSorted()
     }),

@@ -10,7 +10,9 @@ import { SubagentWork } from "../control/work.js"
 import { SubagentNotice } from "../delivery/notice.js"
 import { SubagentOutbox } from "../delivery/outbox.js"
 import { Host } from "../host/host.js"
+import { SubagentFamily } from "../store/family.js"
 import type { SubagentRows } from "../store/rows.js"
+import { SubagentText } from "../text.js"
 import { Changes } from "./changes.js"
 import { ChangesChoice, type Choice } from "./choice.js"
 import { ChangesContent } from "./content.js"
@@ -18,6 +20,7 @@ import { ChangesError } from "./error.js"
 import { ChangesLog } from "./log.js"
 import { ChangesMove, type Step } from "./move.js"
 import { ChangesReport } from "./report.js"
+import { ChangesWorktree } from "./worktree.js"
 
 export const ACTION = "subagent_changes"
 
@@ -32,6 +35,7 @@ const refusing = <A, E, R>(effect: Effect.Effect<A, E | ChangesError, R>) =>
 export const make = Effect.gen(function* () {
   const ctx = yield* Host.Location
   const changes = yield* Changes.Service
+  const family = yield* SubagentFamily.Service
   const outbox = yield* SubagentOutbox.Service
   const access = yield* SubagentAccess.make
   const work = yield* SubagentWork.make
@@ -101,7 +105,8 @@ export const make = Effect.gen(function* () {
   ) {
     const known = ChangesReport.ofLastUndo(row.id, yield* changes.steps(row.id, ChangesReport.current))
     yield* ChangesChoice.refuseUnknown(known, input)
-    const moving = known.filter(({ edit }) => !edit.out === !!out).map((step) => ({ ...step, out }))
+    const lapsed = yield* changes.lapsed(out ? [] : known.filter(({ edit }) => !edit.out && edit.moved))
+    const moving = [...lapsed, ...known.filter(({ edit }) => !edit.out === !!out)].map((step) => ({ ...step, out }))
     // A file whose edits cancel out is in no list, so nobody could agree to undo it.
     const moot = new Set(ChangesChoice.doubtful(moving))
     for (const listed of yield* changes.filesOf(moving.filter(({ edit }) => moot.has(edit.path))))
@@ -111,8 +116,9 @@ export const make = Effect.gen(function* () {
       all,
       actor.call ? { ...input, agreed: ChangesChoice.doubtful(all) } : input,
     )
-    yield* changes.check(row.id, steps)
-    return steps
+    const writes = ChangesMove.changing(yield* changes.check(row.id, steps))
+    // They may be stashed, or on another branch, and are still to be undone when they are back.
+    return out && writes.length === 0 ? [] : steps
   })
 
   const halt = Effect.fnUntraced(function* (actor: Actor, row: SubagentRows.Row) {
@@ -124,6 +130,21 @@ export const make = Effect.gen(function* () {
     return yield* refuse("invalid", `No file was changed, because ${row.id} could not be stopped. Try again.`)
   })
 
+  /** Says where the files are, unless that is the checkout of the caller, or for a person that of the root. */
+  const whereabouts = Effect.fnUntraced(function* ({ call }: Actor, row: SubagentRows.Row, steps: readonly Step[]) {
+    const viewer = call?.sessionID ?? (yield* family.get(row.id))?.rootID
+    const { directory: here } = (viewer && (yield* family.get(viewer))?.location) || ctx.location
+    const root = yield* Effect.promise(() => ChangesWorktree.top(here).catch(() => ChangesContent.real(here)))
+    const others = new Set(steps.map(({ edit }) => edit.root).filter((each) => each !== root))
+    const owner = yield* changes.isolatedAbove(row.id)
+    const { directory } = (owner && (yield* changes.worktreeOf(owner))) || {}
+    return [...others].map((each) =>
+      each === directory
+        ? `That changed only the worktree of ${owner}. Apply that subagent to change the project.`
+        : `That changed the checkout in ${SubagentText.json(each)}.`,
+    )
+  })
+
   const done = Effect.fnUntraced(function* (
     actor: Actor,
     row: SubagentRows.Row,
@@ -132,7 +153,7 @@ export const make = Effect.gen(function* () {
     notes: readonly string[] = [],
   ) {
     const partial = yield* changes.partial(row.id)
-    const files = yield* changes.move(row.id, steps)
+    const files = yield* changes.move(row.id, steps, verb === "applied")
     const did =
       verb === "undone" ? "undid this subagent's changes to" : "put this subagent's changes into the project, in"
     if (files.length > 0 && actor.call?.sessionID !== row.parentID)
@@ -142,7 +163,8 @@ export const make = Effect.gen(function* () {
         `${WHO[actor.by]} ${did} ${ChangesMove.named(files)}. Read those files again before you rely on them.`,
       )
     const unseen = partial ? [`It may have made changes that could not be seen. Those were not ${verb}.`] : []
-    return { files, notes: [...notes, ...unseen] } satisfies Subagent.Moved
+    const where = files.length > 0 ? yield* whereabouts(actor, row, steps) : []
+    return { files, notes: [...notes, ...where, ...unseen] } satisfies Subagent.Moved
   })
 
   return {

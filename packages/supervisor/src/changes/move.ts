@@ -2,12 +2,12 @@ export * as ChangesMove from "./move.js"
 
 import fs from "node:fs/promises"
 import path from "node:path"
-import { Clock, Effect, Schema, Semaphore } from "effect"
+import { Clock, Effect, Equal, Schema, Semaphore } from "effect"
 import { SubagentText } from "../text.js"
 import { ChangesContent, type Content } from "./content.js"
 import { attempt, ChangesError } from "./error.js"
 import type { Locks } from "./locks.js"
-import { ChangesLog, type Edit, type Logs, type Out } from "./log.js"
+import { ChangesLog, type Edit, type Logs, type Out, type Shared } from "./log.js"
 import { ChangesMerge, type Change } from "./merge.js"
 
 /** Takes one edit out of the project's files, or without `out` puts it in. */
@@ -23,9 +23,17 @@ export interface Move {
   readonly steps: readonly Step[]
   /** A directory that was made after this time goes when its last file does. */
   readonly since: number
+  /** It is an apply, and not a redo, in which opencode may have put a part back already. */
+  readonly applies?: boolean
 }
 
-const Mark = Schema.Struct({ sessionID: Schema.String, index: Schema.Int, out: Schema.optional(ChangesLog.Out) })
+const Mark = Schema.Struct({
+  sessionID: Schema.String,
+  index: Schema.Int,
+  out: Schema.optional(ChangesLog.Out),
+  /** Without it, the edit keeps what it has. */
+  shared: ChangesLog.Edit.fields.shared,
+})
 
 /** An undo or an apply that is under way. It is a file, named after the session whose copies it refers to. */
 const Journal = Schema.Struct({
@@ -37,7 +45,10 @@ const Journal = Schema.Struct({
 
 type Marks = readonly (typeof Mark.Type)[]
 
-type Write = Change & { readonly file: string; readonly marks: Marks }
+/** `bare` is what an undo would leave of `to`, if that is not `from`. */
+type Write = Change & { readonly file: string; readonly marks: Marks; readonly bare?: Content }
+
+export const changing = (writes: readonly Write[]): Write[] => writes.filter(({ from, to }) => from.id !== to.id)
 
 export const named = (paths: readonly string[], limit = 20): string =>
   [
@@ -59,6 +70,15 @@ const inOrder = (steps: readonly Step[]) => {
   const sorted = steps.toSorted((a, b) => a.edit.at - b.edit.at || a.index - b.index)
   return [...sorted.filter((step) => step.out).toReversed(), ...sorted.filter((step) => !step.out)]
 }
+
+/** The changes that these steps make to their file. */
+const changesOf = (steps: readonly Step[]): Shared[] =>
+  inOrder(steps).flatMap(({ sessionID, edit, out }, index, all) => {
+    if (!out) return [{ sessionID, from: edit.from, to: edit.to }]
+    const next = all[index + 1]
+    const goesOn = next?.out && Equal.equals(next.edit.shared, edit.shared)
+    return [{ sessionID, from: edit.to, to: edit.from }, ...(edit.shared && !goesOn ? [edit.shared] : [])]
+  })
 
 async function prune(directory: string, since: number): Promise<void> {
   const made = (await ChangesContent.stat(directory))?.birthtimeMs ?? 0
@@ -87,8 +107,8 @@ export function make(logs: Logs, locked: Locks) {
     attempt(() => ChangesContent.write(path.join(journals, sessionID), content))
 
   const replay = Effect.fnUntraced(function* (current: Content, steps: readonly Step[]) {
-    const owners = new Map(steps.flatMap(({ sessionID, edit }) => [edit.from, edit.to].map((id) => [id, sessionID])))
-    const changes = inOrder(steps).map(({ edit, out }) => (out ? { from: edit.to, to: edit.from } : edit))
+    const changes = changesOf(steps)
+    const owners = new Map(changes.flatMap(({ sessionID, from, to }) => [from, to].map((id) => [id, sessionID])))
     const load = (id: string) => logs.content(owners.get(id)!, id)
     let content = current
     for (const ids of ChangesMerge.joined(changes)) {
@@ -98,6 +118,24 @@ export function make(logs: Logs, locked: Locks) {
       content = merged
     }
     return content
+  })
+
+  /** What is left of a content without all that these steps put in. */
+  const without = (content: Content, steps: readonly Step[]) =>
+    replay(
+      content,
+      steps.map((step) => ({ ...step, edit: { ...step.edit, shared: null }, out: "undo" })),
+    )
+
+  /** Of these steps, which have been applied, those of the files that have lost all of them, as by a `git restore`. */
+  const lapsed = Effect.fnUntraced(function* (applied: readonly Step[]) {
+    const found: Step[] = []
+    for (const [file, steps] of Map.groupBy(applied, (step) => ChangesLog.fileOf(step.edit))) {
+      const from = yield* attempt(() => ChangesContent.read(file))
+      const to = yield* replay(from, steps)
+      if (to && to.id !== from.id && (yield* without(to, steps))?.id === from.id) found.push(...steps)
+    }
+    return found
   })
 
   /** Works out each file's new content, and changes nothing. */
@@ -113,8 +151,15 @@ export function make(logs: Logs, locked: Locks) {
       const from = bared ? ChangesContent.NONE : yield* attempt(() => ChangesContent.read(file))
       const to = direct ? yield* replay(from, steps) : undefined
       if (from.data?.kind === "link" && to && !to.data) unlinked.push(file)
-      const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out }))
-      if (to) writes.push({ file, from, to, marks })
+      const left = to && move.applies ? yield* without(to, steps) : undefined
+      const bare = left?.id === from.id ? undefined : left
+      const shared = move.applies
+        ? bare
+          ? { sessionID: move.sessionID, from: bare.id, to: from.id }
+          : null
+        : undefined
+      const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out, shared }))
+      if (to) writes.push({ file, from, to, marks, bare })
       else conflicts.push(steps[0]!.edit.path)
     }
     if (conflicts.length > 0)
@@ -129,15 +174,16 @@ export function make(logs: Logs, locked: Locks) {
   const mark = Effect.fnUntraced(function* (all: Marks, mover?: string) {
     const now = yield* Clock.currentTimeMillis
     for (const [sessionID, marks] of Map.groupBy(all, (each) => each.sessionID)) {
-      const outs = new Map(marks.map(({ index, out }) => [index, out]))
-      const marked = (edit: Edit, out?: Out): Edit => ({
+      const byIndex = new Map(marks.map((each) => [each.index, each]))
+      const marked = (edit: Edit, { out, shared = edit.shared }: Marks[number]): Edit => ({
         ...edit,
         out,
+        shared: shared ?? undefined,
         by: out === "undo" ? mover : undefined,
         ...(!out !== !edit.out && { moved: [...(edit.moved ?? []), now] }),
       })
       yield* logs.update(sessionID, (log) => {
-        const edits = log.edits.map((edit, index) => (outs.has(index) ? marked(edit, outs.get(index)) : edit))
+        const edits = log.edits.map((edit, index) => (byIndex.has(index) ? marked(edit, byIndex.get(index)!) : edit))
         const undone = marks.some(({ out }) => out) || edits.some(({ out }) => out === "turn" || out === "left")
         return { ...log, edits, undone: undone || undefined }
       })
@@ -154,8 +200,8 @@ export function make(logs: Logs, locked: Locks) {
     )
 
   const commit = Effect.fnUntraced(function* ({ sessionID, since }: Move, writes: readonly Write[]) {
-    yield* logs.keep(sessionID, writes)
-    const files = writes.map((write) => ({ ...write, from: write.from.id, to: write.to.id }))
+    yield* logs.keep(sessionID, [...writes, ...writes.flatMap(({ bare, to }) => (bare ? { from: bare, to } : []))])
+    const files = writes.map(({ file, from, to, marks }) => ({ file, from: from.id, to: to.id, marks }))
     yield* journal(sessionID, ChangesContent.of("file", Buffer.from(JSON.stringify({ since, files })), 0o600))
     for (const [index, write] of writes.entries()) {
       const failure = yield* attempt(() => settle(write.file, write, since)).pipe(
@@ -193,19 +239,17 @@ export function make(logs: Logs, locked: Locks) {
     (effect) => alone.withPermit(effect),
   )
 
-  /** Gives the writes that changed a file. */
   const run = Effect.fnUntraced(
     function* (move: Move) {
       const files = move.steps.map((step) => ChangesLog.fileOf(step.edit))
       yield* Effect.timeoutOrElse(locked(files, Effect.void), { duration: FREE_WITHIN, orElse: () => busy() })
-      const writes = yield* locked(
+      return yield* locked(
         files,
         Effect.tap(prepare(move), (writes) => commit(move, writes)),
       )
-      return writes.filter((write) => write.from.id !== write.to.id)
     },
     (effect) => alone.withPermit(effect),
   )
 
-  return { prepare, run, mark, unfinished, recover }
+  return { lapsed, prepare, run, mark, unfinished, recover }
 }
