@@ -260,3 +260,22 @@ test("blank terms are none", async () => {
   await child.finish()
   expect((await child.result).error).toBe(false)
 })
+
+test("a compaction of a finished child leaves its check in the record", async () => {
+  const root = await rootUnder(lab, {})
+  const child = await root.spawn({ check: "true" })
+  await child.finish()
+  await child.result
+  await child.compact()
+  await lab.poll("its end", async () => (await child.record()).state === "idle")
+  expect((await child.record()).check).toMatchObject({ passed: true })
+})
+
+test("a reload that closes the prompt of a check is named as a possible cause", async () => {
+  const own = await ownLab({ config: rules("ask", "shell") })
+  const child = await (await own.root()).spawn({ check })
+  await answer(child, "I wrote report.md.")
+  await child.ask()
+  await own.http.post("/location/reload")
+  expect((await child.result).text).toContain("reload")
+})

@@ -34,6 +34,8 @@ export interface Facts extends Pick<SubagentAdvice.Ended, "parentModel" | "befor
   readonly replaced?: readonly (readonly SessionMessage.Info[])[]
   readonly result: Omit<Task.Result, "key" | "at" | "tell">
   readonly changes?: Subagent.Changes
+  /** Where it is, if that is neither its parent's directory nor its own worktree. */
+  readonly directory?: string
   /** Its background work that goes on, one line each. */
   readonly background: readonly string[]
   readonly tools: SubagentAdvice.Tools
@@ -199,7 +201,9 @@ export function describe(facts: Facts): SubagentNotice.Notice {
   const damaged = facts.messages?.some(({ message }) => SubagentHistory.isDamaged(message)) ?? true
   const gap = damaged ? [INCOMPLETE(facts.tools)] : []
   const rescued = SubagentIntervention.rescue(facts.result.run)
+  const elsewhere = facts.directory && (run?.check || facts.changes?.files.length)
   const notes = [
+    ...(elsewhere ? [`It works in ${SubagentText.json(facts.directory)}, which is not your directory.`] : []),
     ...SubagentCheckNotice.lines(run?.check),
     ...rescued,
     ...gap,

@@ -3,6 +3,7 @@ export * as SubagentResults from "./results.js"
 import type { Session } from "@opencode/schema/session"
 import { Effect } from "effect"
 import { Changes } from "../changes/changes.js"
+import { ChangesContent } from "../changes/content.js"
 import { Host } from "../host/host.js"
 import { SubagentHistory } from "../read/history.js"
 import { SubagentOverflow } from "../read/overflow.js"
@@ -59,7 +60,13 @@ export const make = Effect.gen(function* () {
     const children = registry.children(row.id).filter((child) => RunTree.busy(registry, child.id))
     const { reason, cause } = result.ending
     const runID = steps === "all" ? row.ledger.last : result.run?.id
+    const [own, parent] = yield* Effect.forEach([row.id, parentID], (id) =>
+      Effect.map(family.get(id), (node) => node?.location.directory),
+    )
+    const { worktree } = row.ledger
+    const isolated = own && worktree?.directory && ChangesContent.within(worktree.directory, own) !== undefined
     return SubagentOutcome.describe({
+      directory: own === parent || isolated ? undefined : own,
       parentModel: reason === "failed" ? yield* SubagentHistory.lastModel(sessions, parentID) : undefined,
       before: cause === "overflow" ? ((yield* SubagentOverflow.find(sessions, row.id)) ?? null) : undefined,
       messages,

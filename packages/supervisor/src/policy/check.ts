@@ -7,6 +7,7 @@ import type { SessionMessage } from "@opencode/schema/session-message"
 import type { Tool } from "@opencode/schema/tool"
 import { Cause, Effect } from "effect"
 import { Changes } from "../changes/changes.js"
+import { ChangesContent } from "../changes/content.js"
 import { ChangesLog } from "../changes/log.js"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
@@ -38,6 +39,8 @@ const OUTSIDE: Outcome = {
   output: "It names the project's own folder, but the work is in a worktree. Give a check with relative paths.",
 }
 
+const LEFT: Outcome = { output: "The subagent has left its worktree, so the check would test other files." }
+
 /** The end of a text after which a folder's path would only be the rest of a longer one. A flag such as `-C` is none. */
 const IN_A_PATH = /(?<!(^|\s)-[A-Za-z]|:\/\/|:-)(?<=[\w.~/-])$/
 
@@ -59,7 +62,8 @@ function refusal(cause: Cause.Cause<unknown>): Outcome {
   const error = Object(Cause.squash(cause))
   const { _tag, message } = Object(error.error ?? error)
   if (_tag === "Permission.BlockedError") return DENIED
-  if (_tag === "Permission.DeclinedError") return { output: "The user rejected it." }
+  // opencode rejects the open asks of a location that it closes, with the same error and the same event.
+  if (_tag === "Permission.DeclinedError") return { output: "The user rejected it, or a reload closed its prompt." }
   const lead = _tag === "Permission.CorrectedError" ? "The user rejected it" : "It could not be run"
   return { output: `${lead}: ${SubagentText.excerpt(String(message), 500)}` }
 }
@@ -144,6 +148,7 @@ export const make = Effect.gen(function* () {
     if (!shell) return { output: "opencode's shell tool is turned off." } satisfies Outcome
     if ((yield* hasNoShell(sessionID)) || (yield* hasNoShell(subject.parentID))) return DENIED
     const worktree = yield* SubagentRetry.persist(changes.worktreeOf(sessionID))
+    if (worktree && ChangesContent.within(worktree.directory, ctx.location.directory) === undefined) return LEFT
     if (
       worktree &&
       ChangesLog.outside(worktree).some((folder) => names(command.replaceAll(worktree.directory, "."), folder))

@@ -34,12 +34,13 @@ const launch = ({ route, about }: Task.Info) => ({
   starting: route.type === "outside" ? undefined : null,
 })
 
-/** A wake-up that found no input, or a compaction, does not mend the trouble of the run before it. Gives that run. */
+/** A wake-up that found no input, or a compaction, leaves the trouble or the check of the run before it. Gives that run. */
 function leftStanding(runs: SubagentRows.Ledger["runs"], { run, tell, ending }: Task.Result) {
   if (!run || tell || ending.reason !== "completed") return undefined
   const earlier = SubagentRows.runs({ ledger: { runs } }).filter(({ startedAt }) => startedAt < run.id)
   return earlier.find(
-    (each) => each.unresolved !== undefined && (each.lastUntil ?? each.startedAt) === earlier.at(-1)?.startedAt,
+    (each) =>
+      (each.unresolved !== undefined || each.check) && (each.lastUntil ?? each.startedAt) === earlier.at(-1)?.startedAt,
   )
 }
 
