@@ -99,10 +99,16 @@ export const make = Effect.gen(function* () {
       const { worktree } = yield* logs.get(row.id)
       const rootID = (yield* family.get(row.id))?.rootID
       if (!worktree || !rootID || !(yield* Effect.promise(() => ChangesContent.stat(worktree.directory)))) continue
-      const users = (yield* ledger.descendants(rootID)).filter(
-        (each) => each.ledger.worktree?.directory === worktree.directory,
+      const others = [...(yield* ledger.some([rootID])), ...(yield* ledger.descendants(rootID))].filter(
+        (each) => !rows.some(({ id }) => id === each.id),
       )
-      if (users.some((user) => !rows.some(({ id }) => id === user.id))) continue
+      if (others.some((each) => each.ledger.worktree?.directory === worktree.directory)) continue
+      // A session can move into one, as to try the work out.
+      const places = yield* Effect.forEach(others, ({ id }) => family.get(id))
+      if (
+        places.some((each) => each && ChangesContent.within(worktree.directory, each.location.directory) !== undefined)
+      )
+        continue
       const pending = Effect.map(
         changes.list(row.id),
         ({ files, partial }) => partial || files.some((file) => file.pending),
