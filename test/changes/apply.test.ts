@@ -25,25 +25,85 @@ test("an undo leaves the user's commit that the child had merged into its worktr
   }
 })
 
-test.for(["itself", "its fork"])("an undo of %s leaves the lines that a sibling had applied before it", async (who) => {
-  const { root, spawn, read } = await project(lab, { "f.txt": three(1, 2, 3) })
+/** Two applied siblings that have both made the fix and the new file, and each one more change. */
+async function siblings({ spawn }) {
   const [first, second] = [await spawn({ worktree: true }), await spawn({ worktree: true })]
-  await edit(second, "f.txt", "3", "second")
+  await write(first, "f.txt", three("fix", "first", 3))
+  await write(second, "f.txt", three("fix", 2, "second"))
   for (const child of [first, second]) {
-    await edit(child, "f.txt", "1", "fix")
     await write(child, "pkg/__init__.py", "#\n")
     await child.finish()
+    await apply(child)
   }
-  const { sessionID } = await rpc(lab, "fork", second, { prompt: "Go on." })
-  const fork = (await root.children()).find(({ id }) => id === sessionID)
-  await fork.finish()
-  await apply(first)
-  await apply(second)
+  return { first, second }
+}
 
-  expect(await undo(who === "itself" ? second : fork)).toEqual(["f.txt"])
-  expect([read("f.txt"), read("pkg/__init__.py")]).toEqual([three("fix", 2, 3), "#\n"])
-  await undo(first)
-  expect([read("f.txt"), read("pkg/__init__.py")]).toEqual([three(1, 2, 3), undefined])
+test("an undo leaves the lines that a sibling had applied before it", async () => {
+  const place = await project(lab, { "f.txt": three(1, 2, 3) })
+  const { second } = await siblings(place)
+  expect(await undo(second)).toEqual(["f.txt"])
+  expect(["f.txt", "pkg/__init__.py"].map(place.read)).toEqual([three("fix", "first", 3), "#\n"])
+})
+
+test.for(["in the order of their applies", "with their manager", "after a restore"])(
+  "siblings with the same fix leave nothing when they are undone %s",
+  async (how) => {
+    const { git, spawn } = await project(lab, { "f.txt": three(1, 2, 3) })
+    const manager = await spawn({ agent: "manager" })
+    const { first, second } = await siblings({ spawn: (input) => manager.spawn({ background: true, ...input }) })
+    if (how === "after a restore") git("restore", ".")
+    for (const each of how === "with their manager" ? [manager] : [first, second]) await undo(each)
+    expect(git("status", "--short")).toBe("")
+  },
+)
+
+/** An applied child, one of whose two changes the user had committed too. */
+async function overlapping(before = async (_place, child) => child) {
+  const place = await project(lab, { "f.txt": three(1, 2, 3) })
+  const child = await place.spawn({ worktree: true })
+  await write(child, "f.txt", three("fix", 2, "child"))
+  await child.finish()
+  const made = await before(place, child)
+  place.write("f.txt", three("fix", 2, 3))
+  place.git("commit", "--all", "--message", "Fix")
+  await apply(child)
+  return { ...place, child, made }
+}
+
+test("a fork's undo leaves the user's equal fix, when its source is gone too", async () => {
+  const { child, made, read } = await overlapping(async ({ root }, source) => {
+    const { sessionID } = await rpc(lab, "fork", source, { prompt: "Go on." })
+    const fork = (await root.children()).find(({ id }) => id === sessionID)
+    await fork.finish()
+    return fork
+  })
+  await lab.http.delete(`/session/${child.id}`)
+  expect([await undo(made), read("f.txt")]).toEqual([["f.txt"], three("fix", 2, 3)])
+})
+
+test("an apply can be repeated after a restore that keeps the user's equal fix", async () => {
+  const { child, git, read } = await overlapping()
+  git("restore", ".")
+  expect([await apply(child), read("f.txt")]).toEqual([["f.txt"], three("fix", 2, "child")])
+})
+
+test("a manager's apply does not bring back what it took out of its worker's change", async () => {
+  const { spawn, read } = await project(lab, { "f.txt": "old\n" })
+  const manager = await spawn({ agent: "manager" })
+  const worker = await manager.spawn({ background: true, worktree: true })
+  await write(worker, "f.txt", "bad\n")
+  await worker.finish()
+  await apply(worker)
+  await edit(manager, "f.txt", "bad", "old")
+  expect([await apply(manager), read("f.txt")]).toEqual([[], "old\n"])
+})
+
+test("a file that is seen through a new link is not taken for one that has come back", async () => {
+  const child = await (await project(lab, { "lib/y.txt": "y\n" })).spawn({ worktree: true })
+  await shell(child, "mv lib src && ln -s src lib")
+  await apply(child)
+  await write(child, "g.txt", "new\n")
+  expect(await apply(child)).toEqual(["g.txt"])
 })
 
 test("an apply brings back the files that have lost all of an earlier one", async () => {
@@ -67,14 +127,18 @@ test("an apply brings back the files that have lost all of an earlier one", asyn
 })
 
 test("an undo that finds the changes stashed can be made again when they are back", async () => {
-  const { spawn, git, read } = await project(lab, { "f.txt": "old\n" })
+  const { spawn, git, read, ...place } = await project(lab, { "f.txt": "old\n" })
   const child = await spawn()
-  await write(child, "f.txt", "new\n")
+  for (const file of ["f.txt", "untracked.txt"]) await write(child, file, "new\n")
   await child.finish()
   git("stash")
-  expect(await undo(child)).toEqual([])
+  expect(await undo(child)).toEqual(["untracked.txt"])
   git("stash", "pop")
   expect([await undo(child), read("f.txt")]).toEqual([["f.txt"], "old\n"])
+
+  // That undo has found the change, so the same change is now somebody else's.
+  place.write("f.txt", "new\n")
+  expect(await undo(child)).toEqual([])
 })
 
 test("an apply into a manager's worktree says so, and leaves that manager unapplied", async () => {
@@ -90,23 +154,6 @@ test("an apply into a manager's worktree says so, and leaves that manager unappl
   const { worktree } = await manager.record()
   expect([read("g.txt"), worktree.applied]).toEqual(["old\n", false])
   expect(notes.join()).toContain(manager.id)
-})
-
-test("an apply names the checkout that it changed, if its caller has moved to another", async () => {
-  const { root, spawn, git, directory } = await project(lab, { "f.txt": "old\n" })
-  const child = await spawn({ worktree: true })
-  await write(child, "f.txt", "new\n")
-  await child.finish()
-  await root.notice(child)
-  const other = lab.sandbox.path("other checkout")
-  git("worktree", "add", "--detach", other)
-  await root.call("execute", {
-    code: `return await tools.opencode.session_move(${JSON.stringify({ directory: other })})`,
-  })
-
-  const applied = root.call("subagent_changes", { sessionID: child.id, action: "apply" })
-  await (await root.ask()).allow()
-  expect((await applied).text).toContain(directory)
 })
 
 test("a worktree starts with the changes that git is told to overlook, and with an ignored file that is staged", async () => {

@@ -235,11 +235,10 @@ const make = Effect.gen(function* () {
     move: Effect.fnUntraced(function* (sessionID: string, steps: readonly Step[], applies?: boolean) {
       if (steps.length === 0) return []
       const all = yield* mover.run(yield* moveOf(sessionID, steps, applies))
-      const writes = ChangesMove.changing(all)
+      const writes = all.filter(({ from, to }) => from.id !== to.id)
       for (const write of writes) watch.note(write.file, write)
       const others = yield* twins(sessionID, steps)
-      const shared = new Map(all.map(({ file, marks }) => [file, marks[0]?.shared]))
-      yield* mover.mark(others.map((step) => ({ ...step, shared: shared.get(ChangesLog.fileOf(step.edit)) })))
+      yield* mover.markTwins(all, others)
       const around = yield* isolatedAbove(sessionID)
       yield* refreshAll([...[...steps, ...others].map((step) => step.sessionID), ...(around ? [around] : [])])
       const paths = new Map(steps.map(({ edit }) => [ChangesLog.fileOf(edit), edit.path]))

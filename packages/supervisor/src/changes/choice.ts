@@ -26,6 +26,15 @@ export const paths = (steps: readonly Step[]): string[] => pathsOf(steps, (own) 
 export const doubtful = (steps: readonly Step[]): string[] =>
   pathsOf(steps, (own) => own.some(({ edit, out }) => edit.shell && out) && net(own).length > 0)
 
+/** The edits that an undo, or without `out` an apply, has moved before, and that their files may not agree with. */
+export function repeatable(known: readonly Step[], out?: "undo"): Step[] {
+  return [...Map.groupBy(known, (step) => step.edit.path).values()].flatMap((own) => {
+    const inside = own.filter(({ edit }) => !edit.out)
+    if (out) return inside.length > 0 ? [] : own.filter(({ edit }) => edit.missed)
+    return inside.some(({ edit }) => edit.moved) ? inside : []
+  })
+}
+
 /** A path that is spelt in another way would keep nothing. */
 export function refuseUnknown(steps: readonly Step[], { keep = [] }: Choice): Effect.Effect<void, ChangesError> {
   const known = new Set(steps.map((step) => step.edit.path))

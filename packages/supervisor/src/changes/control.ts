@@ -105,8 +105,9 @@ export const make = Effect.gen(function* () {
   ) {
     const known = ChangesReport.ofLastUndo(row.id, yield* changes.steps(row.id, ChangesReport.current))
     yield* ChangesChoice.refuseUnknown(known, input)
-    const lapsed = yield* changes.lapsed(out ? [] : known.filter(({ edit }) => !edit.out && edit.moved))
-    const moving = [...lapsed, ...known.filter(({ edit }) => !edit.out === !!out)].map((step) => ({ ...step, out }))
+    const due = known.filter(({ edit }) => !edit.out === !!out)
+    const again = yield* changes.lapsed(ChangesChoice.repeatable(known, out).map((step) => ({ ...step, out })))
+    const moving = [...again, ...due.map((step) => ({ ...step, out }))]
     // A file whose edits cancel out is in no list, so nobody could agree to undo it.
     const moot = new Set(ChangesChoice.doubtful(moving))
     for (const listed of yield* changes.filesOf(moving.filter(({ edit }) => moot.has(edit.path))))
@@ -116,9 +117,8 @@ export const make = Effect.gen(function* () {
       all,
       actor.call ? { ...input, agreed: ChangesChoice.doubtful(all) } : input,
     )
-    const writes = ChangesMove.changing(yield* changes.check(row.id, steps))
-    // They may be stashed, or on another branch, and are still to be undone when they are back.
-    return out && writes.length === 0 ? [] : steps
+    yield* changes.check(row.id, steps)
+    return steps
   })
 
   const halt = Effect.fnUntraced(function* (actor: Actor, row: SubagentRows.Row) {

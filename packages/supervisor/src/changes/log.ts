@@ -17,10 +17,6 @@ import type { Change } from "./merge.js"
 export const Out = Schema.Literals(["undo", "turn", "left", "worktree"])
 export type Out = typeof Out.Type
 
-/** The part of a change that the file had already when it was applied. `sessionID` has the copies of these contents. */
-export const Shared = Schema.Struct({ sessionID: Schema.String, from: Schema.String, to: Schema.String })
-export type Shared = typeof Shared.Type
-
 /** One change to one file. `from` and `to` are the IDs of contents. */
 export const Edit = Schema.Struct({
   root: Schema.String,
@@ -37,8 +33,10 @@ export const Edit = Schema.Struct({
   by: Schema.optional(Schema.String),
   /** The times at which it went out of the project's files, or came in. */
   moved: Schema.optional(Schema.Array(Schema.Finite)),
-  /** It is somebody else's work, so an undo leaves it. The edits that were applied together have the same. */
-  shared: Schema.optional(Schema.NullOr(Shared)),
+  /** The content that it was applied to, if that had a part of it already. An undo takes out only the rest. */
+  onto: Schema.optional(Schema.NullOr(Schema.String)),
+  /** Its undo did not find it in the file, which may have been stashed. */
+  missed: Schema.optional(Schema.Boolean),
 })
 export type Edit = typeof Edit.Type
 

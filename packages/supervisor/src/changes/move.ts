@@ -2,13 +2,14 @@ export * as ChangesMove from "./move.js"
 
 import fs from "node:fs/promises"
 import path from "node:path"
-import { Clock, Effect, Equal, Schema, Semaphore } from "effect"
+import { Clock, Effect, Schema, Semaphore } from "effect"
 import { SubagentText } from "../text.js"
 import { ChangesContent, type Content } from "./content.js"
 import { attempt, ChangesError } from "./error.js"
 import type { Locks } from "./locks.js"
-import { ChangesLog, type Edit, type Logs, type Out, type Shared } from "./log.js"
+import { ChangesLog, type Edit, type Logs, type Out } from "./log.js"
 import { ChangesMerge, type Change } from "./merge.js"
+import { ChangesReplay } from "./replay.js"
 
 /** Takes one edit out of the project's files, or without `out` puts it in. */
 export interface Step {
@@ -32,7 +33,8 @@ const Mark = Schema.Struct({
   index: Schema.Int,
   out: Schema.optional(ChangesLog.Out),
   /** Without it, the edit keeps what it has. */
-  shared: ChangesLog.Edit.fields.shared,
+  onto: ChangesLog.Edit.fields.onto,
+  missed: ChangesLog.Edit.fields.missed,
 })
 
 /** An undo or an apply that is under way. It is a file, named after the session whose copies it refers to. */
@@ -45,10 +47,7 @@ const Journal = Schema.Struct({
 
 type Marks = readonly (typeof Mark.Type)[]
 
-/** `bare` is what an undo would leave of `to`, if that is not `from`. */
-type Write = Change & { readonly file: string; readonly marks: Marks; readonly bare?: Content }
-
-export const changing = (writes: readonly Write[]): Write[] => writes.filter(({ from, to }) => from.id !== to.id)
+type Write = Change & { readonly file: string; readonly marks: Marks }
 
 export const named = (paths: readonly string[], limit = 20): string =>
   [
@@ -65,21 +64,6 @@ const busy = () =>
       "No file was changed, because another subagent is about to change one of them, and may be waiting for permission. Answer it or stop it, and try again.",
   })
 
-/** Edits go out newest first, and then others come in oldest first. */
-const inOrder = (steps: readonly Step[]) => {
-  const sorted = steps.toSorted((a, b) => a.edit.at - b.edit.at || a.index - b.index)
-  return [...sorted.filter((step) => step.out).toReversed(), ...sorted.filter((step) => !step.out)]
-}
-
-/** The changes that these steps make to their file. */
-const changesOf = (steps: readonly Step[]): Shared[] =>
-  inOrder(steps).flatMap(({ sessionID, edit, out }, index, all) => {
-    if (!out) return [{ sessionID, from: edit.from, to: edit.to }]
-    const next = all[index + 1]
-    const goesOn = next?.out && Equal.equals(next.edit.shared, edit.shared)
-    return [{ sessionID, from: edit.to, to: edit.from }, ...(edit.shared && !goesOn ? [edit.shared] : [])]
-  })
-
 async function prune(directory: string, since: number): Promise<void> {
   const made = (await ChangesContent.stat(directory))?.birthtimeMs ?? 0
   if (made >= since) await fs.rmdir(directory).then(() => prune(path.dirname(directory), since), ignore)
@@ -87,10 +71,12 @@ async function prune(directory: string, since: number): Promise<void> {
 
 const ignore = () => {}
 
+/** A link put in place of a directory could lead out of the project. */
+const isDirect = async (file: string) => (await ChangesContent.real(path.dirname(file))) === path.dirname(file)
+
 /** Makes a change to a file as it is now. False if the two conflict. */
 async function settle(file: string, change: Change, since: number) {
-  // A link put in place of a directory could lead out of the project.
-  if ((await ChangesContent.real(path.dirname(file))) !== path.dirname(file)) return false
+  if (!(await isDirect(file))) return false
   const current = await ChangesContent.read(file)
   const merged = await ChangesMerge.merge(current, change)
   if (!merged || merged.id === current.id) return merged !== undefined
@@ -101,42 +87,27 @@ async function settle(file: string, change: Change, since: number) {
 
 /** Undo and apply. Each changes all of its files or none, and one that a kill cut short is finished by `recover`. */
 export function make(logs: Logs, locked: Locks) {
+  const { replay, overlaps, isDue } = ChangesReplay.make(logs)
   const alone = Semaphore.makeUnsafe(1)
   const journals = path.join(logs.folder, "journal")
   const journal = (sessionID: string, content: Content) =>
     attempt(() => ChangesContent.write(path.join(journals, sessionID), content))
 
-  const replay = Effect.fnUntraced(function* (current: Content, steps: readonly Step[]) {
-    const changes = changesOf(steps)
-    const owners = new Map(changes.flatMap(({ sessionID, from, to }) => [from, to].map((id) => [id, sessionID])))
-    const load = (id: string) => logs.content(owners.get(id)!, id)
-    let content = current
-    for (const ids of ChangesMerge.joined(changes)) {
-      const change = { from: yield* load(ids.from), to: yield* load(ids.to) }
-      const merged = yield* attempt(() => ChangesMerge.merge(content, change))
-      if (!merged) return undefined
-      content = merged
-    }
-    return content
-  })
-
-  /** What is left of a content without all that these steps put in. */
-  const without = (content: Content, steps: readonly Step[]) =>
-    replay(
-      content,
-      steps.map((step) => ({ ...step, edit: { ...step.edit, shared: null }, out: "undo" })),
-    )
-
-  /** Of these steps, which have been applied, those of the files that have lost all of them, as by a `git restore`. */
-  const lapsed = Effect.fnUntraced(function* (applied: readonly Step[]) {
+  /** Of these steps, which count as taken, those of each file that says otherwise, as after a `git restore` or a stash. */
+  const lapsed = Effect.fnUntraced(function* (steps: readonly Step[]) {
     const found: Step[] = []
-    for (const [file, steps] of Map.groupBy(applied, (step) => ChangesLog.fileOf(step.edit))) {
-      const from = yield* attempt(() => ChangesContent.read(file))
-      const to = yield* replay(from, steps)
-      if (to && to.id !== from.id && (yield* without(to, steps))?.id === from.id) found.push(...steps)
+    for (const [file, own] of Map.groupBy(steps, (step) => ChangesLog.fileOf(step.edit))) {
+      const direct = yield* attempt(() => isDirect(file))
+      if (direct && (yield* isDue(yield* attempt(() => ChangesContent.read(file)), own))) found.push(...own)
     }
     return found
   })
+
+  /** Keeps a copy of what each of these edits is applied onto, with the session that has the edit. */
+  const keepOnto = ({ from }: Write, marks: Marks) =>
+    Effect.forEach(new Set(marks.filter(({ onto }) => onto).map(({ sessionID }) => sessionID)), (sessionID) =>
+      logs.keep(sessionID, [{ from, to: from }]),
+    )
 
   /** Works out each file's new content, and changes nothing. */
   const prepare = Effect.fnUntraced(function* (move: Move) {
@@ -147,19 +118,14 @@ export function make(logs: Logs, locked: Locks) {
     const byFile = Map.groupBy(move.steps, (step) => ChangesLog.fileOf(step.edit))
     for (const [file, steps] of [...byFile].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
       const bared = unlinked.some((link) => file.startsWith(link + path.sep))
-      const direct = bared || (yield* attempt(() => ChangesContent.real(path.dirname(file)))) === path.dirname(file)
+      const direct = bared || (yield* attempt(() => isDirect(file)))
       const from = bared ? ChangesContent.NONE : yield* attempt(() => ChangesContent.read(file))
       const to = direct ? yield* replay(from, steps) : undefined
       if (from.data?.kind === "link" && to && !to.data) unlinked.push(file)
-      const left = to && move.applies ? yield* without(to, steps) : undefined
-      const bare = left?.id === from.id ? undefined : left
-      const shared = move.applies
-        ? bare
-          ? { sessionID: move.sessionID, from: bare.id, to: from.id }
-          : null
-        : undefined
-      const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out, shared }))
-      if (to) writes.push({ file, from, to, marks, bare })
+      const onto = to && move.applies ? ((yield* overlaps(from, to, steps)) ? from.id : null) : undefined
+      const missed = to?.id === from.id || undefined
+      const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out, onto, missed }))
+      if (to) writes.push({ file, from, to, marks })
       else conflicts.push(steps[0]!.edit.path)
     }
     if (conflicts.length > 0)
@@ -175,10 +141,11 @@ export function make(logs: Logs, locked: Locks) {
     const now = yield* Clock.currentTimeMillis
     for (const [sessionID, marks] of Map.groupBy(all, (each) => each.sessionID)) {
       const byIndex = new Map(marks.map((each) => [each.index, each]))
-      const marked = (edit: Edit, { out, shared = edit.shared }: Marks[number]): Edit => ({
+      const marked = (edit: Edit, { out, onto = edit.onto, missed }: Marks[number]): Edit => ({
         ...edit,
         out,
-        shared: shared ?? undefined,
+        onto: onto ?? undefined,
+        missed: out === "undo" ? missed : undefined,
         by: out === "undo" ? mover : undefined,
         ...(!out !== !edit.out && { moved: [...(edit.moved ?? []), now] }),
       })
@@ -200,8 +167,9 @@ export function make(logs: Logs, locked: Locks) {
     )
 
   const commit = Effect.fnUntraced(function* ({ sessionID, since }: Move, writes: readonly Write[]) {
-    yield* logs.keep(sessionID, [...writes, ...writes.flatMap(({ bare, to }) => (bare ? { from: bare, to } : []))])
-    const files = writes.map(({ file, from, to, marks }) => ({ file, from: from.id, to: to.id, marks }))
+    yield* logs.keep(sessionID, writes)
+    for (const write of writes) yield* keepOnto(write, write.marks)
+    const files = writes.map((write) => ({ ...write, from: write.from.id, to: write.to.id }))
     yield* journal(sessionID, ChangesContent.of("file", Buffer.from(JSON.stringify({ since, files })), 0o600))
     for (const [index, write] of writes.entries()) {
       const failure = yield* attempt(() => settle(write.file, write, since)).pipe(
@@ -251,5 +219,18 @@ export function make(logs: Logs, locked: Locks) {
     (effect) => alone.withPermit(effect),
   )
 
-  return { lapsed, prepare, run, mark, unfinished, recover }
+  /** Marks other sessions' records of the edits that these writes have moved. */
+  const markTwins = Effect.fnUntraced(function* (writes: readonly Write[], twins: readonly Step[]) {
+    const byFile = Map.groupBy(twins, (step) => ChangesLog.fileOf(step.edit))
+    const marks: Marks[] = []
+    for (const write of writes) {
+      const { onto, missed } = write.marks[0] ?? {}
+      const own = (byFile.get(write.file) ?? []).map((step) => ({ ...step, onto, missed }))
+      yield* keepOnto(write, own)
+      marks.push(own)
+    }
+    yield* mark(marks.flat())
+  })
+
+  return { lapsed, prepare, run, mark, markTwins, unfinished, recover }
 }
