@@ -168,3 +168,46 @@ test("a worktree starts with the changes that git is told to overlook, and with 
   await child.finish()
   expect([await apply(child), place.read("x.gen")]).toEqual([["x.gen"], "new\n"])
 })
+
+test("an undo that found nothing does not later take a sibling's equal change", async () => {
+  const { spawn, git, read } = await project(lab, { "f.txt": "old\n" })
+  const [child, sibling] = [await spawn(), await spawn()]
+  await edit(child, "f.txt", "old", "new")
+  git("restore", ".")
+  await undo(child)
+  await edit(sibling, "f.txt", "old", "new")
+  expect([await undo(child), read("f.txt")]).toEqual([[], "new\n"])
+})
+
+test("an apply does not delete again a file that a sibling has put back", async () => {
+  const { spawn, read } = await project(lab, { "f.txt": "old\n" })
+  const child = await spawn({ worktree: true })
+  await shell(child, "rm f.txt")
+  await apply(child)
+  await write(await spawn(), "f.txt", "old\n")
+  await write(child, "g.txt", "new\n")
+  expect([await apply(child), read("f.txt")]).toEqual([["g.txt"], "old\n"])
+})
+
+test("an apply that finds the undone change back in the file leaves it the child's", async () => {
+  const { spawn, git, read } = await project(lab, { "f.txt": "old\n" })
+  const child = await spawn()
+  await write(child, "f.txt", "new\n")
+  git("stash")
+  await undo(child)
+  git("stash", "pop")
+  expect([await apply(child), await undo(child), read("f.txt")]).toEqual([[], ["f.txt"], "old\n"])
+})
+
+test("a worker can be undone alone after its manager was applied over the user's equal fix", async () => {
+  const place = await project(lab, { "f.txt": three(1, 2, 3) })
+  const manager = await place.spawn({ agent: "manager" })
+  await write(manager, "f.txt", three("fix", 2, "manager"))
+  const worker = await manager.spawn({ background: true })
+  await edit(worker, "f.txt", "manager", "worker")
+  await undo(manager)
+  place.write("f.txt", three("fix", 2, 3))
+  await apply(manager)
+  await undo(worker)
+  expect(place.read("f.txt")).toBe(three("fix", 2, "manager"))
+})

@@ -192,6 +192,25 @@ const make = Effect.gen(function* () {
     return found
   })
 
+  /** Those of these steps that are to be taken again, unless another subagent has changed their file since. */
+  const lapsed = Effect.fnUntraced(function* (steps: readonly Step[]) {
+    const found = yield* mover.lapsed(steps)
+    const rootID = found[0] && (yield* family.get(found[0].sessionID))?.rootID
+    if (!rootID) return found
+    const own = new Set(found.map(({ sessionID }) => sessionID))
+    const others = (yield* family.below(rootID)).filter(({ id }) => !own.has(id))
+    const edits = (yield* Effect.forEach(others, ({ id }) => logs.get(id))).flatMap((log) => log.edits)
+    const theirs = Map.groupBy(
+      edits.filter(({ out }) => !out),
+      ChangesLog.fileOf,
+    )
+    const cameAt = ({ moved, at }: ChangesLog.Edit) => moved?.at(-1) ?? at
+    return [...Map.groupBy(found, ({ edit }) => ChangesLog.fileOf(edit))].flatMap(([file, some]) => {
+      const last = some.reduce((latest, { edit }) => Math.max(latest, cameAt(edit)), 0)
+      return theirs.get(file)?.some((edit) => cameAt(edit) > last) ? [] : some
+    })
+  })
+
   yield* observer.each({
     "session.deleted": ({ data }) => (building.delete(data.sessionID), logs.purge(data.sessionID)),
   })
@@ -219,7 +238,7 @@ const make = Effect.gen(function* () {
     refresh,
     refreshAll,
     mark: mover.mark,
-    lapsed: mover.lapsed,
+    lapsed,
 
     /** All edits of a child and its descendants, whether or not they are in the project's files, or those that `of` gives. */
     steps: (sessionID: Session.ID, of = ChangesReport.stepsOf) =>

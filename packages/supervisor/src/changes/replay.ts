@@ -39,7 +39,7 @@ export function make(logs: Logs) {
     const to = yield* logs.content(steps[0]!.sessionID, onto)
     const from = yield* whole(to, turned(steps))
     if (from?.id === to.id) return current
-    return from && (yield* attempt(() => ChangesMerge.merge(current, { from, to })))
+    return yield* from ? attempt(() => ChangesMerge.merge(current, { from, to })) : whole(current, steps)
   })
 
   const replay = Effect.fnUntraced(function* (current: Content, steps: readonly Step[]) {
