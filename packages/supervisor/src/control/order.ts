@@ -4,6 +4,7 @@ import { Effect } from "effect"
 import { Host } from "../host/host.js"
 import { RunRegistry } from "../run/registry.js"
 import type { RunState } from "../run/state.js"
+import { SubagentFamily } from "../store/family.js"
 import { ToolFailure } from "../tool/failure.js"
 
 const ACTING = /^subagent(_(send|fork|cancel|remove|changes))?$/
@@ -42,6 +43,7 @@ export const register = Effect.gen(function* () {
   const ctx = yield* Host.Location
   const host = yield* Host.Service
   const registry = yield* RunRegistry.Service
+  const family = yield* SubagentFamily.Service
 
   // A prompt that comes after a stop is the child's next task. One that a later stop overtakes is stopped too.
   yield* ctx.session.hook("prompt", ({ sessionID }) => Effect.asVoid(afterStop(registry, sessionID)))
@@ -55,6 +57,9 @@ export const register = Effect.gen(function* () {
       yield* registry.until(() => !isBehind(registry.get(sessionID)?.run?.calls ?? [], id), sessionID)
       const failed = tool === "subagent_remove" && unsaved(registry.get(sessionID)?.run, id)
       if (!failed) return
+      // For somebody else's session, the tool has the better refusal.
+      const above = yield* Effect.forEach(subjects(failed), family.ancestors)
+      if (!above.flat().includes(sessionID)) return
       const message = `Nothing was removed, because ${failed.name} has just failed for this subagent. Read its error, and call again if the work is of no more use.`
       return yield* new ToolFailure({ message })
     }),
