@@ -28,11 +28,11 @@ export const doubtful = (steps: readonly Step[]): string[] =>
 
 /** The edits that an undo, or without `out` an apply, has moved before, and that their files may not agree with. */
 export function repeatable(known: readonly Step[], out?: "undo"): Step[] {
-  return [...Map.groupBy(known, (step) => step.edit.path).values()].flatMap((own) => {
-    const inside = own.filter(({ edit }) => !edit.out)
-    if (out) return inside.length > 0 ? [] : own.filter(({ edit }) => edit.missed)
-    return inside.some(({ edit }) => edit.moved) ? inside : []
-  })
+  const inside = known.filter(({ edit }) => !edit.out)
+  // An undo that has something new to take out is no repeat.
+  if (out) return inside.length > 0 ? [] : known.filter(({ edit }) => edit.missed)
+  const applied = new Set(inside.filter(({ edit }) => edit.moved).map(({ edit }) => edit.path))
+  return inside.filter(({ edit }) => applied.has(edit.path))
 }
 
 /** A path that is spelt in another way would keep nothing. */

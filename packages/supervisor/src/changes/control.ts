@@ -106,10 +106,7 @@ export const make = Effect.gen(function* () {
     const known = ChangesReport.ofLastUndo(row.id, yield* changes.steps(row.id, ChangesReport.current))
     yield* ChangesChoice.refuseUnknown(known, input)
     const due = known.filter(({ edit }) => !edit.out === !!out)
-    const again =
-      out && due.length > 0
-        ? []
-        : yield* changes.lapsed(ChangesChoice.repeatable(known, out).map((step) => ({ ...step, out })))
+    const again = yield* changes.lapsed(ChangesChoice.repeatable(known, out).map((step) => ({ ...step, out })))
     const moving = [...again, ...due.map((step) => ({ ...step, out }))]
     // A file whose edits cancel out is in no list, so nobody could agree to undo it.
     const moot = new Set(ChangesChoice.doubtful(moving))
