@@ -32,7 +32,7 @@ export async function ignored(origin: string, folder: string): Promise<string[]>
 export async function relink(origin: string, worktree: string, folder: string): Promise<void> {
   for (const file of pathsFor(folder)) {
     const [copy, target] = [path.join(worktree, file), await ChangesContent.real(path.join(origin, file))]
-    const own = (await ChangesContent.real(path.dirname(copy))) === path.dirname(copy)
+    const own = await ChangesContent.isDirect(copy)
     if (!own || !(await ChangesContent.stat(copy))?.isSymbolicLink() || ChangesContent.within(origin, target)) continue
     await fs.unlink(copy)
     await fs.symlink(target, copy)

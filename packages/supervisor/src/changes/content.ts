@@ -85,6 +85,10 @@ export const real = (file: string): Promise<string> =>
     return parent === file ? file : path.join(await real(parent), path.basename(file))
   })
 
+/** Whether no link is on the way to a file. One put in place of a directory could lead out of the project. */
+export const isDirect = async (file: string): Promise<boolean> =>
+  (await real(path.dirname(file))) === path.dirname(file)
+
 /** A file's path in a project, with forward slashes. There is none for a file outside it, or for one of git's own. */
 export function within(root: string, file: string): string | undefined {
   const relative = path.relative(root, file)

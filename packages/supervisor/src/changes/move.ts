@@ -71,12 +71,9 @@ async function prune(directory: string, since: number): Promise<void> {
 
 const ignore = () => {}
 
-/** A link put in place of a directory could lead out of the project. */
-const isDirect = async (file: string) => (await ChangesContent.real(path.dirname(file))) === path.dirname(file)
-
 /** Makes a change to a file as it is now. False if the two conflict. */
 async function settle(file: string, change: Change, since: number) {
-  if (!(await isDirect(file))) return false
+  if (!(await ChangesContent.isDirect(file))) return false
   const current = await ChangesContent.read(file)
   const merged = await ChangesMerge.merge(current, change)
   if (!merged || merged.id === current.id) return merged !== undefined
@@ -97,7 +94,7 @@ export function make(logs: Logs, locked: Locks) {
   const lapsed = Effect.fnUntraced(function* (steps: readonly Step[]) {
     const found: Step[] = []
     for (const [file, own] of Map.groupBy(steps, (step) => ChangesLog.fileOf(step.edit))) {
-      const direct = yield* attempt(() => isDirect(file))
+      const direct = yield* attempt(() => ChangesContent.isDirect(file))
       if (direct && (yield* isDue(yield* attempt(() => ChangesContent.read(file)), own))) found.push(...own)
     }
     return found
@@ -118,7 +115,7 @@ export function make(logs: Logs, locked: Locks) {
     const byFile = Map.groupBy(move.steps, (step) => ChangesLog.fileOf(step.edit))
     for (const [file, steps] of [...byFile].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
       const bared = unlinked.some((link) => file.startsWith(link + path.sep))
-      const direct = bared || (yield* attempt(() => isDirect(file)))
+      const direct = bared || (yield* attempt(() => ChangesContent.isDirect(file)))
       const from = bared ? ChangesContent.NONE : yield* attempt(() => ChangesContent.read(file))
       const to = direct ? yield* replay(from, steps) : undefined
       if (from.data?.kind === "link" && to && !to.data) unlinked.push(file)

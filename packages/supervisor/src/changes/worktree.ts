@@ -40,7 +40,7 @@ export async function seed(origin: string, directory: string, folder: string): P
   // Those that git tracks come first, so a folder is emptied before a file takes its place.
   for (const file of [...files, ...config]) {
     const [from, to] = [path.join(origin, file), path.join(directory, file)]
-    if ((await ChangesContent.real(path.dirname(to))) !== path.dirname(to)) continue
+    if (!(await ChangesContent.isDirect(to))) continue
     const info = await ChangesContent.stat(from)
     if (await ChangesContent.stat(to)) await fs.rm(to, { recursive: true })
     if (info && !info.isDirectory()) await fs.cp(from, to, { verbatimSymlinks: true })
