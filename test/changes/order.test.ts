@@ -1,21 +1,23 @@
 import { expect, test } from "vitest"
-import { rules } from "#lab/config"
+import { nesting, rules } from "#lab/config"
 import { sharedLab } from "#lab/vitest"
 import { project, write } from "./support"
 
-const lab = await sharedLab({ config: rules("allow", "subagent_remove", "subagent_cancel") })
+const lab = await sharedLab({ config: [nesting, rules("allow", "subagent_remove", "subagent_cancel")] })
 
-/** A child that has written a file and ended, and the step in which its parent is to deal with that. */
-async function finished(input) {
+/** A child that has written a file and ended, and the step in which the root is to deal with that. */
+async function finished({ managed, ...input } = {}) {
   const place = await project(lab)
-  const child = await place.spawn(input)
+  const manager = managed && (await place.spawn({ agent: "manager" }))
+  const child = await (manager ? manager.spawn({ background: true, ...input }) : place.spawn(input))
   await write(child, "g.txt", "new\n")
+  manager?.respond((step) => step.text("Done.").end())
   await child.finish()
-  await place.root.notice(child)
+  await place.root.notice(manager ?? child)
   await place.root.rested()
   const turn = place.root.step()
   await place.root.prompt("Deal with that.")
-  return { ...place, child, sessionID: child.id, step: await turn }
+  return { ...place, child, sessionID: child.id, top: manager ?? child, step: await turn }
 }
 
 test("an undo does not stop the task that the next call of its step gives the child", async () => {
@@ -30,10 +32,13 @@ test("an undo does not stop the task that the next call of its step gives the ch
   expect(read("g.txt")).toBeUndefined()
 })
 
-test("a remove waits for the apply that comes before it in its step", async () => {
-  const { root, child, sessionID, step, read } = await finished({ worktree: true })
+test.for([
+  ["subagent", undefined],
+  ["manager", true],
+])("the remove of its %s waits for the apply that comes before it in its step", async ([, managed]) => {
+  const { root, child, top, sessionID, step, read } = await finished({ worktree: true, managed })
   const since = lab.events.mark()
-  step.call("subagent_changes", { sessionID, action: "apply" }).call("subagent_remove", { sessionID })
+  step.call("subagent_changes", { sessionID, action: "apply" }).call("subagent_remove", { sessionID: top.id })
   // A remove that did not wait would be over before this.
   step.call("shell", { command: "sleep 1" }).end()
   const ask = await root.ask()
@@ -53,19 +58,21 @@ test("a remove waits for a fork to have its copy, and not for its result", async
 
 test.for([
   ["subagent_changes", { action: "apply" }],
+  ["subagent_changes for a worker", { action: "apply" }, true],
   ["subagent_fork", { prompt: "Go on.", model: "no/such" }],
-])("a remove keeps the work that %s has failed to save in its step", async ([tool, input]) => {
-  const { root, child, sessionID, step, ...place } = await finished({ worktree: true })
+])("a remove keeps the work that %s has failed to save in its step", async ([name, input, managed]) => {
+  const [tool] = name.split(" ")
+  const { root, child, top, sessionID, step, ...place } = await finished({ worktree: true, managed })
   place.write("g.txt", "mine\n")
   const next = root.step()
   step
     .call(tool, { sessionID, ...input })
-    .call("subagent_remove", { sessionID })
+    .call("subagent_remove", { sessionID: top.id })
     .end()
   const again = await next
-  expect((await root.children()).map(({ id }) => id)).toEqual([sessionID])
+  expect((await root.children()).map(({ id }) => id)).toEqual([top.id])
   expect(again.request.news).toContain(tool)
 
-  again.call("subagent_remove", { sessionID }).end()
+  again.call("subagent_remove", { sessionID: top.id }).end()
   await child.event("session.deleted")
 })

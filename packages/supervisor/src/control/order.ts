@@ -23,27 +23,23 @@ function subjects({ name, sent = {} }: RunState.Call): string[] {
   return JSON.stringify(named.map(([, value]) => value)).match(/ses_\w+/g) ?? []
 }
 
-/** Whether an earlier call of its step has yet to act on one of its subagents. One that awaits a result has acted. */
-function isBehind(calls: readonly RunState.Call[], callID: string): boolean {
-  const own = calls.findIndex(({ id }) => id === callID)
-  const ids = calls[own] ? subjects(calls[own]) : []
-  return (
-    ids.length > 0 && calls.slice(0, own).some((call) => !call.awaits && subjects(call).some((id) => ids.includes(id)))
-  )
-}
-
-/** A call of its step that was to take over the work of one of its subagents, and has failed. */
-function unsaved(run: RunState.Run | undefined, callID: string): RunState.Call | undefined {
-  const ids = run?.calls.filter(({ id }) => id === callID).flatMap(subjects) ?? []
-  return run?.failedCalls?.find((call) => SAVING.test(call.name) && subjects(call).some((id) => ids.includes(id)))
-}
-
 /** Has what is done to a subagent happen in the order in which it was asked for. */
 export const register = Effect.gen(function* () {
   const ctx = yield* Host.Location
   const host = yield* Host.Service
   const registry = yield* RunRegistry.Service
   const family = yield* SubagentFamily.Service
+
+  /** The subagents that a call acts on, and all sessions above them. */
+  const lineOf = (call: RunState.Call) =>
+    Effect.map(Effect.forEach(subjects(call), family.ancestors), (above) => [...subjects(call), ...above.flat()])
+
+  const isAtOrAbove = (a: RunState.Call, b: RunState.Call) =>
+    Effect.map(lineOf(b), (line) => subjects(a).some((id) => line.includes(id)))
+
+  /** A stop, a remove, an undo and an apply take in all that is below their subagent. */
+  const related = (own: RunState.Call, calls: readonly RunState.Call[]) =>
+    Effect.filter(calls, (call) => Effect.zipWith(isAtOrAbove(own, call), isAtOrAbove(call, own), (a, b) => a || b))
 
   // A prompt that comes after a stop is the child's next task. One that a later stop overtakes is stopped too.
   yield* ctx.session.hook("prompt", ({ sessionID }) => Effect.asVoid(afterStop(registry, sessionID)))
@@ -54,13 +50,20 @@ export const register = Effect.gen(function* () {
     Effect.fnUntraced(function* ({ tool, sessionID, id }) {
       if (!ACTING.test(tool)) return
       yield* host.caughtUp
-      yield* registry.until(() => !isBehind(registry.get(sessionID)?.run?.calls ?? [], id), sessionID)
-      const failed = tool === "subagent_remove" && unsaved(registry.get(sessionID)?.run, id)
-      if (!failed) return
+      const { calls = [] } = registry.get(sessionID)?.run ?? {}
+      const own = calls.find((call) => call.id === id)
+      if (!own || subjects(own).length === 0) return
+      const earlier = new Set((yield* related(own, calls.slice(0, calls.indexOf(own)))).map((call) => call.id))
+      // One that awaits a result has acted.
+      const isDue = (call: RunState.Call) => earlier.has(call.id) && !call.awaits
+      yield* registry.until(() => !registry.get(sessionID)?.run?.calls.some(isDue), sessionID)
+
+      if (tool !== "subagent_remove") return
+      const unsaved = (registry.get(sessionID)?.run?.failedCalls ?? []).filter((call) => SAVING.test(call.name))
+      const [failed] = yield* related(own, unsaved)
       // For somebody else's session, the tool has the better refusal.
-      const above = yield* Effect.forEach(subjects(failed), family.ancestors)
-      if (!above.flat().includes(sessionID)) return
-      const message = `Nothing was removed, because ${failed.name} has just failed for this subagent. Read its error, and call again if the work is of no more use.`
+      if (!failed || !(yield* lineOf(failed)).includes(sessionID)) return
+      const message = `Nothing was removed, because ${failed.name} has just failed for that work. Read its error, and call again if the work is of no more use.`
       return yield* new ToolFailure({ message })
     }),
   )
