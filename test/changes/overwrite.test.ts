@@ -229,3 +229,16 @@ test("a command that moves an unseen file does not show it to the child", async 
   await shell(child, "mv theirs.md mine.md")
   expect([(await write(child, "mine.md", "mine\n")).error, place.read("mine.md")]).toEqual([true, "by a person\n"])
 })
+
+test("a child cannot fill a file that someone has emptied since it read it", async () => {
+  const place = await project(lab, { "todo.md": "one\n" })
+  const child = await place.spawn()
+  await child.call("read", { path: "todo.md" })
+  place.write("todo.md", "")
+  expect([(await write(child, "todo.md", "one\ntwo\n")).error, place.read("todo.md")]).toEqual([true, ""])
+  await child.call("read", { path: "todo.md" })
+  expect((await write(child, "todo.md", "two\n")).error).toBe(false)
+
+  await shell(child, "touch new.md")
+  expect((await write(child, "new.md", "mine\n")).error).toBe(false)
+})

@@ -69,6 +69,8 @@ export interface Watcher {
   readonly view: (sessionID: string) => Effect.Effect<ChangesView.View | undefined>
   /** Who gave a file this content, in words. It is `true` if this child did and has forgotten it in a restart. */
   readonly author: (sessionID: string, file: string, content: Content) => Effect.Effect<string | true>
+  /** Searches longer for an author who is `UNKNOWN`. */
+  readonly logged: (sessionID: string, file: string, content: Content) => Effect.Effect<string>
   /** `blind`: the child had not seen the rest of the file. */
   readonly wrote: (
     sessionID: string,
@@ -126,7 +128,10 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
         const same = input.content !== undefined && content.data?.bytes.equals(Buffer.from(input.content))
         const author = same || view.knows(file, info) || (yield* watcher.author(sessionID, file, content))
         if (author === true) current.add(file)
-        else if (whole.get(file)) return yield* new ToolFailure({ message: refusal(file, author) })
+        else if (whole.get(file)) {
+          const who = author === UNKNOWN ? yield* watcher.logged(sessionID, file, content) : author
+          return yield* new ToolFailure({ message: refusal(file, who) })
+        }
       }
       const record = Effect.fnUntraced(function* (exit: Exit.Exit<A, Tool.Error>) {
         open.delete(keyOf(sessionID, id))

@@ -24,8 +24,8 @@ export class View {
 
   /** Whether the file holds nothing that this child has missed. */
   knows(file: string, info: Stats | undefined): boolean {
-    if (!info?.isFile() || info.size === 0) return true
-    return this.seen.has(file) ? this.seen.get(file) === stamp(info) : info.ctimeMs < this.since
+    if (!info?.isFile()) return true
+    return this.seen.has(file) ? this.seen.get(file) === stamp(info) : info.size === 0 || info.ctimeMs < this.since
   }
 
   has(file: string): boolean {

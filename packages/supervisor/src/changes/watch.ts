@@ -99,13 +99,26 @@ export const make = Effect.fnUntraced(function* (
     return at
   }
 
+  const nameOf = (sessionID: string) =>
+    Effect.map(
+      family.read(sessionID),
+      (info) => `session ${sessionID} (${SubagentText.quote(info?.title ?? "untitled", 60)})`,
+    )
+
+  /** A restart forgets the `authors`, but the logs of a child's relatives still have them. */
+  const logged = Effect.fnUntraced(function* (sessionID: string, file: string, content: Content) {
+    const rootID = (yield* family.get(sessionID))?.rootID
+    const made = (edit: ChangesLog.Edit) =>
+      edit.to === content.id && !edit.shell && !edit.out && ChangesLog.fileOf(edit) === file
+    for (const { id } of rootID ? yield* family.below(rootID) : [])
+      if (id !== sessionID && (yield* logs.get(id)).edits.some(made)) return yield* nameOf(id)
+    return ChangesTools.UNKNOWN
+  })
+
   const author = Effect.fnUntraced(function* (sessionID: string, file: string, content: Content) {
     const last = authors.get(file)?.id === content.id ? authors.get(file) : undefined
     if (last && !last.sessionID) return "an undo or an apply"
-    if (last?.sessionID && last.sessionID !== sessionID) {
-      const title = (yield* family.read(last.sessionID))?.title ?? "untitled"
-      return `session ${last.sessionID} (${SubagentText.quote(title, 60)})`
-    }
+    if (last?.sessionID && last.sessionID !== sessionID) return yield* nameOf(last.sessionID)
     const seen = views.get(sessionID)
     if (!seen || seen.has(file)) return ChangesTools.UNKNOWN
     const edits = yield* Effect.forEach(seen.writers, (writer) =>
@@ -256,6 +269,7 @@ export const make = Effect.fnUntraced(function* (
         locked,
         view,
         author,
+        logged,
         wrote: (sessionID, file, change) => SessionObserver.guard(() => wrote(place, sessionID, file, change)),
       })
       yield* ctx.tool.hook("execute.before", ({ tool, sessionID, messageID, input }) =>
