@@ -34,6 +34,10 @@ export const groups = (files: readonly Subagent.ChangedFile[]) =>
 
 export const PARTIAL = "This list is partial: it may have made changes that could not be seen."
 
+/** What is said in place of an empty list. */
+export const unchanged = ({ partial }: Subagent.Changes, name = "It") =>
+  partial ? `${name} has changed no file that is known.` : `${name} has changed no file.`
+
 /** What an undo or an apply would touch: the files that are certain, those to ask about, and those that it cannot. */
 export function stakes(verb: Verb, all: readonly Subagent.ChangedFile[]) {
   const files = all.filter((file) => (verb === "apply" ? file.pending : file.shell || file.partly || !file.pending))

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises"
 import type { Subagent } from "#api/subagent"
-import { groups, movedReport, PARTIAL, readable, sizeOf, stakes, toneOfLine, type Verb } from "#view/changes"
+import { groups, movedReport, PARTIAL, readable, sizeOf, stakes, toneOfLine, unchanged, type Verb } from "#view/changes"
 import { inert as oneLine } from "#api/escape"
 import type { Context, Input } from "../context"
 import { findSubagent } from "../find"
@@ -15,10 +15,7 @@ const listing = (files: readonly Subagent.ChangedFile[]) =>
 export async function diff(context: Context, input: Input<"diff">) {
   const { sessionID } = await findSubagent(context, input.id)
   const changes = await context.rpc.changes({ sessionID, stat: input.stat }, context.here)
-  const caveats = [
-    ...(changes.files.length === 0 ? ["It has changed no file."] : []),
-    ...(changes.partial ? [PARTIAL] : []),
-  ]
+  const caveats = [...(changes.files.length === 0 ? [unchanged(changes)] : []), ...(changes.partial ? [PARTIAL] : [])]
   if (input.format === "json" || input.stat)
     return answer(input.format, changes, () => [...listing(changes.files), ...caveats])
   // `git apply` needs every byte, so only a terminal has control characters spelt out.

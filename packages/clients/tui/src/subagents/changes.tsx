@@ -12,6 +12,7 @@ import {
   sizeOf,
   stakes,
   toneOfLine,
+  unchanged,
   tooLarge,
   type Verb,
 } from "#view/changes"
@@ -120,6 +121,6 @@ export const review: Action = async (props, status) => {
   const changes = await attempt(props, rpc(props).changes({ sessionID: status.sessionID }, at(props)))
   if (!changes) return
   if (changes.files.length === 0)
-    return tell(props, report("warning", `${nameOf(status)} has changed no file.`, !!changes.partial && PARTIAL))
+    return tell(props, report("warning", unchanged(changes, nameOf(status)), !!changes.partial && PARTIAL))
   await dialogs(props.context).show(() => <ChangesDialog {...props} status={status} changes={changes} />)
 }
