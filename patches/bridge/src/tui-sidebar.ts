@@ -1,6 +1,7 @@
 import type { Plugin } from "@opencode/plugin/tui"
 import Subagents from "#tui/index"
 import { runningLabel } from "#tui/subagents/label"
+import { hostPrompt } from "#tui/subagents/prompt"
 import { found } from "./stock/store"
 
 const NOTICE_MS = 60_000
@@ -13,7 +14,10 @@ const StoreNotice: Plugin.Definition = {
   },
 }
 
-export const plugins = () => [Subagents, StoreNotice]
+export function plugins() {
+  hostPrompt.worded = true
+  return [Subagents, StoreNotice]
+}
 
 export const label = (_stock: string, host: { readonly entry: { readonly sessionID: string } }) =>
   runningLabel(host.entry.sessionID)

@@ -1,4 +1,4 @@
-import { presentAsk, type Presentation } from "#tui/subagents/ask"
+import { presentAsk, type Presentation } from "#view/own-ask"
 import type { Request } from "#view/ask"
 import { summarizeCall, type Call, type Sessions } from "#tui/subagents/call"
 

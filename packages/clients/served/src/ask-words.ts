@@ -2,7 +2,7 @@ export * as AskWords from "./ask-words.js"
 
 import { SubagentText } from "#core/text"
 import type { Permission } from "#host/permission"
-import { presentAsk } from "#tui/subagents/ask"
+import { presentAsk } from "#view/own-ask"
 
 const VERBS = new Map([
   ["subagent_read", "read"],
@@ -27,5 +27,7 @@ export function add(request: Permission.Request): Permission.Request {
   const words = verb && presentAsk(request)
   if (!verb || !words) return request
   const always = request.save?.length ? [reach(verb, request.save)] : []
-  return { ...request, resources: [...request.resources, `${words.title}.`, ...words.lines, ...always] }
+  // The supervisor adds its warning there for a server that lacks these words.
+  const agents = request.resources.filter((each) => each !== request.message)
+  return { ...request, resources: [...agents, `${words.title}.`, ...words.lines, ...always] }
 }

@@ -2,7 +2,8 @@
 import { createSignal, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { report } from "#view/actions"
-import { askLines, diffOf } from "#view/ask"
+import { diffOf } from "#view/ask"
+import { wordsOf } from "#view/own-ask"
 import { send, type Opened } from "./actions"
 import { usePage } from "./context"
 import { explain } from "./deeds"
@@ -12,7 +13,7 @@ import { answerOf } from "./form"
 import { form, permission } from "./opencode"
 import { Scroller, Text } from "./parts"
 import { CallError } from "./rpc"
-import { nameOf } from "./words"
+import { line, nameOf } from "./words"
 
 /** One ask, of a subagent or a root. The answer goes to that ask, even if another has taken its place. */
 type Props = Subagent.Tree["needsInput"][number] & Closing & { readonly name: string }
@@ -33,6 +34,8 @@ const Asked = (props: { readonly text: string }) => (
     <Text text={props.text} />
   </Scroller>
 )
+
+const quote = (text: string, most?: number) => `"${line(text, most)}"`
 
 const typed = (fields: FormData) => String(fields.get("message")).trim() || undefined
 
@@ -60,7 +63,7 @@ function Permit(props: Props) {
       other={{ verb: "Reject", submit: reject }}
     >
       <Show when={ask.value()} keyed fallback={<p class="muted">{ask.error() ?? "Loading…"}</p>}>
-        {(asked) => <Asked text={[...askLines(asked), ...diffOf(asked)].join("\n")} />}
+        {(asked) => <Asked text={[...wordsOf(asked, quote), ...diffOf(asked)].join("\n")} />}
       </Show>
       <label>
         If you reject it, what should it do instead? With no message, its run ends.

@@ -5,13 +5,14 @@ import { useTerminalDimensions } from "@opentui/solid"
 import { createMemo, createSignal, Index, Show } from "solid-js"
 import type { Subagent } from "#api/subagent"
 import { BY, report } from "#view/actions"
-import { askLines, diffOf, inputOf } from "#view/ask"
+import { diffOf, inputOf } from "#view/ask"
 import { toneOfLine } from "#view/changes"
 import { clip } from "#view/clip"
+import { presentAsk, wordsOf } from "#view/own-ask"
 import { dotted, lines, plain } from "#view/text"
 import { at, attempt, nameOf, perform, rpc, type Call, type Remedy } from "./actions"
-import { presentAsk } from "./ask"
 import { dialogs } from "./dialog"
+import { hostPrompt } from "./prompt"
 import { colour, open, type Props } from "./view"
 
 type Asking = Props & { readonly status: Subagent.Status }
@@ -56,14 +57,14 @@ const rejection = (
   },
 })
 
+const withInput = ({ data }: Plugin.Context, { source, ...request }: PermissionRequest) => ({
+  ...request,
+  input: source && inputOf(data.session.message.get(request.sessionID, source.messageID), source.id),
+})
+
 function permission(props: Asking, request: PermissionRequest): Shown {
-  const { client, data } = props.context
-  const { sessionID, id: requestID, source, save = [] } = request
-  const asked = {
-    ...request,
-    input: source && inputOf(data.session.message.get(sessionID, source.messageID), source.id),
-  }
-  const ours = presentAsk(asked)
+  const { client } = props.context
+  const { sessionID, id: requestID, save = [] } = request
   const allow = (key: string, word: string, decision: "once" | "always"): Choice => ({
     key,
     word,
@@ -71,7 +72,7 @@ function permission(props: Asking, request: PermissionRequest): Shown {
   })
   return {
     lines: [
-      ...(ours ? [ours.title, ...ours.lines] : askLines(asked)),
+      ...wordsOf(withInput(props.context, request)),
       ...(save.length > 0 ? [`"Always" allows ${plain(`${request.action}: ${[...new Set(save)].join(", ")}`)}`] : []),
     ],
     diff: diffOf(request),
@@ -253,7 +254,12 @@ export function WhoAsks(props: Props) {
     const permits = ids.find((id) => session.permission.list(id)?.length)
     const asker = permits ?? ids.find((id) => session.form.list(id)?.length)
     const status = props.feed.sessions().find((each) => each.sessionID === asker)
-    return status && heading(status, permits ? "permission" : "question")
+    const request = permits && !hostPrompt.worded ? session.permission.list(permits)?.[0] : undefined
+    const ours = request && presentAsk(withInput(props.context, request))
+    return [
+      ...(status ? [heading(status, permits ? "permission" : "question")] : []),
+      ...(ours ? [`${ours.icon} ${ours.title}`, ...ours.lines] : []),
+    ].join("\n")
   }
   return (
     <Show when={words()}>

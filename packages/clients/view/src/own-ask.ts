@@ -1,9 +1,9 @@
-import { listed } from "#view/actions"
-import type { Request } from "#view/ask"
-import { UNAPPLIED } from "#view/changes"
-import { quote } from "#view/clip"
-import { fields } from "#view/fields"
-import { count, plain } from "#view/text"
+import { listed } from "./actions"
+import { askLines, type Request } from "./ask"
+import { UNAPPLIED } from "./changes"
+import { quote as inCells } from "./clip"
+import { fields } from "./fields"
+import { count, plain } from "./text"
 
 export interface Presentation {
   readonly icon: string
@@ -13,8 +13,8 @@ export interface Presentation {
 
 const list = new Intl.ListFormat("en-GB")
 
-/** The wording of an ask of the supervision tools. Undefined for any other. */
-export function presentAsk(request: Request): Presentation | undefined {
+/** The wording of an ask of the supervision tools. Undefined for any other. A browser brings its own `quote`. */
+export function presentAsk(request: Request, quote = inCells): Presentation | undefined {
   const metadata = fields(request.metadata)
   const input = fields(request.input)
   const agent = fields(request).texts("resources")[0]
@@ -89,6 +89,12 @@ export function presentAsk(request: Request): Presentation | undefined {
     title: `Stop ${child}`,
     lines: [...losses(metadata, "stops"), "What it wrote stays readable, and it can be continued."],
   }
+}
+
+/** What any ask would allow, in the wording above if it has one. */
+export function wordsOf(request: Request, quote = inCells): string[] {
+  const ours = presentAsk(request, quote)
+  return ours ? [ours.title, ...ours.lines] : askLines(request)
 }
 
 function losses(metadata: ReturnType<typeof fields>, verb: "stops" | "deletes", named = 1) {

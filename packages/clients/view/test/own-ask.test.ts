@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { presentAsk } from "#tui/subagents/ask"
+import { presentAsk } from "#view/own-ask"
 
 const interrupt = (descendants) =>
   presentAsk({
