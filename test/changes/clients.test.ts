@@ -149,3 +149,31 @@ test("the page deletes a worktree that was edited by hand only after it has warn
   await dialog.waitFor({ state: "detached" })
   expect(lab.sandbox.read(`${directory}/by hand.txt`)).toBeUndefined()
 })
+
+test("the TUI and the page say what a parent's remove or undo would take, once", async () => {
+  const { root, child } = await inWorktree()
+  const other = await root.spawn({ background: true })
+  await shell(other, "echo x > unsure.txt")
+  configure(lab)
+  const tui = attach(lab, root)
+  onTestFinished(() => tui.close())
+  const page = await pageOf(root)
+
+  for (const [tool, input, words] of [
+    ["subagent_remove", { sessionID: child.id }, "A worktree with changes"],
+    ["subagent_changes", { sessionID: other.id, action: "undo" }, "someone else: unsure.txt"],
+  ]) {
+    const call = root.call(tool, input)
+    const ask = await root.ask()
+    const screen = await tui.shows(new RegExp(`${words}[^]*Allow once`))
+    expect(screen.split(words)).toHaveLength(2)
+    const answer = button(page, /^Answer/).first()
+    await answer.click()
+    const asked = page.getByRole("dialog").getByText(words)
+    expect((await asked.innerText()).split(words)).toHaveLength(2)
+    await page.keyboard.press("Escape")
+    await ask.reject("Keep it.")
+    await call
+    await answer.waitFor({ state: "detached" })
+  }
+})

@@ -26,6 +26,7 @@ test("changes outlast a crash, and an undo or an apply that a kill cuts short is
     await lab.restart()
     await lab.poll(`the ${method} to be finished`, async () => (await child.record()).changes.undone === undone)
     expect(contents()).toEqual([content])
+    expect((await place.root.notice(child, { state: "alert", nth: undone ? 1 : 2 })).text).toContain(names[0])
     expect(fs.readdirSync(place.at("files"))).toHaveLength(names.length)
   }
 
@@ -47,7 +48,10 @@ test("after a crash, a fork knows what its source wrote, and not what a sibling 
   expect((await sibling.record()).changes).toEqual({ files: 1, added: 1, removed: 1 })
 
   const fork = await place.root.launch("subagent_fork", { sessionID: source.id, prompt: "Finish.", background: true })
-  expect((await write(fork, "notes.md", "stale\n")).error).toBe(true)
+  expect(await write(fork, "notes.md", "stale\n")).toMatchObject({
+    error: true,
+    text: expect.stringContaining(sibling.id),
+  })
   expect((await write(fork, "report.md", "whole\n")).error).toBe(false)
   expect(["notes.md", "report.md"].map(place.read)).toEqual(["by the sibling\n", "whole\n"])
 
@@ -78,4 +82,21 @@ test("a restart shows no child more than it had seen: not by its own edit, nor f
   for (const each of [child, fork]) await rpc(lab, "send", each, { prompt: "Go on." })
   const tries = [await write(child, "f.txt", three("one", 2, 3)), await write(fork, "notes.md", "stale\n")]
   expect(tries.map(({ error }) => error)).toEqual([true, true])
+})
+
+test("a worktree outlasts a crash: its child goes on there, and all of its changes can be applied", async () => {
+  const lab = await ownLab()
+  const place = await project(lab, { "f.txt": three(1, 2, 3) })
+  const child = await place.spawn({ worktree: true })
+  await edit(child, "f.txt", "1", "one")
+  await shell(child, "echo x > made.txt")
+  await lab.server.kill()
+  await lab.restart()
+
+  await rpc(lab, "send", child, { prompt: "Go on." })
+  await edit(child, "f.txt", "3", "three")
+  expect((await write(child, place.at("f.txt"), "outside\n")).error).toBe(true)
+  expect(["f.txt", "made.txt"].map(place.read)).toEqual([three(1, 2, 3), undefined])
+  await rpc(lab, "apply", child)
+  expect(["f.txt", "made.txt"].map(place.read)).toEqual([three("one", 2, "three"), "x\n"])
 })

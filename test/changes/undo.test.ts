@@ -123,24 +123,49 @@ test.each(["committed", "empty"])(
       child,
       "printf 'c\\r\\n' >> run.bat; mv dir moved; chmod +x run.sh; ln -s run.sh link; printf '\\0\\1' > bin",
     )
-    const listed = (await rpc(lab, "changes", child)).files.map((file) => file.path)
+    const { files: all, diff } = await rpc(lab, "changes", child)
+    const listed = all.map((file) => file.path)
+    const made = () => [
+      ...listed.map(place.read),
+      fs.readlinkSync(place.at("link")),
+      fs.statSync(place.at("run.sh")).mode & 0o100,
+    ]
+    const after = made()
     expect(listed).toEqual(["bin", "dir/f.txt", "link", "moved/f.txt", "run.bat", "run.sh"])
 
     await rpc(lab, "undo", child, { agreed: listed })
     expect(Object.keys(files).map(place.read)).toEqual(Object.values(files))
     expect(["bin", "link", "moved/f.txt"].map(place.read)).toEqual([undefined, undefined, undefined])
     expect(fs.statSync(place.at("run.sh")).mode & 0o100).toBe(0)
+
+    await rpc(lab, "apply", child)
+    expect(made()).toEqual(after)
+    await rpc(lab, "undo", child, { agreed: listed })
+    place.write("child.patch", diff)
+    place.git("apply", "child.patch")
+    expect(made()).toEqual(after)
   },
 )
 
 test("outside git the file tools' changes are known, and the list says that it is partial", async () => {
   const place = await project(lab, {}, { git: false })
   const child = await place.spawn()
-  await write(child, "known.txt", "x\n")
   await shell(child, "echo x > unknown.txt")
+  expect((await command("diff", child.id, "--stat")).stdout).toMatch(/that is known[^]*partial/)
+  await write(child, "known.txt", "x\n")
+  await child.finish()
+  expect((await place.root.notice(child)).text).toMatch(/known\.txt[^]*partial/)
   expect(await rpc(lab, "changes", child)).toMatchObject({ files: [{ path: "known.txt" }], partial: true })
   expect((await rpc(lab, "undo", child)).notes).toContainEqual(expect.stringContaining("could not be seen"))
   expect(["known.txt", "unknown.txt"].map(place.read)).toEqual([undefined, "x\n"])
+})
+
+test("the list is partial too once a command has run in the background", async () => {
+  const child = await (await project(lab)).spawn()
+  await shell(child, "true")
+  expect((await rpc(lab, "changes", child)).partial).toBeUndefined()
+  await child.call("shell", { command: "true", background: true })
+  expect((await rpc(lab, "changes", child)).partial).toBe(true)
 })
 
 test("a child that only reads has no changes, and nothing is kept for it", async () => {
@@ -198,6 +223,8 @@ test("a rule lets a parent undo unasked, but not what a command changed, nor a f
   const asked = undo(commanding)
   const ask = await root.ask()
   expect(ask.request.message).toContain("shell.txt")
+  // These are all that the web client shows.
+  expect(ask.request.resources.filter((each) => each.includes("shell.txt"))).toHaveLength(1)
   await ask.reject("That is mine.")
   expect((await asked).error).toBe(true)
   expect(["plain.txt", "shell.txt", "locked.txt"].map(read)).toEqual([undefined, "x\n", "x"])

@@ -45,7 +45,8 @@ export const reaches = (call: Call, ancestors: readonly string[]) => ancestors.i
 /** The input of `permission.assert`. One ask can cover several agents, and a rule that denies any of them refuses it. */
 export const ask = (call: Call, action: string, agents: readonly string[], metadata?: Record<string, unknown>) => ({
   action,
-  resources: agents,
+  // A hook may add a warning to these, which "always" must not save.
+  resources: [...agents],
   save: agents,
   metadata,
   sessionID: call.sessionID,

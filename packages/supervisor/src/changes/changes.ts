@@ -2,7 +2,7 @@ export * as Changes from "./changes.js"
 
 import path from "node:path"
 import type { Session } from "@opencode/schema/session"
-import { Context, DateTime, Effect, Layer } from "effect"
+import { Context, DateTime, Effect, FiberSet, Layer } from "effect"
 import type { Subagent } from "#api/subagent"
 import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
@@ -14,10 +14,12 @@ import { SubagentStorage } from "../store/storage.js"
 import { ChangesDiff } from "./diff.js"
 import { attempt, type ChangesError } from "./error.js"
 import { ChangesFence } from "./fence.js"
+import { ChangesHandover } from "./handover.js"
 import { ChangesLocks } from "./locks.js"
 import { ChangesLog } from "./log.js"
 import type { Change } from "./merge.js"
 import { ChangesMove, type Step } from "./move.js"
+import { ChangesNotice } from "./notice.js"
 import { ChangesPlan } from "./plan.js"
 import { ChangesReport } from "./report.js"
 import { ChangesTrees } from "./trees.js"
@@ -40,6 +42,8 @@ const make = Effect.gen(function* () {
   const ledger = yield* SubagentLedger.Service
   const registry = yield* RunRegistry.Service
   const observer = yield* SessionObserver.Service
+  const tell = yield* ChangesNotice.teller
+  const fork = yield* FiberSet.makeRuntime()
   const locked = yield* ChangesLocks.make
   const logs = yield* ChangesLog.make(
     yield* SubagentStorage.make,
@@ -212,16 +216,33 @@ const make = Effect.gen(function* () {
   })
 
   yield* observer.each({
-    "session.deleted": ({ data }) => (building.delete(data.sessionID), logs.purge(data.sessionID)),
+    "session.deleted": Effect.fnUntraced(function* ({ data: { sessionID } }) {
+      building.delete(sessionID)
+      const [parentID, above] = yield* family.ancestors(sessionID)
+      if (parentID && above && !family.isDeleted(parentID))
+        yield* SessionObserver.guard(() =>
+          Effect.flatMap(ChangesHandover.toParent(logs, sessionID, parentID), refreshAll),
+        )
+      yield* logs.purge(sessionID)
+    }),
   })
 
   // Another store may share the folder, and its server finishes what is its own.
-  for (const sessionID of yield* mover.unfinished)
-    yield* SessionObserver.guard(() =>
-      Effect.flatMap(family.read(sessionID), (info) =>
-        info ? Effect.flatMap(mover.recover(sessionID), refreshAll) : Effect.void,
-      ),
+  const recover = Effect.fnUntraced(function* (sessionID: string) {
+    const row = yield* ledger.get(sessionID)
+    if (!row) return
+    const writes = yield* mover.recover(sessionID)
+    const marks = writes.flatMap((write) => write.marks)
+    yield* refreshAll(marks.map((each) => each.sessionID))
+    const [kind, act] = marks[0]?.out ? ["undone", "undo"] : ["applied", "apply"]
+    const files = writes.filter(({ from, to }) => from.id !== to.id).map(({ file }) => file)
+    const text = ChangesNotice.moved(
+      `A restart cut the ${act} of this subagent's changes short. It is now done, in`,
+      files,
     )
+    if (files.length > 0) fork(tell(row, kind, text))
+  })
+  for (const sessionID of yield* mover.unfinished) yield* SessionObserver.guard(() => recover(sessionID))
 
   return {
     logs,

@@ -1,14 +1,12 @@
 export * as ChangesControl from "./control.js"
 
 import path from "node:path"
-import { Clock, Effect } from "effect"
+import { Effect } from "effect"
 import type { Subagent } from "#api/subagent"
 import { SubagentAccess } from "../control/access.js"
 import { refuse, type Actor } from "../control/actor.js"
 import { SubagentStop } from "../control/stop.js"
 import { SubagentWork } from "../control/work.js"
-import { SubagentNotice } from "../delivery/notice.js"
-import { SubagentOutbox } from "../delivery/outbox.js"
 import { Host } from "../host/host.js"
 import { SubagentFamily } from "../store/family.js"
 import type { SubagentRows } from "../store/rows.js"
@@ -19,6 +17,7 @@ import { ChangesContent } from "./content.js"
 import { ChangesError } from "./error.js"
 import { ChangesLog } from "./log.js"
 import { ChangesMove, type Step } from "./move.js"
+import { ChangesNotice } from "./notice.js"
 import { ChangesReport } from "./report.js"
 import { ChangesWorktree } from "./worktree.js"
 
@@ -36,20 +35,10 @@ export const make = Effect.gen(function* () {
   const ctx = yield* Host.Location
   const changes = yield* Changes.Service
   const family = yield* SubagentFamily.Service
-  const outbox = yield* SubagentOutbox.Service
+  const tell = yield* ChangesNotice.teller
   const access = yield* SubagentAccess.make
   const work = yield* SubagentWork.make
   const stop = yield* SubagentStop.make
-
-  // No rule can agree for a person to undo what may be that person's own work.
-  const register = ctx.permission.hook("evaluate", (event) =>
-    Effect.sync(() => {
-      const shell = event.action === ACTION ? (event.metadata?.shell as string[] | undefined) : undefined
-      if (!shell?.length) return
-      event.effect = "ask"
-      event.message = `These changed while its commands ran, perhaps by someone else, and are undone too: ${ChangesMove.named(shell, Infinity)}`
-    }),
-  )
 
   /** An agent needs the right to edit each file, as if it wrote them itself. */
   const permit = Effect.fnUntraced(function* (
@@ -83,17 +72,6 @@ export const make = Effect.gen(function* () {
         `No file was changed, because you may not edit all of ${ChangesMove.named(paths)}. ${error.message}`,
       ),
     )
-  })
-
-  const tell = Effect.fnUntraced(function* (row: SubagentRows.Row, kind: string, text: string) {
-    if (!row.parentID) return
-    const id = SubagentNotice.id(row.id, yield* Clock.currentTimeMillis, kind)
-    yield* outbox.send({
-      id,
-      about: SubagentNotice.about(row, row.parentID),
-      notice: { state: "alert", kind, text },
-      wake: false,
-    })
   })
 
   /** An agent's ask lists the doubtful files, so approving it agrees to them. */
@@ -157,18 +135,13 @@ export const make = Effect.gen(function* () {
     const did =
       verb === "undone" ? "undid this subagent's changes to" : "put this subagent's changes into the project, in"
     if (files.length > 0 && actor.call?.sessionID !== row.parentID)
-      yield* tell(
-        row,
-        verb,
-        `${WHO[actor.by]} ${did} ${ChangesMove.named(files)}. Read those files again before you rely on them.`,
-      )
+      yield* tell(row, verb, ChangesNotice.moved(`${WHO[actor.by]} ${did}`, files))
     const unseen = partial ? [`It may have made changes that could not be seen. Those were not ${verb}.`] : []
     const where = files.length > 0 ? yield* whereabouts(actor, row, steps) : []
     return { files, notes: [...notes, ...where, ...unseen] } satisfies Subagent.Moved
   })
 
   return {
-    register,
     halt,
     tell,
 

@@ -187,7 +187,7 @@ export function make(logs: Logs, locked: Locks) {
 
   const unfinished = Effect.promise(() => fs.readdir(journals).catch(() => []))
 
-  /** Finishes what a killed server began, and gives the sessions that it was about. */
+  /** Finishes what a killed server began, and gives the writes that stand. */
   const recover = Effect.fnUntraced(
     function* (sessionID: string) {
       const stored = yield* attempt(() => fs.readFile(path.join(journals, sessionID), "utf8"))
@@ -200,7 +200,7 @@ export function make(logs: Logs, locked: Locks) {
           done.push({ ...each, from, to })
       }
       yield* finish(sessionID, done)
-      return [...new Set(done.flatMap((write) => write.marks.map((each) => each.sessionID)))]
+      return done
     },
     Effect.uninterruptible,
     (effect) => alone.withPermit(effect),

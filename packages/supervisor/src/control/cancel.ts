@@ -39,6 +39,9 @@ interface Terms {
 const kept = (directory: string) =>
   `The worktree ${SubagentText.json(directory)} was kept, because it changed while its subagent was being stopped. Take what you need from it, and then delete it with \`git worktree remove --force\`.`
 
+const lost = (directory: string) =>
+  `The worktree ${SubagentText.json(directory)} was deleted, with its changes that were not applied.`
+
 // These are what a person agrees to lose by approving an ask. Queued notices are left out, since no person wrote them.
 const atStake = (work: SubagentWork.Work) =>
   [...work.sessions, ...work.queued.filter((item) => item.type === "user")].map(({ id }) => id)
@@ -63,7 +66,7 @@ function question(affected: ReadonlyArray<{ readonly row: SubagentRows.Row; read
 
 /** The operations that destroy something, each behind its ask. */
 export const make = Effect.gen(function* () {
-  const { session: sessions, lacks } = yield* Host.Service
+  const { session: sessions, lacks, caughtUp } = yield* Host.Service
   const access = yield* SubagentAccess.make
   const work = yield* SubagentWork.make
   const stop = yield* SubagentStop.make
@@ -133,10 +136,12 @@ export const make = Effect.gen(function* () {
         refuse("invalid", `Subagent ${id} was stopped, but opencode could not delete it. Try again later.`),
       ),
     )
-    const late = worktrees.filter(({ directory }) => !approved.has(directory))
-    for (const worktree of worktrees) if (!late.includes(worktree)) yield* isolation.remove(worktree)
+    for (const worktree of worktrees) if (approved.has(worktree.directory)) yield* isolation.remove(worktree)
+    const fates = worktrees.map(({ directory }) => (approved.has(directory) ? lost : kept)(directory))
+    // The next call may be on the subagent that takes over this one's changes.
+    yield* caughtUp
     // A deletion takes runs, claims and inboxes with it.
-    const notes = [...stopped.notes.filter((note) => note !== KEEPS_INBOX), ...late.map((each) => kept(each.directory))]
+    const notes = [...stopped.notes.filter((note) => note !== KEEPS_INBOX), ...fates]
     const removed: Stopped = { ...stopped, notes, left: { ...stopped.left, running: [], claimed: [], queued: [] } }
     return removed
   })

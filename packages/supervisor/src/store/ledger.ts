@@ -112,9 +112,7 @@ const make = Effect.gen(function* () {
   const get = (sessionID: string) =>
     Effect.flatMap(family.read(sessionID), (info) => Effect.map(rows(info ? [info] : []), (found) => found.at(0)))
 
-  yield* observer.each({
-    "session.deleted": ({ data }) => Effect.andThen(flush(data.sessionID), storage.clear(`${data.sessionID}/`)),
-  })
+  yield* observer.each({ "session.deleted": ({ data }) => flush(data.sessionID) })
   yield* Effect.addFinalizer(() => Effect.forEach([...open.keys()], (id) => SessionObserver.guard(() => flush(id))))
 
   return {

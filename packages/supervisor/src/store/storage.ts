@@ -2,6 +2,7 @@ export * as SubagentStorage from "./storage.js"
 
 import { Effect, Option, Predicate, Schema } from "effect"
 import { Host } from "../host/host.js"
+import { SessionObserver } from "../host/observer.js"
 import { SubagentRetry } from "./retry.js"
 
 // The stored format. It adds no table, column or migration, so stock opencode can open the same store. All is in this
@@ -77,4 +78,11 @@ export const make = Effect.map(Host.Service, ({ storage }) => {
         ),
       ).pipe(Effect.asVoid),
   }
+})
+
+/** Removes the keys of each session that is deleted. Those who listen before this can still read them. */
+export const sweep = Effect.gen(function* () {
+  const storage = yield* make
+  const observer = yield* SessionObserver.Service
+  yield* observer.each({ "session.deleted": ({ data }) => storage.clear(`${data.sessionID}/`) })
 })
