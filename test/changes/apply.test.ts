@@ -211,3 +211,16 @@ test("a worker can be undone alone after its manager was applied over the user's
   await undo(worker)
   expect(place.read("f.txt")).toBe(three("fix", 2, "manager"))
 })
+
+test("the changes of a worktree that the user has deleted can still be applied", async () => {
+  const place = await project(lab, { "f.txt": three(1, 2, 3) })
+  const child = await place.spawn({ worktree: true })
+  await edit(child, "f.txt", "1", "one")
+  await shell(child, "echo x > made.txt")
+  await child.finish()
+  await place.root.notice(child)
+  place.git("worktree", "remove", "--force", (await child.record()).worktree.directory)
+
+  await rpc(lab, "apply", child)
+  expect(["f.txt", "made.txt"].map(place.read)).toEqual([three("one", 2, 3), "x\n"])
+})
