@@ -224,3 +224,17 @@ test("the changes of a worktree that the user has deleted can still be applied",
   await rpc(lab, "apply", child)
   expect(["f.txt", "made.txt"].map(place.read)).toEqual([three("one", 2, 3), "x\n"])
 })
+
+test.each([true, false])(
+  "an apply that finds a sibling's equal change does not make it the child's (worktrees: %s)",
+  async (worktree) => {
+    const place = await project(lab)
+    const [child, sibling] = [await place.spawn({ worktree }), await place.spawn({ worktree })]
+    await write(child, "same.txt", "x\n")
+    await apply(child)
+    await undo(child)
+    await write(sibling, "same.txt", "x\n")
+    await apply(sibling)
+    expect([await apply(child), await undo(child), place.read("same.txt")]).toEqual([[], [], "x\n"])
+  },
+)

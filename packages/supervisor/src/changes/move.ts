@@ -120,7 +120,7 @@ export function make(logs: Logs, locked: Locks) {
       const to = direct ? yield* replay(from, steps) : undefined
       if (from.data?.kind === "link" && to && !to.data) unlinked.push(file)
       // What an undo took out has come back, as from a stash, and is still the child's own.
-      const back = to?.id === from.id && steps.every(({ edit }) => edit.out === "undo")
+      const back = to?.id === from.id && steps.every(({ edit }) => edit.out === "undo" && edit.missed)
       const onto = to && move.applies && !back ? ((yield* overlaps(from, to, steps)) ? from.id : null) : undefined
       const missed = to?.id === from.id || undefined
       const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out, onto, missed }))
