@@ -48,6 +48,7 @@ const make = Effect.gen(function* () {
   const logs = yield* ChangesLog.make(
     yield* SubagentStorage.make,
     path.join(ChangesTrees.dataFolder(), "subagent-changes"),
+    (sessionID) => Effect.map(family.ancestors(sessionID), (ids) => ids.slice(0, -1)),
   )
   const filesOf = ChangesReport.lister(logs)
   const mover = ChangesMove.make(logs, locked)
@@ -215,16 +216,13 @@ const make = Effect.gen(function* () {
     })
   })
 
+  const forget = (sessionIDs: Iterable<string>) => Effect.flatMap(ChangesHandover.all(logs, sessionIDs), refreshAll)
+
   yield* observer.each({
-    "session.deleted": Effect.fnUntraced(function* ({ data: { sessionID } }) {
+    "session.deleted": ({ data: { sessionID } }) => {
       building.delete(sessionID)
-      const [parentID, above] = yield* family.ancestors(sessionID)
-      if (parentID && above && !family.isDeleted(parentID))
-        yield* SessionObserver.guard(() =>
-          Effect.flatMap(ChangesHandover.toParent(logs, sessionID, parentID), refreshAll),
-        )
-      yield* logs.purge(sessionID)
-    }),
+      return Effect.andThen(watch.settled(sessionID), forget([sessionID]))
+    },
   })
 
   // Another store may share the folder, and its server finishes what is its own.
@@ -258,6 +256,7 @@ const make = Effect.gen(function* () {
     entered: watch.entered,
     refresh,
     refreshAll,
+    forget,
     mark: mover.mark,
     lapsed,
 

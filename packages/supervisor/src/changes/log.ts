@@ -67,6 +67,8 @@ export const Log = Schema.Struct({
   /** It has changes that could not be seen: those of a command, or of a repository inside its worktree. */
   partial: Schema.optional(Schema.Boolean),
   worktree: Schema.optional(Worktree),
+  /** The subagents above it, from its parent up. Nothing else says who they were once it is deleted. */
+  managers: Schema.optional(Schema.Array(Schema.String)),
 })
 export type Log = typeof Log.Type
 
@@ -107,7 +109,11 @@ function copy(folder: string, { id, data }: Content): void {
 }
 
 /** What each child did to files. `folder` gets a copy of each content that an undo or an apply could need. */
-export const make = Effect.fnUntraced(function* (storage: Storage, folder: string) {
+export const make = Effect.fnUntraced(function* (
+  storage: Storage,
+  folder: string,
+  managersOf: (sessionID: string) => Effect.Effect<readonly string[]> = () => Effect.succeed([]),
+) {
   const locked = yield* ChangesLocks.make
 
   const get = (sessionID: string) =>
@@ -126,7 +132,8 @@ export const make = Effect.fnUntraced(function* (storage: Storage, folder: strin
     locked(
       [sessionID],
       Effect.gen(function* () {
-        const log = change(yield* get(sessionID))
+        const changed = change(yield* get(sessionID))
+        const log = { ...changed, managers: changed.managers ?? (yield* managersOf(sessionID)) }
         yield* storage.put(`${sessionID}/changes`, log)
         yield* Cache.set(known, sessionID, log)
       }).pipe(Effect.uninterruptible),

@@ -21,7 +21,7 @@ const wentBefore = (edit: Edit, later?: Edit) =>
 
 /** Without the attempts that were undone before it made another that was. In a worktree, each builds on the last. */
 export function current(sessionID: string, log: Log): Step[] {
-  const last = log.worktree ? undefined : log.edits.findLast(({ out }) => out)
+  const last = log.worktree ? undefined : log.edits.toSorted((a, b) => a.at - b.at).findLast(({ out }) => out)
   return stepsOf(sessionID, log).filter(({ edit }) => !wentBefore(edit, last))
 }
 

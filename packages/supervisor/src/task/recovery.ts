@@ -64,7 +64,7 @@ export const layer = Layer.effectDiscard(
     const ledger = yield* SubagentLedger.Service
     const outbox = yield* SubagentOutbox.Service
     const storage = yield* SubagentStorage.make
-    const { logs, refreshAll } = yield* Changes.Service
+    const { forget, refreshAll } = yield* Changes.Service
     const scope = yield* Effect.scope
     const word = yield* SubagentResults.make
     const forks = yield* PendingForks.make
@@ -152,7 +152,8 @@ export const layer = Layer.effectDiscard(
 
     const sweep = Effect.fnUntraced(function* (ids: Set<string>) {
       if (ids.size > 0) for (const { id } of yield* host.session.list({})) ids.delete(id)
-      for (const id of ids) yield* Effect.andThen(Effect.ignore(logs.purge(id)), storage.clear(`${id}/`))
+      yield* forget(ids)
+      for (const id of ids) yield* storage.clear(`${id}/`)
     })
 
     const all = Effect.gen(function* () {
