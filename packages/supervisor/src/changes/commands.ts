@@ -1,6 +1,6 @@
 export * as ChangesCommands from "./commands.js"
 
-import { posix } from "node:path"
+import { posix, resolve } from "node:path"
 import { Effect } from "effect"
 import { ChangesContent, type Content } from "./content.js"
 import { attempt } from "./error.js"
@@ -14,6 +14,9 @@ const COARSE_MS = 2_000
 
 /** How much of what file tools wrote is remembered, for the steps that are still open. */
 const MAX_KNOWN_BYTES = 32_000_000
+
+/** A longer command is a script, in which a path is as likely to be text. */
+const MAX_WORDS = 40
 
 /** What a file tool of any session, or an undo, did to a file. `at` is when it ended. */
 export type Known = Change & {
@@ -38,6 +41,35 @@ export interface Step {
   readonly runBegan: number
   /** The IDs of the contents that its earlier edits replaced. */
   readonly replaced: readonly string[]
+  /** The permissions that the files which its commands name had before. */
+  readonly modes: Map<string, number>
+}
+
+/** The words of a command, any of which may be a path. */
+export const wordsOf = (command: string): string[] =>
+  [...command.matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)]
+    .slice(0, MAX_WORDS)
+    .map((word) => word[1] ?? word[2] ?? word[0])
+
+const modeOf = (file: string) =>
+  ChangesContent.stat(file).then(
+    (info) => (info?.isFile() ? info.mode : undefined),
+    () => undefined,
+  )
+
+/** Adds to a step's `modes`, since nothing tells what they were once a command has deleted the files. */
+export async function noteModes(
+  { root, modes }: Pick<Step, "root" | "modes">,
+  directory: string,
+  input: unknown,
+): Promise<void> {
+  const { command, workdir } = Object(input) as Record<string, unknown>
+  if (typeof command !== "string") return
+  const from = resolve(await ChangesContent.real(directory), typeof workdir === "string" ? workdir : "")
+  for (const file of wordsOf(command).map((word) => resolve(from, word))) {
+    const mode = ChangesContent.within(root, file) ? await modeOf(file) : undefined
+    if (mode !== undefined) modes.set(await ChangesContent.real(file), mode)
+  }
 }
 
 /** The parts of a file's change during a step that nothing `known` explains, and that a command may have made. */
@@ -118,7 +150,14 @@ export function make(locked: Locks) {
       // It was moved here from where no snapshot saw it. An undo could not put it back, and would delete the only copy.
       const added = gaps.find(({ from }) => from.id === ChangesContent.NONE.id)
       if (added && (yield* attempt(() => madeBefore(file, step.runBegan))) && !seen(added.to)) found.partial = true
-      else found.edits.push(...gaps.map((gap) => ({ ...gap, root: step.root, path, shell: true })))
+      else {
+        const mode = yield* Effect.promise(() => modeOf(file))
+        for (const gap of gaps) {
+          const from = ChangesContent.asPrivateAs(gap.from, step.modes.get(file) ?? mode)
+          const to = ChangesContent.asPrivateAs(gap.to, mode)
+          found.edits.push({ ...gap, from, to, root: step.root, path, shell: true })
+        }
+      }
     }
     return found
   })

@@ -28,6 +28,12 @@ export const of = (kind: Kind, bytes: Buffer, mode: number): Content => ({
   data: { kind, bytes, mode },
 })
 
+/** The content, closed to all whom `mode` does not let read. Git keeps no such thing, and no ID includes it. */
+export const asPrivateAs = (content: Content, mode = 0o777): Content =>
+  content.data
+    ? { ...content, data: { ...content.data, mode: content.data.mode & (0o700 | mode | ((mode & 0o044) >> 2)) } }
+    : content
+
 export const stat = (file: string) =>
   fs.lstat(file).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ENOENT" && error.code !== "ENOTDIR") throw error

@@ -99,7 +99,11 @@ function copy(folder: string, { id, data }: Content): void {
   const file = path.join(folder, id)
   if (!data) return
   const existing = lstatSync(file, { throwIfNoEntry: false })
-  if (existing?.size === data.bytes.length) return
+  if (existing?.size === data.bytes.length) {
+    // Files with equal bytes share a copy, so it is as private as any of them.
+    const mode = existing.mode & (0o700 | data.mode)
+    return existing.isFile() && mode !== (existing.mode & 0o777) ? chmodSync(file, mode) : undefined
+  }
   // Only a kill leaves a short one, and no log names that.
   if (existing) rmSync(file)
   mkdirSync(folder, { recursive: true, mode: 0o700 })

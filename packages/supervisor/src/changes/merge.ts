@@ -32,9 +32,10 @@ export async function merge(current: Content, { from, to }: Change, force = fals
   if (!ours || !base || !theirs) return conflict
   if ([ours, base, theirs].some((side) => side.kind === "link")) return current.id === from.id ? to : conflict
   const bytes = await lines(ours.bytes, base.bytes, theirs.bytes, force)
+  if (!bytes) return conflict
   // Permissions stay as they are now, unless they are part of the change.
   const { kind, mode } = base.kind === theirs.kind ? ours : theirs
-  return bytes ? ChangesContent.of(kind, bytes, mode) : conflict
+  return ChangesContent.asPrivateAs(ChangesContent.of(kind, bytes, mode), ours.mode)
 }
 
 async function lines(ours: Buffer, base: Buffer, theirs: Buffer, force: boolean) {

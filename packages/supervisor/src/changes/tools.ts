@@ -9,15 +9,13 @@ import type { Tool } from "@opencode/schema/tool"
 import { Effect, Exit } from "effect"
 import { SubagentText } from "../text.js"
 import { ToolFailure } from "../tool/failure.js"
+import { ChangesCommands } from "./commands.js"
 import { ChangesContent, type Content } from "./content.js"
 import type { ChangesView } from "./view.js"
 import type { Locks } from "./locks.js"
 import type { Change } from "./merge.js"
 
 const PATCH_HEADER = /^\s*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm
-
-/** A longer command is a script, in which a path is as likely to be text. */
-const MAX_WORDS = 40
 
 /** During a longer command, a person is as likely to have saved the file that it names. */
 const QUICK_MS = 5_000
@@ -185,8 +183,7 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
   ) {
     const view = yield* viewOf(call)
     if (!view || !onlyWrites(input.command ?? "")) return yield* execute
-    const words = [...(input.command ?? "").matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)].slice(0, MAX_WORDS)
-    const named = yield* Effect.promise(() => Promise.all(words.map((word) => look(word[1] ?? word[2] ?? word[0]))))
+    const named = yield* Effect.promise(() => Promise.all(ChangesCommands.wordsOf(input.command ?? "").map(look)))
     // It may copy or move one of them onto another.
     const known = named.every(([file, info]) => view.knows(file, info)) ? named.map(([file]) => file) : []
     const [began, key] = [Date.now(), keyOf(call.sessionID, call.id)]

@@ -42,7 +42,8 @@ export async function placeOf({ directory, project }: Context["location"]): Prom
 interface Step {
   snapshot?: string
   started?: number
-  command?: Place & Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan"> & { background?: boolean }
+  command?: Place &
+    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "modes"> & { background?: boolean }
 }
 
 interface End {
@@ -280,8 +281,10 @@ export const make = Effect.fnUntraced(function* (
             began: now(),
             beganByClock: Date.now(),
             runBegan: registry.get(sessionID)?.run?.id ?? Date.now(),
+            modes: new Map<string, number>(),
           })
           command.background ||= Predicate.hasProperty(input, "background") && input.background === true
+          yield* Effect.promise(() => ChangesCommands.noteModes(command, ctx.location.directory, input))
         }),
       )
     }),
