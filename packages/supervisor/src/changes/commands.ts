@@ -51,12 +51,6 @@ export const wordsOf = (command: string): string[] =>
     .slice(0, MAX_WORDS)
     .map((word) => word[1] ?? word[2] ?? word[0])
 
-const modeOf = (file: string) =>
-  ChangesContent.stat(file).then(
-    (info) => (info?.isFile() ? info.mode : undefined),
-    () => undefined,
-  )
-
 /** Adds to a step's `modes`, since nothing tells what they were once a command has deleted the files. */
 export async function noteModes(
   { root, modes }: Pick<Step, "root" | "modes">,
@@ -65,11 +59,27 @@ export async function noteModes(
 ): Promise<void> {
   const { command, workdir } = Object(input) as Record<string, unknown>
   if (typeof command !== "string") return
-  const from = resolve(await ChangesContent.real(directory), typeof workdir === "string" ? workdir : "")
-  for (const file of wordsOf(command).map((word) => resolve(from, word))) {
-    const mode = ChangesContent.within(root, file) ? await modeOf(file) : undefined
+  let from = resolve(await ChangesContent.real(directory), typeof workdir === "string" ? workdir : "")
+  const words = wordsOf(command)
+  for (const [index, word] of words.entries()) {
+    const file = resolve(from, word)
+    if (words[index - 1] === "cd") from = file
+    const mode = ChangesContent.within(root, file) ? await ChangesContent.modeOf(file) : undefined
     if (mode !== undefined) modes.set(await ChangesContent.real(file), mode)
   }
+}
+
+/** The permissions that these files have now, by path, and by content for a file that has moved there. */
+async function modesNow(root: string, changes: ReadonlyMap<string, Change>) {
+  const [modes, moved] = [new Map<string, number>(), new Map<string, number>()]
+  for (const [path, { to }] of changes) {
+    const mode = to.data && (await ChangesContent.modeOf(ChangesLog.fileOf({ root, path })))
+    if (mode === undefined) continue
+    modes.set(path, mode)
+    // That two files are empty is no sign of a move.
+    if (to.data?.bytes.length) moved.set(to.id, mode & (moved.get(to.id) ?? mode))
+  }
+  return { modes, moved }
 }
 
 /** The parts of a file's change during a step that nothing `known` explains, and that a command may have made. */
@@ -137,6 +147,7 @@ export function make(locked: Locks) {
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
     const left = new Set([...changes.values()].map((change) => change.from.id))
     const seen = familiar([...changes.values()], step.replaced)
+    const { modes, moved } = yield* Effect.promise(() => modesNow(step.root, changes))
     const found = { edits: [] as NewEdit[], partial: false }
     for (const [path, change] of changes) {
       const file = ChangesLog.fileOf({ root: step.root, path })
@@ -151,10 +162,10 @@ export function make(locked: Locks) {
       const added = gaps.find(({ from }) => from.id === ChangesContent.NONE.id)
       if (added && (yield* attempt(() => madeBefore(file, step.runBegan))) && !seen(added.to)) found.partial = true
       else {
-        const mode = yield* Effect.promise(() => modeOf(file))
+        const before = step.modes.get(file) ?? modes.get(path) ?? moved.get(change.from.id)
         for (const gap of gaps) {
-          const from = ChangesContent.asPrivateAs(gap.from, step.modes.get(file) ?? mode)
-          const to = ChangesContent.asPrivateAs(gap.to, mode)
+          const from = ChangesContent.asPrivateAs(gap.from, before)
+          const to = ChangesContent.asPrivateAs(gap.to, modes.get(path))
           found.edits.push({ ...gap, from, to, root: step.root, path, shell: true })
         }
       }

@@ -40,6 +40,12 @@ export const stat = (file: string) =>
     return undefined
   })
 
+export const modeOf = (file: string): Promise<number | undefined> =>
+  fs.lstat(file).then(
+    (info) => (info.isFile() ? info.mode : undefined),
+    () => undefined,
+  )
+
 /** Does not follow a link. As in git, a directory is no content. */
 export const read = async (file: string): Promise<Content> => readAs(file, await stat(file))
 

@@ -179,7 +179,7 @@ export const make = Effect.gen(function* () {
       const byBytes = new Set([...worktree.written, ...(worktree.converted ?? [])])
       const applied = [...new Map(edits.map((edit) => [edit.path, edit])).values()]
         .filter((edit) => !edit.out && byBytes.has(edit.path))
-        .map((edit) => ({ ...edit, from: edit.to }))
+        .map((edit) => ({ ...edit, from: edit.to, modes: { from: edit.modes?.to, to: edit.modes?.to } }))
       const pending = yield* Effect.forEach([...edits.filter((edit) => edit.out), ...(apart ? [] : applied)], (edit) =>
         Effect.zipWith(logs.content(owner, edit.from), logs.content(owner, edit.to), (from, to) => ({
           ...edit,

@@ -17,12 +17,18 @@ import type { Change } from "./merge.js"
 export const Out = Schema.Literals(["undo", "turn", "left", "worktree"])
 export type Out = typeof Out.Type
 
+/** The permissions of a file before and after a change. Files with equal bytes share a copy, so that cannot hold them. */
+export const Modes = Schema.Struct({ from: Schema.optional(Schema.Int), to: Schema.optional(Schema.Int) })
+
+export const modesOf = ({ from, to }: Change): typeof Modes.Type => ({ from: from.data?.mode, to: to.data?.mode })
+
 /** One change to one file. `from` and `to` are the IDs of contents. */
 export const Edit = Schema.Struct({
   root: Schema.String,
   path: Schema.String,
   from: Schema.String,
   to: Schema.String,
+  modes: Schema.optional(Modes),
   at: Schema.Finite,
   /** It happened while a command of the child ran, so someone else may have made it. */
   shell: Schema.optional(Schema.Boolean),
@@ -99,11 +105,7 @@ function copy(folder: string, { id, data }: Content): void {
   const file = path.join(folder, id)
   if (!data) return
   const existing = lstatSync(file, { throwIfNoEntry: false })
-  if (existing?.size === data.bytes.length) {
-    // Files with equal bytes share a copy, so it is as private as any of them.
-    const mode = existing.mode & (0o700 | data.mode)
-    return existing.isFile() && mode !== (existing.mode & 0o777) ? chmodSync(file, mode) : undefined
-  }
+  if (existing?.size === data.bytes.length) return
   // Only a kill leaves a short one, and no log names that.
   if (existing) rmSync(file)
   mkdirSync(folder, { recursive: true, mode: 0o700 })
@@ -165,11 +167,12 @@ export const make = Effect.fnUntraced(function* (
     keep,
 
     /** A copy that is lost or damaged reads as one that was never kept. */
-    content: (sessionID: string, id: string): Effect.Effect<Content> =>
+    content: (sessionID: string, id: string, mode?: number): Effect.Effect<Content> =>
       Effect.sync(() => {
         if (id === ChangesContent.NONE.id || ChangesContent.isUnkept(id)) return { id }
         const { content } = ChangesContent.readNow(path.join(folder, sessionID, id)) ?? {}
-        return content?.id === id ? content : ChangesContent.unkept(id)
+        if (content?.id !== id || !content.data) return ChangesContent.unkept(id)
+        return { id, data: { ...content.data, mode: mode ?? content.data.mode } }
       }),
 
     /** Deletes the copies of a session that is gone. */
@@ -186,7 +189,7 @@ export const make = Effect.fnUntraced(function* (
     ) {
       // On a full disk the edits are still listed, as ones that cannot be undone.
       yield* Effect.ignore(keep(sessionID, edits), { log: true })
-      const added = edits.map((edit) => ({ ...edit, from: edit.from.id, to: edit.to.id }))
+      const added = edits.map((edit) => ({ modes: modesOf(edit), ...edit, from: edit.from.id, to: edit.to.id }))
       yield* update(sessionID, (log) =>
         also(added.length === 0 ? log : { ...log, edits: [...log.edits, ...added], undone: undefined }),
       )

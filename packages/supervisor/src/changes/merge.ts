@@ -33,9 +33,10 @@ export async function merge(current: Content, { from, to }: Change, force = fals
   if ([ours, base, theirs].some((side) => side.kind === "link")) return current.id === from.id ? to : conflict
   const bytes = await lines(ours.bytes, base.bytes, theirs.bytes, force)
   if (!bytes) return conflict
-  // Permissions stay as they are now, unless they are part of the change.
+  // Permissions stay as they are now, unless the change makes the file executable, plain or more private.
   const { kind, mode } = base.kind === theirs.kind ? ours : theirs
-  return ChangesContent.asPrivateAs(ChangesContent.of(kind, bytes, mode), ours.mode)
+  const bound = ours.mode === base.mode ? theirs.mode : ours.mode
+  return ChangesContent.asPrivateAs(ChangesContent.of(kind, bytes, mode), bound)
 }
 
 async function lines(ours: Buffer, base: Buffer, theirs: Buffer, force: boolean) {

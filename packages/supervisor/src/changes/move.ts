@@ -41,7 +41,13 @@ const Mark = Schema.Struct({
 const Journal = Schema.Struct({
   since: Schema.Finite,
   files: Schema.Array(
-    Schema.Struct({ file: Schema.String, from: Schema.String, to: Schema.String, marks: Schema.Array(Mark) }),
+    Schema.Struct({
+      file: Schema.String,
+      from: Schema.String,
+      to: Schema.String,
+      modes: Schema.optional(ChangesLog.Modes),
+      marks: Schema.Array(Mark),
+    }),
   ),
 })
 
@@ -168,7 +174,12 @@ export function make(logs: Logs, locked: Locks) {
   const commit = Effect.fnUntraced(function* ({ sessionID, since }: Move, writes: readonly Write[]) {
     yield* logs.keep(sessionID, writes)
     for (const write of writes) yield* keepOnto(write, write.marks)
-    const files = writes.map((write) => ({ ...write, from: write.from.id, to: write.to.id }))
+    const files = writes.map((write) => ({
+      ...write,
+      from: write.from.id,
+      to: write.to.id,
+      modes: ChangesLog.modesOf(write),
+    }))
     yield* journal(sessionID, ChangesContent.of("file", Buffer.from(JSON.stringify({ since, files })), 0o600))
     for (const [index, write] of writes.entries()) {
       const failure = yield* attempt(() => settle(write.file, write, since)).pipe(
@@ -194,7 +205,8 @@ export function make(logs: Logs, locked: Locks) {
       const { since, files } = yield* Schema.decodeUnknownEffect(Schema.fromJsonString(Journal))(stored)
       const done: Write[] = []
       for (const each of files) {
-        const [from, to] = [yield* logs.content(sessionID, each.from), yield* logs.content(sessionID, each.to)]
+        const from = yield* logs.content(sessionID, each.from, each.modes?.from)
+        const to = yield* logs.content(sessionID, each.to, each.modes?.to)
         // A file that has changed in a conflicting way since then stays as it is, and its edits keep their marks.
         if (yield* Effect.promise(() => settle(each.file, { from, to }, since).catch(ignore)))
           done.push({ ...each, from, to })

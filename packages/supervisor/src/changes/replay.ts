@@ -23,7 +23,11 @@ export function make(logs: Logs) {
   const whole = Effect.fnUntraced(function* (current: Content, steps: readonly Step[]) {
     const owners = new Map(steps.flatMap(({ sessionID, edit }) => [edit.from, edit.to].map((id) => [id, sessionID])))
     const changes = inOrder(steps).map(({ edit, out }) => (out ? { from: edit.to, to: edit.from } : edit))
-    const load = (id: string) => logs.content(owners.get(id)!, id)
+    // A content that a worktree's edit starts from has no mode of its own, and an edit before it tells.
+    const modes = new Map<string, number | undefined>()
+    for (const { edit } of steps)
+      for (const side of ["from", "to"] as const) modes.set(edit[side], modes.get(edit[side]) ?? edit.modes?.[side])
+    const load = (id: string) => logs.content(owners.get(id)!, id, modes.get(id))
     let content = current
     for (const ids of ChangesMerge.joined(changes)) {
       const change = { from: yield* load(ids.from), to: yield* load(ids.to) }

@@ -88,7 +88,11 @@ export async function since(worktree: Worktree, written: ReadonlySet<string>, ed
     const id = logged.get(file)?.at(-1)?.to
     const from = id ? { id } : (seen?.from ?? base.get(file)?.to)
     if (!from || !to) continue
-    if (from.id !== to.id) changes.set(file, { from, to })
+    if (from.id !== to.id) {
+      // A checkout does not have the permissions of the project's own file.
+      const mode = await ChangesContent.modeOf(path.join(worktree.origin, file))
+      changes.set(file, { from: ChangesContent.asPrivateAs(from, mode), to: ChangesContent.asPrivateAs(to, mode) })
+    }
     if (seen && seen.to.id !== to.id && !written.has(file)) converted.add(file)
   }
   return { tree, partial, changes, converted: [...converted] }
