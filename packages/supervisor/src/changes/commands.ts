@@ -1,12 +1,13 @@
 export * as ChangesCommands from "./commands.js"
 
-import { posix, resolve } from "node:path"
+import { posix } from "node:path"
 import { Effect } from "effect"
 import { ChangesContent, type Content } from "./content.js"
 import { attempt } from "./error.js"
 import type { Locks } from "./locks.js"
 import { ChangesLog, type NewEdit } from "./log.js"
 import type { Change } from "./merge.js"
+import { ChangesModes } from "./modes.js"
 import { ChangesTrees } from "./trees.js"
 
 /** The times of files are this coarse on some file systems. */
@@ -14,9 +15,6 @@ const COARSE_MS = 2_000
 
 /** How much of what file tools wrote is remembered, for the steps that are still open. */
 const MAX_KNOWN_BYTES = 32_000_000
-
-/** A longer command is a script, in which a path is as likely to be text. */
-const MAX_WORDS = 40
 
 /** What a file tool of any session, or an undo, did to a file. `at` is when it ended. */
 export type Known = Change & {
@@ -26,9 +24,8 @@ export type Known = Change & {
 }
 
 /** A step in which a child ran a command, with the snapshots that opencode took around it. */
-export interface Step {
+export interface Step extends ChangesModes.Named {
   readonly projectID: string
-  readonly root: string
   readonly trees: Change<string>
   readonly files: readonly string[]
   readonly started: number
@@ -41,45 +38,6 @@ export interface Step {
   readonly runBegan: number
   /** The IDs of the contents that its earlier edits replaced. */
   readonly replaced: readonly string[]
-  /** The permissions that the files which its commands name had before. */
-  readonly modes: Map<string, number>
-}
-
-/** The words of a command, any of which may be a path. */
-export const wordsOf = (command: string): string[] =>
-  [...command.matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)]
-    .slice(0, MAX_WORDS)
-    .map((word) => word[1] ?? word[2] ?? word[0])
-
-/** Adds to a step's `modes`, since nothing tells what they were once a command has deleted the files. */
-export async function noteModes(
-  { root, modes }: Pick<Step, "root" | "modes">,
-  directory: string,
-  input: unknown,
-): Promise<void> {
-  const { command, workdir } = Object(input) as Record<string, unknown>
-  if (typeof command !== "string") return
-  let from = resolve(await ChangesContent.real(directory), typeof workdir === "string" ? workdir : "")
-  const words = wordsOf(command)
-  for (const [index, word] of words.entries()) {
-    const file = resolve(from, word)
-    if (words[index - 1] === "cd") from = file
-    const mode = ChangesContent.within(root, file) ? await ChangesContent.modeOf(file) : undefined
-    if (mode !== undefined) modes.set(await ChangesContent.real(file), mode)
-  }
-}
-
-/** The permissions that these files have now, by path, and by content for a file that has moved there. */
-async function modesNow(root: string, changes: ReadonlyMap<string, Change>) {
-  const [modes, moved] = [new Map<string, number>(), new Map<string, number>()]
-  for (const [path, { to }] of changes) {
-    const mode = to.data && (await ChangesContent.modeOf(ChangesLog.fileOf({ root, path })))
-    if (mode === undefined) continue
-    modes.set(path, mode)
-    // That two files are empty is no sign of a move.
-    if (to.data?.bytes.length) moved.set(to.id, mode & (moved.get(to.id) ?? mode))
-  }
-  return { modes, moved }
 }
 
 /** The parts of a file's change during a step that nothing `known` explains, and that a command may have made. */
@@ -147,7 +105,7 @@ export function make(locked: Locks) {
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
     const left = new Set([...changes.values()].map((change) => change.from.id))
     const seen = familiar([...changes.values()], step.replaced)
-    const { modes, moved } = yield* Effect.promise(() => modesNow(step.root, changes))
+    const withModes = yield* Effect.promise(() => ChangesModes.after(step, changes))
     const found = { edits: [] as NewEdit[], partial: false }
     for (const [path, change] of changes) {
       const file = ChangesLog.fileOf({ root: step.root, path })
@@ -161,14 +119,7 @@ export function make(locked: Locks) {
       // It was moved here from where no snapshot saw it. An undo could not put it back, and would delete the only copy.
       const added = gaps.find(({ from }) => from.id === ChangesContent.NONE.id)
       if (added && (yield* attempt(() => madeBefore(file, step.runBegan))) && !seen(added.to)) found.partial = true
-      else {
-        const before = step.modes.get(file) ?? modes.get(path) ?? moved.get(change.from.id)
-        for (const gap of gaps) {
-          const from = ChangesContent.asPrivateAs(gap.from, before)
-          const to = ChangesContent.asPrivateAs(gap.to, modes.get(path))
-          found.edits.push({ ...gap, from, to, root: step.root, path, shell: true })
-        }
-      }
+      else found.edits.push(...gaps.map((gap) => ({ ...withModes(path, gap), root: step.root, path, shell: true })))
     }
     return found
   })

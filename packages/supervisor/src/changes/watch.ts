@@ -14,6 +14,7 @@ import { attempt } from "./error.js"
 import type { Locks } from "./locks.js"
 import { ChangesLog, type Logs } from "./log.js"
 import type { Change } from "./merge.js"
+import { ChangesModes } from "./modes.js"
 import { ChangesTools } from "./tools.js"
 import { ChangesView } from "./view.js"
 
@@ -284,7 +285,7 @@ export const make = Effect.fnUntraced(function* (
             modes: new Map<string, number>(),
           })
           command.background ||= Predicate.hasProperty(input, "background") && input.background === true
-          yield* Effect.promise(() => ChangesCommands.noteModes(command, ctx.location.directory, input))
+          yield* Effect.promise(() => ChangesModes.before(command, ctx.location.directory, input))
         }),
       )
     }),
