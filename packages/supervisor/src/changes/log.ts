@@ -20,7 +20,13 @@ export type Out = typeof Out.Type
 /** The permissions of a file before and after a change. Files with equal bytes share a copy, so that cannot hold them. */
 export const Modes = Schema.Struct({ from: Schema.optional(Schema.Int), to: Schema.optional(Schema.Int) })
 
-export const modesOf = ({ from, to }: Change): typeof Modes.Type => ({ from: from.data?.mode, to: to.data?.mode })
+/** A change as it is stored, with IDs for its contents. One that is copied from another log keeps its `modes`. */
+export const stored = <T extends Change>({ from, to, ...rest }: T) => ({
+  modes: { from: from.data?.mode, to: to.data?.mode },
+  ...rest,
+  from: from.id,
+  to: to.id,
+})
 
 /** One change to one file. `from` and `to` are the IDs of contents. */
 export const Edit = Schema.Struct({
@@ -118,7 +124,7 @@ function copy(folder: string, { id, data }: Content): void {
 export const make = Effect.fnUntraced(function* (
   storage: Storage,
   folder: string,
-  managersOf: (sessionID: string) => Effect.Effect<readonly string[]> = () => Effect.succeed([]),
+  managersOf: (sessionID: string) => Effect.Effect<readonly string[]>,
 ) {
   const locked = yield* ChangesLocks.make
 
@@ -189,7 +195,7 @@ export const make = Effect.fnUntraced(function* (
     ) {
       // On a full disk the edits are still listed, as ones that cannot be undone.
       yield* Effect.ignore(keep(sessionID, edits), { log: true })
-      const added = edits.map((edit) => ({ modes: modesOf(edit), ...edit, from: edit.from.id, to: edit.to.id }))
+      const added = edits.map(stored)
       yield* update(sessionID, (log) =>
         also(added.length === 0 ? log : { ...log, edits: [...log.edits, ...added], undone: undefined }),
       )

@@ -174,12 +174,7 @@ export function make(logs: Logs, locked: Locks) {
   const commit = Effect.fnUntraced(function* ({ sessionID, since }: Move, writes: readonly Write[]) {
     yield* logs.keep(sessionID, writes)
     for (const write of writes) yield* keepOnto(write, write.marks)
-    const files = writes.map((write) => ({
-      ...write,
-      from: write.from.id,
-      to: write.to.id,
-      modes: ChangesLog.modesOf(write),
-    }))
+    const files = writes.map(ChangesLog.stored)
     yield* journal(sessionID, ChangesContent.of("file", Buffer.from(JSON.stringify({ since, files })), 0o600))
     for (const [index, write] of writes.entries()) {
       const failure = yield* attempt(() => settle(write.file, write, since)).pipe(

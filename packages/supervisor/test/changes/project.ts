@@ -64,7 +64,7 @@ export async function project(files = {}) {
       ),
   }
   const run = (effect) => Effect.runPromise(Scope.provide(effect, Scope.makeUnsafe()))
-  const logs = await run(ChangesLog.make(storage, path.join(base, "copies")))
+  const logs = await run(ChangesLog.make(storage, path.join(base, "copies"), () => Effect.succeed([])))
   const move = ChangesMove.make(logs, await run(ChangesLocks.make))
   const clock = { now: 0 }
   const since = Date.now()
