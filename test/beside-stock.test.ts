@@ -83,10 +83,10 @@ describe("beside stock opencode of the same release", () => {
     await lab.run(["service", "restart"], theirs).finally(() => process.kill(pid, "SIGCONT"))
     await tui.shows(/service\s+restart/)
 
+    const stocks = registered(lab).pid
     lab.model.respond((step) => {
       if (registered(lab).pid !== stocks) step.text("Found it.").end()
     }, child.id)
-    const stocks = registered(lab).pid
     await lab.run(["service", "restart"], ours)
     await lab.model.requests.until(() => root.requests().some((request) => request.news.includes("Found it.")))
     await tui.hides(/service\s+restart/)

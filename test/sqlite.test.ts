@@ -40,7 +40,7 @@ function queriesOf(path, source) {
     if (query) used.add(query)
     return query ? text(query) : isHelper(node, "in") && node.arguments.length === 1 ? "(?)" : "?"
   }
-  const text = (query) => {
+  function text(query) {
     const template = query.template ?? query.arguments[0]
     if (!ts.isTemplateExpression(template)) return ts.isStringLiteralLike(template) ? template.text : template.getText()
     return (

@@ -24,12 +24,6 @@ async function failed(parent, description, status = 400) {
   return child
 }
 
-async function asking(description, command) {
-  const child = await root.spawn({ description, background: true })
-  const ran = child.call("shell", { command })
-  return Object.assign(child, { ran, asked: await child.ask() })
-}
-
 // These two went wrong before the server and the TUI started.
 const { root: earlier, directory } = await project(lab)
 const refused = await failed(earlier, "Refused", 401)
@@ -43,6 +37,12 @@ const tui = attach(lab, root, { cols: 80, rows: 24, env: { OPENTUI_NOTIFICATION_
 afterAll(() => tui.close())
 const calls = []
 tui.emulator.parser.registerOscHandler(777, (text) => calls.push(text) > 0)
+
+async function asking(description, command) {
+  const child = await root.spawn({ description, background: true })
+  const ran = child.call("shell", { command })
+  return Object.assign(child, { ran, asked: await child.ask() })
+}
 
 function press(keys, shown) {
   tui.type(keys)
