@@ -1,7 +1,7 @@
 import fs from "node:fs"
 import { expect, test } from "vitest"
-import { sharedLab } from "#lab/vitest"
-import { edit, project, rpc, shell } from "./support"
+import { ownLab, sharedLab } from "#lab/vitest"
+import { edit, project, rpc, shell, write } from "./support"
 
 const lab = await sharedLab()
 
@@ -32,6 +32,9 @@ test.each([
   ["rm 'certs/my key'", "mkdir -p certs; echo other > 'certs/my key'"],
   ["chmod 700 plain.txt; chmod 600 run.sh"],
   ["mv plain.txt moved && chmod 600 moved"],
+  ["rm -r certs *.txt *.sh"],
+  ["git rm -rqf ."],
+  ['for key in certs/*; do echo other > new && mv new "$key"; done'],
 ])("files have their permissions again after the undo of %j", async (...calls) => {
   const { place, now, child } = await withFiles(FILES)
   for (const call of calls) {
@@ -67,4 +70,90 @@ test("a private file stays so when what was done to it in a worktree is applied 
   expect([place.read("certs/my key"), now(["tool"])]).toEqual([undefined, { tool: "700" }])
   await undo(child)
   expect(now()).toEqual({ ...FILES, tool: "600" })
+})
+
+const FOLDERS = { "a/secret": "700", "a/secret/open": "755", "a/secret/open/f": "644", a: "755", team: "750" }
+
+async function withFolders(input) {
+  const made = await withFiles({ "a/secret/open/f": "644", "team/g": "644" }, input)
+  for (const [file, mode] of Object.entries(FOLDERS)) fs.chmodSync(made.place.at(file), mode)
+  return made
+}
+
+test.each(["rm -r a team", "mv a/secret moved; rm -r t*"])(
+  "folders have their permissions again after the undo of %j",
+  async (command) => {
+    const { now, child } = await withFolders()
+    await shell(child, command)
+    await undo(child)
+    expect(now(Object.keys(FOLDERS))).toEqual(FOLDERS)
+  },
+)
+
+test.each([
+  ["a command", false],
+  ["a tool", false],
+  ["a command", true],
+])("an apply makes a folder as private as it was when %s filled it (worktree: %s)", async (by, worktree) => {
+  const { place, now, child } = await withFiles(FILES, { worktree })
+  await shell(child, "mkdir -m 700 vault")
+  await (by === "a tool" ? write(child, "vault/new", "text\n") : shell(child, "echo text > vault/new"))
+  if (worktree) await rpc(lab, "apply", child)
+  await undo(child)
+  fs.rmSync(place.at("vault"), { recursive: true, force: true })
+  await rpc(lab, "apply", child)
+  expect(now(["vault"])).toEqual({ vault: "700" })
+})
+
+test("files that git does not track have their permissions again, also those that siblings have just made", async () => {
+  const { place, now, child: sibling } = await withFiles({})
+  place.write("key", "secret\n")
+  fs.chmodSync(place.at("key"), "600")
+  await shell(sibling, "echo one > commanded; chmod 640 commanded")
+  await rpc(lab, "changes", sibling)
+  await write(sibling, "written", "two\n")
+  const before = now(["key", "commanded", "written"])
+  const child = await place.spawn()
+  await shell(child, "git clean -fq")
+  await undo(child)
+  expect(now(Object.keys(before))).toEqual(before)
+})
+
+test("a file whose permissions nobody saw comes back private", async () => {
+  const { place, now, child } = await withFiles({ key: "600" })
+  const step = await child.step()
+  fs.rmSync(place.at("key"))
+  step.call("shell", { command: "true" }).end()
+  await child.step()
+  await undo(child)
+  expect(now()).toEqual({ key: "600" })
+})
+
+test("an undo that a kill cuts short leaves nothing more open than it was", async () => {
+  const lab = await ownLab()
+  const names = [...Array.from({ length: 200 }, (_, index) => `files/${index}.txt`), "secret/key"]
+  const place = await project(lab, Object.fromEntries(names.map((name) => [name, "text\n"])))
+  const modes = { secret: 0o700, "secret/key": 0o600 }
+  for (const [file, mode] of Object.entries(modes)) fs.chmodSync(place.at(file), mode)
+  const child = await place.spawn()
+  await shell(child, "rm -r files/* secret")
+  await child.finish()
+  await place.root.notice(child)
+
+  const watcher = fs.watch(place.at("files"), (_, name) => name.endsWith(".txt") && void lab.server.kill())
+  await rpc(lab, "undo", child, { agreed: names }).catch(() => {})
+  watcher.close()
+  await lab.restart()
+  await lab.poll("the undo to be finished", async () => (await child.record()).changes.undone)
+  for (const [file, mode] of Object.entries(modes)) expect(fs.statSync(place.at(file)).mode & 0o777).toBe(mode)
+})
+
+test("a project is surveyed only if opencode takes snapshots of it", async () => {
+  const lab = await ownLab({ serve: false })
+  await lab.serve({ env: { GIT_TRACE: lab.sandbox.path("~/git.log") } })
+  async function surveyed(config) {
+    await shell(await (await project(lab, { f: "text\n" }, { config })).spawn(), "true")
+    return lab.sandbox.read("~/git.log").includes("ls-files -z --cached --others")
+  }
+  expect([await surveyed({ snapshots: false }), await surveyed({})]).toEqual([false, true])
 })

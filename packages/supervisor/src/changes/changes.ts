@@ -18,6 +18,7 @@ import { ChangesHandover } from "./handover.js"
 import { ChangesLocks } from "./locks.js"
 import { ChangesLog } from "./log.js"
 import type { Change } from "./merge.js"
+import { ChangesModes } from "./modes.js"
 import { ChangesMove, type Step } from "./move.js"
 import { ChangesNotice } from "./notice.js"
 import { ChangesPlan } from "./plan.js"
@@ -56,9 +57,19 @@ const make = Effect.gen(function* () {
   const building = new Set<string>()
 
   /** These changes, as edits that are only in a worktree. */
-  const pendingIn = ({ origin }: ChangesLog.Worktree, changes: ReadonlyMap<string, Change>): ChangesLog.NewEdit[] => {
+  const pendingIn = (
+    { origin, directory }: ChangesLog.Worktree,
+    changes: ReadonlyMap<string, Change>,
+  ): ChangesLog.NewEdit[] => {
     const at = watch.now()
-    return [...changes].map(([path, change]) => ({ ...change, root: origin, path, at, out: "worktree" }))
+    return [...changes].map(([path, change]) => ({
+      ...change,
+      root: origin,
+      path,
+      at,
+      out: "worktree",
+      folders: ChangesModes.foldersNow(path, origin, directory),
+    }))
   }
 
   /** Logs what has changed in a child's worktree since the last time, whoever changed it. */

@@ -7,7 +7,7 @@ import { attempt } from "./error.js"
 import type { Locks } from "./locks.js"
 import { ChangesLog, type NewEdit } from "./log.js"
 import type { Change } from "./merge.js"
-import { ChangesModes } from "./modes.js"
+import type { ChangesModes } from "./modes.js"
 import { ChangesTrees } from "./trees.js"
 
 /** The times of files are this coarse on some file systems. */
@@ -24,7 +24,7 @@ export type Known = Change & {
 }
 
 /** A step in which a child ran a command, with the snapshots that opencode took around it. */
-export interface Step extends ChangesModes.Named {
+export interface Step extends ChangesModes.Before {
   readonly projectID: string
   readonly trees: Change<string>
   readonly files: readonly string[]
@@ -87,7 +87,7 @@ function familiar(changes: readonly Change[], replaced: readonly string[]) {
 }
 
 /** Works out what changed while a child's commands ran, without looking at the project again. */
-export function make(locked: Locks) {
+export function make(locked: Locks, modes: ChangesModes.Interface) {
   const known: (Known & { readonly file: string })[] = []
   const size = ({ from, to }: Change) => (from.data?.bytes.length ?? 0) + (to.data?.bytes.length ?? 0)
   const total = { bytes: 0 }
@@ -105,7 +105,7 @@ export function make(locked: Locks) {
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
     const left = new Set([...changes.values()].map((change) => change.from.id))
     const seen = familiar([...changes.values()], step.replaced)
-    const withModes = yield* Effect.promise(() => ChangesModes.after(step, changes))
+    const withModes = yield* Effect.promise(() => modes.after(step, changes))
     const found = { edits: [] as NewEdit[], partial: false }
     for (const [path, change] of changes) {
       const file = ChangesLog.fileOf({ root: step.root, path })

@@ -40,11 +40,15 @@ export const stat = (file: string) =>
     return undefined
   })
 
-export const modeOf = (file: string): Promise<number | undefined> =>
-  fs.lstat(file).then(
-    (info) => (info.isFile() ? info.mode : undefined),
-    () => undefined,
-  )
+/** The permissions of a file or a folder, if it can be looked at. A link has none. */
+export function modeOf(file: string): number | undefined {
+  try {
+    const info = lstatSync(file, { throwIfNoEntry: false })
+    return info && !info.isSymbolicLink() ? info.mode & 0o777 : undefined
+  } catch {
+    return undefined
+  }
+}
 
 /** Does not follow a link. As in git, a directory is no content. */
 export const read = async (file: string): Promise<Content> => readAs(file, await stat(file))
@@ -77,14 +81,22 @@ async function removeEmpty(directory: string): Promise<void> {
   await fs.rmdir(directory)
 }
 
-/** Replaces a file in one step, so that a kill leaves the old content or the new. */
-export async function write(file: string, { data }: Content): Promise<void> {
+async function makeFolder(directory: string, [mode = 0o777, ...above]: readonly number[]): Promise<void> {
+  if (above.length > 0) await makeFolder(path.dirname(directory), above)
+  await fs.mkdir(directory, { recursive: true, mode: mode | 0o700 })
+}
+
+/**
+ * Replaces a file in one step, so that a kill leaves the old content or the new. `folders` has the permissions for those
+ * above it that are missing, nearest first.
+ */
+export async function write(file: string, { data }: Content, folders: readonly number[] = []): Promise<void> {
   const draft = path.join(path.dirname(file), ".opencode-supervise.tmp")
   const existing = await stat(file)
   if (await stat(draft)) await fs.unlink(draft)
   if (!data) return existing && !existing.isDirectory() ? fs.unlink(file) : undefined
   if (existing?.isDirectory()) await removeEmpty(file)
-  await fs.mkdir(path.dirname(file), { recursive: true })
+  await makeFolder(path.dirname(file), folders)
   if (data.kind === "link") await fs.symlink(data.bytes, draft)
   else await fs.writeFile(draft, data.bytes, { mode: data.mode }).then(() => fs.chmod(draft, data.mode))
   await fs.rename(draft, file)

@@ -35,6 +35,8 @@ export const Edit = Schema.Struct({
   from: Schema.String,
   to: Schema.String,
   modes: Schema.optional(Modes),
+  /** The permissions of the folders above it, nearest first, if one of them is private. */
+  folders: Schema.optional(Schema.Array(Schema.Int)),
   at: Schema.Finite,
   /** It happened while a command of the child ran, so someone else may have made it. */
   shell: Schema.optional(Schema.Boolean),

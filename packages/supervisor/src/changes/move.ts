@@ -46,6 +46,7 @@ const Journal = Schema.Struct({
       from: Schema.String,
       to: Schema.String,
       modes: Schema.optional(ChangesLog.Modes),
+      folders: ChangesLog.Edit.fields.folders,
       marks: Schema.Array(Mark),
     }),
   ),
@@ -53,7 +54,7 @@ const Journal = Schema.Struct({
 
 type Marks = readonly (typeof Mark.Type)[]
 
-type Write = Change & { readonly file: string; readonly marks: Marks }
+type Write = Change & Pick<Edit, "folders"> & { readonly file: string; readonly marks: Marks }
 
 export const named = (paths: readonly string[], limit = 20): string =>
   [
@@ -78,12 +79,12 @@ async function prune(directory: string, since: number): Promise<void> {
 const ignore = () => {}
 
 /** Makes a change to a file as it is now. False if the two conflict. */
-async function settle(file: string, change: Change, since: number) {
+async function settle({ file, folders, ...change }: Omit<Write, "marks">, since: number) {
   if (!(await ChangesContent.isDirect(file))) return false
   const current = await ChangesContent.read(file)
   const merged = await ChangesMerge.merge(current, change)
   if (!merged || merged.id === current.id) return merged !== undefined
-  await ChangesContent.write(file, merged)
+  await ChangesContent.write(file, merged, folders)
   if (!merged.data) await prune(path.dirname(file), since)
   return true
 }
@@ -130,7 +131,8 @@ export function make(logs: Logs, locked: Locks) {
       const onto = to && move.applies && !back ? ((yield* overlaps(from, to, steps)) ? from.id : null) : undefined
       const missed = to?.id === from.id || undefined
       const marks = steps.map(({ sessionID, index, out }) => ({ sessionID, index, out, onto, missed }))
-      if (to) writes.push({ file, from, to, marks })
+      const folders = steps.find(({ edit }) => edit.folders)?.edit.folders
+      if (to) writes.push({ file, from, to, folders, marks })
       else conflicts.push(steps[0]!.edit.path)
     }
     if (conflicts.length > 0)
@@ -177,12 +179,12 @@ export function make(logs: Logs, locked: Locks) {
     const files = writes.map(ChangesLog.stored)
     yield* journal(sessionID, ChangesContent.of("file", Buffer.from(JSON.stringify({ since, files })), 0o600))
     for (const [index, write] of writes.entries()) {
-      const failure = yield* attempt(() => settle(write.file, write, since)).pipe(
+      const failure = yield* attempt(() => settle(write, since)).pipe(
         Effect.match({ onSuccess: (done) => (done ? undefined : "it has just changed"), onFailure: (e) => e.message }),
       )
       if (!failure) continue
-      for (const { file, from, to } of writes.slice(0, index).toReversed())
-        yield* attempt(() => settle(file, { from: to, to: from }, since))
+      for (const each of writes.slice(0, index).toReversed())
+        yield* attempt(() => settle({ ...each, from: each.to, to: each.from }, since))
       yield* finish(sessionID, [])
       return yield* new ChangesError({
         message: `No file was changed, because ${named([write.file])} could not be written: ${failure}. Mend that, and try again.`,
@@ -203,7 +205,7 @@ export function make(logs: Logs, locked: Locks) {
         const from = yield* logs.content(sessionID, each.from, each.modes?.from)
         const to = yield* logs.content(sessionID, each.to, each.modes?.to)
         // A file that has changed in a conflicting way since then stays as it is, and its edits keep their marks.
-        if (yield* Effect.promise(() => settle(each.file, { from, to }, since).catch(ignore)))
+        if (yield* Effect.promise(() => settle({ ...each, from, to }, since).catch(ignore)))
           done.push({ ...each, from, to })
       }
       yield* finish(sessionID, done)

@@ -44,7 +44,7 @@ interface Step {
   snapshot?: string
   started?: number
   command?: Place &
-    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "modes"> & { background?: boolean }
+    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named"> & { background?: boolean }
 }
 
 interface End {
@@ -67,7 +67,8 @@ export const make = Effect.fnUntraced(function* (
   const observer = yield* SessionObserver.Service
   const registry = yield* RunRegistry.Service
   const fork = yield* FiberSet.makeRuntime()
-  const commands = ChangesCommands.make(locked)
+  const modes = ChangesModes.make()
+  const commands = ChangesCommands.make(locked, modes)
   const views = new Map<string, ChangesView.View>()
   const authors = new Map<string, { readonly sessionID?: string; readonly id: string }>()
   /** By session and then by message, for the children that are running. */
@@ -98,6 +99,7 @@ export const make = Effect.fnUntraced(function* (
     const at = now()
     if (views.size + steps.size > 0) authors.set(file, { sessionID, id: change.to.id })
     if (steps.size > 0) commands.note(file, { ...change, at })
+    modes.saw(file)
     return at
   }
 
@@ -135,7 +137,8 @@ export const make = Effect.fnUntraced(function* (
     const path = ChangesContent.within(root, file)
     if (!path || !(yield* isChild(sessionID))) return
     const { worktree, edits } = yield* logs.recent(sessionID)
-    if (worktree?.directory !== root) yield* logs.add(sessionID, [{ ...change, root, path, at }])
+    if (worktree?.directory !== root)
+      yield* logs.add(sessionID, [{ ...change, root, path, at, folders: ChangesModes.foldersNow(path, root) }])
     else if (!worktree.written.includes(path))
       yield* logs.update(sessionID, (log) => ({
         ...log,
@@ -211,7 +214,7 @@ export const make = Effect.fnUntraced(function* (
     if (data.finish === "stop") count(data.sessionID)
   }
 
-  const tidy = () => steps.size + recording.size === 0 && commands.clear()
+  const tidy = () => steps.size + recording.size === 0 && [commands, modes].forEach((each) => each.clear())
   const runEnded = ({ data }: { readonly data: { readonly sessionID: string } }) => {
     count(data.sessionID)
     if (steps.delete(data.sessionID)) tidy()
@@ -277,15 +280,21 @@ export const make = Effect.fnUntraced(function* (
       yield* ctx.tool.hook("execute.before", ({ tool, sessionID, messageID, input }) =>
         Effect.gen(function* () {
           if (HARMLESS.test(tool) || !(yield* isChild(sessionID))) return
-          const command = (stepOf(sessionID, messageID).command ??= {
+          const step = stepOf(sessionID, messageID)
+          const command = (step.command ??= {
             ...place,
             began: now(),
             beganByClock: Date.now(),
             runBegan: registry.get(sessionID)?.run?.id ?? Date.now(),
-            modes: new Map<string, number>(),
+            named: new Map<string, number>(),
           })
           command.background ||= Predicate.hasProperty(input, "background") && input.background === true
-          yield* Effect.promise(() => ChangesModes.before(command, ctx.location.directory, input))
+          // Without snapshots nothing is recorded, and they may be off because the project is huge.
+          if (step.started !== undefined && !step.snapshot) return
+          const survey = attempt(() => modes.before(command, ctx.location.directory, input))
+          // The changes in a child's own worktree are read from its files.
+          const own = Effect.map(logs.recent(sessionID), ({ worktree }) => worktree?.directory === place.root)
+          yield* SessionObserver.guard(() => Effect.flatMap(own, (is) => (is ? Effect.void : survey)))
         }),
       )
     }),

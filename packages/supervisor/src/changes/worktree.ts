@@ -90,7 +90,7 @@ export async function since(worktree: Worktree, written: ReadonlySet<string>, ed
     if (!from || !to) continue
     if (from.id !== to.id) {
       // A checkout does not have the permissions of the project's own file.
-      const mode = await ChangesContent.modeOf(path.join(worktree.origin, file))
+      const mode = ChangesContent.modeOf(path.join(worktree.origin, file))
       changes.set(file, { from: ChangesContent.asPrivateAs(from, mode), to: ChangesContent.asPrivateAs(to, mode) })
     }
     if (seen && seen.to.id !== to.id && !written.has(file)) converted.add(file)
