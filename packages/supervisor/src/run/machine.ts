@@ -19,7 +19,6 @@ export type Input =
   | { readonly type: "tick" }
 
 function transition(info: RunState.Info, input: Input, now: RunState.Now): RunState.Info {
-  if (RunProgress.isInput(input)) return RunProgress.advance(info, input, now)
   if (input.type === "noted") return info.run ? { ...info, run: { ...info.run, ...input.run } } : info
   if (input.type === "connected") return info.run ? { ...info, run: { ...info.run, connectedAt: now.awake } } : info
   if (input.type === "changed") return { ...info, ...input.session }

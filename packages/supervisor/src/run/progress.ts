@@ -48,28 +48,6 @@ export type Input =
 /** How many characters of its latest text are kept, for `saying`. */
 const SAID = 300
 
-const INPUTS: Record<Input["type"], true> = {
-  request: true,
-  "step-started": true,
-  compacting: true,
-  rescued: true,
-  requeued: true,
-  "part-started": true,
-  output: true,
-  "text-ended": true,
-  streamed: true,
-  "step-ended": true,
-  retry: true,
-  "call-started": true,
-  "call-ran": true,
-  "call-progressed": true,
-  "call-ended": true,
-  asked: true,
-  answered: true,
-}
-
-export const isInput = (input: { readonly type: string }): input is Input => input.type in INPUTS
-
 export const start = (id: number): RunState.Whole<RunState.Run> => ({
   id,
   calls: [],

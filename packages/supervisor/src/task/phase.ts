@@ -134,7 +134,7 @@ function settle(info: Info, at: number): Info {
   return release({ ...stopped, stop: undefined })
 }
 
-export function step(info: Info, input: Input, now: RunState.Now): Info {
+export function step(info: Info, input: Input | RunProgress.Input, now: RunState.Now): Info {
   const open = Task.open(info)
   switch (input.type) {
     case "launched": {
@@ -218,5 +218,8 @@ export function step(info: Info, input: Input, now: RunState.Now): Info {
       }
       return settle(open ? conclude(gone, { how: "interrupted" }, now.wall) : gone, now.wall)
     }
+    // All else happens inside a run, and changes no phase.
+    default:
+      return RunProgress.advance(info, input, now)
   }
 }
