@@ -3,8 +3,8 @@ export * as SubagentSpill from "./spill.js"
 import { Effect } from "effect"
 import { createHash } from "node:crypto"
 import { mkdir, writeFile } from "node:fs/promises"
-import { homedir } from "node:os"
 import path from "node:path"
+import { ChangesTrees } from "../changes/trees.js"
 
 /**
  * Writes a text beside the tool outputs that opencode found too long. Every agent may read that folder without an ask,
@@ -12,9 +12,8 @@ import path from "node:path"
  */
 export const save = (text: string) =>
   Effect.tryPromise(async () => {
-    const data = path.join(process.env.XDG_DATA_HOME || path.join(homedir(), ".local", "share"), "opencode")
     const name = `tool_${createHash("sha256").update(text).digest("hex").slice(0, 26)}.txt`
-    const file = path.join(data, "tool-output", name)
+    const file = path.join(ChangesTrees.dataFolder(), "tool-output", name)
     await mkdir(path.dirname(file), { recursive: true })
     await writeFile(file, text)
     return file
