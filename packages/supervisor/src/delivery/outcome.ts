@@ -150,8 +150,7 @@ function stopped({ ending, caller, run, abandoned, copy }: Facts["result"]): str
   if (ending.cause === "shutdown") return "Subagent cancelled: its server was shut down."
   if (abandoned) return "Subagent cancelled: your turn was interrupted, which stopped it too."
   if (ending.by === "user") return "Subagent cancelled: the user stopped it."
-  if (ending.by === "plugin") return "Subagent cancelled: a plugin stopped it."
-  return ending.by === "policy" ? "Subagent cancelled: the user's settings stopped it." : "Subagent cancelled"
+  return ending.by === "plugin" ? "Subagent cancelled: a plugin stopped it." : "Subagent cancelled"
 }
 
 /** Clients say "finished", "failed" or "cancelled". This is what that leaves out. */
