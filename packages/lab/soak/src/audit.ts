@@ -13,23 +13,29 @@ export interface Audit {
 export async function audit(roots: readonly Session[]): Promise<Audit> {
   const found: Audit = { runs: 0, lost: [], doubled: [] }
 
-  async function below(parent: Session, results: readonly Result[]) {
+  /** `stoppedAt` is when the parent, or a subagent above it, was last stopped or failed. */
+  async function below(parent: Session, results: readonly Result[], stoppedAt = -Infinity) {
     for (const child of await parent.children()) {
       const stored = await read(child)
       const own = results.filter(({ childID }) => childID === child.id)
       const told = own.map((each) => summary(each.state, each.answers))
-      for (const run of stored.runs) {
+      for (const [number, run] of stored.runs.entries()) {
         const expected = summary(STATES[run.outcome], run.answers)
         const index = told.indexOf(expected)
         // A parent that is stopped with its child is not told of that. It keeps every result that it had not read yet.
-        const owed = run.outcome !== "interrupted" || (roots.includes(parent) && !sharesStop(run, own))
+        const together = stoppedAt >= (stored.runs[number - 1]?.endedAt ?? 0)
+        const owed = run.outcome !== "interrupted" || !(together || sharesStop(run, own))
         found.runs++
         if (index >= 0) told.splice(index, 1)
         else if (owed) found.lost.push(`${child.id} ${expected}`)
       }
       const capped = told.join() === "cancelled" && (await cappedBetweenRuns(child, own))
       if (!capped) found.doubled.push(...told.map((result) => `${child.id} ${result}`))
-      await below(child, stored.results)
+      const stops = [
+        ...stored.runs.filter(({ outcome }) => outcome !== "succeeded").map(({ endedAt }) => endedAt),
+        ...own.filter(({ state }) => state === "cancelled").map(({ at }) => at),
+      ]
+      await below(child, stored.results, Math.max(stoppedAt, ...stops))
     }
   }
 
