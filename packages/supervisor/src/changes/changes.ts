@@ -28,6 +28,12 @@ import { ChangesWatch } from "./watch.js"
 import { ChangesWorktree } from "./worktree.js"
 
 /** All descendants of a root. */
+export interface Diff {
+  readonly binary: boolean
+  /** Chooses the paths whose lines are left out. */
+  readonly withhold?: (paths: readonly string[]) => Effect.Effect<readonly string[]>
+}
+
 type Tree = readonly Session.Info[]
 
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>
@@ -162,7 +168,7 @@ const make = Effect.gen(function* () {
   })
 
   /** Each of many siblings has a result. So a result gives the `tree` that it has at hand, and no sibling is read again. */
-  const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: { readonly binary: boolean }, tree?: Tree) {
+  const list = Effect.fnUntraced(function* (sessionID: Session.ID, diff?: Diff, tree?: Tree) {
     const all = yield* subtree(sessionID, tree)
     const shown = [...all].flatMap(([id, log]) => ChangesReport.shown(id, log)).filter(ownedBy(sessionID))
     const steps = ChangesReport.ofLastUndo(sessionID, shown)
@@ -171,11 +177,14 @@ const make = Effect.gen(function* () {
     const paths = new Set(files.map((file) => file.path))
     const shared = paths.size > 0 ? yield* siblingsOn(sessionID, paths, tree) : undefined
     const also = (path: string) => [...new Set(shared?.get(path)?.map(({ row }) => row.id))]
+    const withheld = diff?.withhold ? yield* diff.withhold([...paths]) : []
+    for (const path of withheld) described?.changes.delete(path)
     return {
       files: files.map((file) => (shared?.has(file.path) ? { ...file, also: also(file.path) } : file)),
       ...(described && { diff: yield* attempt(() => ChangesDiff.patch(described.changes, diff)) }),
       ...(isPartial(all) && { partial: true }),
-    } satisfies Subagent.Changes
+      ...(withheld.length > 0 && { withheld }),
+    } satisfies Subagent.Changes & { withheld?: readonly string[] }
   })
 
   const refreshAll = (sessionIDs: readonly string[]) =>

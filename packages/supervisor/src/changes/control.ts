@@ -8,6 +8,7 @@ import { refuse, type Actor } from "../control/actor.js"
 import { SubagentStop } from "../control/stop.js"
 import { SubagentWork } from "../control/work.js"
 import { Host } from "../host/host.js"
+import { SubagentRules } from "../policy/rules.js"
 import { SubagentFamily } from "../store/family.js"
 import type { SubagentRows } from "../store/rows.js"
 import { SubagentText } from "../text.js"
@@ -19,6 +20,7 @@ import { ChangesLog } from "./log.js"
 import { ChangesMove, type Step } from "./move.js"
 import { ChangesNotice } from "./notice.js"
 import { ChangesReport } from "./report.js"
+import { ChangesWatch } from "./watch.js"
 import { ChangesWorktree } from "./worktree.js"
 
 export const ACTION = "subagent_changes"
@@ -72,6 +74,19 @@ export const make = Effect.gen(function* () {
         `No file was changed, because you may not edit all of ${ChangesMove.named(paths)}. ${error.message}`,
       ),
     )
+  })
+
+  /** A diff has lines that no model has seen, so an agent gets it only for files that it may read without an ask. */
+  const unreadable = Effect.fnUntraced(function* ({ call }: Actor, paths: readonly string[]) {
+    if (!call || paths.length === 0) return []
+    const { root } = yield* Effect.promise(() => ChangesWatch.placeOf(ctx.location))
+    const here = yield* Effect.promise(() => ChangesContent.real(ctx.location.directory))
+    const closed = (some: readonly string[]) => {
+      const resources = some.map((each) => path.relative(here, path.join(root, each)).replaceAll("\\", "/"))
+      const request = { sessionID: call.sessionID, agent: call.agent, action: "read", resources }
+      return Effect.map(SubagentRules.verdict(ctx, request), (verdict) => verdict !== "allow")
+    }
+    return (yield* closed(paths)) ? yield* Effect.filter(paths, (each) => closed([each])) : []
   })
 
   /** An agent's ask lists the doubtful files, so approving it agrees to them. */
@@ -150,7 +165,8 @@ export const make = Effect.gen(function* () {
       sessionID: string,
       diff?: { readonly binary: boolean },
     ) {
-      return yield* changes.list((yield* access.readable(actor, sessionID)).id, diff)
+      const { id } = yield* access.readable(actor, sessionID)
+      return yield* changes.list(id, diff && { ...diff, withhold: (paths) => unreadable(actor, paths) })
     }, refusing),
 
     undo: Effect.fn("ChangesControl.undo")(function* (actor: Actor, input: Input) {

@@ -53,7 +53,12 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       const changes = yield* control.changes(actor, input.sessionID, { binary: false })
       const unseen = changes.partial ? " It may have made changes that could not be seen." : ""
       if (changes.files.length === 0) return SuperviseOutput.result(`No change of its is known.${unseen}`)
-      const text = [...ChangesWords.list(changes, 50), changes.diff].join("\n")
+      const withheld = changes.withheld
+        ? [
+            `Not in the diff, because the rules do not let you read them freely: ${ChangesMove.named(changes.withheld)}.`,
+          ]
+        : []
+      const text = [...ChangesWords.list(changes, 50), ...withheld, changes.diff].join("\n")
       return yield* paged({ context, ...input }, ({ from = 0 }) => Effect.sync(() => page(text, from)))
     }),
   })
