@@ -1,14 +1,12 @@
 import fs from "node:fs"
 import { expect, test } from "vitest"
 import { ownLab, sharedLab } from "#lab/vitest"
+import { undoAll } from "./prepared"
 import { edit, project, rpc, shell, write } from "./support"
 
 const lab = await sharedLab()
 
-async function undo(child) {
-  const { files } = await rpc(lab, "changes", child)
-  await rpc(lab, "undo", child, { agreed: files.map(({ path }) => path) })
-}
+const undo = (child) => undoAll(lab, child)
 
 /** A project that has these files, each with its permissions and all with the same text. */
 async function withFiles(modes, input) {
@@ -156,4 +154,19 @@ test("a project is surveyed only if opencode takes snapshots of it", async () =>
     return lab.sandbox.read("~/git.log").includes("ls-files -z --cached --others")
   }
   expect([await surveyed({ snapshots: false }), await surveyed({})]).toEqual([false, true])
+})
+
+test.each([
+  [".env", undefined],
+  ["vault/key", { permissions: [{ action: "read", resource: "vault/*", effect: "deny" }] }],
+])("a parent's diff has no line of %s, which it may not read freely, and a person's has", async (file, config) => {
+  const place = await project(lab, { ".gitignore": ".env\n", [file]: "KEY=hunter2\nPORT=1\n" }, { config })
+  const child = await place.spawn()
+  await edit(child, file, "PORT=1", "PORT=2")
+  await write(child, "open.txt", "for all\n")
+  await child.finish()
+  await place.root.notice(child)
+  const { text } = await place.root.call("subagent_changes", { sessionID: child.id })
+  expect([file, "+for all", "hunter2"].map((each) => text.includes(each))).toEqual([true, true, false])
+  expect((await rpc(lab, "changes", child)).diff).toContain("hunter2")
 })

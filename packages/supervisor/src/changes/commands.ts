@@ -7,7 +7,7 @@ import { attempt } from "./error.js"
 import type { Locks } from "./locks.js"
 import { ChangesLog, type NewEdit } from "./log.js"
 import type { Change } from "./merge.js"
-import type { ChangesModes } from "./modes.js"
+import { ChangesModes } from "./modes.js"
 import { ChangesTrees } from "./trees.js"
 
 /** The times of files are this coarse on some file systems. */
@@ -26,6 +26,8 @@ export type Known = Change & {
 /** A step in which a child ran a command, with the snapshots that opencode took around it. */
 export interface Step extends ChangesModes.Before {
   readonly projectID: string
+  /** The session's directory. Its snapshots may be stale outside that. */
+  readonly directory: string
   readonly trees: Change<string>
   readonly files: readonly string[]
   readonly started: number
@@ -97,9 +99,12 @@ export function make(locked: Locks, modes: ChangesModes.Interface) {
   }
 
   const edits = Effect.fnUntraced(function* (step: Step) {
-    const files = new Set(step.files)
+    const inside = (path: string) => ChangesContent.within(step.directory, ChangesLog.fileOf({ root: step.root, path }))
+    const files = new Set(step.files.filter(inside))
     const repository = ChangesTrees.snapshots(step.projectID, step.root)
-    const changes = yield* attempt(() => ChangesTrees.between(repository, step.trees, (path) => files.has(path)))
+    const changes = yield* attempt(() =>
+      ChangesTrees.between(repository, step.trees, (path) => files.has(path), { cwd: step.root }),
+    )
     const paths = [...changes.keys()].map((path) => ChangesLog.fileOf({ root: step.root, path }))
     // A sibling's call may have written its file and not yet have returned.
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
@@ -116,9 +121,10 @@ export function make(locked: Locks, modes: ChangesModes.Interface) {
       const reset = tools.findLastIndex((each) => each.restored && each.at <= step.ended)
       const since = tools.slice(reset + 1).filter((each) => !each.restored)
       const gaps = unexplained({ ...change, from: tools[reset]?.to ?? change.from }, since, step)
-      // It was moved here from where no snapshot saw it. An undo could not put it back, and would delete the only copy.
+      // It was moved here from where no snapshot saw it, or was too large for one. An undo would delete the only copy.
       const added = gaps.find(({ from }) => from.id === ChangesContent.NONE.id)
-      if (added && (yield* attempt(() => madeBefore(file, step.runBegan))) && !seen(added.to)) found.partial = true
+      const moved = added && (yield* attempt(() => madeBefore(file, step.runBegan))) && !seen(added.to)
+      if (moved || (added && ChangesModes.wasLarge(step, path))) found.partial = true
       else found.edits.push(...gaps.map((gap) => ({ ...withModes(path, gap), root: step.root, path, shell: true })))
     }
     return found

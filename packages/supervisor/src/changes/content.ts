@@ -40,11 +40,11 @@ export const stat = (file: string) =>
     return undefined
   })
 
-/** The permissions of a file or a folder, if it can be looked at. A link has none. */
-export function modeOf(file: string): number | undefined {
+/** The permissions and the size of a file or a folder, if it can be looked at. A link has none. */
+export function glance(file: string): { readonly mode: number; readonly size: number } | undefined {
   try {
     const info = lstatSync(file, { throwIfNoEntry: false })
-    return info && !info.isSymbolicLink() ? info.mode & 0o777 : undefined
+    return info && !info.isSymbolicLink() ? { mode: info.mode & 0o777, size: info.size } : undefined
   } catch {
     return undefined
   }

@@ -7,7 +7,7 @@ import path from "node:path"
 
 export interface Repository {
   readonly cwd: string
-  readonly env?: Readonly<Record<string, string>>
+  readonly env?: Readonly<Record<string, string | undefined>>
 }
 
 const SETTINGS = ["core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=/dev/null"]
@@ -43,5 +43,11 @@ export async function scratch<T>(body: (at: Repository) => Promise<T>): Promise<
   const cwd = await fs.mkdtemp(path.join(os.tmpdir(), "opencode-changes-"))
   const absent = path.join(cwd, "absent")
   const env = { GIT_DIR: absent, GIT_CONFIG_GLOBAL: absent, GIT_CONFIG_NOSYSTEM: "1", XDG_CONFIG_HOME: absent }
-  return body({ cwd, env }).finally(() => fs.rm(cwd, { recursive: true, force: true }))
+  const unset = {
+    GIT_EXTERNAL_DIFF: undefined,
+    GIT_DIFF_OPTS: undefined,
+    GIT_CONFIG_PARAMETERS: undefined,
+    GIT_CONFIG_COUNT: undefined,
+  }
+  return body({ cwd, env: { ...env, ...unset } }).finally(() => fs.rm(cwd, { recursive: true, force: true }))
 }

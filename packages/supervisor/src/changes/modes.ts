@@ -17,8 +17,11 @@ const BATCH = 500
 const PRIVATE = 0o600
 const OPEN = 0o777
 
-/** The permissions of files and folders, by their paths in a project. */
-type Modes = Map<string, number>
+/** opencode's snapshots lack an untracked file above this size. */
+const SNAPSHOT_BYTES = 2_097_152
+
+/** The permissions and sizes of files and folders, by their paths in a project. */
+type Modes = Map<string, { readonly mode: number; readonly size: number }>
 
 /** What is known from before the commands of a step. */
 export interface Before {
@@ -41,15 +44,18 @@ function folders(path: string, modeOf: (folder: string) => number | undefined): 
 
 /** The same as they are now, each in the first of these checkouts that has it. */
 export const foldersNow = (path: string, ...roots: string[]): number[] | undefined =>
-  folders(path, (folder) => roots.map((root) => ChangesContent.modeOf(join(root, folder))).find(Boolean))
+  folders(path, (folder) => roots.map((root) => ChangesContent.glance(join(root, folder))?.mode).find(Boolean))
 
 /** Adds a path and the folders above it, as far as they are not known yet. */
 function look(modes: Modes, root: string, path: string | undefined): void {
   if (!path || path === "." || modes.has(path)) return
-  const mode = ChangesContent.modeOf(join(root, path))
-  if (mode !== undefined) modes.set(path, mode)
+  const found = ChangesContent.glance(join(root, path))
+  if (found) modes.set(path, found)
   look(modes, root, posix.dirname(path))
 }
+
+export const wasLarge = ({ named, survey }: Before, path: string): boolean =>
+  ((named.get(path) ?? survey?.get(path))?.size ?? 0) > SNAPSHOT_BYTES
 
 /** Keeps the permissions of each project in which a child runs commands. */
 export function make() {
@@ -58,7 +64,8 @@ export function make() {
   function survey(root: string) {
     const last = surveys.get(root)
     if (last && performance.now() < last.until) return last
-    const [began, modes] = [performance.now(), new Map<string, number>()]
+    const began = performance.now()
+    const modes: Modes = new Map()
     const args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     const take = async () => {
       // Outside git there are no snapshots, and so no changes to give permissions to.
@@ -68,7 +75,7 @@ export function make() {
         if (index % BATCH === BATCH - 1) await setImmediate()
       }
       // A step's first snapshot may still have a file that a sibling has deleted since.
-      for (const [path, mode] of last?.modes ?? []) if (!modes.has(path)) modes.set(path, mode)
+      for (const [path, { mode }] of last?.modes ?? []) if (!modes.has(path)) modes.set(path, { mode, size: 0 })
       next.until = performance.now() + REUSE * (performance.now() - began)
     }
     const next = { modes, done: take(), until: Infinity }
@@ -104,21 +111,21 @@ export function make() {
     async after({ root, named, survey }: Before, changes: ReadonlyMap<string, Change>) {
       const now: Modes = new Map()
       /** By content, for a file that has moved. */
-      const moved: Modes = new Map()
+      const moved = new Map<string, number>()
       for (const [index, [path, { to }]] of [...changes].entries()) {
         if (index % BATCH === BATCH - 1) await setImmediate()
         if (!to.data) continue
         look(now, root, path)
         saw(join(root, path))
-        const mode = now.get(path)
+        const mode = now.get(path)?.mode
         // That two files are empty is no sign of a move.
         if (mode && to.data.bytes.length) moved.set(to.id, mode & (moved.get(to.id) ?? mode))
       }
-      const was = (path: string) => named.get(path) ?? survey?.get(path) ?? now.get(path)
+      const was = (path: string) => (named.get(path) ?? survey?.get(path) ?? now.get(path))?.mode
       return <Part extends Change>(path: string, part: Part) => ({
         ...part,
         from: ChangesContent.asPrivateAs(part.from, was(path) ?? moved.get(changes.get(path)!.from.id) ?? PRIVATE),
-        to: ChangesContent.asPrivateAs(part.to, now.get(path)),
+        to: ChangesContent.asPrivateAs(part.to, now.get(path)?.mode),
         folders: folders(path, was),
       })
     },

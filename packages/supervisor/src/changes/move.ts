@@ -71,6 +71,11 @@ const busy = () =>
       "No file was changed, because another subagent is about to change one of them, and may be waiting for permission. Answer it or stop it, and try again.",
   })
 
+const missing = (root: string) =>
+  new ChangesError({
+    message: `No file was changed, because the checkout in ${SubagentText.json(root)} is gone. Put it back there, or give the diff to git apply in its new place.`,
+  })
+
 async function prune(directory: string, since: number): Promise<void> {
   const made = (await ChangesContent.stat(directory))?.birthtimeMs ?? 0
   if (made >= since) await fs.rmdir(directory).then(() => prune(path.dirname(directory), since), ignore)
@@ -115,6 +120,8 @@ export function make(logs: Logs, locked: Locks) {
 
   /** Works out each file's new content, and changes nothing. */
   const prepare = Effect.fnUntraced(function* (move: Move) {
+    for (const root of new Set(move.steps.map(({ edit }) => edit.root)))
+      if (!(yield* attempt(() => ChangesContent.stat(root)))) return yield* missing(root)
     const writes: Write[] = []
     const conflicts: string[] = []
     /** The links that this move deletes. What seems to be below one is not there after that. */
@@ -200,12 +207,17 @@ export function make(logs: Logs, locked: Locks) {
     function* (sessionID: string) {
       const stored = yield* attempt(() => fs.readFile(path.join(journals, sessionID), "utf8"))
       const { since, files } = yield* Schema.decodeUnknownEffect(Schema.fromJsonString(Journal))(stored)
+      const links = files
+        .filter(({ file, to }) => to.startsWith("link-") && ChangesContent.readNow(file)?.content.id === to)
+        .map(({ file }) => file)
       const done: Write[] = []
       for (const each of files) {
         const from = yield* logs.content(sessionID, each.from, each.modes?.from)
         const to = yield* logs.content(sessionID, each.to, each.modes?.to)
+        // A link is written only once its folder is empty.
+        const gone = links.some((link) => each.file.startsWith(link + path.sep))
         // A file that has changed in a conflicting way since then stays as it is, and its edits keep their marks.
-        if (yield* Effect.promise(() => settle({ ...each, from, to }, since).catch(ignore)))
+        if (gone || (yield* Effect.promise(() => settle({ ...each, from, to }, since).catch(ignore))))
           done.push({ ...each, from, to })
       }
       yield* finish(sessionID, done)

@@ -3,7 +3,7 @@ export * as ChangesTrees from "./trees.js"
 import { createHash } from "node:crypto"
 import os from "node:os"
 import path from "node:path"
-import { ChangesContent } from "./content.js"
+import { ChangesContent, type Content } from "./content.js"
 import { ChangesGit, type Repository } from "./git.js"
 import type { Change } from "./merge.js"
 
@@ -11,10 +11,17 @@ import type { Change } from "./merge.js"
 export const MAX_FILES = 2_000
 
 const ABSENT = "000000"
+const EXECUTABLE = "100755"
+const LINK = "120000"
 const SUBMODULE = "160000"
 
+interface Entry {
+  readonly mode: string
+  readonly hash: string
+}
+
 /** Changed files get copies first, since an install or a build can add or delete thousands. */
-const rank = ({ from, to }: Change<{ mode: string }>) => Number(from.mode === ABSENT || to.mode === ABSENT)
+const rank = ({ from, to }: Change<Entry>) => Number(from.mode === ABSENT || to.mode === ABSENT)
 
 /** Where opencode keeps its own data. */
 export const dataFolder = (): string =>
@@ -26,11 +33,35 @@ export function snapshots(projectID: string, root: string): Repository {
   return { cwd: root, env: { GIT_DIR: path.join(dataFolder(), "snapshot", projectID, name), GIT_WORK_TREE: root } }
 }
 
-/** What differs between two git trees, by path. The contents are as git would check them out, line ends included. */
+/** A name that is not UTF-8 reaches us spoiled, and names no file. */
+export const isSpoiled = (file: string): boolean => file.includes("\uFFFD")
+
+/** Those of these files that a repository passes through a filter, as git-crypt and Git LFS have it do. */
+async function filtered(at: Repository, files: readonly string[]): Promise<Set<string>> {
+  const input = files.map((file) => `${file}\0`).join("")
+  const fields = ChangesGit.fields(
+    (await ChangesGit.run(at, ["check-attr", "-z", "--stdin", "filter"], { input })).stdout,
+  )
+  return new Set(fields.filter((_, index) => index % 3 === 0 && !/^(unspecified|unset)$/.test(fields[index + 2]!)))
+}
+
+/** A blob as this repository would check it out, if it has it. */
+async function smudged(at: Repository, file: string, { mode, hash }: Entry): Promise<Content | undefined> {
+  const { code, stdout } = await ChangesGit.run(at, ["cat-file", "--filters", `--path=${file}`, hash], { highest: 255 })
+  if (code !== 0 || mode === LINK) return undefined
+  if (stdout.length > ChangesContent.MAX_BYTES) return ChangesContent.unkept(hash)
+  return ChangesContent.of(mode === EXECUTABLE ? "executable" : "file", stdout, Number.parseInt(mode, 8) & 0o777)
+}
+
+/**
+ * What differs between two git trees, by path. The contents are as git would check them out, line ends included. A
+ * repository of snapshots starts with the blobs of its `origin`, but lacks the filters that make files of them.
+ */
 export async function between(
   repository: Repository,
   trees: Change<string>,
   wanted: (file: string) => boolean = () => true,
+  origin?: Repository,
 ): Promise<Map<string, Change>> {
   const { stdout } = await ChangesGit.run(repository, ["diff-tree", "-r", "-z", "--no-renames", trees.from, trees.to])
   const entries = [...stdout.toString().matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)]
@@ -39,7 +70,9 @@ export async function between(
       from: { mode: fromMode, hash: fromHash },
       to: { mode: toMode, hash: toHash },
     }))
-    .filter(({ file, from, to }) => wanted(file) && from.mode !== SUBMODULE && to.mode !== SUBMODULE)
+    .filter(
+      ({ file, from, to }) => wanted(file) && !isSpoiled(file) && from.mode !== SUBMODULE && to.mode !== SUBMODULE,
+    )
     .toSorted((a, b) => rank(a) - rank(b))
   if (entries.length === 0) return new Map()
 
@@ -54,6 +87,8 @@ export async function between(
       await ChangesGit.run(at, ["update-index", "-z", "--index-info"], { input })
       await ChangesGit.run(at, ["checkout-index", "--all", `--prefix=${path.join(cwd, side)}/`])
     }
+    const old = [...kept.from].map(({ file }) => file)
+    const cleaned = origin && old.length > 0 ? await filtered(origin, old) : undefined
     const changes = new Map<string, Change>()
     for (const entry of entries) {
       const read = async (side: "from" | "to") => {
@@ -61,7 +96,8 @@ export async function between(
         const content = kept[side].has(entry) ? await ChangesContent.read(path.join(cwd, side, entry.file)) : undefined
         return content && !ChangesContent.isUnkept(content.id) ? content : ChangesContent.unkept(entry[side].hash)
       }
-      changes.set(entry.file, { from: await read("from"), to: await read("to") })
+      const own = origin && cleaned?.has(entry.file) ? await smudged(origin, entry.file, entry.from) : undefined
+      changes.set(entry.file, { from: own ?? (await read("from")), to: await read("to") })
     }
     return changes
   })

@@ -44,7 +44,7 @@ interface Step {
   snapshot?: string
   started?: number
   command?: Place &
-    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named"> & { background?: boolean }
+    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named" | "directory"> & { background?: boolean }
 }
 
 interface End {
@@ -232,6 +232,11 @@ export const make = Effect.fnUntraced(function* (
       if (steps.has(data.sessionID))
         Object.assign(stepOf(data.sessionID, data.assistantMessageID), { snapshot, started })
     },
+    // A person can send a command to the background while it runs.
+    "session.tool.success": ({ data: { sessionID, assistantMessageID, metadata } }) => {
+      const command = steps.get(sessionID)?.get(assistantMessageID)?.command
+      if (command && metadata?.status === "running" && !metadata.sessionID) command.background = true
+    },
     "session.step.ended": stepEnded,
     "session.step.failed": stepEnded,
     "session.execution.succeeded": runEnded,
@@ -270,6 +275,7 @@ export const make = Effect.fnUntraced(function* (
 
     install: Effect.fnUntraced(function* (ctx: Context) {
       const place = yield* Effect.promise(() => placeOf(ctx.location))
+      const directory = yield* Effect.promise(() => ChangesContent.real(ctx.location.directory))
       yield* ChangesTools.install(ctx, {
         locked,
         view,
@@ -281,17 +287,19 @@ export const make = Effect.fnUntraced(function* (
         Effect.gen(function* () {
           if (HARMLESS.test(tool) || !(yield* isChild(sessionID))) return
           const step = stepOf(sessionID, messageID)
-          const command = (step.command ??= {
+          step.command ??= {
             ...place,
+            directory,
             began: now(),
             beganByClock: Date.now(),
             runBegan: registry.get(sessionID)?.run?.id ?? Date.now(),
-            named: new Map<string, number>(),
-          })
+            named: new Map(),
+          }
+          const { command } = step
           command.background ||= Predicate.hasProperty(input, "background") && input.background === true
           // Without snapshots nothing is recorded, and they may be off because the project is huge.
           if (step.started !== undefined && !step.snapshot) return
-          const survey = attempt(() => modes.before(command, ctx.location.directory, input))
+          const survey = attempt(() => modes.before(command, directory, input))
           // The changes in a child's own worktree are read from its files.
           const own = Effect.map(logs.recent(sessionID), ({ worktree }) => worktree?.directory === place.root)
           yield* SessionObserver.guard(() => Effect.flatMap(own, (is) => (is ? Effect.void : survey)))

@@ -47,7 +47,18 @@ export async function seed(origin: string, directory: string, folder: string): P
   }
   await ChangesConfig.relink(origin, directory, folder)
   const tracked = config.filter((file) => !ChangesConfig.isGenerated(file))
-  return (await capture(await repository(directory), [...files, ...tracked])).tree
+  const at = await repository(directory)
+  const { tree } = await capture(at, [...files, ...tracked])
+  // What the user has staged is in their store, from which git may collect it.
+  const pack = [
+    "pack-objects",
+    "--quiet",
+    "--revs",
+    "--non-empty",
+    path.join(await objectsOf(directory), "pack", "pack"),
+  ]
+  await ChangesGit.run(at, pack, { input: `${tree}\n^HEAD^{tree}\n` })
+  return tree
 }
 
 /** What a copy of a worktree began with beyond that one's `tree`, because its owner went on working meanwhile. */
@@ -90,7 +101,7 @@ export async function since(worktree: Worktree, written: ReadonlySet<string>, ed
     if (!from || !to) continue
     if (from.id !== to.id) {
       // A checkout does not have the permissions of the project's own file.
-      const mode = ChangesContent.modeOf(path.join(worktree.origin, file))
+      const mode = ChangesContent.glance(path.join(worktree.origin, file))?.mode
       changes.set(file, { from: ChangesContent.asPrivateAs(from, mode), to: ChangesContent.asPrivateAs(to, mode) })
     }
     if (seen && seen.to.id !== to.id && !written.has(file)) converted.add(file)
@@ -126,7 +137,10 @@ async function repository(directory: string): Promise<Repository> {
   const [objects, index] = [path.join(own, OBJECTS), path.join(own, "subagent-index")]
   if (!(await ChangesContent.stat(index))) {
     await fs.mkdir(path.join(objects, "info"), { recursive: true })
-    await fs.writeFile(path.join(objects, "info", "alternates"), `${path.join(common, "objects")}\n`)
+    await fs.writeFile(
+      path.join(objects, "info", "alternates"),
+      `${path.relative(objects, path.join(common, "objects"))}\n`,
+    )
     await fs.cp(path.join(own, "index"), index, { preserveTimestamps: true })
   }
   // Only a kill leaves this lock behind, since one capture runs at a time.
@@ -136,7 +150,7 @@ async function repository(directory: string): Promise<Repository> {
 
 /**
  * The worktree's files as a git tree. Of those that git ignores, it has those of `also` that are `present`. It is `partial` if there are
- * files in a submodule or in another repository, which no tree can hold.
+ * files in a submodule or in another repository, which no tree can hold, or with names that are not UTF-8.
  */
 async function capture(at: Repository, also: readonly string[]) {
   // A repository inside it that has no commit cannot be added, which exits with 1.
@@ -154,6 +168,6 @@ async function capture(at: Repository, also: readonly string[]) {
   const present = own.filter((_, index) => found[index])
   const input = present.map((file) => `${file}\0`).join("")
   if (input) await ChangesGit.run(at, ["update-index", "--add", "-z", "--stdin"], { input })
-  const partial = added.code > 0 || inside.flat().length > 0
+  const partial = added.code > 0 || inside.flat().length > 0 || index.some(ChangesTrees.isSpoiled)
   return { tree: await ChangesGit.text(at, ["write-tree"]), partial: partial || undefined, present }
 }
