@@ -1,7 +1,7 @@
 import fs from "node:fs"
 import { expect, test } from "vitest"
 import { ownLab, sharedLab } from "#lab/vitest"
-import { undoAll } from "./prepared"
+import { prepared, undoAll } from "./prepared"
 import { edit, project, rpc, shell, write } from "./support"
 
 const lab = await sharedLab()
@@ -78,7 +78,7 @@ async function withFolders(input) {
   return made
 }
 
-test.each(["rm -r a team", "mv a/secret moved; rm -r t*"])(
+test.each(["rm -r a team", "mv a/secret moved; rm -r t*", "rm -r a team; mkdir -p a/secret team"])(
   "folders have their permissions again after the undo of %j",
   async (command) => {
     const { now, child } = await withFolders()
@@ -151,7 +151,7 @@ test("a project is surveyed only if opencode takes snapshots of it", async () =>
   await lab.serve({ env: { GIT_TRACE: lab.sandbox.path("~/git.log") } })
   async function surveyed(config) {
     await shell(await (await project(lab, { f: "text\n" }, { config })).spawn(), "true")
-    return lab.sandbox.read("~/git.log").includes("ls-files -z --cached --others")
+    return lab.sandbox.read("~/git.log").includes("ls-files -z --full-name")
   }
   expect([await surveyed({ snapshots: false }), await surveyed({})]).toEqual([false, true])
 })
@@ -169,4 +169,39 @@ test.each([
   const { text } = await place.root.call("subagent_changes", { sessionID: child.id })
   expect([file, "+for all", "hunter2"].map((each) => text.includes(each))).toEqual([true, true, false])
   expect((await rpc(lab, "changes", child)).diff).toContain("hunter2")
+})
+
+const mode = (file) => (fs.statSync(file).mode & 0o777).toString(8)
+
+test("a private file that is moved in a worktree is private after the apply", async () => {
+  const place = await prepared(lab, { "secret/key": "key\n" }, "commit; chmod 700 secret; chmod 600 secret/key")
+  const child = await place.spawn({ worktree: true })
+  await shell(child, "mv secret vault")
+  await rpc(lab, "apply", child)
+  expect(["vault", "vault/key"].map(place.at).map(mode)).toEqual(["700", "600"])
+})
+
+/** Enough files for a survey to be used again. */
+const MANY = "mkdir many; (cd many; seq 5000 | xargs touch); commit"
+
+test("a key that a sibling's command has replaced with a private one comes back private", async () => {
+  const place = await prepared(lab, { "certs/key": "placeholder\n" }, MANY)
+  const [sibling, child] = [await place.spawn(), await place.spawn()]
+  await shell(sibling, "rm certs/key; umask 077; echo real > certs/key")
+  await rpc(lab, "changes", sibling)
+  await child.call("read", { path: "certs/key" })
+  await shell(child, "rm -r certs")
+  await undoAll(lab, child)
+  expect([place.read("certs/key"), mode(place.at("certs/key"))]).toEqual(["real\n", "600"])
+})
+
+test("ordinary files that the parent's command has made come back ordinary", async () => {
+  const place = await prepared(lab, { "app/f.txt": "f\n" }, MANY)
+  const child = await place.spawn()
+  await shell(child, "true")
+  await shell(place.root, "mkdir gen; echo a > gen/a.txt; echo b > gen/b.sh; chmod +x gen/b.sh")
+  await child.call("read", { path: "app/f.txt" })
+  await shell(child, "rm -r gen")
+  await undoAll(lab, child)
+  expect(["gen/a.txt", "gen/b.sh"].map(place.at).map(mode)).toEqual(["644", "755"])
 })

@@ -106,3 +106,17 @@ test("git's settings in the server's environment do not shape the diff", async (
   await edit(child, "f.txt", "old", "new")
   expect((await rpc(own, "changes", child)).diff).toContain("\n same\n-old\n+new")
 })
+
+test("a filtered file comes back plain when its .gitattributes went with it", async () => {
+  const place = await prepared(
+    lab,
+    { "vault/secret.txt": "password\n", "vault/.gitattributes": "secret* filter=crypt\n" },
+    `git config filter.crypt.clean 'tr a-z n-za-m'; git config filter.crypt.smudge 'tr a-z n-za-m'
+    touch -d '1 hour ago' vault/secret.txt; commit`,
+  )
+  const child = await place.spawn()
+  await shell(child, "git rm -rq vault")
+  await child.finish()
+  await undoAll(lab, child)
+  expect(place.read("vault/secret.txt")).toBe("password\n")
+})

@@ -27,13 +27,13 @@ import { ChangesTrees } from "./trees.js"
 import { ChangesWatch } from "./watch.js"
 import { ChangesWorktree } from "./worktree.js"
 
-/** All descendants of a root. */
-export interface Diff {
+interface Diff {
   readonly binary: boolean
   /** Chooses the paths whose lines are left out. */
   readonly withhold?: (paths: readonly string[]) => Effect.Effect<readonly string[]>
 }
 
+/** All descendants of a root. */
 type Tree = readonly Session.Info[]
 
 const sum = (files: readonly Subagent.ChangedFile[], key: "added" | "removed") =>

@@ -25,9 +25,6 @@ export type Known = Change & {
 
 /** A step in which a child ran a command, with the snapshots that opencode took around it. */
 export interface Step extends ChangesModes.Before {
-  readonly projectID: string
-  /** The session's directory. Its snapshots may be stale outside that. */
-  readonly directory: string
   readonly trees: Change<string>
   readonly files: readonly string[]
   readonly started: number
@@ -89,7 +86,7 @@ function familiar(changes: readonly Change[], replaced: readonly string[]) {
 }
 
 /** Works out what changed while a child's commands ran, without looking at the project again. */
-export function make(locked: Locks, modes: ChangesModes.Interface) {
+export function make(locked: Locks) {
   const known: (Known & { readonly file: string })[] = []
   const size = ({ from, to }: Change) => (from.data?.bytes.length ?? 0) + (to.data?.bytes.length ?? 0)
   const total = { bytes: 0 }
@@ -110,7 +107,7 @@ export function make(locked: Locks, modes: ChangesModes.Interface) {
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
     const left = new Set([...changes.values()].map((change) => change.from.id))
     const seen = familiar([...changes.values()], step.replaced)
-    const withModes = yield* Effect.promise(() => modes.after(step, changes))
+    const withModes = yield* Effect.promise(() => ChangesModes.after(step, changes))
     const found = { edits: [] as NewEdit[], partial: false }
     for (const [path, change] of changes) {
       const file = ChangesLog.fileOf({ root: step.root, path })

@@ -81,22 +81,14 @@ async function removeEmpty(directory: string): Promise<void> {
   await fs.rmdir(directory)
 }
 
-async function makeFolder(directory: string, [mode = 0o777, ...above]: readonly number[]): Promise<void> {
-  if (above.length > 0) await makeFolder(path.dirname(directory), above)
-  await fs.mkdir(directory, { recursive: true, mode: mode | 0o700 })
-}
-
-/**
- * Replaces a file in one step, so that a kill leaves the old content or the new. `folders` has the permissions for those
- * above it that are missing, nearest first.
- */
-export async function write(file: string, { data }: Content, folders: readonly number[] = []): Promise<void> {
+/** Replaces a file in one step, so that a kill leaves the old content or the new. */
+export async function write(file: string, { data }: Content): Promise<void> {
   const draft = path.join(path.dirname(file), ".opencode-supervise.tmp")
   const existing = await stat(file)
   if (await stat(draft)) await fs.unlink(draft)
   if (!data) return existing && !existing.isDirectory() ? fs.unlink(file) : undefined
   if (existing?.isDirectory()) await removeEmpty(file)
-  await makeFolder(path.dirname(file), folders)
+  await fs.mkdir(path.dirname(file), { recursive: true })
   if (data.kind === "link") await fs.symlink(data.bytes, draft)
   else await fs.writeFile(draft, data.bytes, { mode: data.mode }).then(() => fs.chmod(draft, data.mode))
   await fs.rename(draft, file)

@@ -81,6 +81,15 @@ async function prune(directory: string, since: number): Promise<void> {
   if (made >= since) await fs.rmdir(directory).then(() => prune(path.dirname(directory), since), ignore)
 }
 
+/** Makes a folder and those above it with these permissions. One that was made since then loses any beyond them. */
+async function close(directory: string, [mode, ...above]: readonly number[], since: number): Promise<void> {
+  if (mode === undefined) return
+  await close(path.dirname(directory), above, since)
+  const info = await ChangesContent.stat(directory)
+  if (!info) return fs.mkdir(directory, { mode: mode | 0o700 })
+  if (info.isDirectory() && info.birthtimeMs >= since) await fs.chmod(directory, info.mode & (mode | 0o7700))
+}
+
 const ignore = () => {}
 
 /** Makes a change to a file as it is now. False if the two conflict. */
@@ -89,7 +98,8 @@ async function settle({ file, folders, ...change }: Omit<Write, "marks">, since:
   const current = await ChangesContent.read(file)
   const merged = await ChangesMerge.merge(current, change)
   if (!merged || merged.id === current.id) return merged !== undefined
-  await ChangesContent.write(file, merged, folders)
+  if (merged.data && folders) await close(path.dirname(file), folders, since)
+  await ChangesContent.write(file, merged)
   if (!merged.data) await prune(path.dirname(file), since)
   return true
 }

@@ -3,7 +3,7 @@ export * as ChangesTrees from "./trees.js"
 import { createHash } from "node:crypto"
 import os from "node:os"
 import path from "node:path"
-import { ChangesContent, type Content } from "./content.js"
+import { ChangesContent } from "./content.js"
 import { ChangesGit, type Repository } from "./git.js"
 import type { Change } from "./merge.js"
 
@@ -11,17 +11,10 @@ import type { Change } from "./merge.js"
 export const MAX_FILES = 2_000
 
 const ABSENT = "000000"
-const EXECUTABLE = "100755"
-const LINK = "120000"
 const SUBMODULE = "160000"
 
-interface Entry {
-  readonly mode: string
-  readonly hash: string
-}
-
 /** Changed files get copies first, since an install or a build can add or delete thousands. */
-const rank = ({ from, to }: Change<Entry>) => Number(from.mode === ABSENT || to.mode === ABSENT)
+const rank = ({ from, to }: Change<{ mode: string }>) => Number(from.mode === ABSENT || to.mode === ABSENT)
 
 /** Where opencode keeps its own data. */
 export const dataFolder = (): string =>
@@ -36,21 +29,18 @@ export function snapshots(projectID: string, root: string): Repository {
 /** A name that is not UTF-8 reaches us spoiled, and names no file. */
 export const isSpoiled = (file: string): boolean => file.includes("\uFFFD")
 
-/** Those of these files that a repository passes through a filter, as git-crypt and Git LFS have it do. */
-async function filtered(at: Repository, files: readonly string[]): Promise<Set<string>> {
-  const input = files.map((file) => `${file}\0`).join("")
-  const fields = ChangesGit.fields(
-    (await ChangesGit.run(at, ["check-attr", "-z", "--stdin", "filter"], { input })).stdout,
-  )
-  return new Set(fields.filter((_, index) => index % 3 === 0 && !/^(unspecified|unset)$/.test(fields[index + 2]!)))
-}
-
-/** A blob as this repository would check it out, if it has it. */
-async function smudged(at: Repository, file: string, { mode, hash }: Entry): Promise<Content | undefined> {
-  const { code, stdout } = await ChangesGit.run(at, ["cat-file", "--filters", `--path=${file}`, hash], { highest: 255 })
-  if (code !== 0 || mode === LINK) return undefined
-  if (stdout.length > ChangesContent.MAX_BYTES) return ChangesContent.unkept(hash)
-  return ChangesContent.of(mode === EXECUTABLE ? "executable" : "file", stdout, Number.parseInt(mode, 8) & 0o777)
+/**
+ * Checks out into `folder` those of these files that a repository passes through a filter, as git-crypt and Git LFS have
+ * it do, as far as it has their blobs.
+ */
+async function checkOutFiltered(at: Repository, files: readonly string[], folder: string): Promise<Set<string>> {
+  const asInput = (some: readonly string[]) => some.map((file) => `${file}\0`).join("")
+  const { stdout } = await ChangesGit.run(at, ["check-attr", "-z", "--stdin", "filter"], { input: asInput(files) })
+  const fields = ChangesGit.fields(stdout)
+  const filtered = fields.filter((_, index) => index % 3 === 0 && !/^(unspecified|unset)$/.test(fields[index + 2]!))
+  const args = ["checkout-index", "-z", "--stdin", `--prefix=${folder}/`]
+  if (filtered.length > 0) await ChangesGit.run(at, args, { input: asInput(filtered), highest: 255 })
+  return new Set(filtered)
 }
 
 /**
@@ -88,16 +78,20 @@ export async function between(
       await ChangesGit.run(at, ["checkout-index", "--all", `--prefix=${path.join(cwd, side)}/`])
     }
     const old = [...kept.from].map(({ file }) => file)
-    const cleaned = origin && old.length > 0 ? await filtered(origin, old) : undefined
+    // With this index, git still finds a `.gitattributes` that has been deleted.
+    const own = origin && { ...origin, env: { GIT_INDEX_FILE: path.join(cwd, "from.index") } }
+    const filtered = own && old.length > 0 ? await checkOutFiltered(own, old, path.join(cwd, "own")) : undefined
     const changes = new Map<string, Change>()
     for (const entry of entries) {
       const read = async (side: "from" | "to") => {
         if (entry[side].mode === ABSENT) return ChangesContent.NONE
-        const content = kept[side].has(entry) ? await ChangesContent.read(path.join(cwd, side, entry.file)) : undefined
+        const smudged =
+          side === "from" && filtered?.has(entry.file) && (await ChangesContent.stat(path.join(cwd, "own", entry.file)))
+        const file = path.join(cwd, smudged ? "own" : side, entry.file)
+        const content = kept[side].has(entry) ? await ChangesContent.read(file) : undefined
         return content && !ChangesContent.isUnkept(content.id) ? content : ChangesContent.unkept(entry[side].hash)
       }
-      const own = origin && cleaned?.has(entry.file) ? await smudged(origin, entry.file, entry.from) : undefined
-      changes.set(entry.file, { from: own ?? (await read("from")), to: await read("to") })
+      changes.set(entry.file, { from: await read("from"), to: await read("to") })
     }
     return changes
   })

@@ -3,6 +3,7 @@ export * as ChangesWatch from "./watch.js"
 import path from "node:path"
 import type { Context } from "@opencode/plugin/effect/plugin"
 import { Effect, Fiber, FiberSet, Predicate } from "effect"
+import { Host } from "../host/host.js"
 import { SessionObserver } from "../host/observer.js"
 import { RunRegistry } from "../run/registry.js"
 import { SubagentFamily } from "../store/family.js"
@@ -63,12 +64,13 @@ export const make = Effect.fnUntraced(function* (
   locked: Locks,
   changed: (sessionID: string) => Effect.Effect<unknown, unknown>,
 ) {
+  const host = yield* Host.Service
   const family = yield* SubagentFamily.Service
   const observer = yield* SessionObserver.Service
   const registry = yield* RunRegistry.Service
   const fork = yield* FiberSet.makeRuntime()
   const modes = ChangesModes.make()
-  const commands = ChangesCommands.make(locked, modes)
+  const commands = ChangesCommands.make(locked)
   const views = new Map<string, ChangesView.View>()
   const authors = new Map<string, { readonly sessionID?: string; readonly id: string }>()
   /** By session and then by message, for the children that are running. */
@@ -99,7 +101,6 @@ export const make = Effect.fnUntraced(function* (
     const at = now()
     if (views.size + steps.size > 0) authors.set(file, { sessionID, id: change.to.id })
     if (steps.size > 0) commands.note(file, { ...change, at })
-    modes.saw(file)
     return at
   }
 
@@ -297,9 +298,10 @@ export const make = Effect.fnUntraced(function* (
           }
           const { command } = step
           command.background ||= Predicate.hasProperty(input, "background") && input.background === true
+          if (step.started === undefined) yield* host.caughtUp
           // Without snapshots nothing is recorded, and they may be off because the project is huge.
           if (step.started !== undefined && !step.snapshot) return
-          const survey = attempt(() => modes.before(command, directory, input))
+          const survey = attempt(() => modes.before(command, step.snapshot, input))
           // The changes in a child's own worktree are read from its files.
           const own = Effect.map(logs.recent(sessionID), ({ worktree }) => worktree?.directory === place.root)
           yield* SessionObserver.guard(() => Effect.flatMap(own, (is) => (is ? Effect.void : survey)))

@@ -7,6 +7,7 @@ import { ChangesContent } from "./content.js"
 import { ChangesGit, type Repository } from "./git.js"
 import type { Edit, Worktree } from "./log.js"
 import type { Change } from "./merge.js"
+import { ChangesModes } from "./modes.js"
 import { ChangesTrees } from "./trees.js"
 
 const OBJECTS = "subagent-objects"
@@ -46,6 +47,7 @@ export async function seed(origin: string, directory: string, folder: string): P
     if (info && !info.isDirectory()) await fs.cp(from, to, { verbatimSymlinks: true })
   }
   await ChangesConfig.relink(origin, directory, folder)
+  await ChangesModes.mirror(origin, directory)
   const tracked = config.filter((file) => !ChangesConfig.isGenerated(file))
   const at = await repository(directory)
   const { tree } = await capture(at, [...files, ...tracked])
