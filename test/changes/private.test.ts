@@ -6,14 +6,14 @@ import { edit, project, rpc, shell, write } from "./support"
 
 const lab = await sharedLab()
 
+const mode = (file) => (fs.statSync(file).mode & 0o777).toString(8)
 const undo = (child) => undoAll(lab, child)
 
 /** A project that has these files, each with its permissions and all with the same text. */
 async function withFiles(modes, input) {
   const place = await project(lab, Object.fromEntries(Object.keys(modes).map((file) => [file, "text\n"])))
   for (const [file, mode] of Object.entries(modes)) fs.chmodSync(place.at(file), mode)
-  const mode = (file) => (fs.statSync(place.at(file)).mode & 0o777).toString(8)
-  const now = (files = Object.keys(modes)) => Object.fromEntries(files.map((file) => [file, mode(file)]))
+  const now = (files = Object.keys(modes)) => Object.fromEntries(files.map((file) => [file, mode(place.at(file))]))
   return { place, now, child: await place.spawn(input) }
 }
 
@@ -170,8 +170,6 @@ test.each([
   expect([file, "+for all", "hunter2"].map((each) => text.includes(each))).toEqual([true, true, false])
   expect((await rpc(lab, "changes", child)).diff).toContain("hunter2")
 })
-
-const mode = (file) => (fs.statSync(file).mode & 0o777).toString(8)
 
 test("a private file that is moved in a worktree is private after the apply", async () => {
   const place = await prepared(lab, { "secret/key": "key\n" }, "commit; chmod 700 secret; chmod 600 secret/key")

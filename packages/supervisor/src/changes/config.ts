@@ -24,7 +24,7 @@ function pathsFor(folder: string): string[] {
 /** The files of the config for this folder of a repository that git ignores. They hold the user's rules. */
 export async function ignored(origin: string, folder: string): Promise<string[]> {
   const args = ["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]
-  const files = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, [...args, ...pathsFor(folder)])).stdout)
+  const files = await ChangesGit.list({ cwd: origin }, [...args, ...pathsFor(folder)])
   return files.filter((file) => !INSTALLED.test(file))
 }
 

@@ -29,6 +29,10 @@ type Input = Choice & { readonly sessionID: string }
 
 const WHO = { user: "The user", plugin: "A plugin", policy: "The supervisor", agent: "An agent above you" }
 
+/** A file as the permission rules of a session in this directory name it. */
+const resourceOf = (directory: string, file: Pick<ChangesLog.Edit, "root" | "path">) =>
+  path.relative(directory, ChangesLog.fileOf(file)).replaceAll("\\", "/")
+
 const refusing = <A, E, R>(effect: Effect.Effect<A, E | ChangesError, R>) =>
   Effect.mapError(effect, (error) => (error instanceof ChangesError ? refuse("invalid", error.message) : error))
 
@@ -55,9 +59,7 @@ export const make = Effect.gen(function* () {
     const metadata = { ...SubagentAccess.about(row), action: verb, paths, shell: ChangesChoice.doubtful(steps) }
     yield* access.permit(actor, ACTION, SubagentAccess.agentOf(row), metadata)
     const here = yield* Effect.promise(() => ChangesContent.real(ctx.location.directory))
-    const resources = new Set(
-      steps.map(({ edit }) => path.relative(here, ChangesLog.fileOf(edit)).replaceAll("\\", "/")),
-    )
+    const resources = new Set(steps.map(({ edit }) => resourceOf(here, edit)))
     if (resources.size === 0) return
     const source = { type: "tool" as const, messageID: call.messageID, id: call.id }
     const request = {
@@ -79,10 +81,9 @@ export const make = Effect.gen(function* () {
   /** A diff has lines that no model has seen, so an agent gets it only for files that it may read without an ask. */
   const unreadable = Effect.fnUntraced(function* ({ call }: Actor, paths: readonly string[]) {
     if (!call || paths.length === 0) return []
-    const { root } = yield* Effect.promise(() => ChangesWatch.placeOf(ctx.location))
-    const here = yield* Effect.promise(() => ChangesContent.real(ctx.location.directory))
+    const { root, directory } = yield* Effect.promise(() => ChangesWatch.placeOf(ctx.location))
     const closed = (some: readonly string[]) => {
-      const resources = some.map((each) => path.relative(here, path.join(root, each)).replaceAll("\\", "/"))
+      const resources = some.map((each) => resourceOf(directory, { root, path: each }))
       const request = { sessionID: call.sessionID, agent: call.agent, action: "read", resources }
       return Effect.map(SubagentRules.verdict(ctx, request), (verdict) => verdict !== "allow")
     }

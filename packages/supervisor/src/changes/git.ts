@@ -38,6 +38,13 @@ export const text = async (at: Repository, args: readonly string[]): Promise<str
 /** The fields of an output that `-z` separates. */
 export const fields = (stdout: Buffer): string[] => stdout.toString().split("\0").slice(0, -1)
 
+/** The fields that a command with `-z` prints. */
+export const list = async (at: Repository, args: readonly string[], input?: string): Promise<string[]> =>
+  fields((await run(at, args, { input })).stdout)
+
+/** These fields as the input of such a command. */
+export const joined = (some: readonly string[]): string => some.map((field) => `${field}\0`).join("")
+
 /** Runs `body` in an empty directory, where git sees no repository and none of the user's settings. */
 export async function scratch<T>(body: (at: Repository) => Promise<T>): Promise<T> {
   const cwd = await fs.mkdtemp(path.join(os.tmpdir(), "opencode-changes-"))

@@ -4,7 +4,7 @@ import fs from "node:fs/promises"
 import { join, posix, resolve } from "node:path"
 import { setImmediate } from "node:timers/promises"
 import { ChangesContent } from "./content.js"
-import { ChangesGit, type Repository } from "./git.js"
+import { ChangesGit } from "./git.js"
 import type { Change } from "./merge.js"
 import { ChangesTools } from "./tools.js"
 import { ChangesTrees } from "./trees.js"
@@ -77,21 +77,18 @@ async function lookAtAll(root: string, paths: readonly string[]): Promise<Modes>
   return modes
 }
 
-const listed = async (at: Repository, args: readonly string[]) =>
-  ChangesGit.fields((await ChangesGit.run(at, args)).stdout)
-
 /** Looks at what has changed since the last survey's snapshot, or at all files. It leaves that survey as it is. */
 async function survey({ projectID, root, directory }: Before, tree?: string, last?: Survey): Promise<Survey> {
   const began = performance.now()
   if (tree && last?.tree && began < last.until) {
     if (tree === last.tree) return last
     const args = ["diff-tree", "-r", "-z", "--no-renames", "--name-only", last.tree, tree]
-    const changed = await lookAtAll(root, await listed(ChangesTrees.snapshots(projectID, root), args))
+    const changed = await lookAtAll(root, await ChangesGit.list(ChangesTrees.snapshots(projectID, root), args))
     const modes = new Map(last.modes)
     for (const [path, found] of changed) modes.set(path, found)
     return { ...last, tree, modes }
   }
-  const modes = await lookAtAll(root, await listed({ cwd: directory }, LIST))
+  const modes = await lookAtAll(root, await ChangesGit.list({ cwd: directory }, LIST))
   // A step's first snapshot may still have a file that a sibling has deleted since.
   for (const [path, { mode }] of last?.modes ?? []) if (!modes.has(path)) modes.set(path, { mode, size: 0 })
   return { modes, tree, until: began + REUSE * (performance.now() - began) }
@@ -153,7 +150,7 @@ export async function after({ root, named, survey }: Before, changes: ReadonlyMa
 
 /** Closes each file and folder of a new worktree to all whom its origin's keeps out. */
 export async function mirror(origin: string, worktree: string): Promise<void> {
-  for (const [path, { mode }] of await lookAtAll(origin, await listed({ cwd: worktree }, LIST))) {
+  for (const [path, { mode }] of await lookAtAll(origin, await ChangesGit.list({ cwd: worktree }, LIST))) {
     const file = join(worktree, path)
     const own = (mode & 0o044) === 0o044 ? undefined : ChangesContent.glance(file)?.mode
     if (own && own & ~(mode | 0o700) && (await ChangesContent.isDirect(file)))

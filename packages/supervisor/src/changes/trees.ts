@@ -34,12 +34,10 @@ export const isSpoiled = (file: string): boolean => file.includes("\uFFFD")
  * it do, as far as it has their blobs.
  */
 async function checkOutFiltered(at: Repository, files: readonly string[], folder: string): Promise<Set<string>> {
-  const asInput = (some: readonly string[]) => some.map((file) => `${file}\0`).join("")
-  const { stdout } = await ChangesGit.run(at, ["check-attr", "-z", "--stdin", "filter"], { input: asInput(files) })
-  const fields = ChangesGit.fields(stdout)
+  const fields = await ChangesGit.list(at, ["check-attr", "-z", "--stdin", "filter"], ChangesGit.joined(files))
   const filtered = fields.filter((_, index) => index % 3 === 0 && !/^(unspecified|unset)$/.test(fields[index + 2]!))
   const args = ["checkout-index", "-z", "--stdin", `--prefix=${folder}/`]
-  if (filtered.length > 0) await ChangesGit.run(at, args, { input: asInput(filtered), highest: 255 })
+  if (filtered.length > 0) await ChangesGit.run(at, args, { input: ChangesGit.joined(filtered), highest: 255 })
   return new Set(filtered)
 }
 

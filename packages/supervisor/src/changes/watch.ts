@@ -33,11 +33,17 @@ export interface Place {
   readonly projectID: string
   /** The top of the git checkout, or outside git the session's directory. */
   readonly root: string
+  /** The session's directory, with its links resolved. */
+  readonly directory: string
 }
 
 export async function placeOf({ directory, project }: Context["location"]): Promise<Place> {
   const top = path.dirname(project.directory) === project.directory ? directory : project.directory
-  return { projectID: project.id, root: await ChangesContent.real(top) }
+  return {
+    projectID: project.id,
+    root: await ChangesContent.real(top),
+    directory: await ChangesContent.real(directory),
+  }
 }
 
 /** What is known of an open step. The hook and the event that tell of it come in either order. */
@@ -45,7 +51,7 @@ interface Step {
   snapshot?: string
   started?: number
   command?: Place &
-    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named" | "directory"> & { background?: boolean }
+    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named"> & { background?: boolean }
 }
 
 interface End {
@@ -276,7 +282,6 @@ export const make = Effect.fnUntraced(function* (
 
     install: Effect.fnUntraced(function* (ctx: Context) {
       const place = yield* Effect.promise(() => placeOf(ctx.location))
-      const directory = yield* Effect.promise(() => ChangesContent.real(ctx.location.directory))
       yield* ChangesTools.install(ctx, {
         locked,
         view,
@@ -290,7 +295,6 @@ export const make = Effect.fnUntraced(function* (
           const step = stepOf(sessionID, messageID)
           step.command ??= {
             ...place,
-            directory,
             began: now(),
             beganByClock: Date.now(),
             runBegan: registry.get(sessionID)?.run?.id ?? Date.now(),

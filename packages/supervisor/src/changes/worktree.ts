@@ -35,7 +35,7 @@ async function overlooked(origin: string): Promise<string[]> {
  */
 export async function seed(origin: string, directory: string, folder: string): Promise<string> {
   const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules"]
-  const status = ChangesGit.fields((await ChangesGit.run({ cwd: origin }, args)).stdout).map((line) => line.slice(3))
+  const status = (await ChangesGit.list({ cwd: origin }, args)).map((line) => line.slice(3))
   const files = [...status, ...(await overlooked(origin))]
   const config = await ChangesConfig.ignored(origin, folder)
   // Those that git tracks come first, so a folder is emptied before a file takes its place.
@@ -52,13 +52,7 @@ export async function seed(origin: string, directory: string, folder: string): P
   const at = await repository(directory)
   const { tree } = await capture(at, [...files, ...tracked])
   // What the user has staged is in their store, from which git may collect it.
-  const pack = [
-    "pack-objects",
-    "--quiet",
-    "--revs",
-    "--non-empty",
-    path.join(await objectsOf(directory), "pack", "pack"),
-  ]
+  const pack = ["pack-objects", "--quiet", "--revs", "--non-empty", path.join(at.objects, "pack", "pack")]
   await ChangesGit.run(at, pack, { input: `${tree}\n^HEAD^{tree}\n` })
   return tree
 }
@@ -115,7 +109,7 @@ export async function since(worktree: Worktree, written: ReadonlySet<string>, ed
 async function dropIgnored(at: Repository, made: (file: string) => boolean): Promise<string[]> {
   const { stdout } = await ChangesGit.run(at, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"])
   const files = ChangesGit.fields(stdout).filter((file) => made(file))
-  const input = files.map((file) => `${file}\0`).join("")
+  const input = ChangesGit.joined(files)
   if (input) await ChangesGit.run(at, ["update-index", "--force-remove", "-z", "--stdin"], { input })
   return files
 }
@@ -133,7 +127,7 @@ const objectsOf = async (directory: string) =>
  * The worktree with an index and a store of objects of our own, so that the user's repository gains nothing. They are
  * in the worktree's folder under `.git`, and go with it.
  */
-async function repository(directory: string): Promise<Repository> {
+async function repository(directory: string): Promise<Repository & { readonly objects: string }> {
   const paths = await ChangesGit.text({ cwd: directory }, ["rev-parse", "--git-dir", "--git-common-dir"])
   const [own = "", common = ""] = paths.split("\n").map((each) => path.resolve(directory, each))
   const [objects, index] = [path.join(own, OBJECTS), path.join(own, "subagent-index")]
@@ -147,7 +141,7 @@ async function repository(directory: string): Promise<Repository> {
   }
   // Only a kill leaves this lock behind, since one capture runs at a time.
   await fs.rm(`${index}.lock`, { force: true })
-  return { cwd: directory, env: { GIT_INDEX_FILE: index, GIT_OBJECT_DIRECTORY: objects } }
+  return { cwd: directory, objects, env: { GIT_INDEX_FILE: index, GIT_OBJECT_DIRECTORY: objects } }
 }
 
 /**
@@ -159,7 +153,7 @@ async function capture(at: Repository, also: readonly string[]) {
   const added = await ChangesGit.run(at, ["-c", "core.safecrlf=false", "add", "--all", "--ignore-errors"], {
     highest: 1,
   })
-  const index = ChangesGit.fields((await ChangesGit.run(at, ["ls-files", "--stage", "-z"])).stdout)
+  const index = await ChangesGit.list(at, ["ls-files", "--stage", "-z"])
   const nested = index.flatMap((entry) => /^160000 .*?\t(.*)/s.exec(entry)?.[1] ?? [])
   const inside = await Promise.all(nested.map((folder) => fs.readdir(path.join(at.cwd, folder)).catch(() => [])))
   const own = also.filter((file) => !nested.some((folder) => file.startsWith(`${folder}/`)))
@@ -168,7 +162,7 @@ async function capture(at: Repository, also: readonly string[]) {
     (await ChangesContent.real(file)) === file && (await ChangesContent.stat(file))?.isFile()
   const found = await Promise.all(own.map((file) => isFile(path.join(top, file))))
   const present = own.filter((_, index) => found[index])
-  const input = present.map((file) => `${file}\0`).join("")
+  const input = ChangesGit.joined(present)
   if (input) await ChangesGit.run(at, ["update-index", "--add", "-z", "--stdin"], { input })
   const partial = added.code > 0 || inside.flat().length > 0 || index.some(ChangesTrees.isSpoiled)
   return { tree: await ChangesGit.text(at, ["write-tree"]), partial: partial || undefined, present }
