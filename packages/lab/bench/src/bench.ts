@@ -7,14 +7,14 @@ import { scoreOutcome } from "./outcome"
 import type { Results } from "./report"
 import { scoreRescues } from "./rescues"
 import { alone, children, waves } from "./rows/children"
-import { edits } from "./rows/edits"
+import { commands, edits } from "./rows/edits"
 import { history, request, status } from "./rows/reads"
 import { stall } from "./rows/stall"
 import { crowded, serve, steps } from "./rows/root"
 import { stream } from "./rows/streams"
 import { runRow } from "./run"
 
-const ROWS = [serve, crowded, steps, children, alone, waves, stream, edits, status, history, stall, request]
+const ROWS = [serve, crowded, steps, children, alone, waves, stream, edits, commands, status, history, stall, request]
 export const NAMES = [...ROWS.map((row) => row.name), "rescues", "outcome", "alerts"]
 
 export interface Options {

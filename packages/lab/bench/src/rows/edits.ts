@@ -11,6 +11,8 @@ const FILES_EACH = 5
 
 const pathOf = (index: number) => `src/${index % 500}/${index}.ts`
 
+type Call = (step: Step, path: string) => Step
+
 const PARTS = ["src", ".git"]
 
 function git(lab: Lab, ...args: string[]) {
@@ -51,7 +53,7 @@ async function inRepository<T>(lab: Lab, files: number, work: () => Promise<T>) 
 }
 
 /** One step launches the children, and each makes one call a step on files of its own. Ends when the root is idle. */
-async function wave({ size, stopwatch }: Subject, lab: Lab, call: (step: Step, path: string) => Step) {
+async function wave({ size, stopwatch }: Subject, lab: Lab, call: Call) {
   const root = await lab.root()
   const calls = new Map<string, number>()
   const next = { file: 0 }
@@ -74,7 +76,7 @@ async function wave({ size, stopwatch }: Subject, lab: Lab, call: (step: Step, p
   return stopwatch!(lab, work)
 }
 
-const measure = (subject: Subject) =>
+const measure = (read: Call, edit: Call) => (subject: Subject) =>
   inLab(
     subject,
     (lab) => {
@@ -82,10 +84,8 @@ const measure = (subject: Subject) =>
       return inRepository(lab, Math.max(subject.size(50_000), children * FILES_EACH), async () => {
         await lab.serve()
         await warmUp(lab)
-        const reading = await wave(subject, lab, (step, path) => step.call("read", { path }))
-        const editing = await wave(subject, lab, (step, path) =>
-          step.call("edit", { path, oldString: "value", newString: "other" }),
-        )
+        const reading = await wave(subject, lab, read)
+        const editing = await wave(subject, lab, edit)
         if (!lab.sandbox.read(pathOf(children * FILES_EACH - 1))?.includes("other"))
           throw new Error("A file was not edited")
         return { editing, reading }
@@ -103,5 +103,23 @@ export const edits = row({
     editing: { label: "time to edit them", unit: "ms", target: { ratio: 1.1 } },
     reading: { label: "time to read them", unit: "ms", target: { ratio: 1.03 } },
   },
-  measure,
+  measure: measure(
+    (step, path) => step.call("read", { path }),
+    (step, path) => step.call("edit", { path, oldString: "value", newString: "other" }),
+  ),
+})
+
+export const commands = row({
+  name: "commands",
+  title: "The same, by shell commands",
+  budget: 600,
+  together: true,
+  metrics: {
+    editing: { label: "time to edit them with `sed -i`", unit: "ms" },
+    reading: { label: "time to read them with `cat`", unit: "ms" },
+  },
+  measure: measure(
+    (step, path) => step.call("shell", { command: `cat ${path}` }),
+    (step, path) => step.call("shell", { command: `sed -i s/value/other/ ${path}` }),
+  ),
 })
