@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process"
 import fs from "node:fs"
 import { expect, test } from "vitest"
 import { ownLab, sharedLab } from "#lab/vitest"
@@ -146,14 +147,34 @@ test("an undo that a kill cuts short leaves nothing more open than it was", asyn
   for (const [file, mode] of Object.entries(modes)) expect(fs.statSync(place.at(file)).mode & 0o777).toBe(mode)
 })
 
-test("a project is surveyed only if opencode takes snapshots of it", async () => {
+test("a project is surveyed only if opencode takes snapshots of it, and not for a command that only reads", async () => {
   const lab = await ownLab({ serve: false })
   await lab.serve({ env: { GIT_TRACE: lab.sandbox.path("~/git.log") } })
-  async function surveyed(config) {
-    await shell(await (await project(lab, { f: "text\n" }, { config })).spawn(), "true")
+  async function surveyed(command, config) {
+    await shell(await (await project(lab, { f: "text\n" }, { config })).spawn(), command)
     return lab.sandbox.read("~/git.log").includes("ls-files -z --full-name")
   }
-  expect([await surveyed({ snapshots: false }), await surveyed({})]).toEqual([false, true])
+  expect(await surveyed("true", { snapshots: false })).toBe(false)
+  expect(await surveyed("git log --oneline | head -3; grep -rn text . 2>/dev/null")).toBe(false)
+  expect(await surveyed("true")).toBe(true)
+})
+
+test.each([
+  ["a sibling's command", "644"],
+  ["a person", "600"],
+])("a file that %s deletes while a child only reads comes back as %s", async (who, expected) => {
+  const { place, now, child } = await withFiles({ "plain.txt": "644" })
+  const pipe = lab.sandbox.path(`pipe-${expected}`)
+  execFileSync("mkfifo", [pipe])
+  const sibling = await place.spawn()
+  const reading = shell(child, `cat '${pipe}'`)
+  const writer = await fs.promises.open(pipe, "w")
+  if (who === "a person") fs.rmSync(place.at("plain.txt"))
+  else await shell(sibling, "rm *.txt")
+  await writer.close()
+  await reading
+  await undo(child)
+  expect([place.read("plain.txt"), now()]).toEqual(["text\n", { "plain.txt": expected }])
 })
 
 test.each([

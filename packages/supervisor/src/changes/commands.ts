@@ -90,6 +90,7 @@ export function make(locked: Locks) {
   const known: (Known & { readonly file: string })[] = []
   const size = ({ from, to }: Change) => (from.data?.bytes.length ?? 0) + (to.data?.bytes.length ?? 0)
   const total = { bytes: 0 }
+  const between = ChangesTrees.ofSteps()
 
   const forget = (limit: number) => {
     while (total.bytes > limit) total.bytes -= size(known.shift()!)
@@ -98,10 +99,7 @@ export function make(locked: Locks) {
   const edits = Effect.fnUntraced(function* (step: Step) {
     const inside = (path: string) => ChangesContent.within(step.directory, ChangesLog.fileOf({ root: step.root, path }))
     const files = new Set(step.files.filter(inside))
-    const repository = ChangesTrees.snapshots(step.projectID, step.root)
-    const changes = yield* attempt(() =>
-      ChangesTrees.between(repository, step.trees, (path) => files.has(path), { cwd: step.root }),
-    )
+    const changes = yield* attempt(() => between(step.projectID, step.root, step.trees, (path) => files.has(path)))
     const paths = [...changes.keys()].map((path) => ChangesLog.fileOf({ root: step.root, path }))
     // A sibling's call may have written its file and not yet have returned.
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")

@@ -3,10 +3,10 @@ export * as ChangesModes from "./modes.js"
 import fs from "node:fs/promises"
 import { join, posix, resolve } from "node:path"
 import { setImmediate } from "node:timers/promises"
+import { CommandLine } from "./command-line.js"
 import { ChangesContent } from "./content.js"
 import { ChangesGit } from "./git.js"
 import type { Change } from "./merge.js"
-import { ChangesTools } from "./tools.js"
 import { ChangesTrees } from "./trees.js"
 
 // Git keeps no permissions, and nothing tells what they were once a command has deleted the files.
@@ -101,18 +101,22 @@ export function make() {
     /** For when no step is open. */
     clear: () => surveys.clear(),
 
+    /** For a step that made no survey of its own, and during which a sibling's command changed files. */
+    latest: async ({ directory }: Before): Promise<Modes | undefined> => (await surveys.get(directory))?.modes,
+
     /** Call this before each command of a step that began with this snapshot. */
-    async before(step: Before, tree: string | undefined, input: unknown): Promise<void> {
+    async before(step: Before, tree: string | undefined, tool: string, input: unknown): Promise<void> {
       const { root, directory } = step
+      const { command, workdir } = Object(input) as Record<string, unknown>
+      if (tool === "shell" && typeof command === "string" && CommandLine.onlyReads(command)) return
       if (!step.survey) {
         const next = Promise.resolve(surveys.get(directory)).then((last) => survey(step, tree, last).catch(() => last))
         surveys.set(directory, next)
         const found = await next
         step.survey ??= found?.modes
       }
-      const { command, workdir } = Object(input) as Record<string, unknown>
       let from = resolve(directory, typeof workdir === "string" ? workdir : "")
-      const words = typeof command === "string" ? ChangesTools.wordsOf(command) : []
+      const words = typeof command === "string" ? CommandLine.words(command) : []
       for (const [index, word] of words.entries()) {
         const file = await ChangesContent.real(resolve(from, word))
         if (words[index - 1] === "cd") from = file

@@ -9,6 +9,7 @@ import type { Tool } from "@opencode/schema/tool"
 import { Effect, Exit } from "effect"
 import { SubagentText } from "../text.js"
 import { ToolFailure } from "../tool/failure.js"
+import { CommandLine } from "./command-line.js"
 import { ChangesContent, type Content } from "./content.js"
 import type { ChangesView } from "./view.js"
 import type { Locks } from "./locks.js"
@@ -16,29 +17,8 @@ import type { Change } from "./merge.js"
 
 const PATCH_HEADER = /^\s*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm
 
-/** A longer command is a script, in which a path is as likely to be text. */
-const MAX_WORDS = 40
-
 /** During a longer command, a person is as likely to have saved the file that it names. */
 const QUICK_MS = 5_000
-
-const QUOTED = /"[^"]*"|'[^']*'/g
-const WRITES = /^\s*(cd |cp |mv |sed -i|(echo|printf|cat|sed) .*>)/
-
-/** Whether a command does nothing but write files, and so leaves no time for anybody else to. */
-const onlyWrites = (command: string) =>
-  !/\$\(|`/.test(command) &&
-  command
-    .replace(QUOTED, "_")
-    .trim()
-    .split(/&&|[;\n]/)
-    .every((part) => WRITES.test(part) && !/[|&(]/.test(part))
-
-/** The words of a command, any of which may be a path. */
-export const wordsOf = (command: string): string[] =>
-  [...command.matchAll(/"([^"]+)"|'([^']+)'|([^\s"';&|<>()]+)/g)]
-    .slice(0, MAX_WORDS)
-    .map((word) => word[1] ?? word[2] ?? word[0])
 
 /** Who changed a file, when no session's file tool did. */
 export const UNKNOWN = "a person or a command"
@@ -190,8 +170,8 @@ export const install = Effect.fnUntraced(function* (ctx: Context, watcher: Watch
     execute: Effect.Effect<A, Tool.Error>,
   ) {
     const view = yield* viewOf(call)
-    if (!view || !onlyWrites(input.command ?? "")) return yield* execute
-    const named = yield* Effect.promise(() => Promise.all(wordsOf(input.command ?? "").map(look)))
+    if (!view || !CommandLine.onlyWrites(input.command ?? "")) return yield* execute
+    const named = yield* Effect.promise(() => Promise.all(CommandLine.words(input.command ?? "").map(look)))
     // It may copy or move one of them onto another.
     const known = named.every(([file, info]) => view.knows(file, info)) ? named.map(([file]) => file) : []
     const [began, key] = [Date.now(), keyOf(call.sessionID, call.id)]

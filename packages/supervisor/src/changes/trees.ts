@@ -10,6 +10,9 @@ import type { Change } from "./merge.js"
 /** Of more files than this at once, the rest are listed, and no copy of them is kept. */
 export const MAX_FILES = 2_000
 
+/** What git has worked out for one step serves others for this long. */
+const SHARED_MS = 5_000
+
 const ABSENT = "000000"
 const SUBMODULE = "160000"
 
@@ -41,27 +44,35 @@ async function checkOutFiltered(at: Repository, files: readonly string[], folder
   return new Set(filtered)
 }
 
-/**
- * What differs between two git trees, by path. The contents are as git would check them out, line ends included. A
- * repository of snapshots starts with the blobs of its `origin`, but lacks the filters that make files of them.
- */
-export async function between(
-  repository: Repository,
-  trees: Change<string>,
-  wanted: (file: string) => boolean = () => true,
-  origin?: Repository,
-): Promise<Map<string, Change>> {
+/** A path that differs between two trees. `line` is all that git says of it. */
+interface Entry extends Change<{ readonly mode: string; readonly hash: string }> {
+  readonly line: string
+  readonly file: string
+}
+
+type Wanted = (file: string) => boolean
+
+const only = (entries: readonly Entry[], wanted: Wanted) => entries.filter(({ file }) => wanted(file))
+
+async function differing(repository: Repository, trees: Change<string>): Promise<Entry[]> {
   const { stdout } = await ChangesGit.run(repository, ["diff-tree", "-r", "-z", "--no-renames", trees.from, trees.to])
-  const entries = [...stdout.toString().matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)]
-    .map(([, fromMode = "", toMode = "", fromHash = "", toHash = "", file = ""]) => ({
+  return [...stdout.toString().matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)]
+    .map(([line, fromMode = "", toMode = "", fromHash = "", toHash = "", file = ""]) => ({
+      line,
       file,
       from: { mode: fromMode, hash: fromHash },
       to: { mode: toMode, hash: toHash },
     }))
-    .filter(
-      ({ file, from, to }) => wanted(file) && !isSpoiled(file) && from.mode !== SUBMODULE && to.mode !== SUBMODULE,
-    )
+    .filter(({ file, from, to }) => !isSpoiled(file) && from.mode !== SUBMODULE && to.mode !== SUBMODULE)
     .toSorted((a, b) => rank(a) - rank(b))
+}
+
+/** A repository of snapshots starts with the blobs of its `origin`, but lacks the filters that make files of them. */
+async function checkOut(
+  repository: Repository,
+  entries: readonly Entry[],
+  origin?: Repository,
+): Promise<Map<string, Change>> {
   if (entries.length === 0) return new Map()
 
   return ChangesGit.scratch(async ({ cwd }) => {
@@ -93,4 +104,35 @@ export async function between(
     }
     return changes
   })
+}
+
+/** What differs between two git trees, by path. The contents are as git would check them out, line ends included. */
+export const between = async (
+  repository: Repository,
+  trees: Change<string>,
+  wanted: Wanted = () => true,
+): Promise<Map<string, Change>> => checkOut(repository, only(await differing(repository, trees), wanted))
+
+function share<T>(shared: Map<string, T>, keys: readonly string[], value: T): T {
+  for (const key of keys) shared.set(key, value)
+  setTimeout(() => keys.forEach((key) => shared.delete(key)), SHARED_MS).unref()
+  return value
+}
+
+/** Makes the same for two of opencode's snapshots. Steps that overlap have the same changes, and share git's work. */
+export function ofSteps() {
+  const compared = new Map<string, Promise<Entry[]>>()
+  const checkedOut = new Map<string, Promise<Map<string, Change>>>()
+  return async (projectID: string, root: string, trees: Change<string>, wanted: Wanted) => {
+    const [repository, pair] = [snapshots(projectID, root), root + trees.from + trees.to]
+    const entries = only(await (compared.get(pair) ?? share(compared, [pair], differing(repository, trees))), wanted)
+    // What each of these comes to depends on the others.
+    if (entries.length > MAX_FILES || entries.some(({ file }) => file.endsWith(".gitattributes")))
+      return checkOut(repository, entries, { cwd: root })
+    const keyOf = ({ line }: Entry) => root + line
+    const fresh = entries.filter((entry) => !checkedOut.has(keyOf(entry)))
+    void share(checkedOut, fresh.map(keyOf), checkOut(repository, fresh, { cwd: root }))
+    const all = await Promise.all(entries.map((entry) => checkedOut.get(keyOf(entry))!))
+    return new Map(entries.map(({ file }, index) => [file, all[index]!.get(file)!]))
+  }
 }

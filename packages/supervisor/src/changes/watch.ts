@@ -51,7 +51,7 @@ interface Step {
   snapshot?: string
   started?: number
   command?: Place &
-    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named"> & { background?: boolean }
+    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named" | "survey"> & { background?: boolean }
 }
 
 interface End {
@@ -165,9 +165,10 @@ export const make = Effect.fnUntraced(function* (
 
   const record = Effect.fnUntraced(function* (sessionID: string, step: Step, end: End, ended: number) {
     const { command, snapshot, started = 0 } = step
-    const log = yield* logs.get(sessionID)
+    const log = yield* logs.recent(sessionID)
     if (!command || log.worktree?.directory === command.root) return
     const replaced = log.edits.map((edit) => edit.from)
+    command.survey ??= yield* Effect.promise(() => modes.latest(command))
     const found =
       snapshot && end.snapshot && end.files
         ? yield* commands
@@ -305,7 +306,7 @@ export const make = Effect.fnUntraced(function* (
           if (step.started === undefined) yield* host.caughtUp
           // Without snapshots nothing is recorded, and they may be off because the project is huge.
           if (step.started !== undefined && !step.snapshot) return
-          const survey = attempt(() => modes.before(command, step.snapshot, input))
+          const survey = attempt(() => modes.before(command, step.snapshot, tool, input))
           // The changes in a child's own worktree are read from its files.
           const own = Effect.map(logs.recent(sessionID), ({ worktree }) => worktree?.directory === place.root)
           yield* SessionObserver.guard(() => Effect.flatMap(own, (is) => (is ? Effect.void : survey)))
