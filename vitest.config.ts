@@ -18,7 +18,7 @@ const ON_PLUGIN = [
   "test/limits/{caps,defaults,goal,rescue,running}.test.ts",
   "test/notices/{crash-serve,crash-service,once,stopped-inbox,undo}.test.ts",
   "test/done/*.test.ts",
-  "test/changes/{apply,clients,moved,order,overwrite,private,removed,repositories,restart,turn,undo,worktree}.test.ts",
+  "test/changes/{apply,clients,moved,order,overwrite,private,removed,repositories,restart,turn,undo,wiped,worktree}.test.ts",
   "test/people/rpc.test.ts",
   "test/tui/needs.test.ts",
   "packages/lab/soak/test/soak.test.ts",

@@ -1,9 +1,8 @@
-import { execFileSync } from "node:child_process"
 import fs from "node:fs"
 import { expect, test } from "vitest"
 import { ownLab, sharedLab } from "#lab/vitest"
 import { prepared, undoAll } from "./prepared"
-import { edit, project, rpc, shell, write } from "./support"
+import { edit, meanwhile, project, rpc, shell, started, write } from "./support"
 
 const lab = await sharedLab()
 
@@ -147,34 +146,14 @@ test("an undo that a kill cuts short leaves nothing more open than it was", asyn
   for (const [file, mode] of Object.entries(modes)) expect(fs.statSync(place.at(file)).mode & 0o777).toBe(mode)
 })
 
-test("a project is surveyed only if opencode takes snapshots of it, and not for a command that only reads", async () => {
+test("a project is surveyed only if opencode takes snapshots of it", async () => {
   const lab = await ownLab({ serve: false })
   await lab.serve({ env: { GIT_TRACE: lab.sandbox.path("~/git.log") } })
-  async function surveyed(command, config) {
-    await shell(await (await project(lab, { f: "text\n" }, { config })).spawn(), command)
+  async function surveyed(config) {
+    await shell(await (await project(lab, { f: "text\n" }, { config })).spawn(), "true")
     return lab.sandbox.read("~/git.log").includes("ls-files -z --full-name")
   }
-  expect(await surveyed("true", { snapshots: false })).toBe(false)
-  expect(await surveyed("git log --oneline | head -3; grep -rn text . 2>/dev/null")).toBe(false)
-  expect(await surveyed("true")).toBe(true)
-})
-
-test.each([
-  ["a sibling's command", "644"],
-  ["a person", "600"],
-])("a file that %s deletes while a child only reads comes back as %s", async (who, expected) => {
-  const { place, now, child } = await withFiles({ "plain.txt": "644" })
-  const pipe = lab.sandbox.path(`pipe-${expected}`)
-  execFileSync("mkfifo", [pipe])
-  const sibling = await place.spawn()
-  const reading = shell(child, `cat '${pipe}'`)
-  const writer = await fs.promises.open(pipe, "w")
-  if (who === "a person") fs.rmSync(place.at("plain.txt"))
-  else await shell(sibling, "rm *.txt")
-  await writer.close()
-  await reading
-  await undo(child)
-  expect([place.read("plain.txt"), now()]).toEqual(["text\n", { "plain.txt": expected }])
+  expect([await surveyed({ snapshots: false }), await surveyed({})]).toEqual([false, true])
 })
 
 test.each([
@@ -223,4 +202,48 @@ test("ordinary files that the parent's command has made come back ordinary", asy
   await shell(child, "rm -r gen")
   await undoAll(lab, child)
   expect(["gen/a.txt", "gen/b.sh"].map(place.at).map(mode)).toEqual(["644", "755"])
+})
+
+test.each(["sibling", "parent"])(
+  "a key that the %s replaces during a child's command comes back private",
+  async (who) => {
+    const place = await prepared(
+      lab,
+      { key: "secret\n", "vault/key": "secret\n" },
+      "commit; chmod 600 key; chmod 700 vault",
+    )
+    const [child, other] = [await place.spawn(), who === "parent" ? place.root : await place.spawn()]
+    await meanwhile(lab, child, () => shell(other, "echo placeholder > new && mv new key && mv vault moved"))
+    await undo(child)
+    expect([place.read("key"), ...["key", "vault"].map(place.at).map(mode)]).toEqual(["secret\n", "600", "700"])
+  },
+)
+
+test.each([
+  ["sibling", "600", "600"],
+  ["sibling", "644", "644"],
+  ["parent", "600", "600"],
+])(
+  "a file that the %s replaces while the child's model writes was %s, and comes back %s",
+  async (who, was, expected) => {
+    const place = await prepared(lab, { key: "secret\n" }, `commit; chmod ${was} key`)
+    const [child, other] = [await place.spawn(), who === "parent" ? place.root : await place.spawn()]
+    const step = await started(lab, child)
+    await shell(other, "echo placeholder > new && mv new key")
+    await shell(other, "true")
+    step.call("shell", { command: "echo more >> key" }).end()
+    await child.step()
+    await undo(child)
+    expect([place.read("key"), mode(place.at("key"))]).toEqual(["secret\n", expected])
+  },
+)
+
+test("a small file that takes the name of a large one, which an earlier step deleted, is listed", async () => {
+  const place = await prepared(lab, { f: "f\n" }, `${MANY}; head -c 3000000 /dev/zero > out.json`)
+  const child = await place.spawn()
+  await shell(child, "rm out.json")
+  await shell(child, "echo small > out.json")
+  expect((await rpc(lab, "changes", child, { stat: true })).files).toMatchObject([
+    { path: "out.json", status: "added" },
+  ])
 })

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process"
 import fs from "node:fs"
 import path from "node:path"
 
-const made = { projects: 0 }
+const made = { projects: 0, pipes: 0 }
 
 /** A project of its own in a shared lab, with a root session. `git` is "committed", "empty" or false. */
 export async function project(lab, files = {}, { git = "committed", config, root: input = {} } = {}) {
@@ -48,3 +48,22 @@ export const shell = (child, command) => child.call("shell", { command })
 
 /** Three lines that are far enough apart to be changed by three sessions. */
 export const three = (...lines) => lines.join("\n-\n-\n") + "\n"
+
+/** The child's next step, once opencode has taken its first snapshot. */
+export async function started(lab, child) {
+  const since = lab.events.mark()
+  const step = await child.step()
+  step.text("Let me see.")
+  await child.event("session.step.started", { since })
+  return step
+}
+
+/** Does `work` while a command of the child runs, which goes on with `then`. */
+export async function meanwhile(lab, child, work, then?) {
+  const pipe = lab.sandbox.path(`pipe-${++made.pipes}`)
+  execFileSync("mkfifo", [pipe])
+  const command = shell(child, [`cat '${pipe}'`, then].filter(Boolean).join("; "))
+  const writer = await fs.promises.open(pipe, "w")
+  await work().finally(() => writer.close())
+  await command
+}

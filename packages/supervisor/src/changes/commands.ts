@@ -13,6 +13,9 @@ import { ChangesTrees } from "./trees.js"
 /** The times of files are this coarse on some file systems. */
 const COARSE_MS = 2_000
 
+/** Less than lies between the times of any two edits. */
+const JUST = 0.01
+
 /** How much of what file tools wrote is remembered, for the steps that are still open. */
 const MAX_KNOWN_BYTES = 32_000_000
 
@@ -22,6 +25,8 @@ export type Known = Change & {
   /** An undo or a redo of opencode's put this content there, and so wiped all that came before. */
   readonly restored?: boolean
 }
+
+type Noted = Known & { readonly file: string }
 
 /** A step in which a child ran a command, with the snapshots that opencode took around it. */
 export interface Step extends ChangesModes.Before {
@@ -46,13 +51,28 @@ export function unexplained(change: Change, known: readonly Known[], step: Pick<
   const lacking = known.findIndex((each) => each.at >= step.began && each.from.id === change.to.id)
   const during = known.slice(held + 1, lacking < 0 ? undefined : lacking)
   const starts: Content[] = [change.from, ...during.map((each) => each.to)]
-  const just = 0.01
   return [
-    ...during.map((each) => ({ to: each.from, at: each.at - just })),
-    { to: change.to, at: Math.min(step.ended, (known[lacking]?.at ?? Infinity) - just) },
+    ...during.map((each) => ({ to: each.from, at: each.at - JUST })),
+    { to: change.to, at: Math.min(step.ended, (known[lacking]?.at ?? Infinity) - JUST) },
   ]
     .map((end, index) => ({ ...end, from: starts[index]! }))
-    .filter((gap) => gap.from.id !== gap.to.id && gap.at >= step.began - just)
+    .filter((gap) => gap.from.id !== gap.to.id && gap.at >= step.began - JUST)
+}
+
+/**
+ * What has become of the files that file tools wrote during a step, each with the time of its last write. If a command
+ * takes such a write back, as `git checkout .` does, the step's two snapshots are equal.
+ */
+function written(known: readonly Noted[], { root, started, ended }: Step, wanted: (path: string) => boolean) {
+  const during = known.filter(({ at, restored }) => at >= started && at <= ended && !restored)
+  const found = new Map<string, Known>()
+  for (const [file, all] of Map.groupBy(during, (each) => each.file)) {
+    const path = ChangesContent.within(root, file)
+    const now = path && wanted(path) && ChangesContent.readNow(file)
+    if (now && (now.info?.ctimeMs ?? 0) <= ended)
+      found.set(path, { from: all[0]!.from, to: now.content, at: all.at(-1)!.at })
+  }
+  return found
 }
 
 /** Whether a file has changed since that time, or has come along with a folder that was moved. */
@@ -87,7 +107,7 @@ function familiar(changes: readonly Change[], replaced: readonly string[]) {
 
 /** Works out what changed while a child's commands ran, without looking at the project again. */
 export function make(locked: Locks) {
-  const known: (Known & { readonly file: string })[] = []
+  const known: Noted[] = []
   const size = ({ from, to }: Change) => (from.data?.bytes.length ?? 0) + (to.data?.bytes.length ?? 0)
   const total = { bytes: 0 }
   const between = ChangesTrees.ofSteps()
@@ -100,10 +120,12 @@ export function make(locked: Locks) {
     const inside = (path: string) => ChangesContent.within(step.directory, ChangesLog.fileOf({ root: step.root, path }))
     const files = new Set(step.files.filter(inside))
     const changes = yield* attempt(() => between(step.projectID, step.root, step.trees, (path) => files.has(path)))
+    const left = new Set([...changes.values()].map((change) => change.from.id))
+    const hidden = written(known, step, (path) => inside(path) !== undefined && !changes.has(path))
+    for (const [path, { from, to }] of hidden) changes.set(path, { from, to })
     const paths = [...changes.keys()].map((path) => ChangesLog.fileOf({ root: step.root, path }))
     // A sibling's call may have written its file and not yet have returned.
     yield* Effect.timeoutOption(locked(paths, Effect.void), "2 seconds")
-    const left = new Set([...changes.values()].map((change) => change.from.id))
     const seen = familiar([...changes.values()], step.replaced)
     const withModes = yield* Effect.promise(() => ChangesModes.after(step, changes))
     const found = { edits: [] as NewEdit[], partial: false }
@@ -115,7 +137,8 @@ export function make(locked: Locks) {
       const tools = known.filter((each) => each.file === file && each.at >= step.started)
       const reset = tools.findLastIndex((each) => each.restored && each.at <= step.ended)
       const since = tools.slice(reset + 1).filter((each) => !each.restored)
-      const gaps = unexplained({ ...change, from: tools[reset]?.to ?? change.from }, since, step)
+      const began = Math.max(step.began, (hidden.get(path)?.at ?? 0) + JUST)
+      const gaps = unexplained({ ...change, from: tools[reset]?.to ?? change.from }, since, { ...step, began })
       // It was moved here from where no snapshot saw it, or was too large for one. An undo would delete the only copy.
       const added = gaps.find(({ from }) => from.id === ChangesContent.NONE.id)
       const moved = added && (yield* attempt(() => madeBefore(file, step.runBegan))) && !seen(added.to)
@@ -127,6 +150,7 @@ export function make(locked: Locks) {
 
   return {
     edits,
+    wroteSince: (time: number) => (known.at(-1)?.at ?? -Infinity) >= time,
     note: (file: string, change: Known) => {
       known.push({ from: change.from, to: change.to, at: change.at, restored: change.restored, file })
       total.bytes += size(change)

@@ -40,11 +40,20 @@ export const stat = (file: string) =>
     return undefined
   })
 
-/** The permissions and the size of a file or a folder, if it can be looked at. A link has none. */
-export function glance(file: string): { readonly mode: number; readonly size: number } | undefined {
+export interface Glance {
+  readonly mode: number
+  readonly size: number
+  /** When it was made, or 0 if the file system does not say. */
+  readonly born: number
+}
+
+/** Of a file or a folder, if it can be looked at. A link gives nothing. */
+export function glance(file: string): Glance | undefined {
   try {
     const info = lstatSync(file, { throwIfNoEntry: false })
-    return info && !info.isSymbolicLink() ? { mode: info.mode & 0o777, size: info.size } : undefined
+    return info && !info.isSymbolicLink()
+      ? { mode: info.mode & 0o777, size: info.size, born: info.birthtimeMs }
+      : undefined
   } catch {
     return undefined
   }

@@ -4,7 +4,7 @@ import fs from "node:fs/promises"
 import { join, posix, resolve } from "node:path"
 import { setImmediate } from "node:timers/promises"
 import { CommandLine } from "./command-line.js"
-import { ChangesContent } from "./content.js"
+import { ChangesContent, type Content } from "./content.js"
 import { ChangesGit } from "./git.js"
 import type { Change } from "./merge.js"
 import { ChangesTrees } from "./trees.js"
@@ -24,8 +24,15 @@ const SNAPSHOT_BYTES = 2_097_152
 
 const LIST = ["ls-files", "-z", "--full-name", "--cached", "--others", "--exclude-standard"]
 
-/** The permissions and sizes of files and folders, by their paths in a project. */
-type Modes = Map<string, { readonly mode: number; readonly size: number }>
+interface Seen extends ChangesContent.Glance {
+  /** The permissions that all the files which it has replaced had. */
+  readonly earlier?: number
+}
+
+/** Files and folders, by their paths in a project. */
+type Modes = Map<string, Seen>
+
+const isLarge = (file: Seen | undefined) => (file?.size ?? 0) > SNAPSHOT_BYTES
 
 /** What is known from before the commands of a step. */
 export interface Before {
@@ -41,6 +48,8 @@ export interface Before {
 
 interface Survey {
   readonly modes: Modes
+  /** No snapshot may tell what becomes of these. */
+  readonly large: readonly string[]
   /** The snapshot whose files it has. */
   readonly tree?: string
   readonly until: number
@@ -77,21 +86,33 @@ async function lookAtAll(root: string, paths: readonly string[]): Promise<Modes>
   return modes
 }
 
-/** Looks at what has changed since the last survey's snapshot, or at all files. It leaves that survey as it is. */
+/** A step's first snapshot may still have a file that has been deleted or replaced since, so what was seen of it stays. */
+function seenAgain(old: Seen, found: Seen | undefined): Seen {
+  if (!found) return { ...old, size: 0 }
+  const earlier = old.born === found.born ? old.earlier : old.mode & (old.earlier ?? OPEN)
+  return earlier === undefined ? found : { ...found, earlier }
+}
+
+/** Looks at what may have changed since the last survey's snapshot, or at all files. It leaves that survey as it is. */
 async function survey({ projectID, root, directory }: Before, tree?: string, last?: Survey): Promise<Survey> {
   const began = performance.now()
   if (tree && last?.tree && began < last.until) {
-    if (tree === last.tree) return last
     const args = ["diff-tree", "-r", "-z", "--no-renames", "--name-only", last.tree, tree]
-    const changed = await lookAtAll(root, await ChangesGit.list(ChangesTrees.snapshots(projectID, root), args))
-    const modes = new Map(last.modes)
-    for (const [path, found] of changed) modes.set(path, found)
+    const changed = tree === last.tree ? [] : await ChangesGit.list(ChangesTrees.snapshots(projectID, root), args)
+    const paths = [...changed, ...last.large]
+    if (paths.length === 0) return last
+    const [found, modes] = [await lookAtAll(root, paths), new Map(last.modes)]
+    for (const path of new Set([...paths, ...found.keys()])) {
+      const old = last.modes.get(path)
+      const now = old ? seenAgain(old, found.get(path)) : found.get(path)
+      if (now) modes.set(path, now)
+    }
     return { ...last, tree, modes }
   }
   const modes = await lookAtAll(root, await ChangesGit.list({ cwd: directory }, LIST))
-  // A step's first snapshot may still have a file that a sibling has deleted since.
-  for (const [path, { mode }] of last?.modes ?? []) if (!modes.has(path)) modes.set(path, { mode, size: 0 })
-  return { modes, tree, until: began + REUSE * (performance.now() - began) }
+  for (const [path, old] of last?.modes ?? []) modes.set(path, seenAgain(old, modes.get(path)))
+  const large = [...modes.keys()].filter((path) => isLarge(modes.get(path)))
+  return { modes, large, tree, until: began + REUSE * (performance.now() - began) }
 }
 
 /** Keeps the latest survey of each directory in which a child runs commands. */
@@ -101,20 +122,16 @@ export function make() {
     /** For when no step is open. */
     clear: () => surveys.clear(),
 
-    /** For a step that made no survey of its own, and during which a sibling's command changed files. */
-    latest: async ({ directory }: Before): Promise<Modes | undefined> => (await surveys.get(directory))?.modes,
-
     /** Call this before each command of a step that began with this snapshot. */
-    async before(step: Before, tree: string | undefined, tool: string, input: unknown): Promise<void> {
+    async before(step: Before, tree: string | undefined, input: unknown): Promise<void> {
       const { root, directory } = step
-      const { command, workdir } = Object(input) as Record<string, unknown>
-      if (tool === "shell" && typeof command === "string" && CommandLine.onlyReads(command)) return
       if (!step.survey) {
         const next = Promise.resolve(surveys.get(directory)).then((last) => survey(step, tree, last).catch(() => last))
         surveys.set(directory, next)
         const found = await next
         step.survey ??= found?.modes
       }
+      const { command, workdir } = Object(input) as Record<string, unknown>
       let from = resolve(directory, typeof workdir === "string" ? workdir : "")
       const words = typeof command === "string" ? CommandLine.words(command) : []
       for (const [index, word] of words.entries()) {
@@ -127,10 +144,11 @@ export function make() {
 }
 
 export const wasLarge = ({ named, survey }: Before, path: string): boolean =>
-  ((named.get(path) ?? survey?.get(path))?.size ?? 0) > SNAPSHOT_BYTES
+  isLarge(named.get(path) ?? survey?.get(path))
 
 /** Makes what gives a part of one of these changes the permissions that its snapshots lack. */
-export async function after({ root, named, survey }: Before, changes: ReadonlyMap<string, Change>) {
+export async function after(step: Before & { readonly started: number }, changes: ReadonlyMap<string, Change>) {
+  const { root, named, survey, started } = step
   const there = [...changes].filter(([, { to }]) => to.data)
   const now = await lookAtAll(
     root,
@@ -143,10 +161,17 @@ export async function after({ root, named, survey }: Before, changes: ReadonlyMa
     // That two files are empty is no sign of a move.
     if (mode && to.data?.bytes.length) moved.set(to.id, mode & (moved.get(to.id) ?? mode))
   }
-  const was = (path: string) => (named.get(path) ?? survey?.get(path) ?? now.get(path))?.mode
+  const seen = (path: string) => [named, survey, now].flatMap((modes) => modes?.get(path) ?? [])
+  const was = (path: string) => seen(path)[0]?.mode
+  /** A file that is newer than the step's first snapshot says nothing of the one that is in there. */
+  const inSnapshot = (path: string, { id }: Content) =>
+    seen(path).find(({ born }) => born < started)?.mode ?? survey?.get(path)?.earlier ?? moved.get(id) ?? PRIVATE
   return <Part extends Change>(path: string, part: Part) => ({
     ...part,
-    from: ChangesContent.asPrivateAs(part.from, was(path) ?? moved.get(changes.get(path)!.from.id) ?? PRIVATE),
+    from: ChangesContent.asPrivateAs(
+      part.from,
+      part.from.id === changes.get(path)!.from.id ? inSnapshot(path, part.from) : was(path),
+    ),
     to: ChangesContent.asPrivateAs(part.to, now.get(path)?.mode),
     folders: folders(path, was),
   })

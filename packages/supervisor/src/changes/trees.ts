@@ -124,6 +124,7 @@ export function ofSteps() {
   const compared = new Map<string, Promise<Entry[]>>()
   const checkedOut = new Map<string, Promise<Map<string, Change>>>()
   return async (projectID: string, root: string, trees: Change<string>, wanted: Wanted) => {
+    if (trees.from === trees.to) return new Map<string, Change>()
     const [repository, pair] = [snapshots(projectID, root), root + trees.from + trees.to]
     const entries = only(await (compared.get(pair) ?? share(compared, [pair], differing(repository, trees))), wanted)
     // What each of these comes to depends on the others.

@@ -51,7 +51,7 @@ interface Step {
   snapshot?: string
   started?: number
   command?: Place &
-    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named" | "survey"> & { background?: boolean }
+    Pick<ChangesCommands.Step, "began" | "beganByClock" | "runBegan" | "named"> & { background?: boolean }
 }
 
 interface End {
@@ -168,7 +168,6 @@ export const make = Effect.fnUntraced(function* (
     const log = yield* logs.recent(sessionID)
     if (!command || log.worktree?.directory === command.root) return
     const replaced = log.edits.map((edit) => edit.from)
-    command.survey ??= yield* Effect.promise(() => modes.latest(command))
     const found =
       snapshot && end.snapshot && end.files
         ? yield* commands
@@ -216,7 +215,8 @@ export const make = Effect.fnUntraced(function* (
   const stepEnded = ({ data }: { readonly data: End }) => {
     const step = steps.get(data.sessionID)?.get(data.assistantMessageID)
     steps.get(data.sessionID)?.delete(data.assistantMessageID)
-    if (step?.command && (data.files?.length !== 0 || step.command.background))
+    const differs = data.files?.length !== 0
+    if (step?.command && (differs || step.command.background || commands.wroteSince(step.started ?? 0)))
       later(data.sessionID, record(data.sessionID, step, data, now()))
     // The totals can then go with the write that ends the run.
     if (data.finish === "stop") count(data.sessionID)
@@ -306,7 +306,7 @@ export const make = Effect.fnUntraced(function* (
           if (step.started === undefined) yield* host.caughtUp
           // Without snapshots nothing is recorded, and they may be off because the project is huge.
           if (step.started !== undefined && !step.snapshot) return
-          const survey = attempt(() => modes.before(command, step.snapshot, tool, input))
+          const survey = attempt(() => modes.before(command, step.snapshot, input))
           // The changes in a child's own worktree are read from its files.
           const own = Effect.map(logs.recent(sessionID), ({ worktree }) => worktree?.directory === place.root)
           yield* SessionObserver.guard(() => Effect.flatMap(own, (is) => (is ? Effect.void : survey)))
