@@ -1,10 +1,10 @@
 import { expect, test } from "vitest"
 import { rules } from "#lab/config"
 import { modelOn } from "#lab/protocols"
-import { sharedLab } from "#lab/vitest"
+import { needs, sharedLab } from "#lab/vitest"
 import { ADVICE, inLine, REFUSAL } from "../facts"
 import { finished, hung, rootWith } from "../sessions"
-import { ok, range, refused, statusOf } from "../tools/support"
+import { ok, range, refused, statusOf, trusted } from "../tools/support"
 import { completes, follow, narrow } from "./support"
 
 const lab = await sharedLab()
@@ -135,4 +135,14 @@ test("a tool that the parent lacks is never named, and what is named works", asy
   expect(texts.join()).not.toMatch(/session_[a-z]+|subagent_(wait|cancel)/)
   await follow(root, child, text)
   await completes(root, child)
+})
+
+needs("inbox")("a withdrawal that finds nothing names the status tool only to a parent that has it", async () => {
+  async function withdraw(permissions) {
+    const root = await lab.root({ permissions: [...trusted.permissions, ...permissions] })
+    const child = await finished(root)
+    return (await root.call("subagent_cancel", { sessionID: child.id, inboxID: "msg_none" })).text
+  }
+  expect(await withdraw([])).toContain("session_status")
+  expect(await withdraw(rules("deny", "subagent_read").permissions)).not.toMatch(/session_[a-z]+/)
 })

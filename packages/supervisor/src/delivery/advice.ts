@@ -172,8 +172,8 @@ export function hint(status: Subagent.Status, reader: Reader, before?: Ended["be
   if (reader.polls && (state === "running" || state === "waiting")) return POLLING(tools)
   if (state === "claimed" && !ending) return all(REMEDIES.claimed.say, READ, resume(REMEDIES.claimed.resume))(tools)
   if (!ending || (state !== "idle" && state !== "claimed")) return undefined
-  const next = after({ ending, errorType, model, parentModel: reader.model, before })
-  return all(status.orphanedShells ? ORPHANED : "", next)(tools) || undefined
+  const step = after({ ending, errorType, model, parentModel: reader.model, before })
+  return all(status.orphanedShells ? ORPHANED : "", step)(tools) || undefined
 }
 
 export const launched: Advice = using(
@@ -194,6 +194,18 @@ export const silent: Advice = first(
   using("subagent", "Its work is in its transcript: get it with a follow-up through subagent."),
 )
 
+/** The next step after each result of a tool that has one. */
+export const next = {
+  list: using("session_status", "session_status lists your subagents."),
+  inbox: using("session_status", "session_status with this sessionID lists what is waiting."),
+  readCancelled: using("session_messages", "Its work stays readable with session_messages."),
+  readStalled: first(using("session_messages", "Read it with session_messages, or wait again."), "You can wait again."),
+  findDamage: using("session_messages", "session_messages shows where."),
+  copyDamaged: using("subagent_fork", "Continue its work in a copy with subagent_fork."),
+  stopOriginal: using("subagent_cancel", "Stop it with subagent_cancel if the fork replaces it."),
+  getThrough: using(INTERRUPT, 'Use delivery "interrupt" to get through now.'),
+} satisfies Record<string, Advice>
+
 /** The next step after each refusal. */
 export const refused = {
   deleted: using("session_status", 'Call session_status without "sessionID" to list the ones that are left.'),
@@ -205,7 +217,7 @@ export const refused = {
     using("subagent_fork", "copy it with subagent_fork"),
     () => "ask the user to stop it from that process",
   ),
-  damaged: all(READ, using("subagent_fork", "Continue its work in a copy with subagent_fork.")),
+  damaged: all(READ, next.copyDamaged),
   notOwn: all("Ask that subagent to pass it on.", using("subagent_fork", "Or copy it with subagent_fork.")),
   startOver: all(
     using("session_messages", "Read what is left of it with session_messages."),

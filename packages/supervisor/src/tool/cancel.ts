@@ -13,8 +13,6 @@ import { SuperviseStopped } from "./stopped.js"
 
 export const name = "subagent_cancel"
 
-const READABLE = SubagentAdvice.using("session_messages", "Its work stays readable with session_messages.")
-
 function heading({ row, ended, left, notes }: SubagentCancel.Stopped): string {
   if (notes.includes(SubagentCancel.KEEPS_INBOX) && SubagentWork.isEmpty({ ...left, queued: [] }))
     return `Cancelled ${row.id}, but for its queued input. It will send no result.`
@@ -57,15 +55,18 @@ export const make = Effect.gen(function* () {
         return SuperviseOutput.result(
           item
             ? `Withdrew ${SuperviseStopped.message(item)}. Nothing else changed.`
-            : `Nothing was withdrawn: that "inboxID" is not waiting in the inbox of ${sessionID}. It was delivered or withdrawn already; session_status with this sessionID lists what is.`,
+            : SubagentAdvice.all(
+                `Nothing was withdrawn: that "inboxID" is not waiting in the inbox of ${sessionID}. It was delivered or withdrawn already.`,
+                SubagentAdvice.next.inbox,
+              )(tools),
         )
       }
       const stopped = yield* control.cancel(actor, ids)
       const text = [
-        ...stopped.map((each) => SubagentAdvice.all(heading(each), READABLE)(tools)),
+        ...stopped.map((each) => SubagentAdvice.all(heading(each), SubagentAdvice.next.readCancelled)(tools)),
         ...stopped.flatMap(SuperviseStopped.report),
       ].join("\n")
-      return SuperviseOutput.result(SuperviseOutput.shorten(text, "session_status lists every subagent."))
+      return SuperviseOutput.result(SuperviseOutput.shorten(text, SubagentAdvice.next.list(tools)))
     }),
   })
 })

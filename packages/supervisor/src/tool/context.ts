@@ -1,6 +1,7 @@
 export * as SessionContextTool from "./context.js"
 
 import { Effect, Schema } from "effect"
+import { SubagentAdvice } from "../delivery/advice.js"
 import type { SubagentReader } from "../read/reader.js"
 import { SubagentContract } from "../subagent-contract.js"
 import { SubagentText } from "../text.js"
@@ -12,13 +13,15 @@ import type { SupervisePager } from "./pager.js"
 
 export const name = "session_context"
 
-const DAMAGED =
-  "A stored message is damaged, so opencode cannot continue this subagent. subagent_fork continues its work in a copy"
+const DAMAGED = SubagentAdvice.all(
+  "A stored message is damaged, so opencode cannot continue this subagent.",
+  SubagentAdvice.next.copyDamaged,
+)
 
-function about({ messages, bytes, tokens, damaged }: SubagentReader.ContextSize): string {
+function about({ messages, bytes, tokens, damaged }: SubagentReader.ContextSize, tools: SubagentAdvice.Tools): string {
   const counted = tokens > 0 ? `; its last finished step counted ${tokens} tokens` : ""
   const size = `${SubagentText.count(messages, "message")}, ${bytes} bytes, beside its system prompt and tools${counted}`
-  return damaged ? `${size}. ${DAMAGED}` : size
+  return damaged ? `${size}. ${DAMAGED(tools)}` : `${size}.`
 }
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
@@ -35,11 +38,11 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       cursor: SuperviseInput.Cursor,
       full: SuperviseInput.Full,
     }),
-    execute: Effect.fn("SessionContextTool.execute")(function* (input, context, actor) {
+    execute: Effect.fn("SessionContextTool.execute")(function* (input, context, actor, { tools }) {
       const { sessionID, context: read } = yield* control.read(actor, input.sessionID)
       return yield* paged({ ...input, context, sessionID }, (options) =>
         Effect.map(read(options), ({ size, blocks, next }) => ({
-          text: SuperviseOutput.transcript(`Context of ${sessionID}: ${about(size)}`, blocks),
+          text: SuperviseOutput.transcript(`Context of ${sessionID}: ${about(size, tools)}`, blocks),
           next,
         })),
       )

@@ -15,10 +15,7 @@ export const name = "subagent_fork"
 
 const ORIGINAL = {
   elsewhere: "is still running in another opencode process.",
-  running: SubagentAdvice.all(
-    "is still running.",
-    SubagentAdvice.using("subagent_cancel", "Stop it with subagent_cancel if the fork replaces it."),
-  ),
+  running: SubagentAdvice.all("is still running.", SubagentAdvice.next.stopOriginal),
   stopped: "is untouched and not running.",
 }
 

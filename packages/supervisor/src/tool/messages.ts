@@ -19,7 +19,7 @@ function passages(sessionID: string, { blocks, gaps }: SubagentSearch.Page): str
     : ""
   if (blocks.length === 0)
     return `Nothing in ${sessionID} contains that text${missed}. "query" is plain text, not a pattern: try one short word.`
-  return SuperviseOutput.transcript(`Passages of ${sessionID}; full=true shows more round each${missed}`, blocks)
+  return SuperviseOutput.transcript(`Passages of ${sessionID}; full=true shows more round each${missed}.`, blocks)
 }
 
 export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
@@ -46,7 +46,7 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
         Effect.map(read(options), (page) => ({
           text: options.query
             ? passages(sessionID, page)
-            : SuperviseOutput.transcript(`Transcript of ${sessionID}`, page.blocks),
+            : SuperviseOutput.transcript(`Transcript of ${sessionID}.`, page.blocks),
           next: page.next,
         })),
       )

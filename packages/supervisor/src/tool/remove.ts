@@ -4,6 +4,7 @@ import { Effect, Schema } from "effect"
 import { SubagentControl } from "../control/control.js"
 import { SubagentAccess } from "../control/access.js"
 import type { SubagentCancel } from "../control/cancel.js"
+import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentContract } from "../subagent-contract.js"
 import { SubagentText } from "../text.js"
 import { define } from "./define.js"
@@ -28,13 +29,12 @@ export const make = Effect.gen(function* () {
     description:
       "Cancel a subagent, then delete it and all below it for good. Only when its transcript is of no more use; otherwise use subagent_cancel. Asks the user.",
     input: Schema.Struct({ sessionID: SuperviseInput.SessionID }),
-    execute: Effect.fn("SubagentRemoveTool.execute")(function* (input, _, actor) {
+    execute: Effect.fn("SubagentRemoveTool.execute")(function* (input, _, actor, { tools }) {
       const removed = yield* control.remove(actor, [input.sessionID])
       const text = removed.flatMap(report).join("\n")
-      return SuperviseOutput.result(
-        SuperviseOutput.shorten(text, "session_status lists the subagents that are left."),
-        { description: removed[0]?.row.title ?? undefined },
-      )
+      return SuperviseOutput.result(SuperviseOutput.shorten(text, SubagentAdvice.next.list(tools)), {
+        description: removed[0]?.row.title ?? undefined,
+      })
     }),
   })
 })

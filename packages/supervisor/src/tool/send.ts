@@ -21,10 +21,7 @@ const ARRIVAL: Record<SubagentSend.Delivery | "idle", string> = {
 
 // Each of these says why a message to a running child may have to wait for long.
 const PARKED: Partial<Record<Subagent.State, SubagentAdvice.Advice | string>> = {
-  stalled: SubagentAdvice.all(
-    "It is stalled, so this waits until its model answers.",
-    SubagentAdvice.using(SubagentAdvice.INTERRUPT, 'Use delivery "interrupt" to get through now.'),
-  ),
+  stalled: SubagentAdvice.all("It is stalled, so this waits until its model answers.", SubagentAdvice.next.getThrough),
   retrying: "Its provider is failing, so this waits for the next attempt.",
   needs_input: "It is waiting for the user, so this waits until they answer.",
 }

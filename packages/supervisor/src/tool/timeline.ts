@@ -2,6 +2,7 @@ export * as SessionTimelineTool from "./timeline.js"
 
 import { Effect, Schema } from "effect"
 import { SubagentControl } from "../control/control.js"
+import { SubagentAdvice } from "../delivery/advice.js"
 import { TimelinePage } from "../read/timeline-page.js"
 import type { SubagentTimeline } from "../read/timeline.js"
 import { SubagentText } from "../text.js"
@@ -11,14 +12,17 @@ import type { SupervisePager } from "./pager.js"
 
 export const name = "session_timeline"
 
-const DAMAGED = "A stored message is damaged, so tool calls may be missing. session_messages shows where."
+const DAMAGED = SubagentAdvice.all(
+  "A stored message is damaged, so tool calls may be missing.",
+  SubagentAdvice.next.findDamage,
+)
 
 /** A model gets the kinds of the spans, and not what only a drawing needs. */
 const line = ({ spans, target: _target, slowest: _slowest, cutOff: _cutOff, ...entry }: SubagentTimeline.Entry) =>
   SubagentText.json({ ...entry, heldUpBy: spans && [...new Set(spans.map(({ kind }) => kind))] })
 
-function render({ entries, damaged, next }: TimelinePage.Page) {
-  const lines = [...entries.map(line), ...(damaged ? [DAMAGED] : [])]
+function render({ entries, damaged, next }: TimelinePage.Page, tools: SubagentAdvice.Tools) {
+  const lines = [...entries.map(line), ...(damaged ? [DAMAGED(tools)] : [])]
   return { text: lines.join("\n") || "No tool calls or subagent runs yet.", next }
 }
 
@@ -38,9 +42,11 @@ export const make = Effect.fnUntraced(function* (pager: SupervisePager.Pager) {
       limit: SuperviseInput.Limit(`Lines a page, default ${TimelinePage.DEFAULT_LIMIT}`),
       cursor: SuperviseInput.Cursor,
     }),
-    execute: Effect.fn("SessionTimelineTool.execute")(function* (input, context, actor) {
+    execute: Effect.fn("SessionTimelineTool.execute")(function* (input, context, actor, { tools }) {
       const { sessionID, page } = yield* control.timeline(actor, input.sessionID ?? context.sessionID)
-      return yield* paged({ ...input, context, sessionID }, (options) => Effect.map(page(options), render))
+      return yield* paged({ ...input, context, sessionID }, (options) =>
+        Effect.map(page(options), (found) => render(found, tools)),
+      )
     }),
   })
 })

@@ -3,6 +3,7 @@ export * as SubagentWaitTool from "./wait.js"
 import { Effect, Schema } from "effect"
 import { SubagentControl } from "../control/control.js"
 import type { SubagentWait } from "../control/wait.js"
+import { SubagentAdvice } from "../delivery/advice.js"
 import { SubagentText } from "../text.js"
 import { define } from "./define.js"
 import { SuperviseOutput } from "./output.js"
@@ -13,10 +14,10 @@ export const name = "subagent_wait"
 const DEFAULT_TIMEOUT = 120_000
 const MAX_TIMEOUT = 3_600_000
 
-const ENDINGS: Record<SubagentWait.Ending, string> = {
+const ENDINGS: Record<SubagentWait.Ending, SubagentAdvice.Advice | string> = {
   done: "Done waiting. The results of your finished children follow as notices, unless you have them already.",
-  question: "A subagent waits for your answer to its question. Give it with subagent_send.",
-  stalled: "A subagent stalled. Read it with session_messages, or wait again.",
+  question: SubagentAdvice.all("A subagent waits for your answer to its question.", SubagentAdvice.asked),
+  stalled: SubagentAdvice.all("A subagent stalled.", SubagentAdvice.next.readStalled),
   alert: "A subagent has a new alert, which its record describes. Nothing was cancelled.",
   claimed: "A subagent is claimed: nothing here runs it. Follow its hint.",
   user: "The user wrote. Nothing was cancelled; answer them, then wait again if need be.",
@@ -46,8 +47,8 @@ export const make = Effect.gen(function* () {
     execute: Effect.fn("SubagentWaitTool.execute")(function* (input, context, _, caller) {
       const timeout = Math.min(input.timeout ?? DEFAULT_TIMEOUT, MAX_TIMEOUT)
       const waited = yield* control.wait(context, { ...input, until: input.until ?? "all", timeout })
-      if (!waited)
-        return SuperviseOutput.result("No subagent of yours is unfinished. session_status lists the finished ones.")
+      const say = (...pieces: (SubagentAdvice.Advice | string)[]) => SubagentAdvice.all(...pieces)(caller.tools)
+      if (!waited) return SuperviseOutput.result(say("No subagent of yours is unfinished.", SubagentAdvice.next.list))
       const { ending, records, deleted } = waited
       const lines = records
         .toSorted((a, b) => Number(a.state === "idle") - Number(b.state === "idle"))
@@ -56,11 +57,11 @@ export const make = Effect.gen(function* () {
       const unshown = lines.length - shown
       const notes = [
         ...(unshown > 0
-          ? [`${SubagentText.count(unshown, "more record")} did not fit; session_status lists all.`]
+          ? [say(`${SubagentText.count(unshown, "more record")} did not fit.`, SubagentAdvice.next.list)]
           : []),
         ...(deleted > 0 ? [`${deleted} of them ${deleted === 1 ? "was" : "were"} deleted during the wait.`] : []),
       ]
-      return SuperviseOutput.result([...lines.slice(0, shown), ...notes, ENDINGS[ending]].join("\n"), {
+      return SuperviseOutput.result([...lines.slice(0, shown), ...notes, say(ENDINGS[ending])].join("\n"), {
         ending,
         timeout: ending === "timeout",
       })
