@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { rules } from "#lab/config"
 import { modelOn } from "#lab/protocols"
-import { needs, sharedLab } from "#lab/vitest"
+import { sharedLab } from "#lab/vitest"
 import { ADVICE, inLine, REFUSAL } from "../facts"
 import { finished, hung, rootWith } from "../sessions"
 import { ok, range, refused, statusOf, trusted } from "../tools/support"
@@ -137,7 +137,7 @@ test("a tool that the parent lacks is never named, and what is named works", asy
   await completes(root, child)
 })
 
-needs("inbox")("a withdrawal that finds nothing names the status tool only to a parent that has it", async () => {
+test("a withdrawal that finds nothing names the status tool only to a parent that has it", async () => {
   async function withdraw(permissions) {
     const root = await lab.root({ permissions: [...trusted.permissions, ...permissions] })
     const child = await finished(root)
