@@ -220,23 +220,20 @@ test.each(["sibling", "parent"])(
 )
 
 test.each([
-  ["sibling", "600", "600"],
-  ["sibling", "644", "644"],
-  ["parent", "600", "600"],
-])(
-  "a file that the %s replaces while the child's model writes was %s, and comes back %s",
-  async (who, was, expected) => {
-    const place = await prepared(lab, { key: "secret\n" }, `commit; chmod ${was} key`)
-    const [child, other] = [await place.spawn(), who === "parent" ? place.root : await place.spawn()]
-    const step = await started(lab, child)
-    await shell(other, "echo placeholder > new && mv new key")
-    await shell(other, "true")
-    step.call("shell", { command: "echo more >> key" }).end()
-    await child.step()
-    await undo(child)
-    expect([place.read("key"), mode(place.at("key"))]).toEqual(["secret\n", expected])
-  },
-)
+  ["sibling", "600"],
+  ["sibling", "644"],
+  ["parent", "600"],
+])("a file that the %s replaces while the child's model writes was %s, and comes back so", async (who, was) => {
+  const place = await prepared(lab, { key: "secret\n" }, `commit; chmod ${was} key`)
+  const [child, other] = [await place.spawn(), who === "parent" ? place.root : await place.spawn()]
+  const step = await started(lab, child)
+  await shell(other, "echo placeholder > new && mv new key")
+  await shell(other, "true")
+  step.call("shell", { command: "echo more >> key" }).end()
+  await child.step()
+  await undo(child)
+  expect([place.read("key"), mode(place.at("key"))]).toEqual(["secret\n", was])
+})
 
 test("a small file that takes the name of a large one, which an earlier step deleted, is listed", async () => {
   const place = await prepared(lab, { f: "f\n" }, `${MANY}; head -c 3000000 /dev/zero > out.json`)

@@ -23,8 +23,8 @@ export const hasCommit = (root: string): Promise<boolean> =>
 
 /** The files whose changes git is told not to see. Those that a sparse checkout leaves out have none. */
 async function overlooked(origin: string): Promise<string[]> {
-  const { stdout } = await ChangesGit.run({ cwd: origin }, ["ls-files", "-v", "-z"])
-  const files = ChangesGit.fields(stdout).flatMap((line) => (/^[Sa-z] /.test(line) ? line.slice(2) : []))
+  const listed = await ChangesGit.list({ cwd: origin }, ["ls-files", "-v", "-z"])
+  const files = listed.flatMap((line) => (/^[Sa-z] /.test(line) ? line.slice(2) : []))
   const found = await Promise.all(files.map((file) => ChangesContent.stat(path.join(origin, file))))
   return files.filter((_, index) => found[index]?.isFile())
 }
@@ -107,8 +107,8 @@ export async function since(worktree: Worktree, written: ReadonlySet<string>, ed
 
 /** Takes those files out of our index that git has come to ignore, if a command `made` them and the project lacks them. */
 async function dropIgnored(at: Repository, made: (file: string) => boolean): Promise<string[]> {
-  const { stdout } = await ChangesGit.run(at, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"])
-  const files = ChangesGit.fields(stdout).filter((file) => made(file))
+  const listed = await ChangesGit.list(at, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"])
+  const files = listed.filter((file) => made(file))
   const input = ChangesGit.joined(files)
   if (input) await ChangesGit.run(at, ["update-index", "--force-remove", "-z", "--stdin"], { input })
   return files

@@ -200,6 +200,7 @@ export const next = {
   inbox: using("session_status", "session_status with this sessionID lists what is waiting."),
   readCancelled: using("session_messages", "Its work stays readable with session_messages."),
   readStalled: first(using("session_messages", "Read it with session_messages, or wait again."), "You can wait again."),
+  readRest: first(using("session_messages", "Read all of it with session_messages."), "Ask it for the rest."),
   findDamage: using("session_messages", "session_messages shows where."),
   copyDamaged: using("subagent_fork", "Continue its work in a copy with subagent_fork."),
   stopOriginal: using("subagent_cancel", "Stop it with subagent_cancel if the fork replaces it."),

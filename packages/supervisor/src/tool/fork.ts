@@ -51,13 +51,7 @@ export const make = Effect.gen(function* () {
       const result = reply.notice
       if (result.state !== "completed")
         return yield* new ToolFailure({ message: `${yield* SuperviseHints.unfinished(sessionID, result)}\n${about}` })
-      const answer = SuperviseOutput.shorten(
-        SubagentNotice.escape(result.text),
-        SubagentAdvice.first(
-          SubagentAdvice.using("session_messages", "Read all of it with session_messages."),
-          "Ask it for the rest.",
-        )(tools),
-      )
+      const answer = SuperviseOutput.shorten(SubagentNotice.escape(result.text), SubagentAdvice.next.readRest(tools))
       const content = `<subagent sessionID="${sessionID}" state="completed">\n${answer}\n</subagent>\n${about}`
       return SuperviseOutput.result(content, { ...metadata, status: "completed" })
     }),
